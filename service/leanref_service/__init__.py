@@ -1,0 +1,1 @@
+"""The HTTP API. Its routes are public; this Python package is private."""

@@ -1,0 +1,9 @@
+"""Check Lean 4 references and grade benchmark runs.
+
+The public Python surface is `__all__` here and in `leanref.client`. Every other module is private.
+"""
+
+from leanref.errors import Fault, InputError, LeanrefError
+
+__all__ = ["Fault", "InputError", "LeanrefError", "__version__"]
+__version__ = "0.1.0"

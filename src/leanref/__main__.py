@@ -1,0 +1,3 @@
+from leanref.cli import main
+
+main()

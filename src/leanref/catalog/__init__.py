@@ -1,0 +1,1 @@
+"""Private. Loading a catalog and extracting its references."""

@@ -1,0 +1,78 @@
+"""A loaded catalog, the same whether it came from source or from an export."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from leanref.errors import Problem
+from leanref.lean.project import Project
+from leanref.tree import Tree
+
+STANDARD_AXIOMS = ("Classical.choice", "Quot.sound", "propext")
+
+
+@dataclass(frozen=True)
+class Config:
+    """The catalog's `leanref.toml`."""
+
+    permitted_axioms: tuple[str, ...] = STANDARD_AXIOMS
+    # Modules that a submission may import besides those of its task.
+    allowed_imports: tuple[str, ...] = ()
+    restricted: tuple[str, ...] = ()
+    # Fields of `Limits`, and `submission_timeout`, where the catalog sets them.
+    limits: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where one line of a reference stands in the user's files."""
+
+    file: str
+    line: int
+    # What to add to a column of the reference to get the file's; None where columns do not correspond.
+    shift: int | None = 0
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The text that is compiled for a core."""
+
+    text: str
+    # One for each line of `text`.
+    origins: tuple[Origin, ...]
+    # The line of `text` on which the target's command starts. The target is the last declaration.
+    target_line: int
+    # False where the core opts out of the comparison with its source.
+    compare_with_source: bool = True
+
+
+@dataclass(frozen=True)
+class Core:
+    id: str
+    # The materialised core with its `binding_sha256`; only the authored fields if extraction failed.
+    row: Mapping[str, Any]
+    lean_enabled: bool
+    # None for a prose-only core, and where extraction failed.
+    reference: Reference | None = None
+    failure: Problem | None = None
+    # None where extraction failed, and in an export that does not record it.
+    context_sha256: str | None = None
+    # The prose fields that are still to be written. A draft can be checked, but not reviewed or exported.
+    unwritten: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Catalog:
+    name: str
+    version: str
+    split: str
+    # By id, in the catalog's own order.
+    cores: Mapping[str, Core]
+    curriculum: Mapping[str, Any] | None
+    config: Config
+    # The `@key` strings of the catalog's wording file. Each user of a key holds its own default.
+    wording: Mapping[str, Any]
+    is_export: bool
+    # Rooted at the Lake project; `tree.in_folder(name)` is a file of the catalog or export.
+    tree: Tree
+    project: Project

@@ -1,0 +1,19 @@
+"""Text on its way to a terminal or a CI log."""
+
+import re
+import sys
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# What CI runners would take for a command of their own.
+_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[|vso\[)", re.MULTILINE)
+
+
+def inert(text: str) -> str:
+    """Users' text, made unable to move the cursor or to command a CI runner."""
+    text = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _COMMAND.sub(lambda match: f"{match[0]} ", text)
+
+
+def say(text: str) -> None:
+    """A line for the person at the terminal. It goes to stderr, so stdout can hold the result alone."""
+    print(inert(text), file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Private. The kinds of job, and the runner that every kind shares."""

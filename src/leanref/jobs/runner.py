@@ -1,0 +1,73 @@
+"""Runs items, with caching and progress, for workers and for the CLI alike."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict, replace
+from typing import Any, Protocol
+
+from leanref.errors import Cancelled
+from leanref.hashing import line, sha256
+from leanref.jobs.kind import Context, Item, Kind, Outcome
+
+
+class Cache(Protocol):
+    """Called from several threads. A write may be deferred or lost: that costs only a recheck."""
+
+    def get(self, key: str) -> Mapping[str, Any] | None: ...
+
+    def put(self, key: str, value: Mapping[str, Any]) -> None: ...
+
+
+def _why(before: Mapping[str, str] | None, now: Mapping[str, str]) -> str:
+    if before is None:
+        return "not checked before"
+    changed = sorted(name for name in {*before, *now} if before.get(name) != now.get(name))
+    if not changed:
+        return "its last verdict was not one that is cached"
+    more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
+    return f"changed: {', '.join(changed[:5])}{more}"
+
+
+def _is_lasting(outcome: Outcome) -> bool:
+    return outcome.verdict == "passed" or (outcome.verdict == "failed" and outcome.reason != "crash")
+
+
+def run_item(kind: Kind[Any], item: Item, context: Context, cache: Cache, use_cache: bool = True) -> Outcome:
+    if context.cancel.is_set():
+        raise Cancelled
+    fingerprint = kind.fingerprint(item, context)
+    if fingerprint is None:
+        return kind.run(item, context)
+    key = sha256(line(["verdict", kind.name, fingerprint]))
+    if use_cache and (hit := cache.get(key)):
+        return Outcome(item.id, hit["verdict"], hit["reason"], hit["data"], cached=True)
+    # Only ever explains a recheck, so it does no harm that two catalogs can share an id.
+    history = sha256(line(["fingerprint", kind.name, item.id]))
+    why = _why(cache.get(history), fingerprint) if use_cache else "the cache is off"
+    outcome = kind.run(item, context)
+    cache.put(history, fingerprint)
+    if _is_lasting(outcome):
+        cache.put(key, asdict(outcome))
+    return replace(outcome, rechecked=why)
+
+
+def run_items(
+    kind: Kind[Any],
+    items: Sequence[Item],
+    context: Context,
+    cache: Cache,
+    on_outcome: Callable[[Outcome], None],
+    *,
+    use_cache: bool = True,
+) -> None:
+    """Runs items side by side, and hands each outcome to `on_outcome` in the calling thread."""
+    # One more than the checker has slots, so that a slot never waits for this process's own work.
+    with ThreadPoolExecutor(context.checker.slots + 1) as threads:
+        try:
+            futures = [threads.submit(run_item, kind, item, context, cache, use_cache) for item in items]
+            for future in as_completed(futures):
+                on_outcome(future.result())
+        except BaseException:
+            context.cancel.set()
+            threads.shutdown(cancel_futures=True)
+            raise

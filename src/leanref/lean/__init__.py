@@ -1,0 +1,1 @@
+"""Private. Toolchains, project builds, checking and grading."""

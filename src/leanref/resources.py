@@ -1,0 +1,11 @@
+"""Where the files that ship beside the code are: in the wheel, or in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent.parent
+
+DOCKERFILE = _ROOT / "sandbox" / "Dockerfile"
+DRIVER_SOURCE = _ROOT / "sandbox" / "driver"
+SAMPLE_CATALOG = _ROOT / "catalog"
+PINNED_TOOLCHAIN = (_ROOT / "lean-toolchain").read_text(encoding="utf-8").strip()

@@ -1,0 +1,1 @@
+"""Private. Confined processes, and the pool that keeps them warm."""

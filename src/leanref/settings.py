@@ -1,0 +1,60 @@
+"""Every setting. Each is read from the variable `LEANREF_` + its name in capitals."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from leanref.errors import InputError, Problem
+
+SandboxChoice = Literal["auto", "docker", "bubblewrap"]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LEANREF_", env_ignore_empty=True)
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("leanref"))
+    # Apart from `home`, so that a new data folder downloads and builds nothing.
+    cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("leanref"))
+    server: str | None = None
+    token: SecretStr | None = None
+
+    sandbox: SandboxChoice = "auto"
+    base_image: str = "scratch"
+    lean: Path | None = None
+    parallel: int = Field(default_factory=_cores, ge=1)
+    pool_memory_mb: int | None = Field(None, ge=256)
+    # The Lake project whose dependencies snippets without a project of their own may import.
+    project: Path | None = None
+
+    reference_timeout: float = Field(600, gt=0)
+    submission_timeout: float = Field(180, gt=0)
+    memory_mb: int = Field(4096, ge=256)
+    cpus: int = Field(2, ge=1)
+    processes: int = Field(128, ge=32)
+    scratch_mb: int = Field(1024, ge=1)
+    output_kb: int = Field(256, ge=1)
+
+    max_lean_file_mb: int = Field(4, ge=1)
+    max_request_mb: int = Field(64, ge=1)
+    max_items: int = Field(100_000, ge=1)
+    max_json_depth: int = Field(64, ge=8, le=200)
+    max_catalog_mb: int = Field(512, ge=1)
+    max_catalog_files: int = Field(50_000, ge=1)
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """The settings of the environment, under any overrides that are not None."""
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        raise InputError(
+            Problem(f"LEANREF_{str(detail['loc'][0]).upper()}: {detail['msg']}") for detail in error.errors()
+        ) from None

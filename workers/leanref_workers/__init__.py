@@ -1,0 +1,1 @@
+"""The Celery workers. Private: start them with `leanref worker`."""
