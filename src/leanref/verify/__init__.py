@@ -1,0 +1,1 @@
+"""Private. Recomputes the hashes of what leanref wrote, offline."""
