@@ -76,3 +76,5 @@ class Catalog:
     # Rooted at the Lake project; `tree.in_folder(name)` is a file of the catalog or export.
     tree: Tree
     project: Project
+    # Who wrote the cores, as `{"id", "kind"}`, where the catalog says so.
+    author: Mapping[str, str] | None = None

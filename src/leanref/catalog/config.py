@@ -1,0 +1,73 @@
+"""A catalog's `leanref.toml`, and the wording file that it may name."""
+
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pydantic import ValidationError
+
+from leanref.catalog.model import Config
+from leanref.catalog.schema import CONFIG, ConfigFile
+from leanref.catalog.wording import DEFAULTS
+from leanref.errors import InputError, Problem
+from leanref.limits import Limits
+from leanref.reading import decode, describe, read_json, read_toml
+
+
+def _line(text: str, location: Iterable[str | int]) -> int | None:
+    """The line that sets the innermost key of `location`; TOML parsers keep no positions."""
+    key = [step for step in location if isinstance(step, str)][-1]
+    match = re.search(rf"^[ \t\[]*(?:\w+\.)?\"?{re.escape(key)}\b", text, re.MULTILINE)
+    return text.count("\n", 0, match.start()) + 1 if match else None
+
+
+def read_config(data: bytes | None, name: str) -> tuple[Config, str | None]:
+    """The configuration, and the name of its wording file."""
+    if data is None:
+        return Config(), None
+    table, text = read_toml(data, name), decode(data, name)
+    limits = table["limits"] if isinstance(table.get("limits"), dict) else {}
+    problems = []
+    for model, value, path in (
+        (ConfigFile, table, ()),
+        (Limits, {key: value for key, value in limits.items() if key != "submission_timeout"}, ("limits",)),
+    ):
+        try:
+            model.model_validate(value, strict=True)
+        except ValidationError as error:
+            problems += [Problem(describe(e, path), name, _line(text, e["loc"])) for e in error.errors()]
+    if problems:
+        raise InputError(problems)
+    parsed = ConfigFile.model_validate(table)
+    if "sorryAx" in parsed.permitted_axioms:
+        message = "permitted_axioms: sorryAx would let every unfinished proof pass; remove it"
+        raise InputError(Problem(message, name, _line(text, ["permitted_axioms"])))
+    axioms, imports = (
+        tuple(sorted(set(names))) for names in (parsed.permitted_axioms, parsed.allowed_imports)
+    )
+    return Config(axioms, imports, tuple(parsed.restricted), limits), parsed.wording
+
+
+def read_wording(files: Mapping[str, bytes], path: str) -> dict[str, Any]:
+    if path not in files:
+        raise InputError(Problem(f"is missing, but {CONFIG} names it as the wording file", path))
+    document = read_json(files[path], path)
+    if not isinstance(document.value, dict):
+        raise InputError(document.problem("should be an object that maps keys to their wording"))
+    if wrong := [key for key in DEFAULTS if not isinstance(document.value.get(key, ""), str)]:
+        raise InputError(document.problem(f"{key} should be a string", [key]) for key in wrong)
+    return document.value
+
+
+def restriction(config: Config, path: str) -> str | None:
+    """The `restricted` glob that covers a path or a folder above it. In doubt, a glob matches."""
+    path = path.casefold()
+    for glob in config.restricted:
+        pattern = glob.casefold().removeprefix("./").strip("/")
+        for spelling in {pattern, pattern.replace("**/", "")}:
+            # Like .gitignore, a glob without a slash applies at any depth.
+            starts = ("",) if "/" in pattern else ("", "*/")
+            if any(fnmatchcase(path, start + spelling + end) for start in starts for end in ("", "/*")):
+                return glob
+    return None

@@ -1,0 +1,68 @@
+"""Joins a core's authored fields with what its Lean source gives, and hashes the two."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from leanref.catalog.extract import Extraction
+from leanref.catalog.model import Core
+from leanref.catalog.scanner import Command
+from leanref.catalog.schema import Formal
+from leanref.catalog.sources import Sources, did_you_mean
+from leanref.catalog.validate import Entry
+from leanref.errors import InputError
+from leanref.hashing import pretty, sha256
+
+
+def binding_of(row: Mapping[str, Any]) -> str:
+    return sha256(pretty({name: value for name, value in row.items() if name != "binding_sha256"}))
+
+
+def materialise(entry: Entry, core: Formal, sources: Sources, split: str, wording: Mapping[str, Any]) -> Core:
+    """A core that cannot be extracted fails alone, so this gives its cause and does not raise."""
+    row = {**entry.value, "split": split, "imports": [], "lean_task": "", "lean_reference": ""}
+    path, reference = core.source_file, None
+    try:
+        target = _locate(entry, core, sources)
+        row |= _position(sources, path, target)
+        if core.lean_enabled:
+            task, reference = Extraction(entry, core, sources[path], target).build(wording)
+            row |= {
+                "imports": sources[path].header.modules,
+                "lean_task": task,
+                "lean_reference": reference.text,
+            }
+        supporting = [_supporting(entry, sources, path, name) for name in core.additional_source_declarations]
+    except InputError as error:
+        return Core(core.id, entry.value, core.lean_enabled, None, error.problems[0], None, entry.unwritten())
+    if supporting:
+        row["supporting_declarations"] = supporting
+    if core.support_source_view:
+        row["support_lean_source"] = sources[path].text
+    binding = row["binding_sha256"] = binding_of(row)
+    context = sources.context_sha256(binding, [path, *(other["source_file"] for other in supporting)])
+    return Core(core.id, row, core.lean_enabled, reference, None, context, entry.unwritten())
+
+
+def _locate(entry: Entry, core: Formal, sources: Sources) -> Command:
+    path = core.source_file
+    if path not in sources.project.files:
+        message = f"source_file {path} does not exist; it is relative to the Lake project's root"
+        raise InputError(entry.problem(message, "source_file"))
+    if target := sources.find(path, core.declaration):
+        return target
+    hint = did_you_mean(core.declaration, sources[path].declarations)
+    raise InputError(entry.problem(f"{path} does not declare {core.declaration}{hint}", "declaration"))
+
+
+def _position(sources: Sources, path: str, command: Command) -> dict[str, Any]:
+    line = sources[path].line_of(command.keyword_start)
+    return {"source_line": line, "source_sha256_lf": sources.project.sha256_lf(path)}
+
+
+def _supporting(entry: Entry, sources: Sources, own_path: str, name: str) -> dict[str, Any]:
+    others = (path for path in sources.project.files if path.endswith(".lean"))
+    for path in sources.search(name, sources.reach([own_path])) or sources.search(name, others):
+        if command := sources.find(path, name):
+            return {"declaration": name, "source_file": path, **_position(sources, path, command)}
+    field = "additional_source_declarations"
+    raise InputError(entry.problem(f"{field} has {name}, which no file of the project declares", field))

@@ -1,0 +1,117 @@
+"""Reads a catalog or an export from disk, with the part of its Lake project that it needs."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from leanref.catalog.config import read_config, restriction
+from leanref.catalog.lexer import IDENTIFIER
+from leanref.catalog.load import NOT_A_CATALOG, is_graph_specification, load_catalog, source_files_of
+from leanref.catalog.model import Config
+from leanref.catalog.schema import CONFIG, CORES, EXPORT_MANIFEST, EXPORT_ROWS, ExportManifest
+from leanref.catalog.sources import Sources
+from leanref.errors import InputError, Problem
+from leanref.lean.project import LAKEFILES, TOOLCHAIN, Project, find_project
+from leanref.lean.snapshot import project_files
+from leanref.reading import read_json, read_rows
+from leanref.tree import Objects, Tree, list_files, read_files
+
+# No module name leads here, so an export's own .lean files are never taken for the project's.
+EXPORT_FOLDER = ".leanref/export"
+
+
+def is_catalog(folder: Path) -> bool:
+    """Whether a folder is a source catalog or an export."""
+    return (folder / CORES).is_file() or all((folder / n).is_file() for n in (EXPORT_MANIFEST, EXPORT_ROWS))
+
+
+def snapshot_catalog(folder: Path, objects: Objects, project: Path | None = None) -> Tree:
+    """The tree of a valid catalog. An invalid one is refused here, before any of it can be uploaded."""
+    if not is_catalog(folder):
+        raise InputError(Problem(NOT_A_CATALOG if folder.is_dir() else "is not a folder", str(folder)))
+    if project and not any((project / name).is_file() for name in LAKEFILES):
+        raise InputError(Problem(f"is not a Lake project: it has no {' or '.join(LAKEFILES)}", str(project)))
+    folder = folder.resolve()
+    is_export = not (folder / CORES).is_file()
+    root = project.resolve() if project else None if is_export else find_project(folder) or folder
+    if root and not is_export and folder.is_relative_to(root):
+        inside = "/".join(folder.relative_to(root).parts)
+    else:
+        inside = EXPORT_FOLDER if is_export else ".leanref/catalog"
+    prefix = f"{inside}/" if inside else ""
+
+    config = _config(folder)
+    names = [name for name in list_files(folder) if is_export or not name.endswith(".lean")]
+    own = read_files(
+        folder, [n for n in names if n in (CORES, CONFIG) or not restriction(config, prefix + n)]
+    )
+    files = {prefix + name: data for name, data in own.items()}
+    if root:
+        files |= _lean_files(root, own, config)
+    if is_export and TOOLCHAIN not in files:
+        manifest = read_json(own[EXPORT_MANIFEST], EXPORT_MANIFEST).parse(ExportManifest)
+        files |= {TOOLCHAIN: manifest.toolchain.encode()} if manifest.toolchain else {}
+    tree = Tree.of(files, objects, inside)
+    load_catalog(tree)
+    if root and config.restricted:
+        _refuse_restricted(root, files, config)
+    return tree
+
+
+def _config(folder: Path) -> Config:
+    with suppress(InputError):  # Loading reports it, along with all else that is wrong.
+        return read_config(read_files(folder, [CONFIG])[CONFIG], CONFIG)[0]
+    return Config()
+
+
+def _refuse_restricted(root: Path, files: dict[str, bytes], config: Config) -> None:
+    """What loading cannot see: a link to a restricted file, or one that only `allowed_imports` reach."""
+    problems = []
+    for path in files:
+        real = (root / path).resolve()
+        if path.endswith(".lean") and real.is_file() and real.is_relative_to(root):
+            target = real.relative_to(root).as_posix()
+            if glob := restriction(config, path) or restriction(config, target):
+                problems.append(
+                    Problem(f"is needed, but {target} is restricted by {glob!r} in {CONFIG}", path)
+                )
+    if problems:
+        raise InputError(problems)
+
+
+def _rows(own: dict[str, bytes]) -> list[dict[str, Any]]:
+    values: Any = []
+    with suppress(InputError):
+        if CORES not in own:
+            values = [row.value for row in read_rows(own[EXPORT_ROWS], EXPORT_ROWS)]
+        elif isinstance(whole := read_json(own[CORES], CORES).value, dict):
+            values = whole.get("cores")
+    return [value for value in values if isinstance(value, dict)] if isinstance(values, list) else []
+
+
+def _names(rows: list[dict[str, Any]], field: str) -> set[str]:
+    lists = (row[field] for row in rows if isinstance(row.get(field), list))
+    return {name for names in lists for name in names if isinstance(name, str) and IDENTIFIER.fullmatch(name)}
+
+
+def _lean_files(root: Path, own: dict[str, bytes], config: Config) -> dict[str, bytes]:
+    rows = _rows(own)
+    paths = [row["source_file"] for row in rows if isinstance(row.get("source_file"), str)]
+    for name in filter(is_graph_specification, own):
+        with suppress(InputError):
+            paths += source_files_of(read_json(own[name], name).value)
+    modules = [*config.allowed_imports, *_names(rows, "imports")]
+    wanted = {path for path in paths if path.endswith(".lean")}
+    files = project_files(root, sorted(wanted), modules)
+    if CORES in own and (supporting := _names(rows, "additional_source_declarations")):
+        near = Sources(Project(files))
+        if far := [
+            name for name in supporting if not near.search(name, (p for p in files if p.endswith(".lean")))
+        ]:
+            everything = read_files(
+                root, [p for p in list_files(root) if p.endswith(".lean")], follow_links=True
+            )
+            sources = Sources(Project(everything))
+            wanted.update(path for name in far for path in sources.search(name, everything)[:1])
+            files = project_files(root, sorted(wanted), modules)
+    return files

@@ -1,0 +1,94 @@
+"""The rules for a core's fields. Every broken rule is reported, with its line."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from leanref.catalog.schema import LEAN_TRACK, PROSE_FIELDS, PROSE_TRACK, Curriculum, Formal, Prose
+from leanref.errors import InputError, Problem
+from leanref.reading import Document, JsonPath, describe
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One core as its author wrote it, and where."""
+
+    value: Any
+    document: Document
+    path: JsonPath = ()
+
+    def problem(self, message: str, *field: str | int) -> Problem:
+        name = self.value.get("id") if isinstance(self.value, dict) else None
+        where = f"core {name[:100]}: " if isinstance(name, str) and name else ""
+        return self.document.problem(where + message, (*self.path, *field))
+
+    def line_of(self, *field: str | int) -> int:
+        return self.document.line_of((*self.path, *field))
+
+    def unwritten(self) -> tuple[str, ...]:
+        if self.value.get("draft") is not True:
+            return ()
+        return tuple(name for name, empty in PROSE_FIELDS.items() if self.value.get(name, empty) == empty)
+
+
+def validate(entry: Entry, curriculum: Curriculum | None, model: type[Formal] = Formal) -> Formal:
+    if not isinstance(entry.value, dict):
+        raise InputError(entry.problem("a core should be an object"))
+    details: list[Any] = []
+    formal = None
+    try:
+        formal = model.model_validate(entry.value, strict=True)
+    except ValidationError as error:
+        details += error.errors()
+    unwritten = entry.unwritten()
+    try:
+        Prose.model_validate(entry.value, strict=True)
+    except ValidationError as error:
+        details += (detail for detail in error.errors() if detail["loc"][0] not in unwritten)
+    problems = [entry.problem(describe(detail), *detail["loc"]) for detail in details]
+    unusable = {*unwritten, *(detail["loc"][0] for detail in details)}
+    problems += _relations(entry, {k: v for k, v in entry.value.items() if k not in unusable}, curriculum)
+    if problems or formal is None:
+        raise InputError(problems)
+    return formal
+
+
+def _relations(entry: Entry, fields: dict[str, Any], curriculum: Curriculum | None) -> Iterator[Problem]:
+    """What is wrong between fields, each of which is right by itself."""
+    lean = fields.get("lean_enabled", True)
+    tracks = [LEAN_TRACK, PROSE_TRACK] if lean else [PROSE_TRACK]
+    if "track_levels" in fields and sorted(fields["track_levels"]) != tracks:
+        message = f"track_levels should have exactly {' and '.join(tracks)}"
+        yield entry.problem(f"{message}, since lean_enabled is {str(lean).lower()}", "track_levels")
+    for name in ("reference_helpers", "reference_text"):
+        if fields.get(name) and not lean:
+            yield entry.problem(f"{name} is only for cores with a Lean track", name)
+    if fields.get("support_source_view") and lean:
+        yield entry.problem(
+            "support_source_view is only for cores without a Lean track", "support_source_view"
+        )
+    exercise = fields.get("textbook_exercise_id")
+    if exercise is not None and exercise != fields.get("family", exercise):
+        yield entry.problem("textbook_exercise_id should equal family", "textbook_exercise_id")
+    if curriculum:
+        for name, values, known in (
+            ("library_domains", enumerate(fields.get("library_domains", ())), list(curriculum.domains)),
+            ("skills", enumerate(fields.get("skills", ())), curriculum.skills),
+            ("track_levels", fields.get("track_levels", {}).items(), list(curriculum.levels)),
+        ):
+            for key, value in values:
+                if value not in known:
+                    message = f"{name}: {value[:80]!r} is not in the curriculum, which has {', '.join(known)}"
+                    yield entry.problem(message, name, key)
+
+
+def repeated_ids(entries: list[Entry]) -> Iterator[Problem]:
+    # Ids that differ only in case would share a file on some systems.
+    seen: dict[str, Entry] = {}
+    for entry in entries:
+        if isinstance(entry.value, dict) and isinstance(name := entry.value.get("id"), str):
+            first = seen.setdefault(name.casefold(), entry)
+            if first is not entry:
+                yield entry.problem(f"duplicate id; the core on line {first.line_of('id')} has it too", "id")
