@@ -49,6 +49,24 @@ class Settings(BaseSettings):
     max_catalog_mb: int = Field(512, ge=1)
     max_catalog_files: int = Field(50_000, ge=1)
 
+    # Unset, the store is a SQLite file in `home`.
+    database_url: SecretStr | None = None
+    redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65_535)
+    admin_token: SecretStr | None = Field(None, min_length=16)
+    # Separated by commas.
+    allowed_origins: str = ""
+    max_queued_jobs: int = Field(20_000, ge=1)
+    lease_seconds: float = Field(15, ge=2)
+    max_attempts: int = Field(6, ge=1, le=20)
+    drain_seconds: float = Field(60, ge=0)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def origins(self) -> list[str]:
+        return [origin.strip().rstrip("/") for origin in self.allowed_origins.split(",") if origin.strip()]
+
 
 def load_settings(**overrides: Any) -> Settings:
     """The settings of the environment, under any overrides that are not None."""

@@ -1,0 +1,42 @@
+"""Private. The database, which is the one truth: objects, jobs, the queue, the verdict cache and tokens."""
+
+from typing import Self
+
+from leanref.settings import Settings
+from leanref.store.cache import VerdictCache
+from leanref.store.database import Database
+from leanref.store.drafts import Drafts
+from leanref.store.jobs import Jobs
+from leanref.store.objects import ObjectStore
+from leanref.store.queue import Queue
+from leanref.store.statistics import Statistics
+from leanref.store.tokens import Tokens
+from leanref.store.transitions import Transitions
+from leanref.store.workers import Workers
+
+
+class Store:
+    """Opening it migrates the database. All of its parts may be used from any thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.database = database = Database(settings)
+        database.migrate()
+        self.objects = ObjectStore(database)
+        self.transitions = Transitions(database, self.objects)
+        self.jobs = Jobs(database, self.objects, self.transitions)
+        self.queue = Queue(database, self.objects, self.transitions)
+        self.cache = VerdictCache(database)
+        self.workers = Workers(database)
+        self.tokens = Tokens(database)
+        self.drafts = Drafts(database)
+        self.statistics = Statistics(database)
+
+    def close(self) -> None:
+        self.cache.flush()
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

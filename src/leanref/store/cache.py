@@ -1,0 +1,62 @@
+"""The verdict cache. Writes gather in memory, so that an item costs no transaction of its own."""
+
+import json
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import sqlalchemy as sa
+
+from leanref.hashing import sha256
+from leanref.store.database import Database, StoreError
+from leanref.store.schema import verdicts
+
+_GET = sa.select(verdicts.c.checksum, verdicts.c.value).where(verdicts.c.key == sa.bindparam("wanted"))
+_MAX_WAITING = 1000
+
+
+class VerdictCache:
+    """A database that is down makes this forget, never fail."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._upsert = database.upsert(verdicts)
+        self._lock = threading.Lock()
+        self._waiting: dict[str, str] = {}
+
+    def get(self, key: str) -> Mapping[str, Any] | None:
+        text = self._waiting.get(key) or self._read(key)
+        return json.loads(text) if text else None
+
+    def _read(self, key: str) -> str | None:
+        with suppress(StoreError), self._database.read() as connection:
+            row = connection.execute(_GET, {"wanted": key}).first()
+            # A damaged row must never become a verdict.
+            if row and row.checksum == sha256(key + row.value):
+                return str(row.value)
+        return None
+
+    def put(self, key: str, value: Mapping[str, Any]) -> None:
+        text = json.dumps(value, separators=(",", ":"))
+        with self._lock:
+            self._waiting[key] = text
+        if len(self._waiting) >= _MAX_WAITING:
+            self.flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            written = sorted(self._waiting.items())
+        if not written:
+            return
+        with suppress(StoreError), self._database.write() as connection:
+            now = self._database.now(connection)
+            rows = [
+                {"key": key, "written_at": now, "checksum": sha256(key + text), "value": text}
+                for key, text in written
+            ]
+            connection.execute(self._upsert, rows)
+        with self._lock:
+            for key, text in written:
+                if self._waiting.get(key) is text:
+                    del self._waiting[key]

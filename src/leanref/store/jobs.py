@@ -1,0 +1,267 @@
+"""Recording, finding and cancelling jobs and batches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from leanref.errors import Conflict, Fault
+from leanref.hashing import sha256
+from leanref.store.database import Database, slices
+from leanref.store.objects import NoSuchObject, ObjectStore, hash_list, sizes
+from leanref.store.records import VERDICT_COLUMNS, JobRecord, NewJob, NewResult, State, new_id
+from leanref.store.schema import batches, chunks, claims, counters, jobs, labels
+from leanref.store.transitions import Transitions, count_outcomes, lock_job
+
+_GET = sa.select(jobs).where(jobs.c.id == sa.bindparam("wanted"))
+_INSERT = sa.insert(jobs).returning(*jobs.c, sort_by_parameter_order=True)
+_QUEUED = sa.select(sa.func.count()).where(jobs.c.state == State.QUEUED.value)
+_TOTALS = ("total", "done", "cached", *VERDICT_COLUMNS.values())
+
+
+class QueueFull(Fault):
+    """There are as many queued jobs as the service will hold."""
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    """A client's name for a submission, and the hash of what it submitted under that name."""
+
+    owner: str
+    key: str
+    body_sha256: str
+
+    def key_of(self, index: int) -> str:
+        return f"{sha256(self.key)} {index:07}"
+
+
+@dataclass(frozen=True)
+class JobFilter:
+    states: Sequence[str] = ()
+    kind: str | None = None
+    batch_id: str | None = None
+    labels: Sequence[tuple[str, str]] = ()
+
+    def apply(self, query: sa.Select[Any]) -> tuple[sa.Select[Any], sa.ColumnElement[int]]:
+        """The narrowed query, and the column by which an index already orders it."""
+        order = jobs.c.seq
+        for index, (key, value) in enumerate(self.labels):
+            label = labels.alias(f"label{index}")
+            query = query.join(label, label.c.job == jobs.c.seq).where(
+                label.c.key == key, label.c.value == value
+            )
+            if index == 0 and self.batch_id is None:
+                order = label.c.job  # type: ignore[assignment]
+        if self.states:
+            query = query.where(jobs.c.state.in_(self.states))
+        if self.kind is not None:
+            query = query.where(jobs.c.kind == self.kind)
+        if self.batch_id is not None:
+            query = query.where(jobs.c.batch_id == self.batch_id)
+        return query, order
+
+
+@dataclass(frozen=True)
+class BatchRecord:
+    seq: int
+    id: str
+    owner: str
+    created_at: float
+    # Its jobs by state, and the sums of their counting columns.
+    counts: dict[str, int]
+    totals: dict[str, int]
+
+
+def chunk_size(items: int) -> int:
+    """Small enough to spread a job over several workers, large enough that leases cost little."""
+    return min(max(items // 8, 4), 64)
+
+
+class Jobs:
+    def __init__(self, database: Database, objects: ObjectStore, transitions: Transitions) -> None:
+        self._database = database
+        self._objects = objects
+        self._transitions = transitions
+
+    def add(
+        self,
+        new: Sequence[NewJob],
+        *,
+        idempotency: Idempotency | None = None,
+        batch_id: str | None = None,
+        max_queued: int | None = None,
+    ) -> list[JobRecord]:
+        """Queues all of the jobs or none. A repeated submission gives the jobs that it first made."""
+        with self._database.write() as connection:
+            self._database.lock(connection, "objects", shared=True)
+            self._database.lock(connection, "submission")
+            if idempotency and (earlier := self._replay(connection, idempotency)):
+                return earlier
+            if max_queued is not None and connection.execute(_QUEUED).scalar_one() + len(new) > max_queued:
+                raise QueueFull(f"the queue is full: it holds at most {max_queued:,} jobs; try again later")
+            records = self._insert(connection, new, idempotency, batch_id)
+            if batch_id is not None:
+                row = {"id": batch_id, "owner": records[0].owner, "created_at": records[0].created_at}
+                connection.execute(self._database.insert(batches).on_conflict_do_nothing(), row)
+            rows = [row for job, record in zip(new, records, strict=True) for row in _chunks(job, record)]
+            connection.execute(sa.insert(chunks), rows)
+            return records
+
+    def add_finished(
+        self, new: NewJob, outcomes: Sequence[Mapping[str, Any]], result: NewResult, seconds: float
+    ) -> JobRecord:
+        """Records a job that ran without the queue."""
+        with self._database.write() as connection:
+            self._database.lock(connection, "objects", shared=True)
+            [job] = self._insert(connection, [new], None, None, started_ago=seconds)
+            return self._transitions.complete(connection, count_outcomes(connection, job, outcomes), result)
+
+    def _insert(
+        self,
+        connection: sa.Connection,
+        new: Sequence[NewJob],
+        idempotency: Idempotency | None,
+        batch_id: str | None,
+        started_ago: float | None = None,
+    ) -> list[JobRecord]:
+        created_at = self._database.now(connection) - (started_ago or 0)
+        held: dict[str, bytes] = {}
+        rows = []
+        for index, job in enumerate(new):
+            if job.claim:
+                self._claim(connection, *job.claim)
+            inputs = hash_list(job.inputs)
+            held |= {**job.objects, sha256(job.request): job.request, sha256(inputs): inputs}
+            copied = ("kind", "owner", "scope", "priority", "environment", "no_cache", "keep")
+            rows.append(
+                {name: getattr(job, name) for name in copied}
+                | {
+                    "id": new_id(),
+                    "state": State.QUEUED.value,
+                    "lane": job.lane.value,
+                    "labels": dict(job.labels),
+                    "batch_id": batch_id,
+                    "idempotency_key": idempotency and idempotency.key_of(index),
+                    "body_sha256": idempotency and idempotency.body_sha256,
+                    "request_sha256": sha256(job.request),
+                    "inputs_sha256": sha256(inputs),
+                    "total": len(job.items),
+                    "created_at": created_at,
+                    "started_at": None if started_ago is None else created_at,
+                }
+            )
+        # Pruning may have run since the jobs were planned. It cannot run now.
+        needed = {digest for job in new for digest in job.inputs} - held.keys()
+        if gone := needed - sizes(connection, needed).keys():
+            raise NoSuchObject(min(gone))
+        self._objects.add(connection, held)
+        records = [JobRecord(*row) for row in connection.execute(_INSERT, rows)]
+        pairs = [{"key": k, "value": v, "job": job.seq} for job in records for k, v in job.labels.items()]
+        if pairs:
+            connection.execute(sa.insert(labels), pairs)
+        return records
+
+    def _claim(self, connection: sa.Connection, name: str, digest: str) -> None:
+        row = {"name_sha256": sha256(name), "sha256": digest}
+        connection.execute(self._database.insert(claims).on_conflict_do_nothing(), row)
+        holder = connection.scalar(sa.select(claims.c.sha256).filter_by(name_sha256=sha256(name)))
+        if holder != digest:
+            raise Conflict(f"{name} is taken by other content ({holder}) and never changes; use a new name")
+
+    def _replay(self, connection: sa.Connection, idempotency: Idempotency) -> list[JobRecord]:
+        keys = jobs.c.idempotency_key.between(idempotency.key_of(0), idempotency.key_of(9_999_999))
+        query = sa.select(jobs).where(jobs.c.owner == idempotency.owner, keys)
+        earlier = sorted((JobRecord(*row) for row in connection.execute(query)), key=lambda job: job.seq)
+        if earlier and earlier[0].body_sha256 != idempotency.body_sha256:
+            raise Conflict("this Idempotency-Key was used for a different request; use a new key")
+        return earlier
+
+    def replay(self, idempotency: Idempotency) -> list[JobRecord]:
+        with self._database.read() as connection:
+            return self._replay(connection, idempotency)
+
+    def get(self, job_id: str) -> JobRecord | None:
+        with self._database.read() as connection:
+            row = connection.execute(_GET, {"wanted": job_id}).first()
+        return JobRecord(*row) if row else None
+
+    def page(
+        self, where: JobFilter, *, limit: int = 50, cursor: int | None = None, oldest_first: bool = False
+    ) -> list[JobRecord]:
+        """Jobs, newest first. `cursor` is the `seq` of the last job on the page before."""
+        query, order = where.apply(sa.select(jobs))
+        if cursor is not None:
+            query = query.where(order > cursor if oldest_first else order < cursor)
+        query = query.order_by(order if oldest_first else order.desc()).limit(limit)
+        with self._database.read() as connection:
+            return [JobRecord(*row) for row in connection.execute(query)]
+
+    def counts(self, where: JobFilter) -> dict[str, int]:
+        """The number of jobs in each state."""
+        found = dict.fromkeys((state.value for state in State), 0)
+        with self._database.read() as connection:
+            if where == JobFilter():
+                where = JobFilter(states=[state.value for state in State if not state.finished])
+                names = {f"stored {state}": state for state in found}
+                for name, value in connection.execute(sa.select(counters).where(counters.c.name.in_(names))):
+                    found[names[name]] = int(value)
+            query, _ = where.apply(sa.select(jobs.c.state, sa.func.count()).select_from(jobs))
+            for state, count in connection.execute(query.group_by(jobs.c.state)):
+                found[state] = count
+        return found
+
+    def cancel(self, job: JobRecord) -> JobRecord:
+        """The job as it then is: one that had already ended stays as it was."""
+        with self._database.write() as connection:
+            current = lock_job(connection, job.seq)
+            if current is None or current.finished:
+                return current or job
+            return self._transitions.cancel(connection, current)
+
+    def cancel_batch(self, batch_id: str) -> None:
+        query = sa.select(jobs).where(jobs.c.batch_id == batch_id, jobs.c.finished_at.is_(None))
+        with self._database.read() as connection:
+            unfinished = [row.seq for row in connection.execute(query.order_by(jobs.c.seq))]
+        for piece in slices(unfinished, 200):
+            with self._database.write() as connection:
+                # All rows first: ending a job locks the counters, which every other ending wants.
+                for job in [lock_job(connection, seq) for seq in piece]:
+                    if job and not job.finished:
+                        self._transitions.cancel(connection, job)
+
+    def batch(self, batch_id: str) -> BatchRecord | None:
+        return next(iter(self._batches(sa.select(batches).filter_by(id=batch_id))), None)
+
+    def batches(self, *, limit: int = 20, cursor: int | None = None) -> list[BatchRecord]:
+        query = sa.select(batches).order_by(batches.c.seq.desc()).limit(limit)
+        return self._batches(query if cursor is None else query.where(batches.c.seq < cursor))
+
+    def _batches(self, query: sa.Select[Any]) -> list[BatchRecord]:
+        sums = sa.select(
+            jobs.c.batch_id, jobs.c.state, sa.func.count(), *(sa.func.sum(jobs.c[name]) for name in _TOTALS)
+        ).group_by(jobs.c.batch_id, jobs.c.state)
+        with self._database.read() as connection:
+            found = {
+                row.id: BatchRecord(
+                    **row._mapping,
+                    counts={state.value: 0 for state in State},
+                    totals=dict.fromkeys(_TOTALS, 0),
+                )
+                for row in connection.execute(query)
+            }
+            for batch_id, state, count, *totals in connection.execute(sums.where(jobs.c.batch_id.in_(found))):
+                found[batch_id].counts[state] = count
+                for name, total in zip(_TOTALS, totals, strict=True):
+                    found[batch_id].totals[name] += total
+        return list(found.values())
+
+
+def _chunks(new: NewJob, job: JobRecord) -> list[dict[str, Any]]:
+    size = chunk_size(len(new.items))
+    shared = {"job": job.seq, "lane": job.lane, "rank": -job.priority, "environment": job.environment}
+    # A job with no items still needs a worker to assemble its result.
+    return [
+        {**shared, "start": start, "work": list(new.items[start : start + size])}
+        for start in range(0, max(len(new.items), 1), size)
+    ]

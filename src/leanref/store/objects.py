@@ -1,0 +1,152 @@
+"""Bytes by hash, checked against that hash whenever they are read."""
+
+import threading
+from collections.abc import Collection, Iterable, Mapping
+
+import sqlalchemy as sa
+
+from leanref.errors import Fault, InputError
+from leanref.hashing import sha256
+from leanref.store.database import Database, slices
+from leanref.store.schema import catalogs, objects, uploads
+
+_GET = sa.select(objects.c.data).where(objects.c.sha256 == sa.bindparam("digest"))
+_SIZES = sa.select(objects.c.sha256, objects.c.size).where(
+    objects.c.sha256.in_(sa.bindparam("digests", expanding=True))
+)
+
+
+class NoSuchObject(InputError):
+    def __init__(self, digest: str) -> None:
+        super().__init__(f"no object has the hash {digest}; upload it first")
+
+
+class Damaged(Fault):
+    """Stored bytes that no longer have their hash."""
+
+
+def hash_list(digests: Iterable[str]) -> bytes:
+    """A set of hashes as one object, which all jobs on the same inputs share."""
+    return "".join(f"{digest}\n" for digest in sorted(digests)).encode()
+
+
+def sizes(connection: sa.Connection, digests: Iterable[str]) -> dict[str, int]:
+    """The size of each of these objects that is stored."""
+    return {
+        row.sha256: row.size
+        for piece in slices(digests)
+        for row in connection.execute(_SIZES, {"digests": piece})
+    }
+
+
+class ObjectStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._insert = database.insert(objects).on_conflict_do_nothing()
+
+    def get(self, digest: str) -> bytes:
+        with self._database.read() as connection:
+            data: bytes | None = connection.execute(_GET, {"digest": digest}).scalar()
+        if data is None:
+            raise NoSuchObject(digest)
+        if sha256(data) != digest:
+            raise Damaged(f"the stored object {digest} is damaged; upload it again or restore a backup")
+        return data
+
+    def put(self, data: bytes) -> str:
+        return self.upload([data])[0]
+
+    def add(self, connection: sa.Connection, held: Mapping[str, bytes]) -> None:
+        """Stores objects as part of the caller's transaction."""
+        if not held:
+            return
+        now = self._database.now(connection)
+        rows = [
+            {"sha256": digest, "size": len(held[digest]), "created_at": now, "data": held[digest]}
+            for digest in sorted(held)  # One order for all writers, so that none deadlock.
+        ]
+        connection.execute(self._insert, rows)
+
+    def upload(self, contents: Iterable[bytes], owner: str | None = None) -> list[str]:
+        """Stores objects, mending any damaged copy, and notes that `owner` holds them."""
+        pairs = [(sha256(data), data) for data in contents]
+        held = dict(sorted(pairs))
+        if not held:
+            return []
+        with self._database.write() as connection:
+            self._database.lock(connection, "objects", shared=True)
+            now = self._database.now(connection)
+            rows = [
+                {"sha256": digest, "size": len(data), "created_at": now, "data": data}
+                for digest, data in held.items()
+            ]
+            connection.execute(self._database.upsert(objects), rows)
+            if owner is not None:
+                connection.execute(
+                    self._database.insert(uploads).on_conflict_do_nothing(),
+                    [{"sha256": digest, "owner": owner} for digest in held],
+                )
+        return [digest for digest, _ in pairs]
+
+    def sizes(self, digests: Iterable[str]) -> dict[str, int]:
+        with self._database.read() as connection:
+            return sizes(connection, digests)
+
+    def missing(self, digests: Collection[str], owner: str | None = None) -> list[str]:
+        """Those that are not stored, or, given an owner, that this owner has not uploaded."""
+        if owner is None:
+            return sorted(set(digests) - set(self.sizes(digests)))
+        query = sa.select(uploads.c.sha256).where(uploads.c.owner == owner)
+        lacking = set(digests)
+        with self._database.read() as connection:
+            for piece in slices(digests):
+                lacking -= set(connection.scalars(query.where(uploads.c.sha256.in_(piece))))
+        return sorted(lacking)
+
+    def register_catalog(self, digest: str, owner: str) -> None:
+        with self._database.write() as connection:
+            row = {"sha256": digest, "owner": owner, "created_at": self._database.now(connection)}
+            connection.execute(self._database.upsert(catalogs), row)
+
+    def is_catalog(self, digest: str) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(catalogs.c.owner).filter_by(sha256=digest)) is not None
+
+    def catalogs(self, limit: int = 50) -> list[tuple[str, float]]:
+        """The hash and time of the latest uploaded catalogs."""
+        query = sa.select(catalogs.c.sha256, catalogs.c.created_at).order_by(catalogs.c.created_at.desc())
+        with self._database.read() as connection:
+            return [(row.sha256, row.created_at) for row in connection.execute(query.limit(limit))]
+
+
+class Staged:
+    """Objects whose writes wait in memory for the transaction that needs them."""
+
+    def __init__(self, stored: ObjectStore) -> None:
+        self._stored = stored
+        self._lock = threading.Lock()
+        self._new: dict[str, bytes] = {}
+        self.used: set[str] = set()
+
+    def get(self, digest: str) -> bytes:
+        data = self._new.get(digest)
+        if data is None:
+            data = self._stored.get(digest)
+        self.used.add(digest)
+        return data
+
+    def put(self, data: bytes) -> str:
+        digest = sha256(data)
+        with self._lock:
+            self._new[digest] = data
+        self.used.add(digest)
+        return digest
+
+    def unsaved(self) -> dict[str, bytes]:
+        with self._lock:
+            return dict(self._new)
+
+    def saved(self, digests: Iterable[str]) -> None:
+        with self._lock:
+            for digest in digests:
+                self._new.pop(digest, None)

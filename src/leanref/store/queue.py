@@ -1,0 +1,220 @@
+"""Leases on chunks. Every write names its lease, so a worker that comes back late changes nothing."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from leanref.errors import LeanrefError
+from leanref.store.database import Database
+from leanref.store.objects import ObjectStore
+from leanref.store.records import JobRecord, Lane, NewResult, State, new_id
+from leanref.store.schema import chunks, outcomes
+from leanref.store.transitions import Transitions, count_outcomes, lock_job, update_job
+
+Outcomes = Mapping[int, Mapping[str, Any]]
+
+_MINE = chunks.c.lease == sa.bindparam("token")
+_FREE = {"lease": None, "worker": None, "expires_at": None}
+_CANDIDATES = (
+    sa.select(chunks.c.job, chunks.c.start)
+    .where(
+        chunks.c.lane == sa.bindparam("in_lane"),
+        chunks.c.rank < sa.bindparam("before_rank"),
+        # Written so that no planner prefers the index of leases to that of the queue's order.
+        sa.func.coalesce(chunks.c.lease, "") == "",
+        chunks.c.not_before <= sa.bindparam("now"),
+        sa.func.coalesce(chunks.c.environment, "").in_(sa.bindparam("held", expanding=True)),
+    )
+    .order_by(chunks.c.rank, chunks.c.job, chunks.c.start)
+    .limit(8)
+)
+_TAKE = (
+    sa.update(chunks)
+    .where(
+        chunks.c.job == sa.bindparam("of_job"),
+        chunks.c.start == sa.bindparam("at"),
+        sa.func.coalesce(chunks.c.lease, "") == "",
+        chunks.c.not_before <= sa.bindparam("now"),
+    )
+    .returning(chunks.c.work, chunks.c.faults, chunks.c.losses)
+)
+_HOLDS = sa.select(chunks.c.start).where(_MINE)
+_SET = sa.update(chunks).where(_MINE)
+_DROP = sa.delete(chunks).where(_MINE)
+_OF_JOB = outcomes.c.job == sa.bindparam("of_job")
+_DONE = sa.select(outcomes.c.position).where(
+    _OF_JOB, outcomes.c.position.between(sa.bindparam("first"), sa.bindparam("last"))
+)
+_OUTCOMES = sa.select(outcomes.c.outcome).where(_OF_JOB).order_by(outcomes.c.position)
+_TWO_CHUNKS = sa.select(chunks.c.start).where(chunks.c.job == sa.bindparam("of_job")).limit(2)
+
+
+class LeaseLost(LeanrefError):
+    """The job has ended, or the chunk is now another worker's."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    token: str
+    job: JobRecord
+    # Each unfinished item's position in the plan, id and data.
+    items: list[tuple[int, str, Mapping[str, Any]]]
+    # How often it has been given back after a fault, and how often its worker has vanished.
+    faults: int
+    losses: int
+
+
+class Queue:
+    def __init__(self, database: Database, objects: ObjectStore, transitions: Transitions) -> None:
+        self._database = database
+        self._objects = objects
+        self._transitions = transitions
+
+    def claim(
+        self, worker: str, lane: Lane, environments: Collection[str], seconds: float, above: int | None = None
+    ) -> Lease | None:
+        """Leases the most urgent chunk that this worker can run, if its priority is more than `above`."""
+        while True:
+            with self._database.read() as connection:
+                wanted = {
+                    "in_lane": lane.value,
+                    "before_rank": 2**30 if above is None else -above,
+                    "now": self._database.now(connection),
+                    "held": ["", *environments],
+                }
+                candidates = connection.execute(_CANDIDATES, wanted).all()
+            if not candidates:
+                return None
+            for seq, start in candidates:
+                if lease := self._take(worker, seq, start, seconds):
+                    return lease
+
+    def _take(self, worker: str, seq: int, start: int, seconds: float) -> Lease | None:
+        token = new_id()
+        with self._database.write() as connection:
+            job = lock_job(connection, seq)
+            now = self._database.now(connection)
+            values = {"lease": token, "worker": worker, "expires_at": now + seconds}
+            chunk = connection.execute(_TAKE, {"of_job": seq, "at": start, "now": now, **values}).first()
+            if job is None or chunk is None:
+                return None
+            if job.state == State.QUEUED:
+                job = update_job(connection, job, state=State.RUNNING.value, started_at=now)
+            done = _done(connection, job, start, start + len(chunk.work) - 1)
+        items = [(at, name, data) for at, (name, data) in enumerate(chunk.work, start) if at not in done]
+        return Lease(token, job, items, chunk.faults, chunk.losses)
+
+    @contextmanager
+    def _holding(self, lease: Lease) -> Iterator[tuple[sa.Connection, JobRecord]]:
+        with self._database.write() as connection:
+            self._database.lock(connection, "objects", shared=True)
+            job = lock_job(connection, lease.job.seq)
+            if job is None or connection.execute(_HOLDS, {"token": lease.token}).first() is None:
+                raise LeaseLost
+            yield connection, job
+
+    def record(self, lease: Lease, new: Outcomes, objects: Mapping[str, bytes]) -> None:
+        """Keeps finished items, and the objects that they made. Repeating it changes nothing."""
+        with self._holding(lease) as (connection, job):
+            self._record(connection, lease, job, new, objects)
+
+    def _record(
+        self,
+        connection: sa.Connection,
+        lease: Lease,
+        job: JobRecord,
+        new: Outcomes,
+        objects: Mapping[str, bytes],
+    ) -> None:
+        self._objects.add(connection, objects)
+        fresh = sorted(new.keys() - _done(connection, job, min(new), max(new))) if new else []
+        if fresh:
+            rows = [{"job": job.seq, "position": at, "outcome": new[at]} for at in fresh]
+            connection.execute(sa.insert(outcomes), rows)
+            count_outcomes(connection, job, (new[at] for at in fresh))
+            if lease.losses:  # It makes progress, so it is not what killed those workers.
+                connection.execute(_SET, {"token": lease.token, "losses": 0})
+
+    def close(self, lease: Lease, new: Outcomes, objects: Mapping[str, bytes]) -> bool:
+        """Ends a chunk whose items are all done. True if it was the job's last.
+
+        The last chunk stays leased until `complete`, so a crash while assembling loses nothing.
+        """
+        with self._holding(lease) as (connection, job):
+            self._record(connection, lease, job, new, objects)
+            if len(connection.execute(_TWO_CHUNKS, {"of_job": job.seq}).all()) == 1:
+                return True
+            connection.execute(_DROP, {"token": lease.token})
+            return False
+
+    def outcomes(self, job: JobRecord) -> list[dict[str, Any]]:
+        """The finished items of a job that has not ended."""
+        with self._database.read() as connection:
+            return list(connection.scalars(_OUTCOMES, {"of_job": job.seq}))
+
+    def complete(self, lease: Lease, result: NewResult, new: Outcomes | None = None) -> None:
+        """Ends the job. `new` are outcomes that the result holds and that were never recorded."""
+        with self._holding(lease) as (connection, job):
+            job = count_outcomes(connection, job, (new or {}).values())
+            self._transitions.complete(connection, job, result)
+
+    def fail(self, lease: Lease, error: str, *, bad_input: bool = False) -> None:
+        with self._holding(lease) as (connection, job):
+            self._transitions.fail(connection, job, error, bad_input)
+
+    def release(self, lease: Lease, *, retry_in: float | None = None) -> None:
+        """Gives a chunk back: with no blame, or after a fault, to be tried again later."""
+        with self._holding(lease) as (connection, _):
+            values: dict[str, Any] = dict(_FREE)
+            if retry_in is not None:
+                values |= {
+                    "faults": lease.faults + 1,
+                    "not_before": self._database.now(connection) + retry_in,
+                }
+            connection.execute(_SET, {"token": lease.token, **values})
+            if retry_in is not None:
+                self._transitions.bump(connection, {"retries": 1})
+
+    def held(self, tokens: Collection[str]) -> set[str]:
+        """Which of these leases still stand."""
+        with self._database.read() as connection:
+            return set(connection.scalars(sa.select(chunks.c.lease).where(chunks.c.lease.in_(tokens))))
+
+    def renew(self, tokens: Collection[str], seconds: float) -> None:
+        # A row that is being changed is skipped: waiting for it could deadlock, and the next beat will do.
+        free = sa.select(chunks.c.lease).where(chunks.c.lease.in_(tokens)).with_for_update(skip_locked=True)
+        with self._database.write() as connection:
+            expires_at = self._database.now(connection) + seconds
+            connection.execute(sa.update(chunks).where(chunks.c.lease.in_(free)), {"expires_at": expires_at})
+
+    def recover(self, max_attempts: int) -> list[str]:
+        """Frees the chunks of vanished workers, and ends jobs that keep losing theirs. Gives the jobs' ids."""
+        with self._database.read() as connection:
+            expired = chunks.c.expires_at < self._database.now(connection)
+            found = connection.execute(sa.select(chunks.c.job, chunks.c.lease).where(expired)).all()
+        recovered = []
+        for seq, token in found:
+            with self._database.write() as connection:
+                job = lock_job(connection, seq)
+                query = sa.select(chunks.c.losses, chunks.c.worker).where(_MINE, expired).with_for_update()
+                chunk = connection.execute(query, {"token": token}).first()
+                if job is None or chunk is None:
+                    continue
+                if chunk.losses + 1 < max_attempts:
+                    connection.execute(_SET, {"token": token, "losses": chunk.losses + 1, **_FREE})
+                    self._transitions.bump(connection, {"lost_leases": 1})
+                else:
+                    cause = f"its worker died or froze {chunk.losses + 1} times in a row while running it"
+                    cure = f"the last was {chunk.worker}, whose log and memory limit may say why"
+                    self._transitions.fail(connection, job, f"{cause}; {cure}")
+                recovered.append(job.id)
+        return recovered
+
+
+def _done(connection: sa.Connection, job: JobRecord, first: int, last: int) -> set[int]:
+    if not job.done:
+        return set()
+    return set(connection.scalars(_DONE, {"of_job": job.seq, "first": first, "last": last}))

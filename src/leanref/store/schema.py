@@ -1,0 +1,202 @@
+"""The tables. A change here needs a migration. Times are seconds since the epoch, by the database's clock."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+# The newest migration. Comparing it with the database's saves importing Alembic on every start.
+REVISION = "0001"
+
+metadata = MetaData()
+# SQLite numbers rows by itself only in a column of exactly this type.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+objects = Table(
+    "objects",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# Who has shown that they hold an object's bytes. Knowing a hash proves nothing.
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("sha256", Text, ForeignKey("objects.sha256", ondelete="CASCADE"), primary_key=True),
+    Column("owner", Text, primary_key=True),
+)
+
+# Trees that came from someone allowed to send trusted Lean.
+catalogs = Table(
+    "catalogs",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("seq", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("owner", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("seq", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("labels", JSON, nullable=False),
+    Column("batch_id", Text),
+    Column("idempotency_key", Text),
+    Column("body_sha256", Text),
+    Column("request_sha256", Text, nullable=False),
+    # Each names an object that lists hashes: what the job reads, and what its result needs.
+    Column("inputs_sha256", Text, nullable=False),
+    Column("outputs_sha256", Text),
+    Column("lane", Text, nullable=False),
+    Column("environment", Text),
+    Column("no_cache", Boolean, nullable=False),
+    Column("keep", Boolean, nullable=False),
+    Column("total", Integer, nullable=False),
+    *(
+        Column(name, Integer, nullable=False, server_default="0")
+        for name in ("done", "passed", "failed", "limited", "errors", "cached")
+    ),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("error", Text),
+    Column("bad_input", Boolean),
+    Column("result_sha256", Text),
+    Column("main", Text),
+    Column("files", JSON),
+    Column("summary", JSON),
+    Index("jobs_by_state", "state", "seq"),
+    Index("jobs_by_kind", "kind", "seq"),
+    Index("jobs_by_batch", "batch_id", "seq"),
+    Index("jobs_by_finish", "finished_at"),
+    Index("jobs_by_key", "owner", "idempotency_key", unique=True),
+    sqlite_autoincrement=True,
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    Column("job", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
+    Index("labels_by_job", "job"),
+)
+
+# The queue: a row lasts until its items are done. It is free while `lease` is null.
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("job", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
+    # The position in the plan of its first item.
+    Column("start", Integer, primary_key=True),
+    Column("lane", Text, nullable=False),
+    # Minus the priority, so that one ascending index gives the queue's order.
+    Column("rank", Integer, nullable=False),
+    Column("environment", Text),
+    Column("not_before", Double, nullable=False, server_default="0"),
+    Column("faults", Integer, nullable=False, server_default="0"),
+    Column("losses", Integer, nullable=False, server_default="0"),
+    Column("lease", Text),
+    Column("worker", Text),
+    Column("expires_at", Double),
+    Column("work", JSON, nullable=False),
+    Index("chunks_in_order", "lane", "rank", "job", "start"),
+    Index("chunks_by_lease", "lease"),
+    Index("chunks_by_expiry", "expires_at"),
+)
+
+# Finished items of unfinished jobs.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("job", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("outcome", JSON, nullable=False),
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    Column("name_sha256", Text, primary_key=True),
+    Column("sha256", Text, nullable=False),
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("written_at", Double, nullable=False),
+    Column("checksum", Text, nullable=False),
+    Column("value", Text, nullable=False),
+)
+
+# Running totals, so that counts and metrics cost the same however many jobs are stored.
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Double, nullable=False),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("slots", Integer, nullable=False),
+    Column("sandbox", Text),
+    Column("problem", Text),
+    Column("environments", JSON, nullable=False),
+    Column("draining", Boolean, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("sha256", Text, nullable=False, unique=True),
+    Column("scopes", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("updated_at", Double, nullable=False),
+    Column("value", JSON, nullable=False),
+)

@@ -1,0 +1,82 @@
+"""Which workers are alive, and what each can run."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from leanref.store.database import Database, storable
+from leanref.store.records import JobRecord, Lane
+from leanref.store.schema import workers
+
+
+@dataclass(frozen=True)
+class WorkerRecord:
+    id: str
+    slots: int
+    # None while the sandbox is being set up, and if that failed, as `problem` then says.
+    sandbox: str | None
+    problem: str | None
+    environments: list[str]
+    draining: bool
+    started_at: float
+    seen_at: float
+    expires_at: float
+
+
+class Workers:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def beat(
+        self,
+        worker: str,
+        seconds: float,
+        *,
+        slots: int,
+        sandbox: str | None = None,
+        problem: str | None = None,
+        environments: Collection[str] = (),
+        draining: bool = False,
+    ) -> None:
+        """Says that a worker is alive, and is to be thought so for `seconds`."""
+        with self._database.write() as connection:
+            now = self._database.now(connection)
+            values = {
+                "slots": slots,
+                "sandbox": sandbox,
+                "problem": problem and storable(problem),
+                "environments": sorted(environments),
+                "draining": draining,
+                "seen_at": now,
+                "expires_at": now + seconds,
+            }
+            if not connection.execute(sa.update(workers).filter_by(id=worker), values).rowcount:
+                connection.execute(sa.delete(workers).where(workers.c.expires_at < now))
+                connection.execute(sa.insert(workers), {"id": worker, "started_at": now, **values})
+
+    def leave(self, worker: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(sa.delete(workers).filter_by(id=worker))
+
+    def live(self) -> list[WorkerRecord]:
+        with self._database.read() as connection:
+            query = sa.select(workers).where(workers.c.expires_at > self._database.now(connection))
+            return [WorkerRecord(*row) for row in connection.execute(query.order_by(workers.c.id))]
+
+
+def obstacle(job: JobRecord, live: Sequence[WorkerRecord]) -> str | None:
+    """Why none of the live workers can take an unfinished job; None if one can."""
+    able = [worker for worker in live if not worker.draining]
+    if not able:
+        return "no worker is running"
+    if job.lane != Lane.LEAN:
+        return None
+    if all(worker.problem for worker in able):
+        return f"no worker has a working sandbox: {able[0].problem}"
+    if job.environment and not any(job.environment in w.environments and not w.problem for w in able):
+        return (
+            f"no worker holds this project's Lake dependencies (environment {job.environment[:12]}); "
+            "run `leanref env` for the project on a worker's machine"
+        )
+    return None
