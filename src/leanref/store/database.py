@@ -105,11 +105,11 @@ class Database:
         except (exc.DBAPIError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", error)
             full = getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-            if full or getattr(cause, "sqlstate", None) == _DISK_FULL or self._has_no_room():
+            if full or getattr(cause, "sqlstate", None) == _DISK_FULL or self.has_no_room():
                 raise StoreFull(f"the disk of {name} is full; free some space and try again") from None
             raise StoreError(f"{name} is not available: {str(cause).partition(chr(10))[0]}") from None
 
-    def _has_no_room(self) -> bool:
+    def has_no_room(self) -> bool:
         # SQLite calls it an I/O error when it cannot grow its shared-memory file.
         return bool(self.file and self.file.parent.is_dir() and not shutil.disk_usage(self.file.parent).free)
 

@@ -1,8 +1,8 @@
 """Recording, finding and cancelling jobs and batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -12,7 +12,9 @@ from leanref.store.database import Database, slices
 from leanref.store.objects import NoSuchObject, ObjectStore, hash_list, sizes
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, NewJob, NewResult, State, new_id
 from leanref.store.schema import batches, chunks, claims, counters, jobs, labels
-from leanref.store.transitions import Transitions, count_outcomes, lock_job
+from leanref.store.transitions import Transitions, lock_job
+
+Query = TypeVar("Query", bound=sa.Select[*tuple[Any, ...]])
 
 _GET = sa.select(jobs).where(jobs.c.id == sa.bindparam("wanted"))
 _INSERT = sa.insert(jobs).returning(*jobs.c, sort_by_parameter_order=True)
@@ -43,7 +45,7 @@ class JobFilter:
     batch_id: str | None = None
     labels: Sequence[tuple[str, str]] = ()
 
-    def apply(self, query: sa.Select[Any]) -> tuple[sa.Select[Any], sa.ColumnElement[int]]:
+    def apply(self, query: Query) -> tuple[Query, sa.ColumnElement[int]]:
         """The narrowed query, and the column by which an index already orders it."""
         order = jobs.c.seq
         for index, (key, value) in enumerate(self.labels):
@@ -52,7 +54,7 @@ class JobFilter:
                 label.c.key == key, label.c.value == value
             )
             if index == 0 and self.batch_id is None:
-                order = label.c.job  # type: ignore[assignment]
+                order = label.c.job
         if self.states:
             query = query.where(jobs.c.state.in_(self.states))
         if self.kind is not None:
@@ -108,14 +110,12 @@ class Jobs:
             connection.execute(sa.insert(chunks), rows)
             return records
 
-    def add_finished(
-        self, new: NewJob, outcomes: Sequence[Mapping[str, Any]], result: NewResult, seconds: float
-    ) -> JobRecord:
+    def add_finished(self, new: NewJob, result: NewResult, seconds: float) -> JobRecord:
         """Records a job that ran without the queue."""
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
             [job] = self._insert(connection, [new], None, None, started_ago=seconds)
-            return self._transitions.complete(connection, count_outcomes(connection, job, outcomes), result)
+            return self._transitions.complete(connection, job, result)
 
     def _insert(
         self,

@@ -9,6 +9,7 @@ from leanref.errors import Fault, InputError
 from leanref.hashing import sha256
 from leanref.store.database import Database, slices
 from leanref.store.schema import catalogs, objects, uploads
+from leanref.tree import Objects
 
 _GET = sa.select(objects.c.data).where(objects.c.sha256 == sa.bindparam("digest"))
 _SIZES = sa.select(objects.c.sha256, objects.c.size).where(
@@ -122,7 +123,7 @@ class ObjectStore:
 class Staged:
     """Objects whose writes wait in memory for the transaction that needs them."""
 
-    def __init__(self, stored: ObjectStore) -> None:
+    def __init__(self, stored: Objects) -> None:
         self._stored = stored
         self._lock = threading.Lock()
         self._new: dict[str, bytes] = {}

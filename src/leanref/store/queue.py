@@ -12,7 +12,7 @@ from leanref.store.database import Database
 from leanref.store.objects import ObjectStore
 from leanref.store.records import JobRecord, Lane, NewResult, State, new_id
 from leanref.store.schema import chunks, outcomes
-from leanref.store.transitions import Transitions, count_outcomes, lock_job, update_job
+from leanref.store.transitions import Transitions, lock_job, tally, update_job
 
 Outcomes = Mapping[int, Mapping[str, Any]]
 
@@ -134,7 +134,8 @@ class Queue:
         if fresh:
             rows = [{"job": job.seq, "position": at, "outcome": new[at]} for at in fresh]
             connection.execute(sa.insert(outcomes), rows)
-            count_outcomes(connection, job, (new[at] for at in fresh))
+            added = tally(new[at] for at in fresh)
+            update_job(connection, job, **{name: getattr(job, name) + added[name] for name in added})
             if lease.losses:  # It makes progress, so it is not what killed those workers.
                 connection.execute(_SET, {"token": lease.token, "losses": 0})
 
@@ -155,10 +156,8 @@ class Queue:
         with self._database.read() as connection:
             return list(connection.scalars(_OUTCOMES, {"of_job": job.seq}))
 
-    def complete(self, lease: Lease, result: NewResult, new: Outcomes | None = None) -> None:
-        """Ends the job. `new` are outcomes that the result holds and that were never recorded."""
+    def complete(self, lease: Lease, result: NewResult) -> None:
         with self._holding(lease) as (connection, job):
-            job = count_outcomes(connection, job, (new or {}).values())
             self._transitions.complete(connection, job, result)
 
     def fail(self, lease: Lease, error: str, *, bad_input: bool = False) -> None:
@@ -191,7 +190,7 @@ class Queue:
             connection.execute(sa.update(chunks).where(chunks.c.lease.in_(free)), {"expires_at": expires_at})
 
     def recover(self, max_attempts: int) -> list[str]:
-        """Frees the chunks of vanished workers, and ends jobs that keep losing theirs. Gives the jobs' ids."""
+        """Frees vanished workers' chunks, and ends jobs that keep losing theirs. Gives the jobs' ids."""
         with self._database.read() as connection:
             expired = chunks.c.expires_at < self._database.now(connection)
             found = connection.execute(sa.select(chunks.c.job, chunks.c.lease).where(expired)).all()

@@ -61,6 +61,7 @@ class NewResult:
     files: Mapping[str, bytes]
     main: str
     summary: Mapping[str, Any]
+    outcomes: Sequence[Mapping[str, Any]]
     # The other objects that the files name, and the bytes of those that are not stored yet.
     needs: frozenset[str] = frozenset()
     objects: Mapping[str, bytes] = field(default_factory=dict)

@@ -3,7 +3,6 @@
 Every writer locks the job's row before it touches a chunk. So a job ends once, and writers cannot deadlock.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -35,15 +34,15 @@ def update_job(connection: sa.Connection, job: JobRecord, **values: Any) -> JobR
     return JobRecord(**{**vars(job), **values})
 
 
-def count_outcomes(connection: sa.Connection, job: JobRecord, new: Iterable[Mapping[str, Any]]) -> JobRecord:
-    added: Counter[str] = Counter()
-    for outcome in new:
-        added["done"] += 1
-        added["cached"] += bool(outcome.get("cached"))
+def tally(finished: Iterable[Mapping[str, Any]]) -> dict[str, int]:
+    """What these outcomes come to in a job's counting columns."""
+    counts = dict.fromkeys(("done", "cached", *VERDICT_COLUMNS.values()), 0)
+    for outcome in finished:
+        counts["done"] += 1
+        counts["cached"] += bool(outcome.get("cached"))
         if verdict := outcome.get("verdict"):
-            added[VERDICT_COLUMNS[verdict]] += 1
-    totals = {column: getattr(job, column) + count for column, count in added.items()}
-    return update_job(connection, job, **totals) if totals else job
+            counts[VERDICT_COLUMNS[verdict]] += 1
+    return counts
 
 
 class Transitions:
@@ -73,6 +72,7 @@ class Transitions:
             files=files,
             summary=dict(result.summary),
             outputs_sha256=sha256(outputs),
+            **tally(result.outcomes),
         )
 
     def fail(self, connection: sa.Connection, job: JobRecord, error: str, bad_input: bool = False) -> None:
@@ -88,8 +88,8 @@ class Transitions:
         connection.execute(_DROP_CHUNKS, {"wanted": job.seq})
         connection.execute(_DROP_OUTCOMES, {"wanted": job.seq})
         amounts: dict[str, float] = {f"stored {state}": 1, f"ended {job.kind} {state}": 1}
-        amounts |= {f"verdicts {job.kind} {verdict}": count for verdict, count in job.verdicts.items()}
-        amounts[f"cached {job.kind}"] = job.cached
+        amounts |= {f"verdicts {job.kind} {verdict}": count for verdict, count in ended.verdicts.items()}
+        amounts[f"cached {job.kind}"] = ended.cached
         if state is State.COMPLETED:
             seconds = max(0.0, now - job.created_at)
             bound = next(bound for bound in DURATION_BUCKETS if seconds <= bound)

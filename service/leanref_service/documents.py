@@ -1,0 +1,77 @@
+"""Stored records as the API shows them to one principal."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from leanref import wire
+from leanref.jobs.stored import load_result
+from leanref.jobs.view import view
+from leanref.store import Store
+from leanref.store.jobs import BatchRecord
+from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
+from leanref.store.workers import WorkerRecord, obstacle
+from leanref_service.access import Principal
+from leanref_service.problems import Refusal
+
+_PUBLIC_ITEM_FIELDS = ("id", "verdict", "reason", "axioms", "cached")
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _progress(columns: Mapping[str, int]) -> wire.Progress:
+    verdicts = {verdict: columns[column] for verdict, column in VERDICT_COLUMNS.items()}
+    return wire.Progress(total=columns["total"], done=columns["done"], cached=columns["cached"], **verdicts)
+
+
+def _job(job: JobRecord, principal: Principal, workers: Sequence[WorkerRecord]) -> wire.Job:
+    fields = {**vars(job), "progress": _progress(vars(job)), "bad_input": bool(job.bad_input)}
+    fields["waiting_for"] = None if job.finished else obstacle(job, workers)
+    if job.bad_input and not principal.sees_details(job):  # The message may quote a catalog.
+        fields["error"] = "its input was refused; the scope `upload` or `grade` shows why"
+    return wire.Job.model_validate(fields)
+
+
+def job_documents(store: Store, jobs: Sequence[JobRecord], principal: Principal) -> list[wire.Job]:
+    workers = [] if all(job.finished for job in jobs) else store.workers.live()
+    return [_job(job, principal, workers) for job in jobs]
+
+
+def batch_document(batch: BatchRecord) -> wire.Batch:
+    total = sum(batch.counts.values())
+    unfinished = batch.counts[State.QUEUED] + batch.counts[State.RUNNING]
+    return wire.Batch(
+        id=batch.id,
+        state="completed"
+        if not unfinished
+        else "queued"
+        if batch.counts[State.QUEUED] == total
+        else "running",
+        total=total,
+        counts=wire.Counts(**batch.counts),
+        progress=_progress(batch.totals),
+        created_at=_time(batch.created_at),
+    )
+
+
+def worker_document(worker: WorkerRecord) -> wire.Worker:
+    return wire.Worker.model_validate(vars(worker))
+
+
+def require_result(job: JobRecord) -> None:
+    if job.state != State.COMPLETED:
+        raise Refusal(409, f"job {job.id} is {job.state}, so it has no result")
+
+
+def result_document(store: Store, job: JobRecord, principal: Principal) -> dict[str, Any]:
+    """The whole result, or only what holds no gold answer, marked `redacted`."""
+    require_result(job)
+    if principal.sees_details(job):
+        return view(load_result(job, store.objects))
+    public: dict[str, Any] = {"result_sha256": job.result_sha256, "summary": job.summary, "redacted": True}
+    if job.lane == Lane.LEAN:
+        items = view(load_result(job, store.objects)).get("items", [])
+        public["items"] = [{name: item.get(name) for name in _PUBLIC_ITEM_FIELDS} for item in items]
+    return public

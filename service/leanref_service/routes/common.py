@@ -1,0 +1,119 @@
+"""What routes share: the service, the principal, raw bodies, and replies with `ETag` and `?wait`."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
+
+from fastapi import Depends, Header, Query, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+
+from leanref.hashing import sha256
+from leanref.store.tokens import Scope
+from leanref_service.access import Principal
+from leanref_service.service import Service
+
+Model = TypeVar("Model", bound=BaseModel)
+_bearer = HTTPBearer(auto_error=False, scheme_name="token", description="From `leanref token create`.")
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Services = Annotated[Service, Depends(_service)]
+
+
+def _needing(scope: Scope) -> Any:
+    def principal(
+        service: Services, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    ) -> Principal:
+        found = service.access.authenticate(bearer.credentials if bearer else None)
+        found.require(scope)
+        return found
+
+    return Depends(principal)
+
+
+Reader = Annotated[Principal, _needing(Scope.READ)]
+Submitter = Annotated[Principal, _needing(Scope.SUBMIT)]
+Uploader = Annotated[Principal, _needing(Scope.UPLOAD)]
+Admin = Annotated[Principal, _needing(Scope.ADMIN)]
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+# Bodies go through `leanref.reading`, not FastAPI. List it after the principal: strangers are not read.
+Body = Annotated[bytes, Depends(_body)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Repeating a request with the same key gives what it first made.",
+    ),
+]
+Wait = Annotated[
+    float,
+    Query(
+        ge=0,
+        le=3600,
+        description="Hold the reply for up to this many seconds, until it differs from `If-None-Match`, "
+        "or else from what it would be now.",
+    ),
+]
+Until = Annotated[Literal["changed", "finished"], Query(description="What `wait` waits for.")]
+Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")]
+PageSize = Annotated[int, Query(ge=1, le=500)]
+NOT_MODIFIED: dict[int | str, dict[str, Any]] = {
+    304: {"description": "It still has the `If-None-Match` tag."}
+}
+
+
+def json_body(schema: str) -> dict[str, Any]:
+    """Describes a body that the route reads for itself."""
+    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema}"}}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def binary_body(*media_types: str) -> dict[str, Any]:
+    content = {name: {"schema": {"type": "string", "format": "binary"}} for name in media_types}
+    return {"requestBody": {"content": content}}
+
+
+async def watched(
+    request: Request,
+    key: str,
+    read: Callable[[], Model],
+    wait: float,
+    until: str = "changed",
+    finished: Callable[[Model], bool] = lambda _: False,
+    pace: float = 0,
+) -> Response:
+    """A reply with an `ETag`, held for up to `wait` seconds. What has finished is never waited for."""
+    theirs = {
+        tag.strip().removeprefix("W/") for tag in request.headers.get("if-none-match", "").split(",")
+    } - {""}
+    known = set(theirs)
+
+    def render() -> tuple[bytes, str, bool]:
+        document = read()
+        body = document.model_dump_json().encode()
+        return body, f'"{sha256(body)[:32]}"', finished(document)
+
+    def done(reply: tuple[bytes, str, bool]) -> bool:
+        _, tag, ended = reply
+        if not known:
+            known.add(tag)
+        return ended or (until == "changed" and tag not in known)
+
+    service = await _service(request)
+    body, tag, _ = await service.changes.wait(key, wait, lambda: run_in_threadpool(render), done, pace)
+    headers = {"ETag": tag, "Cache-Control": "private, no-cache"}
+    if tag in theirs or "*" in theirs:
+        return Response(status_code=304, headers=headers)
+    return Response(body, headers=headers, media_type="application/json")

@@ -1,0 +1,177 @@
+"""Jobs: submitting, watching, results, cancelling."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from leanref.jobs.bodies import read_body
+from leanref.jobs.kind import Verdict
+from leanref.reading import read_json
+from leanref.store.jobs import JobFilter
+from leanref.store.records import JobRecord
+from leanref.wire import Counts, Job, JobPage, JobState
+from leanref_service.access import Principal
+from leanref_service.changes import ANY_JOB
+from leanref_service.documents import job_documents, require_result, result_document
+from leanref_service.problems import Refusal
+from leanref_service.routes.common import (
+    NOT_MODIFIED,
+    Body,
+    Cursor,
+    IdempotencyKey,
+    PageSize,
+    Reader,
+    Services,
+    Submitter,
+    Until,
+    Wait,
+    json_body,
+    watched,
+)
+from leanref_service.routes.objects import BYTES, bytes_response
+from leanref_service.service import Service
+
+router = APIRouter(prefix="/v1", tags=["jobs"])
+
+# A busy service changes many times a second, and every waiting list would be read again each time.
+_LIST_PACE = 0.25
+_Label = Annotated[str, StringConstraints(pattern=r"^[^=\x00]+=[^\x00]*$", max_length=320)]
+
+
+class Diagnostic(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    severity: str
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+    message: str
+
+
+class ItemResult(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    verdict: Verdict | None
+    reason: str | None
+    axioms: list[str] | None = None
+    cached: bool | None = None
+    diagnostics: list[Diagnostic] = []
+
+
+class JobResult(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    result_sha256: str
+    summary: dict[str, Any]
+    redacted: bool = Field(False, description="Whether what the token may not see was left out.")
+    files: dict[str, str] = {}
+    items: list[ItemResult] = Field([], description="For Lean kinds.")
+    report: dict[str, Any] = Field({}, description="For other kinds.")
+
+
+async def _filter(
+    state: Annotated[list[JobState], Query(description="Any of these.")] = [],  # noqa: B006
+    kind: Annotated[str | None, Query(pattern=r"^[a-z-]{1,40}$")] = None,
+    batch_id: Annotated[str | None, Query(pattern=r"^[0-9a-f]{24}$")] = None,
+    label: Annotated[list[_Label], Query(max_length=8, description="KEY=VALUE; all of these.")] = [],  # noqa: B006
+) -> JobFilter:
+    pairs = tuple((key, value) for key, _, value in (one.partition("=") for one in label))
+    return JobFilter(tuple(sorted(set(state))), kind, batch_id, pairs)
+
+
+Filter = Annotated[JobFilter, Depends(_filter)]
+
+
+def _accepted(service: Service, job: JobRecord, principal: Principal, response: Response) -> Job:
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return job_documents(service.store, [job], principal)[0]
+
+
+@router.post("/jobs", status_code=202, openapi_extra=json_body("JobRequest"))
+def submit_job(
+    service: Services, principal: Submitter, body: Body, response: Response, key: IdempotencyKey = None
+) -> Job:
+    """Validates a job and records it. The scope that it needs depends on its kind."""
+    request, options = read_body(read_json(body, "request"))
+    return _accepted(service, service.submit(request, options, principal, key), principal, response)
+
+
+@router.get("/jobs", response_model=JobPage, responses=NOT_MODIFIED)
+async def list_jobs(
+    request: Request,
+    service: Services,
+    principal: Reader,
+    where: Filter,
+    limit: PageSize = 50,
+    cursor: Cursor = None,
+    order: Literal["newest", "oldest"] = "newest",
+    wait: Wait = 0,
+) -> Response:
+    def read() -> JobPage:
+        after = None if cursor is None else int(cursor)
+        jobs = service.store.jobs.page(where, limit=limit + 1, cursor=after, oldest_first=order == "oldest")
+        more = str(jobs[limit - 1].seq) if len(jobs) > limit else None
+        return JobPage(jobs=job_documents(service.store, jobs[:limit], principal), next_cursor=more)
+
+    return await watched(request, ANY_JOB, read, wait, pace=_LIST_PACE)
+
+
+@router.get("/counts", response_model=Counts, responses=NOT_MODIFIED)
+async def count_jobs(
+    request: Request, service: Services, _: Reader, where: Filter, wait: Wait = 0
+) -> Response:
+    """The number of jobs in each state."""
+    return await watched(
+        request, ANY_JOB, lambda: Counts(**service.store.jobs.counts(where)), wait, pace=_LIST_PACE
+    )
+
+
+@router.get("/jobs/{job_id}", response_model=Job, responses=NOT_MODIFIED)
+async def get_job(
+    job_id: str,
+    request: Request,
+    service: Services,
+    principal: Reader,
+    wait: Wait = 0,
+    until: Until = "changed",
+) -> Response:
+    def read() -> Job:
+        return job_documents(service.store, [service.job(job_id)], principal)[0]
+
+    return await watched(request, job_id, read, wait, until, lambda job: job.finished)
+
+
+@router.get("/jobs/{job_id}/result", response_model=JobResult)
+def get_result(job_id: str, service: Services, principal: Reader) -> Response:
+    """As much of the result as the token may see; 409 unless the job is `completed`."""
+    document = result_document(service.store, service.job(job_id), principal)
+    return Response(json.dumps(document, ensure_ascii=False).encode(), media_type="application/json")
+
+
+@router.get("/jobs/{job_id}/files/{name:path}", response_class=Response, responses=BYTES)
+def get_result_file(job_id: str, name: str, service: Services, principal: Reader) -> Response:
+    """One file of the result. `submit` may have those of its own untrusted Lean."""
+    job = service.job(job_id)
+    if not principal.sees_details(job):
+        principal.require_gold()
+    require_result(job)
+    if (digest := (job.files or {}).get(name)) is None:
+        raise Refusal(404, "the result has no file of that name")
+    return bytes_response(service.store.objects.get(digest), digest)
+
+
+@router.post("/jobs/{job_id}/cancel")
+def cancel_job(job_id: str, service: Services, principal: Submitter) -> Job:
+    """Stops the job and its sandboxes. A job that has ended stays as it is."""
+    return job_documents(service.store, [service.cancel(service.job(job_id), principal)], principal)[0]
+
+
+@router.post("/jobs/{job_id}/retry", status_code=202)
+def retry_job(
+    job_id: str, service: Services, principal: Submitter, response: Response, key: IdempotencyKey = None
+) -> Job:
+    """Submits an ended job's request again, as a new job with the label `retry_of`."""
+    return _accepted(service, service.retry(service.job(job_id), principal, key), principal, response)

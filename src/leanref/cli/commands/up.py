@@ -1,0 +1,65 @@
+"""`leanref up`, `serve` and `worker`: running the service."""
+
+from typing import Annotated
+
+import typer
+
+from leanref.cli.terminal import say
+
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65_535, metavar="N", help="0 picks a free one. Default: 8000.")
+]
+
+
+def up(
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", show_default=False)
+    ] = None,
+    port: Port = None,
+) -> None:
+    """Run the API, a private Redis and a worker on this machine.
+
+    With a COMMAND, run it with LEANREF_SERVER set, then stop the service and exit with the command's code.
+    """
+    from leanref.cli.stack import running_stack
+    from leanref.settings import load_settings
+
+    try:
+        with running_stack(load_settings(port=port), "warning" if command else "info") as stack:
+            say(f"leanref is up at {stack.url}{'' if command else ' (Ctrl-C stops it)'}")
+            code = stack.run(command) if command else stack.wait()
+    except KeyboardInterrupt:
+        code = 130 if command else 0
+    raise typer.Exit(code)
+
+
+def serve(
+    host: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Any but loopback needs a token. Default: 127.0.0.1."),
+    ] = None,
+    port: Port = None,
+) -> None:
+    """Run the API alone, on LEANREF_DATABASE_URL and LEANREF_REDIS_URL."""
+    from leanref.cli.processes import become
+
+    become("leanref_service", host=host, port=port)
+
+
+def worker(
+    parallel: Annotated[
+        int | None,
+        typer.Option("-j", "--parallel", min=1, metavar="N", help="Checks at once. Default: cores."),
+    ] = None,
+    sandbox: Annotated[str | None, typer.Option(metavar="auto|docker|bubblewrap")] = None,
+) -> None:
+    """Run a worker alone, on LEANREF_DATABASE_URL and LEANREF_REDIS_URL. SIGTERM drains it."""
+    from leanref.cli.processes import become
+
+    become("leanref_workers", parallel=parallel, sandbox=sandbox)
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: leanref up --port 0 -- leanref check catalog")(up)
+    app.command(epilog="Example: leanref serve --port 8000")(serve)
+    app.command(epilog="Example: leanref worker -j 4 --sandbox docker")(worker)

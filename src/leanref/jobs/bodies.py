@@ -1,0 +1,52 @@
+"""Reading a job's body: its kind's request, and the options that every kind has."""
+
+from dataclasses import replace
+from typing import Any
+
+from leanref.errors import InputError, Problem
+from leanref.jobs.kind import Kind, Request
+from leanref.jobs.kinds import NAMES, kind_named
+from leanref.reading import Document, JsonPath
+from leanref.wire import Options
+
+
+def kind_of(request: Request) -> Kind[Any]:
+    return kind_named(vars(request)["kind"])
+
+
+def body_of(request: Request) -> dict[str, Any]:
+    return {
+        "kind": kind_of(request).name,
+        **request.model_dump(mode="json", by_alias=True, exclude_unset=True),
+    }
+
+
+def _holding(value: Any, path: JsonPath) -> Any:
+    """A value that has `value` at `path`, so that problems still name their true place and line."""
+    for step in reversed(path):
+        value = {step: value}
+    return value
+
+
+def read_body(document: Document, path: JsonPath = ()) -> tuple[Request, Options]:
+    body = document.value
+    for step in path:
+        body = body[step]
+    if not isinstance(body, dict) or body.get("kind") not in NAMES:
+        cause = f"a job is an object whose kind is one of {', '.join(NAMES)}"
+        raise InputError(document.problem(cause, (*path, "kind")))
+    fields = {name: value for name, value in body.items() if name not in Options.model_fields}
+    problems: list[Problem] = []
+    try:
+        request = replace(document, value=_holding(fields, path)).parse(
+            kind_named(body["kind"]).request, path
+        )
+    except InputError as error:
+        problems += error.problems
+    try:
+        options = document.parse(Options, path)
+    except InputError as error:
+        problems += error.problems
+    if problems:
+        raise InputError(problems)
+    return request, options

@@ -1,0 +1,58 @@
+"""Running a job in this process, with no queue. It is stored as a queued job would be."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from leanref.jobs.bodies import kind_of
+from leanref.jobs.kind import Context, Item, Outcome, Request, Result
+from leanref.jobs.runner import run_items
+from leanref.jobs.stored import assemble_job, plan_job
+from leanref.lean.checker import Checker
+from leanref.settings import Settings
+from leanref.store import Store
+from leanref.store.objects import Staged
+from leanref.store.tokens import LOCAL
+from leanref.tree import MemoryObjects
+from leanref.wire import Options
+
+# Someone is waiting, and a fault that comes twice running will come again.
+_ATTEMPTS = 2
+_FLUSH_SECONDS = 2
+
+
+def run_locally(
+    request: Request,
+    options: Options,
+    inputs: MemoryObjects,
+    settings: Settings,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Result:
+    started = flushed = time.monotonic()
+    objects = Staged(inputs)
+    job = plan_job(request, options, objects, LOCAL, settings)
+    items = [Item(name, data) for name, data in job.items]
+    outcomes: dict[str, Outcome] = {}
+
+    def keep(outcome: Outcome) -> None:
+        nonlocal flushed
+        outcomes[outcome.id] = outcome
+        on_progress(len(outcomes), len(job.items))
+        if time.monotonic() - flushed > _FLUSH_SECONDS:
+            store.cache.flush()
+            flushed = time.monotonic()
+
+    with Store(settings) as store:
+        on_progress(0, len(items))
+        with Checker(settings) as checker:
+            context = Context(objects, checker)
+            for _ in range(_ATTEMPTS):
+                run_items(kind_of(request), items, context, store.cache, keep, use_cache=not options.no_cache)
+                items = [item for item in items if outcomes[item.id].retry]
+        result = assemble_job(request, [outcomes[name] for name, _ in job.items], objects)
+        lacking = store.objects.missing((job.inputs | result.needs) & inputs.held.keys())
+        job = replace(job, objects={**job.objects, **{digest: inputs.get(digest) for digest in lacking}})
+        store.jobs.add_finished(job, result, time.monotonic() - started)
+    # Callers look up what the result names, such as sources, in the objects that they gave.
+    inputs.held.update(result.objects)
+    return Result(result.files, result.main, result.summary)

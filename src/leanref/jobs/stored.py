@@ -1,0 +1,62 @@
+"""A kind's plans and results, on their way into the store and out of it."""
+
+import json
+from collections.abc import Sequence
+
+from leanref.errors import Fault, TooLarge
+from leanref.hashing import line
+from leanref.jobs.bodies import body_of, kind_of
+from leanref.jobs.kind import Outcome, Request, Result
+from leanref.jobs.kinds import kind_named
+from leanref.settings import Settings
+from leanref.store.objects import Staged
+from leanref.store.records import JobRecord, Lane, NewJob, NewResult
+from leanref.tree import Objects
+from leanref.wire import Options
+
+
+def plan_job(request: Request, options: Options, objects: Staged, owner: str, settings: Settings) -> NewJob:
+    kind = kind_of(request)
+    plan = kind.plan(request, objects)
+    if len(plan.items) > settings.max_items:
+        raise TooLarge(f"{len(plan.items):,} items are more than the limit of {settings.max_items:,} a job")
+    return NewJob(
+        kind=kind.name,
+        lane=Lane.LEAN if kind.uses_lean else Lane.PLAIN,
+        # Not `line`, whose sorted keys would reorder any mapping in the request.
+        request=json.dumps(body_of(request), ensure_ascii=False).encode(),
+        items=[(item.id, item.data) for item in plan.items],
+        owner=owner,
+        scope=kind.scope(request),
+        inputs=plan.inputs | objects.used,
+        objects=objects.unsaved(),
+        environment=plan.environment,
+        claim=plan.claim,
+        keep=kind.keep,
+        priority=options.priority or 0,
+        labels=options.labels,
+        no_cache=options.no_cache,
+    )
+
+
+def assemble_job(request: Request, outcomes: Sequence[Outcome], objects: Staged) -> NewResult:
+    result = kind_of(request).assemble(request, outcomes, objects)
+    return NewResult(
+        files=result.files,
+        main=result.main,
+        summary=json.loads(line(result.summary)),
+        outcomes=[vars(outcome) for outcome in outcomes],
+        needs=frozenset(objects.used),
+        objects=objects.unsaved(),
+    )
+
+
+def load_request(job: JobRecord, objects: Objects) -> Request:
+    request: Request = kind_named(job.kind).request.model_validate_json(objects.get(job.request_sha256))
+    return request
+
+
+def load_result(job: JobRecord, objects: Objects) -> Result:
+    if job.files is None or job.main is None or job.summary is None:
+        raise Fault(f"job {job.id} is {job.state} and has no result")
+    return Result({name: objects.get(digest) for name, digest in job.files.items()}, job.main, job.summary)

@@ -1,0 +1,145 @@
+"""The API's documents, shared by the service that sends them and the client that reads them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+JobState = Literal["queued", "running", "completed", "errored", "cancelled"]
+LabelKey = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_./-]{0,62}$")]
+LabelValue = Annotated[str, StringConstraints(max_length=256, pattern=r"^[^\x00-\x1f\x7f]*$")]
+# The fields of a job's body that name a tree of trusted Lean.
+TREE_FIELDS = ("catalog", "project")
+BATCH_PRIORITY = -10
+
+
+class Options(BaseModel):
+    """The keys that a job's body may have beside those of its kind."""
+
+    priority: int | None = Field(
+        None, ge=-100, le=100, description="Higher runs first. The default is 0, and -10 in a batch."
+    )
+    labels: dict[LabelKey, LabelValue] = Field({}, max_length=32)
+    no_cache: bool = Field(False, description="Recompute every verdict.")
+
+
+class Progress(BaseModel):
+    """Counts of items. Kinds without Lean have one item and no verdicts."""
+
+    total: int
+    done: int
+    cached: int
+    passed: int
+    failed: int
+    limit: int
+    error: int
+
+
+class Job(BaseModel):
+    id: str
+    kind: str
+    state: JobState
+    priority: int
+    labels: dict[str, str]
+    batch_id: str | None
+    progress: Progress
+    waiting_for: str | None = Field(description="Why no worker can take the job now.")
+    error: str | None = Field(description="Why the job is `errored`.")
+    bad_input: bool = Field(description="Whether `error` is the input's fault rather than the service's.")
+    result_sha256: str | None
+    summary: dict[str, Any] | None
+    main: str | None = Field(description="The one of `files` whose hash is `result_sha256`.")
+    files: dict[str, str] | None = Field(description="The hash of each file of the result.")
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in ("queued", "running")
+
+
+class JobPage(BaseModel):
+    jobs: list[Job]
+    next_cursor: str | None
+
+
+class Counts(BaseModel):
+    """Jobs by state."""
+
+    queued: int
+    running: int
+    completed: int
+    errored: int
+    cancelled: int
+
+
+class Batch(BaseModel):
+    id: str
+    state: JobState = Field(description="`completed` once every job has ended, however it ended.")
+    total: int
+    counts: Counts
+    progress: Progress
+    created_at: datetime
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in ("queued", "running")
+
+
+class AcceptedBatch(Batch):
+    job_ids: list[str] = Field(description="The jobs of this request, in its order.")
+
+
+class BatchPage(BaseModel):
+    batches: list[Batch]
+    next_cursor: str | None
+
+
+class Stored(BaseModel):
+    sha256: str
+
+
+class Hashes(BaseModel):
+    hashes: list[Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]]
+
+
+class Worker(BaseModel):
+    id: str
+    slots: int
+    sandbox: str | None
+    problem: str | None = Field(description="Why it has no sandbox.")
+    environments: list[str]
+    draining: bool
+    started_at: datetime
+    seen_at: datetime
+
+
+class Readiness(BaseModel):
+    ready: bool
+    checks: dict[str, str] = Field(description="For each part, `ok` or what is wrong.")
+
+
+class Pruned(BaseModel):
+    dry_run: bool
+    jobs: int
+    catalogs: int
+    objects: int
+    bytes: int
+    cached_verdicts: int
+
+
+class InputProblem(BaseModel):
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+
+class ProblemDocument(BaseModel):
+    """An error, as RFC 9457 has it."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    problems: list[InputProblem] = Field([], description="All that is wrong with the input.")

@@ -1,0 +1,162 @@
+"""A leased chunk: running its items, keeping their outcomes, and ending its job."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from leanref.lean.checker import Checker
+
+from leanref.errors import Cancelled, InputError, LeanrefError
+from leanref.jobs.kind import Context, Item, Outcome
+from leanref.jobs.kinds import kind_named
+from leanref.jobs.runner import run_item
+from leanref.jobs.stored import assemble_job, load_request
+from leanref.settings import Settings
+from leanref.store import Store
+from leanref.store.database import StoreError
+from leanref.store.objects import Staged
+from leanref.store.queue import Lease, LeaseLost
+from leanref_workers.broker import Announcer
+
+log = logging.getLogger(__name__)
+
+Entry = tuple[int, Item]
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What a worker has one of."""
+
+    settings: Settings
+    store: Store
+    checker: Checker
+    announcer: Announcer
+
+
+def backoff(faults: int) -> float:
+    return float(min(0.25 * 2**faults, 30))
+
+
+class Chunk:
+    def __init__(self, lease: Lease, tools: Tools) -> None:
+        self.lease = lease
+        self.job = lease.job
+        # Both belong to the lane, which changes them under its lock.
+        self.pending: deque[Entry] = deque((at, Item(name, data)) for at, name, data in lease.items)
+        self.running = 0
+        self.cancel = threading.Event()
+        self._tools = tools
+        self._queue = tools.store.queue
+        self._objects = Staged(tools.store.objects)
+        self._context = Context(self._objects, tools.checker, self.cancel)
+        self._last_try = lease.faults + 1 >= tools.settings.max_attempts
+        self._finished: dict[int, Outcome] = {}
+        self._saved: set[int] = set()
+        self._saving = threading.Lock()
+        self._error: Exception | None = None
+        self._retry: str | None = None
+
+    @property
+    def broken(self) -> bool:
+        """Whether its other items are not worth starting."""
+        return self._error is not None or self.cancel.is_set()
+
+    def run(self, position: int, item: Item) -> None:
+        cache, use_cache = self._tools.store.cache, not self.job.no_cache
+        try:
+            outcome = run_item(kind_named(self.job.kind), item, self._context, cache, use_cache)
+        except Cancelled:
+            return
+        except Exception as error:
+            self._error = self._error or error
+            return
+        if self.cancel.is_set():
+            return  # Whatever stopping did to the check is no verdict.
+        if outcome.retry and not self._last_try:
+            self._retry = f"{item.id}: {outcome.reason}"
+        else:
+            self._finished[position] = outcome
+
+    def _save(self, write: Callable[[Lease, Any, Any], Any]) -> Any:
+        # Outcomes are read first, so that the objects which they name are never left behind.
+        new = {at: vars(outcome) for at, outcome in dict(self._finished).items() if at not in self._saved}
+        objects = self._objects.unsaved()
+        answer = write(self.lease, new, objects)
+        self._saved.update(new)
+        self._objects.saved(objects)
+        return answer
+
+    def save_progress(self) -> None:
+        """Keeps the items finished so far, unless the chunk is being ended anyway."""
+        if len(self._finished) > len(self._saved) and self._saving.acquire(blocking=False):
+            try:
+                self._save(self._queue.record)
+                self._tools.announcer.changed(self.job.id, self.job.batch_id)
+            except LeaseLost:
+                self.cancel.set()
+            finally:
+                self._saving.release()
+
+    def settle(self) -> None:
+        """Ends the lease once no item is running. It waits out a database that is down or full."""
+        with self._saving:
+            while True:
+                try:
+                    self._settle()
+                    break
+                except LeaseLost:
+                    log.info("lease ended", extra={"job": self.job.id})
+                    break
+                except StoreError as error:
+                    log.warning("cannot save yet: %s", error, extra={"job": self.job.id})
+                    if self.cancel.wait(1):
+                        break
+        self._tools.announcer.changed(self.job.id, self.job.batch_id)
+
+    def _settle(self) -> None:
+        if self._error is None and len(self._finished) == len(self.lease.items):
+            try:
+                self._finish()
+                return
+            except (LeaseLost, StoreError):
+                raise
+            except Exception as error:
+                self._error = error
+        self._save(self._queue.record)
+        if isinstance(self._error, InputError):
+            self._fail(str(self._error), bad_input=True)
+        elif self._error is None and self._retry is None:
+            self._queue.release(self.lease)
+            self._tools.announcer.queued(self.job.id, self.job.lane)
+        elif self._last_try and not isinstance(self._error, StoreError):
+            self._fail(f"gave up after {self.lease.faults + 1} attempts: {self._cause()}")
+        else:
+            log.warning("will try again: %s", self._cause(), extra={"job": self.job.id})
+            self._queue.release(self.lease, retry_in=backoff(self.lease.faults))
+
+    def _cause(self) -> str:
+        if self._error is None or isinstance(self._error, LeanrefError | OSError):
+            return str(self._error or self._retry)
+        # Its message could quote a gold answer, and any reader may see a job's error.
+        log.error("unexpected error", exc_info=self._error, extra={"job": self.job.id})
+        return f"an internal error ({type(self._error).__name__}), which the worker's log shows"
+
+    def _fail(self, error: str, *, bad_input: bool = False) -> None:
+        self._queue.fail(self.lease, error, bad_input=bad_input)
+        log.warning("job errored", extra={"job": self.job.id, "cause": "bad input" if bad_input else error})
+
+    def _finish(self) -> None:
+        if len(self.lease.items) == self.job.total:  # The whole job is here, so one transaction will do.
+            outcomes = [self._finished[at] for at in sorted(self._finished)]
+        elif self._save(self._queue.close):
+            outcomes = [Outcome(**outcome) for outcome in self._queue.outcomes(self.job)]
+        else:
+            return
+        if len(outcomes) != self.job.total:
+            raise LeaseLost  # The job was cancelled just now, which dropped its outcomes.
+        request = load_request(self.job, self._tools.store.objects)
+        self._queue.complete(self.lease, assemble_job(request, outcomes, self._objects))
+        log.info("job completed", extra={"job": self.job.id, "kind": self.job.kind, "items": self.job.total})

@@ -1,0 +1,154 @@
+"""A worker's life: setting up, heartbeats, recovery of lost work, and draining."""
+
+import logging
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from leanref.lean.checker import Checker
+
+from leanref.errors import LeanrefError
+from leanref.settings import Settings
+from leanref.store import Store
+from leanref.store.database import StoreError
+from leanref.store.records import Lane
+from leanref_workers.broker import Announcer
+from leanref_workers.chunk import Chunk, Tools
+from leanref_workers.lane import Runners
+
+log = logging.getLogger(__name__)
+
+_PLAIN_THREADS = 2
+# How often progress is saved, cancellation is noticed, and the queue is read in case Redis lost a message.
+_TICK_SECONDS = 0.5
+_SANDBOX_SECONDS = 10
+
+
+class Worker:
+    def __init__(self, settings: Settings, *, alone: bool = False) -> None:
+        """With no sandbox it leaves Lean to others, unless it is `alone`: then each job says what failed."""
+        self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+        self._settings = settings
+        self._alone = alone
+        self._store = Store(settings)
+        self._checker = Checker(settings)
+        self._tools = Tools(settings, self._store, self._checker, Announcer(settings))
+        self._sandbox: str | None = None
+        self._problem: str | None = None
+        self._environments = self._checker.environments()
+        self._draining = False
+        self._stopped = threading.Event()
+        # One more than the checker has slots, so that a slot never waits for this process's own work.
+        threads = {Lane.LEAN: self._checker.slots + 1, Lane.PLAIN: _PLAIN_THREADS}
+        self._lanes = {lane: Runners(lane, threads[lane], partial(self._claim, lane)) for lane in Lane}
+        self._timers: list[threading.Thread] = []
+
+    def start(self) -> None:
+        threading.Thread(target=self._prepare, name="sandbox", daemon=True).start()
+        for duty, seconds in ((self._beat, self._settings.lease_seconds / 6), (self._tick, _TICK_SECONDS)):
+            self._timers.append(threading.Thread(target=self._repeat, args=(duty, seconds), daemon=True))
+            self._timers[-1].start()
+        log.info("worker started", extra={"worker": self.id, "slots": self._checker.slots})
+
+    def offer(self, lane: str) -> None:
+        self._lanes[Lane(lane)].offer()
+
+    def stop(self) -> None:
+        """Lets running items finish for a while, and gives everything else back to the queue."""
+        log.info("draining", extra={"worker": self.id})
+        self._draining = True
+        deadline = time.monotonic() + self._settings.drain_seconds
+        for runners in self._lanes.values():
+            runners.drain()
+        while time.monotonic() < deadline and not all(lane.join(0.1) for lane in self._lanes.values()):
+            pass
+        for chunk in self._chunks():
+            chunk.cancel.set()
+        for runners in self._lanes.values():
+            runners.join(5)
+        self._stopped.set()
+        for timer in self._timers:
+            timer.join(5)
+        self._checker.close()
+        with suppress(StoreError):
+            self._store.workers.leave(self.id)
+        self._tools.announcer.close()
+        self._store.close()
+        log.info("worker stopped", extra={"worker": self.id})
+
+    def _chunks(self) -> list[Chunk]:
+        return [chunk for runners in self._lanes.values() for chunk in runners.chunks()]
+
+    def _claim(self, lane: Lane, above: int | None) -> Chunk | None:
+        if lane is Lane.LEAN and self._sandbox is None and not self._alone:
+            return None
+        lease = self._store.queue.claim(
+            self.id, lane, self._environments, self._settings.lease_seconds, above
+        )
+        if lease is None:
+            return None
+        log.debug("chunk claimed", extra={"job": lease.job.id, "items": len(lease.items)})
+        return Chunk(lease, self._tools)
+
+    def _prepare(self) -> None:
+        while self._sandbox is None and not self._draining:
+            try:
+                sandbox = self._checker.prepare()
+                self._checker.remove_orphans()
+                self._sandbox, self._problem = sandbox, None
+            except (LeanrefError, OSError) as error:
+                if str(error) != self._problem and not self._draining:
+                    log.error("no sandbox: %s", error, extra={"worker": self.id})
+                self._problem = str(error)
+                self._stopped.wait(_SANDBOX_SECONDS)
+        if not self._draining:
+            log.info("sandbox ready", extra={"worker": self.id, "sandbox": self._sandbox})
+            self.offer(Lane.LEAN)
+            with suppress(StoreError):
+                self._report()
+
+    def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
+        complaint = None
+        while True:
+            try:
+                duty()
+                complaint = None
+            except Exception as error:  # A worker whose heartbeat had died would look dead for ever.
+                if str(error) != complaint:
+                    log.warning("%s", error, exc_info=not isinstance(error, StoreError))
+                complaint = str(error)
+            if self._stopped.wait(seconds):
+                return
+
+    def _report(self) -> None:
+        self._store.workers.beat(
+            self.id,
+            self._settings.lease_seconds,
+            slots=self._checker.slots,
+            sandbox=self._sandbox,
+            problem=self._problem,
+            environments=self._environments,
+            draining=self._draining,
+        )
+
+    def _beat(self) -> None:
+        if chunks := self._chunks():
+            self._store.queue.renew([chunk.lease.token for chunk in chunks], self._settings.lease_seconds)
+        self._environments = self._checker.environments()
+        self._report()
+        for job_id in self._store.queue.recover(self._settings.max_attempts):
+            log.warning("recovered work from a lost worker", extra={"job": job_id})
+            self._tools.announcer.changed(job_id)
+
+    def _tick(self) -> None:
+        if chunks := self._chunks():
+            standing = self._store.queue.held([chunk.lease.token for chunk in chunks])
+            for chunk in chunks:
+                chunk.save_progress() if chunk.lease.token in standing else chunk.cancel.set()
+        self._store.cache.flush()
+        for lane in Lane:
+            self.offer(lane)
