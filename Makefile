@@ -29,6 +29,6 @@ install:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "leanref needs Python 3.11 or newer: make PYTHON=python3.12")'
 	echo "Installing Python packages into .venv" >&2
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -r requirements.lock
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.lock
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
 	touch $@

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from leanref.lean.verdict import Verdict as Verdict
 from leanref.tree import Objects
 
 if TYPE_CHECKING:
     from leanref.lean.checker import Checker
 
-Verdict = Literal["passed", "failed", "limit", "error"]
 
 
 class Request(BaseModel):

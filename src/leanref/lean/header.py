@@ -87,7 +87,7 @@ def split_header(text: str) -> tuple[Header, int]:
         return word == keyword
 
     is_module, prelude = take("module"), take("prelude")
-    imports = []
+    imports: list[Import] = []
     while True:
         end = position
         public, meta, found, everything = take("public"), take("meta"), take("import"), take("all")
@@ -99,3 +99,8 @@ def split_header(text: str) -> tuple[Header, int]:
 
 def parse_header(text: str) -> Header:
     return split_header(text)[0]
+
+
+def header_line(text: str) -> int:
+    """The line on which the header starts, which is where Lean reports a failed import."""
+    return text.count("\n", 0, _word(text, 0)[1]) + 1

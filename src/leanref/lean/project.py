@@ -16,6 +16,8 @@ from leanref.resources import PINNED_TOOLCHAIN
 LAKEFILES = ("lakefile.lean", "lakefile.toml")
 MANIFEST = "lake-manifest.json"
 TOOLCHAIN = "lean-toolchain"
+# No file of a project can stand in for a module of these.
+TOOLCHAIN_LIBRARIES = ("Init", "Std", "Lean", "Lake")
 
 _SOURCE_FOLDER = re.compile(r'\bsrcDir\s*:=\s*"([^"\\]*)"')
 
@@ -80,7 +82,10 @@ class Project:
 
     def path_of(self, module: str) -> str | None:
         """The source of one of the project's own modules; None for any other module."""
-        relative = "/".join(name_parts(module)) + ".lean"
+        parts = name_parts(module)
+        if not parts or parts[0] in TOOLCHAIN_LIBRARIES:
+            return None
+        relative = "/".join(parts) + ".lean"
         paths = (posixpath.join(folder, relative) for folder in self.source_folders)
         return next((path for path in paths if path in self.files), None)
 

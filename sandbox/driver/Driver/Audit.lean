@@ -1,0 +1,30 @@
+import Driver.Axioms
+import Driver.Replay
+import Driver.System
+/-! Do these declarations rest on permitted axioms alone? -/
+open Lean
+namespace Driver
+
+structure Audit where
+  axioms : Array Name := #[]
+  findings : Array Finding := #[]
+
+def Audit.fields (audit : Audit) : List (String × Json) :=
+  [("axioms", toJson audit.axioms), ("findings", toJson audit.findings)]
+
+def audit (side : Replayed) (known : AxiomTable) (roots : Array Name) (isPermitted : Name → Bool) : Audit := Id.run do
+  let walks := (roots.mapM axiomsOf).run (side.kernel, known) |>.run' {} |>.run
+  let mut findings := #[]
+  for root in roots, axioms in walks do
+    let refused := axioms.filter fun name => name != ``sorryAx && !isPermitted name
+    if axioms.contains ``sorryAx then
+      findings := findings.push ⟨"sorry", root, s!"{display root} rests on `sorry`"⟩
+    unless refused.isEmpty do
+      let names := ", ".intercalate ((refused.qsort Name.lt).toList.map (s!"`{·}`"))
+      findings := findings.push ⟨"axiom", root, s!"{display root} rests on axioms that are not permitted: {names}"⟩
+  return { axioms := (NameSet.ofArray walks.flatten).toArray, findings }
+
+def permittedAxioms (request : Json) : IO (Array Name) :=
+  return (← field (Array (Array String)) request "permitted").map nameOfParts
+
+end Driver

@@ -1,0 +1,73 @@
+import Lean
+/-! What a constant mentions, and how a set of constants becomes declarations for the kernel. -/
+open Lean
+namespace Driver
+
+private unsafe def collect (e : Expr) : StateM (PtrSet Expr × NameHashSet) Unit := do
+  match e with
+  | .const name _ => modify fun (seen, names) => (seen, names.insert name)
+  | .bvar .. | .sort .. | .lit .. | .fvar .. | .mvar .. => pure ()
+  | _ =>
+    if (← get).1.contains e then return
+    modify fun (seen, names) => (seen.insert e, names)
+    match e with
+    | .app f a => collect f; collect a
+    | .lam _ type body _ | .forallE _ type body _ => collect type; collect body
+    | .letE _ type value body _ => collect type; collect value; collect body
+    | .mdata _ inner => collect inner
+    -- `Expr.getUsedConstants` overlooks a structure that only a projection names.
+    | .proj name _ inner => modify (fun (seen, names) => (seen, names.insert name)); collect inner
+    | _ => pure ()
+
+def constantsIn (terms : List Expr) : Array Name :=
+  unsafe ((terms.forM collect).run (mkPtrSet, {})).2.2.toArray
+
+/-- The body of a definition, theorem or opaque constant. -/
+def bodyOf : ConstantInfo → Option Expr
+  | .defnInfo v => v.value | .thmInfo v => v.value | .opaqueInfo v => v.value | _ => none
+
+abbrev Lookup := Name → Option ConstantInfo
+
+/-- The types and constructors of a mutual block. -/
+def blockOf (find : Lookup) (type : InductiveVal) : List InductiveType :=
+  type.all.filterMap fun name => do
+    let .inductInfo member ← find name | none
+    let ctors := member.ctors.filterMap fun name => (find name).map ({ name, type := ·.type })
+    return { name, type := member.type, ctors }
+
+/-- What a constant rests on. A mutual block counts as its first type, so that there are no cycles. -/
+def dependencies (find : Lookup) : ConstantInfo → Array Name
+  | .ctorInfo v => #[v.induct]
+  | .recInfo v => v.all.toArray
+  | .inductInfo v =>
+    if v.all.head? != some v.name then (v.all.take 1).toArray else
+    let block := blockOf find v
+    let own := block.flatMap fun type => type.name :: type.ctors.map (·.name)
+    (constantsIn <| block.flatMap fun type => type.type :: type.ctors.map (·.type)).filter (!own.contains ·)
+  | info => constantsIn (info.type :: (bodyOf info).toList)
+
+private def declarationOf (find : Lookup) : ConstantInfo → Option Declaration
+  | .axiomInfo v => some (.axiomDecl v)
+  | .defnInfo v => some (.defnDecl v)
+  | .thmInfo v => some (.thmDecl v)
+  | .opaqueInfo v => some (.opaqueDecl v)
+  | .inductInfo v =>
+    if v.all.head? == some v.name then some (.inductDecl v.levelParams v.numParams (blockOf find v) v.isUnsafe)
+    else none
+  | .quotInfo _ => some .quotDecl
+  -- The kernel derives these from their type, so a forged one is simply never seen.
+  | .ctorInfo _ | .recInfo _ => none
+
+/-- The declarations behind `roots` among the constants that `find` knows, each after those it uses. -/
+partial def declarationsOf (find : Lookup) (roots : Array Name) : Array Declaration :=
+  ((roots.forM visit).run ({}, #[])).2.2
+where
+  visit (name : Name) : StateM (NameHashSet × Array Declaration) Unit := do
+    if (← get).1.contains name then return
+    let some info := find name | return
+    modify fun (seen, ordered) => (seen.insert name, ordered)
+    (dependencies find info).forM visit
+    if let some declaration := declarationOf find info then
+      modify fun (seen, ordered) => (seen, ordered.push declaration)
+
+end Driver

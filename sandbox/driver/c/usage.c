@@ -1,0 +1,76 @@
+/* What an item uses, and what it leaves behind. */
+#include "driver.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+static bool read_small(const char *path, char *buffer, size_t size) {
+  int fd = open(path, O_RDONLY);
+  if (fd < 0) return false;
+  ssize_t count = read(fd, buffer, size - 1);
+  close(fd);
+  buffer[count > 0 ? count : 0] = 0;
+  return count > 0;
+}
+
+static long number_after(const char *text, const char *label) {
+  const char *at = strstr(text, label);
+  return at ? atol(at + strlen(label)) : 0;
+}
+
+/* Memory that the kernel could not simply drop, in all processes but the first and this one, and in scratch. */
+struct usage item_usage(void) {
+  struct usage total = {0, 0};
+  DIR *processes = opendir("/proc");
+  if (!processes) die("/proc");
+  for (struct dirent *entry; (entry = readdir(processes));) {
+    int pid = atoi(entry->d_name);
+    char path[64], status[4096];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    if (pid <= 1 || pid == getpid() || !read_small(path, status, sizeof status)) continue;
+    total.bytes += 1024 * (number_after(status, "\nRssAnon:") + number_after(status, "\nRssShmem:") +
+                           number_after(status, "\nVmSwap:") + number_after(status, "\nVmPTE:"));
+    total.tasks += number_after(status, "\nThreads:");
+  }
+  closedir(processes);
+  struct statvfs scratch;
+  if (!statvfs(SCRATCH, &scratch))
+    total.bytes += (scratch.f_blocks - scratch.f_bfree) * scratch.f_frsize + (scratch.f_files - scratch.f_ffree) * 1024;
+  return total;
+}
+
+/* How many processes the sandbox's cgroup has killed for want of memory; 0 if it has none. */
+long oom_kills(void) {
+  char text[1024];
+  bool found = read_small("/sys/fs/cgroup/memory.events", text, sizeof text) ||
+               read_small("/sys/fs/cgroup/memory/memory.oom_control", text, sizeof text);
+  return found ? number_after(text, "\noom_kill ") : 0;
+}
+
+static bool empty(int parent, const char *name, int depth) {
+  fchmodat(parent, name, 01777, 0);
+  int fd = depth < 64 ? openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW) : -1;
+  DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+  if (!folder) return false;
+  bool clean = true;
+  for (struct dirent *entry; clean && (entry = readdir(folder));) {
+    if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
+    bool is_folder = entry->d_type == DT_DIR;
+    clean = (!is_folder || empty(fd, entry->d_name, depth + 1)) &&
+            !unlinkat(fd, entry->d_name, is_folder ? AT_REMOVEDIR : 0);
+    /* A name is the item's data too, and later items inherit this memory. */
+    explicit_bzero(entry->d_name, strlen(entry->d_name));
+  }
+  futimens(fd, NULL);
+  closedir(folder);
+  return clean;
+}
+
+/* False if anything is left; the worker then discards the sandbox. */
+bool empty_scratch(void) { return empty(AT_FDCWD, SCRATCH, 0); }

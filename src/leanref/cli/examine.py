@@ -1,0 +1,114 @@
+"""What `leanref doctor` looks at."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from leanref.errors import Fault
+from leanref.lean.advisories import advisories
+from leanref.lean.checker import Checker
+from leanref.lean.dependencies import environment_name
+from leanref.lean.driver import driver_volume
+from leanref.lean.environments import held_environments
+from leanref.lean.project import Project, find_project
+from leanref.lean.snapshot import project_files
+from leanref.lean.toolchain import Toolchain, require_toolchain
+from leanref.resources import PINNED_TOOLCHAIN
+from leanref.sandbox import programs
+from leanref.sandbox.bubblewrap import find_bubblewrap, namespace_problem
+from leanref.sandbox.choice import require_linux
+from leanref.settings import Settings
+
+_SETUP = "run `leanref setup`"
+
+
+class Finding(NamedTuple):
+    state: Literal["ok", "note", "MISSING"]
+    part: str
+    text: str
+
+
+def _docker_problem(settings: Settings, lean: Toolchain | None) -> str | None:
+    from leanref.sandbox.docker import Docker, connect
+    from leanref.sandbox.docker_files import image_tag
+
+    try:
+        Docker(settings)
+    except Fault as fault:
+        return f"{fault}; start one, or join the docker group"
+    return (
+        None if lean and connect().images(image_tag(lean.root, settings)) else f"no sandbox image; {_SETUP}"
+    )
+
+
+def _sandboxes(settings: Settings, lean: Toolchain | None) -> Iterator[Finding]:
+    program = find_bubblewrap(settings)
+    problems = {
+        "docker": _docker_problem(settings, lean),
+        "bubblewrap": namespace_problem(program)
+        if program
+        else "not installed; run `leanref setup --sandbox bubblewrap`",
+    }
+    usable = any(not problem and settings.sandbox in ("auto", name) for name, problem in problems.items())
+    for name, problem in problems.items():
+        needed = not usable and settings.sandbox in ("auto", name)
+        yield Finding(
+            "MISSING" if needed else "note" if problem else "ok", name, problem or "can make sandboxes"
+        )
+
+
+def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
+    root = find_project(path)
+    project = Project(project_files(root) if root else {})
+    lean = None
+    try:
+        lean = require_toolchain(project.toolchain, settings, install=False)
+        yield Finding("ok", "lean", f"{lean.version} in {lean.prefix}")
+    except Fault as fault:
+        yield Finding("MISSING", "lean", str(fault))
+    for advisory in advisories(project.toolchain):
+        yield Finding("note", "lean", f"{advisory['fixed_in']} fixes {advisory['summary']}")
+    setup = (
+        _SETUP
+        if project.toolchain == PINNED_TOOLCHAIN
+        else f"run `leanref setup --toolchain {project.toolchain}`"
+    )
+    built = lean and programs.is_complete(driver_volume(lean, settings).folder)
+    yield Finding("ok", "driver", "built") if built else Finding("MISSING", "driver", f"not built; {setup}")
+    sandboxes = list(_sandboxes(settings, lean))
+    yield from sandboxes
+    ready = [
+        finding.part
+        for finding in sandboxes
+        if finding.state == "ok" and settings.sandbox in ("auto", finding.part)
+    ]
+    if built and ready:
+        with Checker(settings.model_copy(update={"sandbox": ready[0]})) as checker:
+            try:
+                yield Finding("ok", "trial", f"Lean ran in {checker.prepare(project.toolchain)}")
+            except Fault as fault:
+                yield Finding("MISSING", "trial", str(fault))
+    if redis := programs.find("redis-server", "redis-server", settings):
+        yield Finding("ok", "redis", str(redis))
+    else:
+        yield Finding("MISSING", "redis", f"`leanref up` needs it; {_SETUP}")
+    if name := environment_name(project):
+        if name in held_environments(settings):
+            yield Finding("ok", "dependencies", f"prepared for {root}")
+        else:
+            yield Finding("MISSING", "dependencies", f"not prepared; run `leanref env` in {root}")
+
+
+def examine(path: Path, settings: Settings) -> Iterator[Finding]:
+    try:
+        require_linux()
+    except Fault as fault:
+        yield Finding("MISSING", "linux", str(fault))
+        return
+    yield from _parts(path, settings)
+    for part, folder in (("data", settings.home), ("cache", settings.cache)):
+        free = shutil.disk_usage(
+            next(above for above in (folder, *folder.absolute().parents) if above.exists())
+        ).free
+        yield Finding("ok" if free > 8e9 else "note", part, f"{folder} ({free / 1e9:.0f} GB free)")

@@ -1,0 +1,35 @@
+"""The flags that the two Lean commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class SandboxName(StrEnum):
+    auto = "auto"
+    docker = "docker"
+    bubblewrap = "bubblewrap"
+
+
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Recompute every verdict.")]
+Timeout = Annotated[
+    float | None, typer.Option("--timeout", min=0.001, max=86_400, metavar="S", help="Seconds for each item.")
+]
+Memory = Annotated[
+    int | None, typer.Option("--memory", min=256, max=4 * 2**20, metavar="MB", help="MiB for each item.")
+]
+Parallel = Annotated[
+    int | None, typer.Option("-j", "--jobs", min=1, metavar="N", help="Items at once. Default: all cores.")
+]
+Sandbox = Annotated[
+    SandboxName | None, typer.Option("--sandbox", help="Default: Docker if it answers, else bubblewrap.")
+]
+ProjectFolder = Annotated[
+    Path | None,
+    typer.Option("--project", metavar="DIR", help="The Lake project, if it is not the nearest one."),
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", metavar="DIR", help="A new folder for the result's files.")
+]

@@ -1,0 +1,46 @@
+"""From the paths that a user names to a tree of files."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from leanref.catalog.schema import CONFIG
+from leanref.errors import InputError, Problem
+from leanref.lean.project import LAKEFILES, find_project
+from leanref.lean.snapshot import project_files
+from leanref.tree import Objects, Tree, is_safe_path, list_files
+
+
+def _lean_files(path: Path) -> list[Path]:
+    if path.is_dir():
+        names = [name for name in list_files(path) if name.endswith(".lean")]
+        if files := [path.resolve() / name for name in names if Path(name).name not in LAKEFILES]:
+            return files
+        raise InputError(Problem("holds neither a cores.json nor any .lean file", str(path)))
+    if not path.is_file():
+        raise InputError(Problem("does not exist", str(path)))
+    if path.suffix != ".lean":
+        raise InputError(Problem("is not a .lean file; for a catalog, name its folder", str(path)))
+    return [path.parent.resolve() / path.name]
+
+
+def snapshot_files(
+    paths: Sequence[Path], project: Path | None, objects: Objects
+) -> tuple[Tree, Path, list[str]]:
+    """The tree that some files need, its root on disk, and the files' paths in it."""
+    files = list(dict.fromkeys(file for path in paths for file in _lean_files(path)))
+    if project and find_project(project) != project.resolve():
+        raise InputError(Problem(f"is not a Lake project: it has no {' or '.join(LAKEFILES)}", str(project)))
+    roots = {project.resolve()} if project else set(map(find_project, {file.parent for file in files}))
+    if len(roots) > 1:
+        names = ", ".join(sorted(str(root or "none") for root in roots))
+        raise InputError(f"the files belong to different Lake projects ({names}); check each by itself")
+    named = [path.resolve() if path.is_dir() else path.parent.resolve() for path in paths]
+    root = roots.pop() or Path(os.path.commonpath(named))
+    relative = [Path(os.path.relpath(file, root)).as_posix() for file in files]
+    found = project_files(root, [*relative, CONFIG])
+    for file, name in zip(files, relative, strict=True):
+        if name not in found:
+            cause = "is not a regular file" if is_safe_path(name) else f"has no plain path inside {root}"
+            raise InputError(Problem(cause, str(file)))
+    return Tree.of(found, objects), root, relative

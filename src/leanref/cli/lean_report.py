@@ -1,0 +1,78 @@
+"""A Lean result for a person to read, and the exit code that it calls for."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from leanref.cli.terminal import inert
+
+_COLOURS = {"passed": "green", "failed": "red", "limit": "yellow", "error": "magenta", "warning": "yellow"}
+_MAX_ROWS = 60
+_MAX_DIAGNOSTICS = 10
+
+
+def exit_code(view: Mapping[str, Any]) -> int:
+    errors = {item["reason"] for item in view["items"] if item["verdict"] == "error"}
+    if errors:
+        return 2 if errors <= {"invalid-target", "lakefile"} else 3
+    return 0 if all(item["verdict"] == "passed" for item in view["items"]) else 1
+
+
+def _table(items: list[dict[str, Any]]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for title in ("id", "verdict", "time", "axioms"):
+        table.add_column(title, overflow="fold", justify="right" if title == "time" else "left")
+    for item in items:
+        verdict = Text(item["verdict"], _COLOURS[item["verdict"]])
+        verdict.append(f" ({item['reason']})" if item["reason"] else "")
+        verdict.append(" (not compared with its source)" if item.get("compare_with_source") is False else "")
+        time = "cached" if item["cached"] else f"{item['seconds']:.2f} s"
+        axioms = ", ".join(item["axioms"]) or ("none" if item["verdict"] == "passed" else "")
+        table.add_row(Text(inert(item["id"])), verdict, time, Text(inert(axioms)))
+    return table
+
+
+def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
+    """Each message once, with the items that it concerns: a broken module fails many in the same words."""
+    concerned: dict[str, list[str]] = {}
+    for item in items:
+        wanted = [
+            found
+            for found in item["diagnostics"]
+            if found["severity"] == "error"
+            or (
+                found["severity"] == "warning"
+                and (item["verdict"] != "passed" or "byte-order" in found["message"])
+            )
+        ]
+        for found in sorted(wanted, key=lambda found: found["severity"])[:_MAX_DIAGNOSTICS]:
+            place = ":".join(str(found[key]) for key in ("file", "line", "column") if found[key] is not None)
+            place = f"{place}: " if place and item["verdict"] != "error" else ""
+            concerned.setdefault(f"{place}{found['severity']}: {found['message']}", []).append(item["id"])
+    return concerned
+
+
+def show(view: Mapping[str, Any]) -> None:
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+    items, summary = view["items"], view["summary"]
+    rows = items if len(items) <= _MAX_ROWS else [item for item in items if item["verdict"] != "passed"]
+    if rows:
+        with console.capture() as table:
+            console.print(_table(rows))
+        print("\n".join(row.rstrip() for row in table.get().splitlines()))
+    for message, names in _explanations(items).items():
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        console.print(Text(inert(f"\n{', '.join(names[:5])}{more}"), "bold"), soft_wrap=True)
+        print(inert("  " + message.replace("\n", "\n    ")))
+    tally = ", ".join(
+        f"{summary[name]} {name}" for name in ("passed", "failed", "limit", "error") if summary[name]
+    )
+    cached = sum(item["cached"] for item in items)
+    backends = sorted({sandbox["backend"] for sandbox in view["execution"]["sandboxes"]})
+    how = [inert(view["toolchain"]["name"]), *backends, *[f"{cached} from the cache"] * bool(cached)]
+    print(f"\n{summary['total']} checked: {tally or 'none'} ({', '.join(how)})")
+    print(f"result_sha256 {view['result_sha256']}")

@@ -1,0 +1,216 @@
+"""Checks trusted Lean: a catalog's references, or plain files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from leanref.catalog.config import read_config
+from leanref.catalog.load import load_catalog
+from leanref.catalog.model import Config
+from leanref.catalog.schema import CONFIG
+from leanref.errors import InputError, Problem
+from leanref.hashing import line, sha256
+from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
+from leanref.jobs.lean_items import (
+    LOOSE_MODULE,
+    LeanFile,
+    MemoryMb,
+    Timeout,
+    chosen_limits,
+    fingerprint_of,
+    lean_result,
+    lean_text,
+    outcome_of,
+    project_of,
+    require_within_limits,
+)
+from leanref.jobs.references import in_users_files, reference_data, select_cores
+from leanref.lean.checks import Source, check_file, check_reference, check_task
+from leanref.lean.dependencies import environment_name
+from leanref.lean.header import parse_header
+from leanref.lean.session import Session
+from leanref.lean.verdict import Checked, Diagnostic
+from leanref.reading import is_plain_utf8
+from leanref.tree import Objects, Sha256, Tree
+
+_MARK_WARNING = (
+    "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
+)
+
+
+class CheckLean(Request):
+    """One of: `files`; a `catalog`, with `only` to select cores; a `project`, with `paths` in it."""
+
+    kind: Literal["check-lean"] = "check-lean"
+    files: list[LeanFile] | None = None
+    catalog: Sha256 | None = None
+    only: list[str] | None = None
+    project: Sha256 | None = None
+    paths: list[str] | None = None
+    timeout: Timeout = None
+    memory_mb: MemoryMb = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        given = {
+            name
+            for name in ("files", "catalog", "only", "project", "paths")
+            if getattr(self, name) is not None
+        }
+        if given not in (
+            {"files"},
+            {"catalog"},
+            {"catalog", "only"},
+            {"project", "paths"},
+            {"project", "files"},
+        ):
+            raise ValueError("give `files`, or `catalog` (and `only`), or `project` with `paths` or `files`")
+        return self
+
+
+def _modules(data: Mapping[str, Any]) -> list[str]:
+    source = data.get("source")
+    return [*parse_header(data.get("text", "")).modules, *([source["module"]] if source else [])]
+
+
+class _Job:
+    """A request's items, and what its result says of them."""
+
+    def __init__(self, request: CheckLean, objects: Objects) -> None:
+        self.digest = request.catalog or request.project
+        self.tree = Tree.load(self.digest, objects) if self.digest else Tree({}, objects)
+        self.project = project_of(self.digest, objects)
+        self.catalog = load_catalog(self.tree) if request.catalog else None
+        self.inline = {file.id: file.source for file in request.files or ()}
+        if self.catalog:
+            self.config = self.catalog.config
+            entries = [
+                (core.id, reference_data(self.catalog, core))
+                for core in select_cores(self.catalog, request.only)
+            ]
+        else:
+            self.config = read_config(self.tree[CONFIG], CONFIG)[0] if CONFIG in self.tree else Config()
+            entries = [
+                (file.id, {"text": lean_text(file.source), "module": LOOSE_MODULE})
+                for file in request.files or ()
+            ]
+            entries += [(path, self._file(path)) for path in request.paths or ()]
+        require_within_limits([(name, data.get("text", "")) for name, data in entries])
+        self.entries = dict(entries)
+
+    def _file(self, path: str) -> dict[str, Any]:
+        if path not in self.tree:
+            raise InputError(Problem("is not among the project's files", path))
+        module = self.project.module_of(path) if self.project.lakefile else LOOSE_MODULE
+        return {"text": self.project.text(path), "module": module}
+
+    def hashes(self, item_id: str) -> dict[str, Any]:
+        data, project = self.entries[item_id], self.project
+        hashes: dict[str, Any] = {"input_sha256": sha256(data["text"]) if "text" in data else None}
+        if paths := project.closure(_modules(data)).values():
+            hashes["modules_sha256"] = sha256(line({path: project.sha256_lf(path) for path in paths}))
+        if self.catalog:
+            hashes["binding_sha256"] = self.catalog.cores[item_id].row.get("binding_sha256")
+            hashes["compare_with_source"] = data.get("source", {}).get("compare", True)
+        return hashes
+
+    def place(self, item_id: str, diagnostic: Diagnostic) -> Diagnostic:
+        if self.catalog:
+            return in_users_files(self.catalog.cores[item_id], diagnostic)
+        return diagnostic.model_copy(update={"file": diagnostic.file or item_id})
+
+    def with_warning(self, outcome: Outcome) -> Outcome:
+        """Warns of a byte-order mark. It is added late, so that the clean file's cached verdict serves."""
+        name = self.catalog.cores[outcome.id].row["source_file"] if self.catalog else outcome.id
+        data = self.inline[name].encode() if name in self.inline else self.tree.get(name, b"")
+        if is_plain_utf8(data):
+            return outcome
+        warning = {"severity": "warning", "message": _MARK_WARNING, "file": name, "line": 1, "column": 0}
+        return replace(
+            outcome, data={**outcome.data, "diagnostics": [warning, *outcome.data.get("diagnostics", [])]}
+        )
+
+    def source(self, name: str) -> str | None:
+        return (
+            self.tree.objects.put(self.inline[name].encode())
+            if name in self.inline
+            else self.tree.hashes.get(name)
+        )
+
+
+class CheckLeanKind(Kind[CheckLean]):
+    name = "check-lean"
+    request = CheckLean
+    uses_lean = True
+    keep = False
+
+    def scope(self, request: CheckLean) -> Literal["upload"]:
+        return "upload"
+
+    def plan(self, request: CheckLean, objects: Objects) -> Plan:
+        job = _Job(request, objects)
+        shared = {
+            "tree": job.digest,
+            "permitted": sorted(job.config.permitted_axioms),
+            "limits": chosen_limits(
+                job.config.limits, {"timeout": request.timeout, "memory_mb": request.memory_mb}
+            ),
+        }
+        items = [Item(name, {**shared, **data}) for name, data in job.entries.items()]
+        items.sort(key=lambda item: str(parse_header(item.data.get("text", ""))))
+        inputs = frozenset([*job.tree.hashes.values(), *filter(None, [job.digest])])
+        return Plan(items, inputs, environment_name(job.project))
+
+    def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
+        data = item.data
+        if "failure" in data:
+            return None
+        return fingerprint_of(
+            context,
+            project_of(data["tree"], context.objects),
+            _modules(data),
+            context.checker.limits(**data["limits"]),
+            text=[data["text"], data.get("task")],
+            target=[data.get("source"), data.get("module")],
+            policy=data["permitted"],
+        )
+
+    def run(self, item: Item, context: Context) -> Outcome:
+        data = item.data
+        if "failure" in data:
+            return outcome_of(
+                item.id, Checked("failed", "extraction", diagnostics=[Diagnostic(**data["failure"])])
+            )
+
+        def steps(session: Session) -> None:
+            module = data["source"]["module"] if "source" in data else data["module"]
+            session.checked.conditions["lean_options"] = session.workspace.options_of(module)
+            if "source" not in data:
+                return check_file(session, data["text"], module, data["permitted"])
+            source = Source(**data["source"])
+            check_reference(session, data["text"], source, data["permitted"])
+            if "task" in data:
+                check_task(session, data["task"], source)
+            return None
+
+        project, checker = project_of(data["tree"], context.objects), context.checker
+        return outcome_of(
+            item.id, checker.check(project, checker.limits(**data["limits"]), context.cancel, steps)
+        )
+
+    def assemble(self, request: CheckLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
+        job = _Job(request, objects)
+        head: dict[str, Any] = {
+            "kind": self.name,
+            "policy": {"permitted_axioms": sorted(job.config.permitted_axioms)},
+        }
+        if catalog := job.catalog:
+            is_subset = len(job.entries) < sum(core.lean_enabled for core in catalog.cores.values())
+            head["catalog"] = {"name": catalog.name, "version": catalog.version, "is_subset": is_subset}
+        warned = [job.with_warning(outcome) for outcome in outcomes]
+        return lean_result(head, job.project.toolchain, warned, job.hashes, job.place, job.source)
+
+
+KIND = CheckLeanKind()

@@ -1,0 +1,152 @@
+"""What the two Lean kinds share: their items' form, and turning outcomes into a result."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from leanref.errors import Fault, InputError, Problem, TooLarge
+from leanref.hashing import lf, line, pretty, sha256
+from leanref.jobs.kind import Context, Outcome, Result
+from leanref.jobs.view import EXECUTION
+from leanref.lean.advisories import advisories
+from leanref.lean.driver import driver_sha256
+from leanref.lean.project import Project
+from leanref.lean.verdict import Checked, Diagnostic
+from leanref.limits import MIB, Limits
+from leanref.settings import load_settings
+from leanref.tree import Objects, Tree
+
+# The name that `lean` gives a file that is no module of a project.
+LOOSE_MODULE = "_stdin"
+Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
+MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
+_NO_PROJECT = Project({})
+
+
+class LeanFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: Annotated[str, StringConstraints(min_length=1, max_length=1000)]
+    source: str
+
+
+def lean_text(source: str) -> str:
+    """A text as it is checked and hashed, however it was saved."""
+    return lf(source).lstrip("\ufeff")
+
+
+def require_within_limits(texts: Sequence[tuple[str, str]]) -> None:
+    """Refuses too many texts, an oversized one, and ids that repeat."""
+    settings = load_settings()
+    if not texts:
+        raise InputError("there is nothing to check")
+    if len(texts) > settings.max_items:
+        raise TooLarge(f"{len(texts):,} items are more than the limit of {settings.max_items:,} for a job")
+    seen: set[str] = set()
+    for name, text in texts:
+        if len(text.encode()) > settings.max_lean_file_mb * MIB:
+            raise TooLarge(Problem(f"is larger than the limit of {settings.max_lean_file_mb} MiB", name))
+        if name in seen:
+            raise InputError(Problem("this id is given twice", name))
+        seen.add(name)
+
+
+@lru_cache(maxsize=8)
+def project_of(tree: str | None, objects: Objects) -> Project:
+    """The same object for all items of a job, so that they share what it has worked out."""
+    return Project(Tree.load(tree, objects)) if tree else _NO_PROJECT
+
+
+def chosen_limits(*choices: Mapping[str, Any]) -> dict[str, Any]:
+    """The limits that a catalog or a request sets, the later winning. The worker's settings give the rest."""
+    pairs = (pair for choice in choices for pair in choice.items())
+    return {name: value for name, value in pairs if name in Limits.model_fields and value is not None}
+
+
+def fingerprint_of(
+    context: Context, project: Project, modules: Sequence[str], limits: Limits, **parts: Any
+) -> dict[str, str] | None:
+    try:
+        shared = context.checker.workspace(project).fingerprint(modules)
+    except Fault:
+        return None  # Running the item will say what is missing.
+    return shared | {
+        name: sha256(line(part)) for name, part in {**parts, "limits": limits.model_dump()}.items()
+    }
+
+
+def outcome_of(item_id: str, checked: Checked) -> Outcome:
+    data = {
+        "axioms": checked.axioms,
+        "diagnostics": [diagnostic.model_dump(exclude_none=True) for diagnostic in checked.diagnostics],
+        "sorries": [sorry.model_dump() for sorry in checked.sorries],
+        "conditions": checked.conditions,
+        "execution": checked.execution,
+    }
+    return Outcome(item_id, checked.verdict, checked.reason, data, retry=checked.retry)
+
+
+def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    verdicts = [outcome.verdict for outcome in outcomes]
+    return {"total": len(verdicts)} | {
+        name: verdicts.count(name) for name in ("passed", "failed", "limit", "error")
+    }
+
+
+def lean_result(
+    head: Mapping[str, Any],
+    toolchain: str,
+    outcomes: Sequence[Outcome],
+    inputs: Callable[[str], Mapping[str, Any]],
+    place: Callable[[str, Diagnostic], Diagnostic],
+    source: Callable[[str], str | None],
+) -> Result:
+    """`inputs` gives an item's hashes, `place` moves a diagnostic into the user's files, and `source`
+    gives the object that holds one of those files."""
+    hashed, details, sandboxes, files = [], [], [], set[str]()
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
+        data = outcome.data
+        verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": data.get("axioms", [])}
+        hashed.append({"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})})
+        diagnostics = [
+            place(outcome.id, Diagnostic.model_validate(row)) for row in data.get("diagnostics", [])
+        ]
+        files.update(diagnostic.file for diagnostic in diagnostics if diagnostic.file)
+        execution = {"seconds": 0, "peak_memory_mb": 0, **data.get("execution", {})}
+        if sandbox := execution.get("sandbox"):
+            if sandbox not in sandboxes:
+                sandboxes.append(sandbox)
+            execution["sandbox"] = sandboxes.index(sandbox)
+        if outcome.cached:
+            execution.pop("built", None)
+        details.append(
+            {
+                **execution,
+                "id": outcome.id,
+                "diagnostics": [diagnostic.model_dump() for diagnostic in diagnostics],
+                "sorries": data.get("sorries", []),
+                "cached": outcome.cached,
+                "rechecked": outcome.rechecked,
+            }
+        )
+    summary = {**counts(outcomes), **head.get("summary", {})}
+    result = pretty(
+        {
+            **head,
+            "schema_version": 1,
+            "toolchain": {"name": toolchain, "advisories": advisories(toolchain)},
+            "driver_sha256": driver_sha256(),
+            "summary": summary,
+            "items": hashed,
+        }
+    )
+    record = {
+        "schema_version": 1,
+        "result_sha256": sha256(result),
+        "sandboxes": sandboxes,
+        "sources": {name: digest for name in files if (digest := source(name))},
+        "items": details,
+    }
+    return Result({"result.json": result, EXECUTION: pretty(record)}, "result.json", summary)

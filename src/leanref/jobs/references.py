@@ -1,0 +1,75 @@
+"""A catalog's cores as Lean items, and Lean's diagnostics back in the catalog's files."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from difflib import get_close_matches
+from typing import Any
+
+from leanref.catalog.model import Catalog, Core
+from leanref.errors import InputError, Problem
+from leanref.lean.checks import Source
+from leanref.lean.verdict import Diagnostic
+
+
+def select_cores(catalog: Catalog, only: Sequence[str] | None) -> list[Core]:
+    if catalog.is_export and not catalog.project.lakefile:
+        raise InputError("an export holds no Lean project; name the one that it was made from with --project")
+    problems = []
+    for name in only or ():
+        if name not in catalog.cores:
+            near = get_close_matches(name, catalog.cores, 3)
+            problems.append(
+                Problem(
+                    f"no core has the id {name!r}" + (f"; did you mean {' or '.join(near)}?" * bool(near))
+                )
+            )
+        elif not catalog.cores[name].lean_enabled:
+            problems.append(Problem(f"{name} is a prose-only core, with no Lean to check"))
+    if problems:
+        raise InputError(problems)
+    wanted = set(catalog.cores if only is None else only)
+    return [core for core in catalog.cores.values() if core.lean_enabled and core.id in wanted]
+
+
+def reference_data(catalog: Catalog, core: Core) -> dict[str, Any]:
+    """What checking a core's reference needs; or why it has none."""
+    path = core.row["source_file"]
+    failure = core.failure
+    if core.reference and path not in catalog.tree:
+        failure = Problem(f"the source file {path} is not in the project")
+    if failure or not core.reference:
+        failure = failure or Problem("the core has no reference")
+        return {"failure": {"message": failure.message, "file": failure.file, "line": failure.line}}
+    reference = core.reference
+    module = catalog.project.module_of(path)
+    if catalog.project.path_of(module) != path:
+        return {
+            "failure": {"message": f"is not the file that Lean would read for module {module}", "file": path}
+        }
+    source = Source(module, core.row["declaration"], reference.target_line, reference.compare_with_source)
+    data = {"text": reference.text, "source": asdict(source)}
+    if core.row.get("reference_text"):
+        data["task"] = core.row["lean_task"]
+    return data
+
+
+def in_users_files(core: Core, diagnostic: Diagnostic) -> Diagnostic:
+    if diagnostic.file or not core.reference:
+        return diagnostic
+    origins = core.reference.origins
+    # What concerns the whole reference is shown at its statement.
+    origin = origins[min(diagnostic.line or core.reference.target_line, len(origins)) - 1]
+
+    def moved(column: int | None) -> int | None:
+        return None if column is None or origin.shift is None else max(0, column + origin.shift)
+
+    one_line = diagnostic.end_line == diagnostic.line and origin.shift is not None
+    return diagnostic.model_copy(
+        update={
+            "file": origin.file,
+            "line": origin.line,
+            "column": moved(diagnostic.column) or 0,
+            "end_line": origin.line if one_line and diagnostic.line else None,
+            "end_column": moved(diagnostic.end_column) if one_line else None,
+        }
+    )

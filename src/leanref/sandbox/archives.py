@@ -1,0 +1,53 @@
+"""Tar streams to and from the Docker engine, which never has a folder of the host mounted."""
+
+import os
+import tarfile
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from leanref.limits import MIB
+
+
+def _entries(name: str, path: Path) -> Iterator[tuple[str, Path]]:
+    yield name, path
+    if path.is_dir() and not path.is_symlink():
+        for child in sorted(path.iterdir()):
+            yield from _entries(f"{name}/{child.name}", child)
+
+
+def pack(
+    files: Mapping[str, Path], *, owner: int = 0, wanted: Callable[[Path], bool] = lambda _: True
+) -> Iterator[bytes]:
+    """Files and folders as a tar stream, made as it is read since it can be gigabytes long."""
+    for top, source in files.items():
+        for name, path in _entries(top, source.resolve()):
+            if not wanted(path):
+                continue
+            status = path.lstat()
+            info = tarfile.TarInfo(name)
+            info.uid = info.gid = owner
+            info.mtime = int(status.st_mtime)
+            info.mode = 0o755 if status.st_mode & 0o100 else 0o644
+            if path.is_symlink():
+                info.type, info.linkname = tarfile.SYMTYPE, os.fspath(path.readlink())
+            elif path.is_dir():
+                info.type = tarfile.DIRTYPE
+            else:
+                info.size = status.st_size
+            yield info.tobuf()
+            if info.size:
+                with path.open("rb") as file:
+                    yield from iter(lambda: file.read(MIB), b"")
+                if padding := -info.size % tarfile.BLOCKSIZE:
+                    yield bytes(padding)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def unpack(stream: Iterable[bytes], folder: Path) -> None:
+    """Unpacks what a sandbox wrote, so nothing in it may lead outside the folder."""
+    with tempfile.TemporaryFile(dir=folder.parent) as file:
+        file.writelines(stream)
+        file.seek(0)
+        with tarfile.open(fileobj=file) as archive:
+            archive.extractall(folder, filter="data")

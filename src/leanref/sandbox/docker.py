@@ -1,0 +1,207 @@
+"""Sandboxes as Docker containers."""
+
+import secrets
+import shutil
+import struct
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import MappingProxyType
+
+import docker
+from docker.errors import APIError, DockerException, NotFound
+from docker.types import LogConfig, Mount
+from filelock import FileLock
+
+from leanref.errors import Fault
+from leanref.limits import MIB
+from leanref.sandbox import archives
+from leanref.sandbox.base import DRIVER, WORK, Backend, Command, Deadline, Lost, Process, Root, Spec
+from leanref.sandbox.docker_files import ensure_image, ensure_volume
+from leanref.settings import Settings
+
+OWNER_LABEL = "leanref.owner"
+_USER = 65534
+
+
+@contextmanager
+def _engine(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, OSError) as error:  # The SDK's connection errors are `OSError`s.
+        raise Lost(f"Docker could not {doing}: {error}") from None
+
+
+def connect() -> docker.APIClient:
+    try:
+        api = docker.from_env(timeout=10, max_pool_size=64).api
+    except DockerException as error:
+        cause = "permission denied on its socket" if "Permission" in str(error) else "none answers"
+        raise Fault(f"no Docker engine: {cause}") from None
+    api.timeout = 3600  # Sending a volume of several gigabytes is one request.
+    return api
+
+
+class _Container(Process):
+    def __init__(self, api: docker.APIClient, identifier: str) -> None:
+        self._api, self.id = api, identifier
+        self._pending = bytearray()
+        self._errors = b""
+        try:
+            # Attached before it starts, and for its whole life: the driver exits when this closes.
+            self._attachment = api.attach_socket(
+                identifier, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            )
+            super().__init__(getattr(self._attachment, "_sock", self._attachment))
+            api.start(identifier)
+        except BaseException:
+            api.remove_container(identifier, force=True, v=True)
+            raise
+
+    def read(self, deadline: Deadline) -> bytes:
+        # The engine sends both outputs down one stream, each part behind its number and length.
+        output = bytearray()
+        while not output and (part := super().read(deadline)):
+            self._pending += part
+            while len(self._pending) >= 8:
+                stream, size = struct.unpack_from(">BxxxL", self._pending)
+                if len(self._pending) < 8 + size:
+                    break
+                if stream == 1:
+                    output += self._pending[8 : 8 + size]
+                else:
+                    self._errors = (self._errors + self._pending[8 : 8 + size])[-4096:]
+                del self._pending[: 8 + size]
+        return bytes(output)
+
+    def complaint(self) -> str:
+        return self._errors.decode(errors="replace").strip()
+
+    def end(self) -> None:
+        with suppress(DockerException, OSError):
+            for _ in range(200):
+                try:
+                    self._api.remove_container(self.id, force=True, v=True)
+                    break
+                except NotFound:
+                    break
+                except APIError:  # The engine is already removing it.
+                    time.sleep(0.05)
+        self._attachment.close()
+        self.stream.close()
+
+
+class Docker(Backend):
+    name = "docker"
+    enforcement = MappingProxyType(
+        {
+            "network": "namespace",
+            "timeout": "watchdog",
+            "memory_mb": "cgroup",
+            "cpus": "cgroup",
+            "processes": "cgroup",
+            "scratch_mb": "tmpfs size",
+            "output_kb": "watchdog",
+        }
+    )
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._api = connect()
+        with _engine("describe itself"):
+            info = self._api.info()
+        # An engine without them, such as a rootless one on cgroup v1, would drop the limits unasked.
+        if lacking := [name for name in ("MemoryLimit", "PidsLimit", "CpuCfsQuota") if not info.get(name)]:
+            raise Fault(f"the Docker engine cannot enforce limits (no {', '.join(lacking)})")
+        self._cpus: int = info["NCPU"]
+        self._images: dict[Root, str] = {}
+        # The lock is held as long as this process lives, which is how others know that it does.
+        self._owners = settings.cache / "docker" / "owners"
+        self._owners.mkdir(parents=True, exist_ok=True)
+        self.owner = secrets.token_hex(8)
+        self._alive = FileLock(self._owners / self.owner, thread_local=False)
+        self._alive.acquire()
+
+    def prepare(self, root: Root) -> None:
+        if root not in self._images:
+            with _engine("build the sandbox image"):
+                self._images[root] = ensure_image(self._api, root, self._settings)
+
+    def remove_orphans(self) -> None:
+        for file in self._owners.iterdir():
+            with suppress(TimeoutError), FileLock(file, timeout=0), _engine("remove old sandboxes"):
+                for found in self._api.containers(all=True, filters={"label": f"{OWNER_LABEL}={file.name}"}):
+                    with suppress(APIError):
+                        self._api.remove_container(found["Id"], force=True, v=True)
+                file.unlink(missing_ok=True)
+
+    def _create(self, spec: Spec, command: Command | None = None) -> str:
+        self.prepare(spec.root)
+        api, image, limits = self._api, self._images[spec.root], spec.limits
+        mounts = [
+            Mount(path, ensure_volume(api, image, volume, self._settings), read_only=True)
+            for path, volume in spec.mounts
+        ]
+        config = api.create_host_config(
+            network_mode="host" if command and command.network else "none",
+            read_only=True,
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            ipc_mode="none",
+            mem_limit=limits.memory_mb * MIB,
+            memswap_limit=limits.memory_mb * MIB,
+            nano_cpus=min(limits.cpus, self._cpus) * 10**9,
+            pids_limit=limits.processes,
+            tmpfs={"/tmp": f"size={limits.scratch_mb}m,mode=1777,exec"},
+            mounts=mounts,
+            log_config=LogConfig(type="none"),
+            init=False,
+            auto_remove=command is None,
+        )
+        try:
+            created = api.create_container(
+                image,
+                entrypoint=[DRIVER, *(command.arguments if command else ())],
+                user=f"{_USER}:{_USER}",
+                hostname="sandbox",
+                environment=spec.environment,
+                use_config_proxy=False,
+                stdin_open=True,
+                volumes=[WORK] if command else None,
+                working_dir=WORK if command else "/tmp",
+                labels={OWNER_LABEL: self.owner},
+                host_config=config,
+            )
+        except NotFound:  # Someone has pruned the image; the next try builds it again.
+            self._images.pop(spec.root, None)
+            raise
+        return str(created["Id"])
+
+    def start(self, spec: Spec) -> Process:
+        with _engine("start a sandbox"):
+            return _Container(self._api, self._create(spec))
+
+    def run(self, spec: Spec, command: Command, cancel: threading.Event) -> tuple[int, str]:
+        with _engine("run a command in a sandbox"):
+            identifier = self._create(spec, command)
+            try:
+                self._api.put_archive(identifier, WORK, archives.pack({".": command.folder}, owner=_USER))
+                container = _Container(self._api, identifier)
+                output = container.read_to_end(Deadline.after(spec.limits.timeout, cancel))
+                code: int = self._api.wait(identifier)["StatusCode"]
+                if code == 0:
+                    self._copy_back(identifier, command.folder)
+                container.end()
+                return code, output + container.complaint()
+            finally:
+                with suppress(APIError):
+                    self._api.remove_container(identifier, force=True, v=True)
+
+    def _copy_back(self, identifier: str, folder: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=folder.parent) as copy:
+            archives.unpack(self._api.get_archive(identifier, WORK)[0], Path(copy))
+            shutil.rmtree(folder)
+            Path(copy, WORK.lstrip("/")).rename(folder)

@@ -1,0 +1,80 @@
+"""The image of a root, and volumes named by hash, in a Docker engine."""
+
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import docker
+from docker.errors import APIError, NotFound
+
+from leanref.errors import Fault
+from leanref.hashing import sha256
+from leanref.resources import DOCKERFILE
+from leanref.sandbox import archives
+from leanref.sandbox.base import Root, Volume
+from leanref.sandbox.programs import locked, notice
+from leanref.settings import Settings
+
+
+def image_tag(root: Root, settings: Settings) -> str:
+    return "leanref-sandbox:" + sha256(root.name + settings.base_image + DOCKERFILE.read_text())[:16]
+
+
+def _is_needed(path: Path) -> bool:
+    # Static libraries and the editor's indexes: a sixth of the toolchain, and no check reads them.
+    return path.suffix not in (".a", ".ilean")
+
+
+def ensure_image(api: docker.APIClient, root: Root, settings: Settings) -> str:
+    tag = image_tag(root, settings)
+    with locked(settings.cache / "docker" / "image"):
+        if not api.images(tag):
+            notice(f"building the sandbox image {tag}; this takes a minute or two, once")
+            files = {"Dockerfile": DOCKERFILE, **{f"root{path}": file for path, file in root.files.items()}}
+            events = api.build(
+                fileobj=archives.pack(files, wanted=_is_needed),  # type: ignore[arg-type]
+                custom_context=True,
+                tag=tag,
+                buildargs={"BASE": settings.base_image},
+                forcerm=True,
+                decode=True,
+                timeout=3600,
+            )
+            for event in events:
+                if "error" in event:
+                    raise Fault(f"the sandbox image did not build: {event['error']}")
+    return tag
+
+
+def ensure_volume(api: docker.APIClient, image: str, volume: Volume, settings: Settings) -> str:
+    """The engine's volume that holds all of a folder.
+
+    The engine cannot rename a volume. So a full one is published by making an empty one, named by the
+    hash, whose label points at it; of several workers that try, the first wins.
+    """
+    pointer = f"leanref-{volume.name[:32]}"
+    with locked(settings.cache / "docker" / pointer):
+        with suppress(NotFound):
+            name: str = api.inspect_volume(pointer)["Labels"]["leanref.content"]
+            try:
+                api.inspect_volume(name)
+                return name
+            except NotFound:  # Someone has pruned it.
+                api.remove_volume(pointer)
+        name, published = f"{pointer}-{secrets.token_hex(4)}", None
+        api.create_volume(name, labels={"leanref.volume": volume.name})
+        try:
+            config = api.create_host_config(binds={name: {"bind": "/volume", "mode": "rw"}})
+            holder = api.create_container(image, ["unused"], host_config=config, network_disabled=True)["Id"]
+            try:
+                api.put_archive(holder, "/volume", archives.pack({".": volume.folder}))
+            finally:
+                api.remove_container(holder, force=True)
+            published = api.create_volume(pointer, labels={"leanref.content": name})["Labels"][
+                "leanref.content"
+            ]
+            return str(published)
+        finally:
+            if published != name:
+                with suppress(APIError):
+                    api.remove_volume(name)

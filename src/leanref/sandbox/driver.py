@@ -1,0 +1,181 @@
+"""One sandbox with the driver in it, which holds one header's imports at a time."""
+
+import json
+import secrets
+import struct
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from leanref.limits import KIB, Limits
+from leanref.sandbox.base import Backend, Deadline, Lost, Overdue, Spec
+
+_LENGTH = struct.Struct("<Q")
+# The driver keeps time itself. This much later, it is taken to be stuck.
+_GRACE = 30
+# Importing Mathlib from a cold disk is slow, and is not the item's doing.
+_SETUP_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Imports:
+    """All that a header's process is made from. Items with an equal `key` can share one."""
+
+    key: str
+    request: Mapping[str, Any] = field(compare=False)
+    # The built files of the project's own modules, by the names that `request` gives them.
+    files: Mapping[str, Path] = field(compare=False)
+
+
+class ImportFailed(Exception):
+    """Lean refused a header, or ran into `limit` while importing it."""
+
+    def __init__(self, message: str, limit: str | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit
+
+
+@dataclass(frozen=True)
+class Ended:
+    """How an item's process ended."""
+
+    limit: str | None
+    # As `wait` reports it.
+    status: int
+    seconds: float
+    peak_memory_mb: int
+    output: str
+    # None unless the driver's own code finished and answered.
+    reply: Mapping[str, Any] | None = None
+    frames: Sequence[bytes] = ()
+
+
+def _frames(*parts: bytes) -> bytes:
+    return b"".join(piece for part in parts for piece in (_LENGTH.pack(len(part)), part))
+
+
+def parse_reply(data: bytes, nonce: str) -> tuple[dict[str, Any] | None, list[bytes]]:
+    """An item's own code could have written these bytes, so nothing about them is taken for granted."""
+    frames, position = list[bytes](), 0
+    while position < len(data):
+        start = position + _LENGTH.size
+        position = start + int.from_bytes(data[position:start], "little")
+        if position > len(data) or len(frames) > 16:
+            return None, []
+        frames.append(data[start:position])
+    try:
+        reply = json.loads(frames[0])
+    except (IndexError, ValueError, RecursionError):
+        return None, []
+    return (reply, frames[1:]) if isinstance(reply, dict) and reply.get("nonce") == nonce else (None, [])
+
+
+class Sandbox:
+    """Not thread-safe. After any exception but `ImportFailed`, it is good only for `end`."""
+
+    def __init__(self, backend: Backend, spec: Spec, cancel: threading.Event) -> None:
+        self.spec = spec
+        self.imports: Imports | None = None
+        # Items served under the present imports, and the warm-up texts that those have had.
+        self.uses = 0
+        self.warmed: set[str] = set()
+        self.resident_mb = 0
+        self.has_run = False
+        self.clean = True
+        self._files: set[str] = set()
+        self._buffer = bytearray()
+        self._process = backend.start(spec)
+        try:
+            self.confines: bool = self._event(Deadline.after(_SETUP_SECONDS, cancel))["confines"]
+        except BaseException:
+            self.end()
+            raise
+
+    def end(self) -> None:
+        self._process.end()
+
+    def _take(self, size: int, deadline: Deadline) -> bytes:
+        while len(self._buffer) < size:
+            part = self._process.read(deadline)
+            if not part:
+                raise Lost(f"the sandbox ended. {self._process.complaint()}".strip())
+            self._buffer += part
+        data = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return data
+
+    def _frame(self, deadline: Deadline) -> bytes:
+        return self._take(_LENGTH.unpack(self._take(_LENGTH.size, deadline))[0], deadline)
+
+    def _event(self, deadline: Deadline) -> dict[str, Any]:
+        event: dict[str, Any] = json.loads(self._frame(deadline))
+        self.clean &= event.get("clean", True)
+        self.resident_mb = event.get("resident_kb", self.resident_mb * KIB) // KIB
+        return event
+
+    def _send(self, deadline: Deadline, *parts: Mapping[str, Any] | bytes) -> None:
+        encoded = (
+            part if isinstance(part, bytes) else json.dumps(part, ensure_ascii=False).encode()
+            for part in parts
+        )
+        self._process.write(_frames(*encoded), deadline)
+
+    def _await_ready(self, deadline: Deadline) -> None:
+        try:
+            event = self._event(deadline)
+        except Overdue:
+            self.clean = False
+            raise ImportFailed("the imports took too long to load", "timeout") from None
+        if event["event"] == "ready":
+            return
+        self.imports = None
+        if event["event"] == "refused":
+            self._event(deadline)
+            raise ImportFailed(event["message"])
+        if event["memory"]:
+            raise ImportFailed("the imports alone need more memory than the limit", "memory")
+        raise Lost(f"Lean died while importing (status {event['status']}). {self._process.complaint()}")
+
+    def load(self, imports: Imports, cancel: threading.Event) -> None:
+        deadline = Deadline.after(_SETUP_SECONDS, cancel)
+        if self.imports:
+            self._send(deadline, {"op": "leave"})
+            self._event(deadline)
+        self.imports, self.uses, self.warmed = imports, 0, set()
+        new = sorted(imports.files.keys() - self._files)
+        self._send(deadline, {**imports.request, "kept": sorted(imports.files), "new": new})
+        for name in new:
+            self._send(deadline, imports.files[name].read_bytes())
+        self._files = set(imports.files)
+        self._await_ready(deadline)
+
+    def warm(self, text: str, cancel: threading.Event) -> None:
+        deadline = Deadline.after(_SETUP_SECONDS, cancel)
+        self.warmed.add(text)
+        self._send(deadline, {"op": "warm", "text": text})
+        self._await_ready(deadline)
+
+    def run(
+        self, request: Mapping[str, Any], frames: Sequence[bytes], limits: Limits, cancel: threading.Event
+    ) -> Ended:
+        self.has_run = True
+        deadline = Deadline.after(limits.timeout + _GRACE, cancel)
+        nonce = secrets.token_hex(16)
+        order = {
+            "op": "item",
+            "timeout_ms": int(limits.timeout * 1000),
+            "output_bytes": limits.output_kb * KIB,
+        }
+        self._send(deadline, order, {**request, "nonce": nonce, "frames": len(frames)}, *frames)
+        event = self._event(deadline)
+        if event["event"] == "left":
+            self.clean = False
+            if event["memory"]:
+                return Ended("memory", event["status"], 0, limits.memory_mb, "")
+            raise Lost(f"the process that holds the imports died. {self._process.complaint()}")
+        reply, data = parse_reply(self._frame(deadline), nonce)
+        output = self._frame(deadline).decode(errors="replace")
+        seconds, peak = event["ms"] / 1000, event["peak_kb"] // KIB
+        return Ended(event["limit"] or None, event["status"], seconds, peak, output, reply, data)

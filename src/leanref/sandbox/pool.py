@@ -1,0 +1,155 @@
+"""Warm sandboxes: an item goes to one that already holds its header."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from leanref.errors import Cancelled
+from leanref.limits import MIB, Limits
+from leanref.sandbox.base import Backend, Spec
+from leanref.sandbox.driver import Ended, ImportFailed, Imports, Sandbox
+
+# A header that has served this many items is likely to serve more, so is worth warming and keeping.
+_POPULAR = 4
+_SANDBOXES_PER_SLOT = 4
+
+
+def _half_of_memory_mb() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MIB // 2
+
+
+class Pool:
+    def __init__(self, backend: Backend, slots: int, memory_mb: int | None = None) -> None:
+        self.backend = backend
+        self._slots = slots
+        self._free_slots = threading.Semaphore(slots)
+        self._memory_mb = memory_mb or _half_of_memory_mb()
+        self._lock = threading.Lock()
+        # Least recently used first.
+        self._idle: list[Sandbox] = []
+        self._busy: set[Sandbox] = set()
+        # How often each of the latest headers has been asked for.
+        self._demand: dict[str, int] = {}
+        self._closed = False
+
+    @contextmanager
+    def lease(self, spec: Spec, cancel: threading.Event) -> Iterator["Lease"]:
+        """One of the slots, for the length of one item."""
+        lease = Lease(self, spec, cancel)
+        while not self._free_slots.acquire(timeout=0.1):
+            lease.check_cancel()
+        try:
+            yield lease
+        finally:
+            lease.release()
+            self._free_slots.release()
+
+    def _choose(self, spec: Spec, imports: Imports, unused: bool) -> Sandbox | None:
+        fitting = [box for box in self._idle if box.spec == spec and not (unused and box.has_run)]
+        if same := [box for box in fitting if box.imports == imports]:
+            return same[-1]
+        # Changing a sandbox's header is cheaper than starting another, unless that header will be missed.
+        spare = [box for box in fitting if not box.imports or self._demand.get(box.imports.key, 0) < _POPULAR]
+        return next(iter(spare or (fitting if self._is_full(room_for=1) else [])), None)
+
+    def _is_full(self, room_for: int = 0) -> bool:
+        sizes = [box.resident_mb for box in (*self._idle, *self._busy)]
+        sizes += [max(sizes, default=0)] * room_for
+        return len(sizes) > _SANDBOXES_PER_SLOT * self._slots or sum(sizes) > self._memory_mb
+
+    def take(self, spec: Spec, imports: Imports, cancel: threading.Event, *, unused: bool = False) -> Sandbox:
+        with self._lock:
+            if self._closed:
+                raise Cancelled
+            self._demand[imports.key] = self._demand.pop(imports.key, 0) + 1
+            if len(self._demand) > 1000:
+                del self._demand[next(iter(self._demand))]
+            if sandbox := self._choose(spec, imports, unused):
+                self._idle.remove(sandbox)
+                self._busy.add(sandbox)
+                return sandbox
+        sandbox = Sandbox(self.backend, spec, cancel)
+        with self._lock:
+            self._busy.add(sandbox)
+        return sandbox
+
+    def give_back(self, sandbox: Sandbox) -> None:
+        with self._lock:
+            self._busy.remove(sandbox)
+            ending = [sandbox]
+            if sandbox.clean and not self._closed:
+                self._idle.append(ending.pop())
+            while self._is_full() and len(self._idle) > 1:
+                ending.append(self._idle.pop(0))
+        for box in ending:
+            box.end()
+
+    def drop_idle(self) -> None:
+        with self._lock:
+            ending, self._idle = self._idle, []
+        threads = [threading.Thread(target=box.end) for box in ending]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+
+    def close(self) -> None:
+        self._closed = True
+        self.drop_idle()
+
+
+class Lease:
+    """Runs one item's processes, one after another, keeping a sandbox while they share a header."""
+
+    def __init__(self, pool: Pool, spec: Spec, cancel: threading.Event) -> None:
+        self._pool, self._spec, self.cancel = pool, spec, cancel
+        self._sandbox: Sandbox | None = None
+        self.confined = True
+
+    def check_cancel(self) -> None:
+        if self.cancel.is_set():
+            raise Cancelled
+
+    def release(self) -> None:
+        if self._sandbox:
+            sandbox, self._sandbox = self._sandbox, None
+            sandbox.uses += 1
+            self._pool.give_back(sandbox)
+
+    def run(
+        self,
+        imports: Imports,
+        request: Mapping[str, Any],
+        frames: Sequence[bytes],
+        limits: Limits,
+        *,
+        untrusted: bool = False,
+        warm_ups: Sequence[str] = (),
+    ) -> Ended:
+        if self._sandbox and (self._sandbox.imports != imports or not self._sandbox.clean):
+            self.release()
+        sandbox = self._sandbox = self._sandbox or self._pool.take(self._spec, imports, self.cancel)
+        self.confined = sandbox.confines
+        # Where the kernel cannot confine a process, untrusted code gets a sandbox to itself.
+        alone = untrusted and not sandbox.confines
+        if alone and sandbox.has_run:
+            self.release()
+            sandbox = self._sandbox = self._pool.take(self._spec, imports, self.cancel, unused=True)
+        try:
+            if sandbox.imports != imports:
+                sandbox.load(imports, self.cancel)
+            for text in warm_ups if sandbox.uses >= _POPULAR else ():
+                if text not in sandbox.warmed:
+                    sandbox.warm(text, self.cancel)
+            ended = sandbox.run(request, frames, limits, self.cancel)
+        except ImportFailed:
+            raise
+        except BaseException:
+            sandbox.clean = False
+            raise
+        if alone:
+            sandbox.clean = False
+            self.release()
+        return ended
