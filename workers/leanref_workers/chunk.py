@@ -7,13 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from leanref.lean.checker import Checker
-
 from leanref.errors import Cancelled, InputError, LeanrefError
 from leanref.jobs.kind import Context, Item, Outcome
 from leanref.jobs.kinds import kind_named
 from leanref.jobs.runner import run_item
 from leanref.jobs.stored import assemble_job, load_request
+from leanref.lean.checker import Checker
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.database import StoreError

@@ -9,9 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from leanref.lean.checker import Checker
-
 from leanref.errors import LeanrefError
+from leanref.lean.checker import Checker
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.database import StoreError
