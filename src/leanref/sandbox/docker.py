@@ -155,7 +155,7 @@ class Docker(Backend):
             memswap_limit=limits.memory_mb * MIB,
             nano_cpus=min(limits.cpus, self._cpus) * 10**9,
             pids_limit=limits.processes,
-            tmpfs={"/tmp": f"size={limits.scratch_mb}m,mode=1777,exec"},
+            tmpfs={"/tmp": f"size={limits.scratch_mb}m,uid={_USER},exec"},
             mounts=mounts,
             log_config=LogConfig(type="none"),
             init=False,

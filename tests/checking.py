@@ -1,0 +1,83 @@
+"""Real Lean in real sandboxes, called in process so that tests share warm ones."""
+
+import atexit
+import subprocess
+from functools import cache
+
+import pytest
+
+from leanref.catalog.snapshot import snapshot_catalog
+from leanref.errors import Fault
+from leanref.jobs.kind import Context
+from leanref.jobs.kinds import kind_named
+from leanref.jobs.kinds.check_lean import CheckLean
+from leanref.jobs.runner import run_items
+from leanref.jobs.view import view
+from leanref.lean.checker import Checker
+from leanref.settings import load_settings
+from leanref.tree import MemoryObjects
+from support import missing
+
+BACKENDS = ["docker", "bubblewrap"]
+both_backends = pytest.mark.parametrize("backend", BACKENDS)
+
+
+class DictCache(dict):
+    put = dict.__setitem__
+
+
+def new_checker(backend="auto", **settings):
+    checker = Checker(load_settings(sandbox=backend, **settings))
+    try:
+        checker.prepare()
+    except Fault as fault:
+        missing(f"Lean in a sandbox ({backend}): {fault}")
+    return checker
+
+
+@cache
+def shared_checker(backend="auto"):
+    checker = new_checker(backend)
+    atexit.register(checker.close)
+    return checker
+
+
+def run(request, objects=None, checker=None, cache=None, cancel=None):
+    """A job's result as `--json` shows it."""
+    kind, objects, outcomes = kind_named(request.kind), objects or MemoryObjects(), []
+    context = Context(objects, checker or shared_checker(), *filter(None, [cancel]))
+    items = kind.plan(request, objects).items
+    run_items(kind, items, context, DictCache() if cache is None else cache, outcomes.append)
+    return view(kind.assemble(request, outcomes, objects))
+
+
+def check_text(source, checker=None, cancel=None, **fields):
+    return run(CheckLean(files=[{"id": "a.lean", "source": source}], **fields), None, checker, None, cancel)[
+        "items"
+    ][0]
+
+
+def check_catalog(folder, checker=None, cache=None, **fields):
+    """The items by id."""
+    objects = MemoryObjects()
+    request = CheckLean(catalog=snapshot_catalog(folder, objects).save(), **fields)
+    return {item["id"]: item for item in run(request, objects, checker, cache)["items"]}
+
+
+def outcome(item):
+    return (
+        item["reason"]
+        if item["verdict"] == "failed"
+        else " ".join(filter(None, [item["verdict"], item["reason"]]))
+    )
+
+
+def said(item):
+    return "\n".join(diagnostic["message"] for diagnostic in item["diagnostics"])
+
+
+def plain_lean(path):
+    """The `lean` command on one of the tests' own files."""
+    return subprocess.run(
+        [shared_checker().toolchain().prefix / "bin" / "lean", path], capture_output=True, text=True
+    )
