@@ -1,0 +1,1 @@
+"""Private. Bundles for others to use: exports, archives and Harbor tasks."""

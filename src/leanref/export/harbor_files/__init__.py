@@ -1,0 +1,1 @@
+"""Scripts that are copied into Harbor tasks. They use the standard library alone."""
