@@ -1,0 +1,38 @@
+"""Kinds without Lean, whose whole work is one item."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, R, Result
+from leanref.tree import Objects, Tree
+
+
+class SingleItemKind(Kind[R]):
+    @abstractmethod
+    def build(self, request: R, objects: Objects) -> Result:
+        """The result. It depends on the inputs alone, and is quick enough to serve as their validation."""
+
+    @abstractmethod
+    def inputs(self, request: R, objects: Objects) -> set[str | None]: ...
+
+    def claim(self, request: R, result: Result) -> tuple[str, str] | None:
+        return None
+
+    def plan(self, request: R, objects: Objects) -> Plan:
+        result = self.build(request, objects)
+        inputs = frozenset(filter(None, self.inputs(request, objects)))
+        return Plan([Item("run", request.model_dump())], inputs, claim=self.claim(request, result))
+
+    def run(self, item: Item, context: Context) -> Outcome:
+        result = self.build(self.request.model_validate(item.data), context.objects)
+        files = {name: context.objects.put(data) for name, data in result.files.items()}
+        return Outcome(item.id, data={"files": files, "main": result.main, "summary": dict(result.summary)})
+
+    def assemble(self, request: R, outcomes: Sequence[Outcome], objects: Objects) -> Result:
+        data = outcomes[0].data
+        return Result(dict(Tree(data["files"], objects)), data["main"], data["summary"])
+
+
+def tree_objects(digest: str, objects: Objects) -> set[str]:
+    """A tree's own hash and those of its files."""
+    return {digest, *Tree.load(digest, objects).hashes.values()}
