@@ -1,5 +1,6 @@
 """Field types that users' files share, and a way to report all of their problems at once."""
 
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -35,3 +36,8 @@ class Problems(list[Problem]):
     def refuse(self) -> None:
         if self:
             raise InputError(dict.fromkeys(self))
+
+
+def identity(name: str) -> str:
+    """What two spellings of one person's or model's name have in common."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()

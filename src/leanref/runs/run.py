@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from leanref.catalog.splits import is_public
 from leanref.errors import Problem, TooLarge
 from leanref.fields import Problems
 from leanref.reading import Document, read_json, read_rows
@@ -35,6 +36,8 @@ class Rules:
     tasks: Mapping[str, Mapping[str, str]]
     # Why a known task may not be selected, by id.
     barred: Mapping[str, str] | None = None
+    # The catalog's split. A run on a public one cannot claim that its tasks were unseen.
+    split: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,14 @@ def _selection_problems(metadata: Document, ids: Sequence[str], rules: Rules) ->
         elif rules.barred and id in rules.barred:
             yield metadata.problem(f"{id} {rules.barred[id]}", ["task_ids", index])
         seen.add(id)
+
+
+def _unseen_claims(metadata: Document, fields: Mapping[str, Any], split: str | None) -> Iterator[Problem]:
+    claims = [key for key in ("unseen", "hidden_test", "unseen_generalization_claim") if fields.get(key)]
+    if fields.get("split") and not is_public(fields["split"]):
+        claims.append("split")
+    for key in claims if is_public(split) else []:
+        yield metadata.problem(f"{key}: these tasks are {split}, and cannot be relabelled as unseen", [key])
 
 
 def _response_problems(
@@ -112,6 +123,7 @@ def _check(metadata: Document | None, rows: Sequence[Document], rules: Rules, pr
             fields["created_at"] = metadata.parse(rules.metadata).created_at
         problems += unfilled
         problems += (p for p in invalid if not (unfilled and PLACEHOLDER in p.message))
+        problems += _unseen_claims(metadata, fields, rules.split)
         ids = fields.get("task_ids")
         if isinstance(ids, list) and all(isinstance(id, str) for id in ids):
             problems += _selection_problems(metadata, ids, rules)

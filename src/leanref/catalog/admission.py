@@ -1,0 +1,222 @@
+"""Which items a current review has accepted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from leanref.catalog.model import Catalog, Core
+from leanref.catalog.reviews.model import Review, Subject, author_of, field_digests
+from leanref.catalog.reviews.records import read_records
+from leanref.catalog.reviews.rounds import read_rounds
+from leanref.catalog.schema import CORES, EXPORT_ROWS
+from leanref.catalog.splits import relabellings
+from leanref.errors import InputError, Problem
+from leanref.lean.project import MANIFEST as LAKE_MANIFEST
+from leanref.lean.project import TOOLCHAIN
+from leanref.reading import read_json
+from leanref.sealing import read_sealed
+
+SUMMARY = "editorial-review.json"
+ADMITTING = ("accepted", "accepted-after-repair")
+
+_DEFAULT_KIND = "Editorial review by the people or models named. It certifies no theorem and no difficulty."
+_HASH_NAMES = {
+    "binding_sha256": "its binding",
+    "context_sha256": "the Lean files or toolchain that it depends on",
+    "curriculum_sha256_lf": "curriculum.json",
+    "scorer_rules": "the scoring rules",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    # Its entry in a summary. A summary is exported, so it holds none of a reviewer's own words.
+    entry: Mapping[str, Any]
+    changed: Sequence[str] = ()
+    repair_requests: Sequence[Any] = field(default_factory=list)
+
+    @property
+    def state(self) -> str:
+        return str(self.entry["editorial"])
+
+    @property
+    def admitted(self) -> bool:
+        return self.state in ADMITTING
+
+    @property
+    def refusal(self) -> str:
+        details = "".join(f"; {issue}" for issue in self.entry.get("issues", []))
+        return f"is not admitted (state: {self.state}{details})"
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    editorial: str
+    issues: list[Any] = []
+
+
+class _Summary(BaseModel):
+    items: dict[str, _Entry]
+
+
+def read_reviews(catalog: Catalog) -> list[Review]:
+    """Oldest first, for each item."""
+    return [*read_rounds(catalog.tree), *read_records(catalog.tree)]
+
+
+def _core_parts(catalog: Catalog, core: Core) -> dict[str, str]:
+    project = catalog.project
+    sources = [
+        core.row["source_file"],
+        *(e["source_file"] for e in core.row.get("supporting_declarations", [])),
+    ]
+    paths = [*project.closure(map(project.module_of, sources)).values(), TOOLCHAIN, LAKE_MANIFEST]
+    files = {f"file {path}": project.sha256_lf(path)[:16] for path in paths if path in project.files}
+    return field_digests(core.row) | files
+
+
+def core_subjects(catalog: Catalog) -> dict[str, Subject]:
+    subjects = {}
+    for id, core in catalog.cores.items():
+        draft = f"it is a draft, without {', '.join(core.unwritten)}" if core.unwritten else None
+        subjects[id] = Subject(
+            id=id,
+            kind="core",
+            family=core.row.get("family", ""),
+            split=core.row.get("split", catalog.split),
+            hashes={"binding_sha256": core.row.get("binding_sha256"), "context_sha256": core.context_sha256},
+            parts=partial(_core_parts, catalog, core),
+            author=author_of(core.row.get("author"), catalog.author),
+            obstacle=str(core.failure) if core.failure else draft,
+        )
+    return subjects
+
+
+def _changes(subject: Subject, review: Review) -> list[str]:
+    before, now = review.parts, subject.parts()
+    # The benchmark's rounds freeze a core's fields, but not the files around it.
+    knows_files = any(name.startswith("file ") for name in before)
+    names = {name for name in (*before, *now) if knows_files or not name.startswith("file ")}
+    changed = sorted(name for name in names if before.get(name) != now.get(name))
+    explained = {"binding_sha256", "context_sha256"} if changed else set()
+    differing = (name for name, digest in subject.hashes.items() if review.hashes.get(name) != digest)
+    return [*changed, *(_HASH_NAMES[name] for name in differing if name not in explained)]
+
+
+def _flaw(subject: Subject, review: Review) -> str | None:
+    if subject.is_by(review.reviewer):
+        return "its reviewer is the author"
+    if review.verdict == "accept" and review.repair_requests:
+        return "it accepts, but still requests repairs"
+    return review.flaw
+
+
+def _status(subject: Subject, history: Sequence[Review]) -> Status:
+    issues = [f"a review does not count: {flaw}" for review in history if (flaw := _flaw(subject, review))]
+    sound = [review for review in history if not _flaw(subject, review)]
+    issues += [subject.obstacle] if subject.obstacle else []
+    if not sound:
+        return Status({"editorial": "pending", "issues": issues})
+    current = [r for r in sound if all(r.hashes.get(name) == now for name, now in subject.hashes.items())]
+    review, changed = (current or sound)[-1], []
+    state: str = review.verdict
+    if subject.obstacle:
+        state = "stale"
+    elif not current:
+        state, changed = "stale", _changes(subject, review)
+        issues.append(f"changed since its review: {', '.join(changed)}")
+    elif state == "accept":
+        repaired = any(earlier.verdict == "repair-required" for earlier in sound[: sound.index(review)])
+        state = "accepted-after-repair" if repaired else "accepted"
+    entry = {
+        "editorial": state,
+        "issues": issues,
+        "reviewer": review.reviewer,
+        "reviewer_kind": review.reviewer_kind,
+        "report_sha256": review.report_sha256,
+        "binding_sha256": review.hashes.get("binding_sha256"),
+    }
+    return Status({**review.limits, **entry}, changed, review.repair_requests)
+
+
+def _exported_statuses(catalog: Catalog, subjects: Mapping[str, Subject], summary: str) -> dict[str, Status]:
+    """An export has no reviews, only a summary that its manifest ties to its rows."""
+    data = read_sealed(catalog.tree, summary)
+    entries = read_json(data, summary).parse(_Summary).items if data is not None else {}
+    found = {}
+    for id, subject in subjects.items():
+        entry = entries[id].model_dump(exclude_unset=True) if id in entries else {"editorial": "pending"}
+        binding = subject.hashes["binding_sha256"]
+        if entry["editorial"] in ADMITTING and entry.get("binding_sha256", binding) != binding:
+            entry |= {"editorial": "stale", "issues": ["changed since its review: its binding"]}
+        found[id] = Status(entry)
+    return found
+
+
+def statuses(catalog: Catalog, subjects: Mapping[str, Subject], summary: str = SUMMARY) -> dict[str, Status]:
+    if catalog.is_export:
+        return _exported_statuses(catalog, subjects, summary)
+    history = defaultdict(list)
+    for review in read_reviews(catalog):
+        history[review.id].append(review)
+    return {id: _status(subject, history[id]) for id, subject in subjects.items()}
+
+
+def require_still_public(
+    catalog: Catalog, subjects: Iterable[Subject], earlier: Iterable[tuple[str, Mapping[str, Any]]] = ()
+) -> None:
+    """Refuses to call unseen what a review, or a row of `earlier`, shows to have been public."""
+    path = catalog.tree.in_folder(EXPORT_ROWS if catalog.is_export else CORES)
+    authored = [] if catalog.is_export else read_json(catalog.tree[path], path).value["cores"]
+    # The split is the catalog's, so one that a single core names is a claim to check like any other.
+    items = [*map(vars, subjects), *(core for core in authored if core.keys() >= {"family", "split"})]
+    items += [{**item, "split": catalog.split} for item in items]
+    reviewed = ((review.file, vars(review)) for review in read_reviews(catalog))
+    if problems := list(relabellings(items, [*((path, item) for item in items), *reviewed, *earlier])):
+        raise InputError(dict.fromkeys(problems))
+
+
+def core_statuses(catalog: Catalog) -> dict[str, Status]:
+    return statuses(catalog, core_subjects(catalog))
+
+
+def barred(catalog: Catalog) -> dict[str, str]:
+    """Why each core that is not admitted is not, as words that follow its id."""
+    return {id: status.refusal for id, status in core_statuses(catalog).items() if not status.admitted}
+
+
+def admitted_ids(catalog: Catalog) -> set[str]:
+    return catalog.cores.keys() - barred(catalog).keys()
+
+
+def require_admitted(catalog: Catalog, ids: Iterable[str]) -> None:
+    reasons = barred(catalog)
+    problems = [
+        Problem(f"{id} {reasons[id]}" if id in reasons else f"unknown id {id!r}")
+        for id in ids
+        if id in reasons or id not in catalog.cores
+    ]
+    if problems:
+        raise InputError(problems)
+
+
+def summary(catalog: Catalog, found: Mapping[str, Status]) -> dict[str, Any]:
+    """`editorial-review.json`, for the cores in `found`."""
+
+    def entry(id: str, status: Status) -> dict[str, Any]:
+        aligned = "conclusion-only" if catalog.cores[id].lean_enabled else "no-aligned-view"
+        return {"formal_alignment": aligned if status.admitted else "pending", **status.entry}
+
+    return {
+        "kind": catalog.wording.get("review.kind", _DEFAULT_KIND),
+        "accepted_cores": sum(status.admitted for status in found.values()),
+        "total_cores": len(found),
+        "difficulty_calibrated": False,
+        "model_performance_measured": False,
+        "items": {id: entry(id, status) for id, status in found.items()},
+    }

@@ -1,0 +1,63 @@
+"""What is reviewed, and a verdict on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from leanref.fields import identity
+from leanref.hashing import line, sha256
+
+FOLDER = "reviews"
+
+Verdict = Literal["accept", "repair-required", "reject"]
+ReviewerKind = Literal["human", "model"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A core or a graph task, as it is now."""
+
+    id: str
+    kind: Literal["core", "graph-task"]
+    family: str
+    split: str
+    # A review is current only while all of these are what it recorded.
+    hashes: Mapping[str, str | None]
+    # A digest of each field and file behind the hashes. They only ever explain what changed.
+    parts: Callable[[], dict[str, str]] = dict
+    author: str | None = None
+    # Why it cannot be reviewed as it is.
+    obstacle: str | None = None
+
+    def is_by(self, name: str) -> bool:
+        return self.author is not None and identity(name) == identity(self.author)
+
+
+@dataclass(frozen=True)
+class Review:
+    id: str
+    verdict: Verdict
+    reviewer: str
+    reviewer_kind: ReviewerKind
+    hashes: Mapping[str, str | None]
+    parts: Mapping[str, str]
+    family: str | None
+    split: str | None
+    file: str
+    report_sha256: str
+    repair_requests: list[Any] = field(default_factory=list)
+    # Fields that the benchmark's summaries carry over from a report.
+    limits: Mapping[str, Any] = field(default_factory=dict)
+    # Why this review admits nothing, whatever its verdict.
+    flaw: str | None = None
+
+
+def field_digests(row: Mapping[str, Any]) -> dict[str, str]:
+    derived = ("binding_sha256", "graph_sha256", "reference_status", "review_status")
+    return {name: sha256(line(value))[:16] for name, value in row.items() if name not in derived}
+
+
+def author_of(*authors: Any) -> str | None:
+    """The first of these `author` fields that is given, each a name or an object with an `id`."""
+    names = (author.get("id") if isinstance(author, Mapping) else author for author in authors)
+    return next((name for name in names if isinstance(name, str)), None)

@@ -1,0 +1,103 @@
+"""leanref's own review records: `reviews/<id>/<n>.json`, one for each verdict, never rewritten."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict
+
+from leanref.catalog.reviews.model import FOLDER, Review, ReviewerKind, Subject, Verdict
+from leanref.errors import InputError, Problem
+from leanref.fields import Nonblank, Problems, Timestamp
+from leanref.hashing import pretty, sha256
+from leanref.reading import read_json
+from leanref.tree import Tree
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    schema_version: Literal[1]
+    id: str
+    family: str
+    split: str
+    verdict: Verdict
+    reviewer: Nonblank
+    reviewer_kind: ReviewerKind
+    reviewed_at: Timestamp
+    note: str
+    repair_requests: list[Nonblank]
+    hashes: dict[str, str | None]
+    parts: dict[str, str]
+
+
+def _paths(tree: Tree) -> list[tuple[int, str]]:
+    pattern = re.compile(rf"{re.escape(tree.in_folder(FOLDER))}/[^/]+/(\d{{1,9}})\.json")
+    return sorted((int(match[1]), path) for path in tree if (match := pattern.fullmatch(path)))
+
+
+def read_records(tree: Tree) -> list[Review]:
+    """Each item's records, oldest first."""
+    problems, reviews = Problems(), []
+    for _, path in _paths(tree):
+        with problems.collect():
+            record = read_json(tree[path], path).parse(Record)
+            reviews.append(
+                Review(
+                    id=record.id,
+                    verdict=record.verdict,
+                    reviewer=record.reviewer,
+                    reviewer_kind=record.reviewer_kind,
+                    hashes=record.hashes,
+                    parts=record.parts,
+                    family=record.family,
+                    split=record.split,
+                    file=path,
+                    report_sha256=sha256(pretty(record.model_dump())),
+                    repair_requests=record.repair_requests,
+                )
+            )
+    problems.refuse()
+    return reviews
+
+
+def new_record(
+    tree: Tree,
+    subject: Subject,
+    verdict: Verdict,
+    reviewer: str,
+    reviewer_kind: ReviewerKind,
+    note: str = "",
+    repair_requests: Sequence[str] = (),
+) -> tuple[str, bytes]:
+    """The next record's path within the catalog's folder, and its bytes."""
+    requests = [request for request in repair_requests if request.strip()]
+    refusals = {
+        f"cannot be reviewed: {subject.obstacle}": subject.obstacle,
+        "needs a reviewer's name": not reviewer.strip(),
+        f"was written by {reviewer}, and an author cannot review their own work": subject.is_by(reviewer),
+        "cannot be accepted while repairs are requested": verdict == "accept" and requests,
+        "needs a --repair or a --note that says what to mend": verdict == "repair-required"
+        and not (requests or note.strip()),
+    }
+    if problems := [Problem(f"{subject.id} {why}") for why, applies in refusals.items() if applies]:
+        raise InputError(problems)
+    record = Record(
+        schema_version=1,
+        id=subject.id,
+        family=subject.family,
+        split=subject.split,
+        verdict=verdict,
+        reviewer=reviewer.strip(),
+        reviewer_kind=reviewer_kind,
+        reviewed_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        note=note,
+        repair_requests=requests,
+        hashes=dict(subject.hashes),
+        parts=subject.parts(),
+    )
+    folder = f"{FOLDER}/{quote(subject.id, safe='')}"
+    taken = (number for number, path in _paths(tree) if path.startswith(tree.in_folder(folder) + "/"))
+    return f"{folder}/{max(taken, default=0) + 1}.json", pretty(record.model_dump())
