@@ -1,0 +1,72 @@
+"""`prose-freeze`: a run's responses, sealed with the rubric that will score them."""
+
+import json
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from leanref.catalog.load import load_catalog
+from leanref.hashing import pretty, sha256
+from leanref.jobs.kind import Request, Result
+from leanref.jobs.single import SingleItemKind, tree_objects
+from leanref.prose.attachments import name_problems
+from leanref.prose.freeze import freeze
+from leanref.prose.frozen import FrozenRun
+from leanref.prose.packet import PACKET
+from leanref.sealing import MANIFEST
+from leanref.tree import Objects, Sha256, Tree
+
+
+class ProseFreezeRequest(Request):
+    kind: Literal["prose-freeze"] = "prose-freeze"
+    catalog: Sha256
+    run_metadata: Sha256
+    submissions: Sha256
+    plan: Sha256 | None = None
+    # The hash that was kept when the plan was made.
+    plan_sha256: Sha256 | None = None
+    # By the name that each takes below `attachments/`.
+    attachments: dict[str, Sha256] = {}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.plan is None) != (self.plan_sha256 is None):
+            raise ValueError("plan and plan_sha256 go together")
+        if problems := name_problems(self.attachments):
+            raise ValueError("; ".join(problems))
+        return self
+
+
+class ProseFreeze(SingleItemKind[ProseFreezeRequest]):
+    name = "prose-freeze"
+    request = ProseFreezeRequest
+
+    def build(self, request: ProseFreezeRequest, objects: Objects) -> Result:
+        files = freeze(
+            load_catalog(Tree.load(request.catalog, objects)),
+            objects.get(request.run_metadata),
+            objects.get(request.submissions),
+            (objects.get(request.plan), request.plan_sha256)
+            if request.plan and request.plan_sha256
+            else None,
+            Tree(request.attachments, objects),
+        )
+        run = FrozenRun.of(json.loads(files[PACKET]), files)
+        summary = {
+            **{key: run.metadata[key] for key in ("run_id", "model", "track", "retrieval_profile")},
+            "selected_cores": len(run.cores),
+            "missing_or_empty_count": len(run.cores) - len(run.answered),
+            "attachments": len(request.attachments),
+        }
+        return Result(files, MANIFEST, summary)
+
+    def inputs(self, request: ProseFreezeRequest, objects: Objects) -> set[str | None]:
+        files = (request.run_metadata, request.submissions, request.plan, *request.attachments.values())
+        return {*tree_objects(request.catalog, objects), *files}
+
+    def claim(self, request: ProseFreezeRequest, result: Result) -> tuple[str, str]:
+        content = sha256(pretty({name: sha256(data) for name, data in result.files.items()}))
+        return f"frozen run_id {result.summary['run_id']!r}", content
+
+
+KIND = ProseFreeze()

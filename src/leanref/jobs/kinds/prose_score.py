@@ -1,0 +1,62 @@
+"""`prose-score`: a frozen run with one worksheet, or with a panel's two and their resolution."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from leanref.hashing import pretty
+from leanref.jobs.kind import Request, Result
+from leanref.jobs.single import SingleItemKind, tree_objects
+from leanref.prose.frozen import load_frozen
+from leanref.prose.report import panel_report, score_report
+from leanref.tree import Objects, Sha256, Tree
+
+REPORT = "prose-score.json"
+
+
+class ProseScoreRequest(Request):
+    kind: Literal["prose-score"] = "prose-score"
+    # The tree of a frozen run's files.
+    packet: Sha256
+    adjudication: Sha256
+    second_adjudication: Sha256 | None = None
+    resolution: Sha256 | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.resolution and not self.second_adjudication:
+            raise ValueError("a resolution needs a second_adjudication")
+        return self
+
+
+class ProseScore(SingleItemKind[ProseScoreRequest]):
+    name = "prose-score"
+    request = ProseScoreRequest
+
+    def scope(self, request: ProseScoreRequest) -> Literal["grade"]:
+        return "grade"
+
+    def build(self, request: ProseScoreRequest, objects: Objects) -> Result:
+        run = load_frozen(Tree.load(request.packet, objects))
+        first = objects.get(request.adjudication)
+        if request.second_adjudication:
+            resolution = objects.get(request.resolution) if request.resolution else None
+            report = panel_report(run, first, objects.get(request.second_adjudication), resolution)
+        else:
+            report = score_report(run, first)
+        summary = {
+            **{key: run.metadata[key] for key in ("run_id", "model", "track", "retrieval_profile")},
+            **{
+                key: report[key]
+                for key in ("selected_cores", "missing_or_empty_count", "points", "max_points")
+            },
+            "graders": 2 if request.second_adjudication else 1,
+        }
+        return Result({REPORT: pretty(report)}, REPORT, summary)
+
+    def inputs(self, request: ProseScoreRequest, objects: Objects) -> set[str | None]:
+        sheets = (request.adjudication, request.second_adjudication, request.resolution)
+        return {*tree_objects(request.packet, objects), *sheets}
+
+
+KIND = ProseScore()

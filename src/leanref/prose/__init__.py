@@ -1,0 +1,1 @@
+"""Private. The natural-language track: frozen runs, worksheets and their scores."""

@@ -1,0 +1,80 @@
+"""Planning a prose run, and freezing it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from leanref.catalog import admission
+from leanref.catalog.model import Catalog
+from leanref.errors import InputError, Problem
+from leanref.fields import Problems
+from leanref.hashing import pretty, sha256
+from leanref.prose import packet as packets
+from leanref.prose.attachments import attachment_files
+from leanref.prose.frozen import FrozenRun
+from leanref.prose.worksheet import blank_worksheet
+from leanref.reading import read_json
+from leanref.runs.run import read_run
+from leanref.sealing import MANIFEST
+
+PLAN_FILE = "plan.json"
+TEMPLATE = "adjudication-template.json"
+
+
+def _packet(catalog: Catalog, metadata: bytes, submissions: bytes) -> dict[str, Any]:
+    found = admission.core_statuses(catalog)
+    barred = {id: status.refusal for id, status in found.items() if not status.admitted}
+    rules = packets.rules((core.row for core in catalog.cores.values()), catalog.split, barred)
+    run = read_run(metadata, submissions, rules)
+    return {
+        "schema_version": 1,
+        "name": f"{catalog.name} prose run",
+        "catalog_version": catalog.version,
+        "split": catalog.split,
+        "run_metadata": run.metadata,
+        "reference_cores": [dict(catalog.cores[id].row) for id in run.selected],
+        "editorial_evidence": admission.summary(catalog, {id: found[id] for id in run.selected}),
+        "responses": run.responses,
+        "warning": catalog.wording.get("prose.warning", packets.DEFAULT_WARNING),
+    }
+
+
+def plan_files(catalog: Catalog, metadata: bytes) -> dict[str, bytes]:
+    packet = _packet(catalog, metadata, b"")
+    return {PLAN_FILE: packets.plan(packet), packets.PROMPTS: packets.prompts(packet)}
+
+
+def _registered(plan: bytes, plan_sha256: str) -> dict[str, Any]:
+    value = read_json(plan, "plan").value
+    if not isinstance(value, dict) or sha256(pretty(value)) != plan_sha256:
+        raise InputError(Problem(f"does not have the hash that was kept for it, {plan_sha256}", "plan"))
+    return value
+
+
+def freeze(
+    catalog: Catalog,
+    metadata: bytes,
+    submissions: bytes,
+    plan: tuple[bytes, str] | None = None,
+    attachments: Mapping[str, bytes] | None = None,
+) -> dict[str, bytes]:
+    """The files of a frozen run. `plan` is a plan and the hash that was kept apart from it."""
+    problems = Problems()
+    with problems.collect():
+        packet = _packet(catalog, metadata, submissions)
+    with problems.collect():
+        registered = _registered(*plan) if plan else None
+    problems.refuse()
+    if plan and registered is not None:
+        fresh = packets.plan(packet)
+        if sha256(fresh) != plan[1]:
+            now = read_json(fresh, "plan").value
+            changed = sorted(
+                k for k in {*now, *registered} if pretty(now.get(k)) != pretty(registered.get(k))
+            )
+            raise InputError(
+                Problem(f"is not the plan of this run: it differs in {', '.join(changed)}", "plan")
+            )
+        packet |= {"schema_version": 2, "registered_plan_sha256": plan[1]}
+    files = packets.sealed_files(packet, catalog.wording.get("prose.purpose"))
+    files |= attachment_files(attachments or {}, files[MANIFEST])
+    return {**files, TEMPLATE: pretty(blank_worksheet(FrozenRun.of(packet, files)))}
