@@ -1,0 +1,1 @@
+"""Private. The graph track: questions about import graphs and compiled proofs, graded exactly."""

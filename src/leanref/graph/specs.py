@@ -1,0 +1,118 @@
+"""The files in which a catalog's author describes graph tasks."""
+
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from leanref.catalog.schema import check_id
+from leanref.errors import Problem
+from leanref.fields import Nonblank
+from leanref.lean.project import Project
+from leanref.reading import Document
+
+SCANNED = "graph_tasks.json"
+SLICES = "compiled_graph_slices.json"
+
+_WITH_REMOVE = ("affected-targets", "paths-to-interface", "typed-paths-to-interface")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("has the same entry twice")
+    return names
+
+
+Names = Annotated[list[Nonblank], Field(min_length=1), AfterValidator(_distinct)]
+
+
+class TaskSpec(BaseModel):
+    id: Annotated[str, AfterValidator(check_id)]
+    title: Nonblank
+    level: Nonblank
+    operation: str
+    targets: Names
+    remove: str | None = None
+    required_statement_constants: Names | None = None
+    author: Any = None
+
+    @model_validator(mode="after")
+    def _fits_operation(self) -> Self:
+        optional = {
+            "remove": self.operation in _WITH_REMOVE,
+            "required_statement_constants": self.operation == "typed-paths-to-interface",
+        }
+        for field, wanted in optional.items():
+            if wanted != (getattr(self, field) is not None):
+                raise ValueError(f"{self.operation} {'needs' if wanted else 'takes no'} {field}")
+        if self.operation == "direct-imports" and len(self.targets) != 1:
+            raise ValueError("direct-imports takes exactly one target")
+        if self.remove in self.targets:
+            raise ValueError("remove cannot be one of the targets")
+        return self
+
+
+class ScannedTask(TaskSpec):
+    operation: Literal["direct-imports", "common-imports", "affected-targets"]
+    core_id: str
+    family: Nonblank
+    library_domains: Names
+    skills: Names
+
+
+class CompiledTask(TaskSpec):
+    operation: Literal["common-body-parents", "paths-to-interface", "typed-paths-to-interface"]
+    view_nodes: Names
+
+
+class Spec(BaseModel):
+    schema_version: Literal[1]
+    source_files: Names
+    author: Any = None
+
+
+class ScannedSpec(Spec):
+    tasks: list[ScannedTask]
+
+
+class CompiledSpec(Spec):
+    core_id: str
+    nodes: Annotated[dict[str, Nonblank], Field(min_length=1, max_length=64)]
+    # The constants that statement profiles record.
+    statement_constant_whitelist: list[str] | None = None
+    tasks: list[CompiledTask]
+
+
+class Slices(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    schema_version: Literal[1]
+    slices: Annotated[
+        list[Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]],
+        Field(min_length=1, max_length=16),
+        AfterValidator(_distinct),
+    ]
+
+
+def missing_sources(document: Document, spec: Spec, project: Project) -> Iterator[Problem]:
+    for index, path in enumerate(spec.source_files):
+        if not path.endswith(".lean") or path not in project.files:
+            cause = (
+                f"{path} is not a .lean file of the project; paths are relative to the Lake project's root"
+            )
+            yield document.problem(cause, ["source_files", index])
+
+
+def task_problems(
+    document: Document, index: int, task: TaskSpec, nodes: Collection[str], curriculum: Any
+) -> Iterator[Problem]:
+    for field, names in (("targets", task.targets), ("remove", [] if task.remove is None else [task.remove])):
+        for name in names:
+            if name not in nodes:
+                yield document.problem(
+                    f"{task.id}: {name} is not a node of its graph", ["tasks", index, field]
+                )
+    if curriculum and task.level not in curriculum["levels"]:
+        yield document.problem(
+            f"{task.id}: level {task.level} is not in the curriculum", ["tasks", index, "level"]
+        )
