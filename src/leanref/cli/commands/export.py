@@ -1,0 +1,84 @@
+"""`leanref export`"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from leanref.cli.inputs import CatalogPath, open_catalog
+from leanref.cli.submit import JsonFlag
+from leanref.cli.terminal import inert, say
+
+
+def _notices(catalog: Path) -> dict[str, bytes]:
+    """The licence files of the catalog's folder, or else of its Lake project."""
+    from leanref.export.bundle import NOTICES
+    from leanref.lean.project import find_project
+    from leanref.tree import read_files
+
+    for folder in filter(None, (catalog, find_project(catalog))):
+        if names := [name for name in NOTICES if (folder / name).is_file()]:
+            return read_files(folder, names, follow_links=True)
+    return {}
+
+
+def _rows(export: Path) -> list[tuple[str, dict[str, Any]]]:
+    from leanref.graph.tasks import graph_tasks
+
+    catalog = open_catalog(export)
+    rows = [
+        *(core.row for core in catalog.cores.values()),
+        *(task.row for task in graph_tasks(catalog).values()),
+    ]
+    return [(str(export), dict(row)) for row in rows if row]
+
+
+def export(
+    catalog: CatalogPath,
+    output: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the export.")],
+    harbor: Annotated[
+        bool, typer.Option("--harbor", help="Also write admitted graph tasks for Harbor.")
+    ] = False,
+    harbor_image: Annotated[
+        str | None,
+        typer.Option(metavar="IMAGE", help="The Harbor tasks' base image; python:3.12-slim by default."),
+    ] = None,
+    previous: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR", help="An earlier export, whose public items must stay public. Repeatable."
+        ),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Export a catalog: prompts apart from references, under a manifest of hashes."""
+    from leanref.cli.constants import compiled_constants
+    from leanref.export.bundle import Options, export_files
+    from leanref.export.harbor import DEFAULT_IMAGE
+    from leanref.hashing import sha256
+    from leanref.sealing import MANIFEST
+    from leanref.writing import require_new_folder, write_folder
+
+    require_new_folder(output)
+    loaded = open_catalog(catalog)
+    options = Options(
+        harbor_image=harbor_image or (DEFAULT_IMAGE if harbor else None),
+        notices=_notices(catalog),
+        earlier=[row for folder in previous or [] for row in _rows(folder)],
+    )
+    with compiled_constants() as constants:
+        files = export_files(loaded, constants, options)
+    write_folder(output, files)
+    manifest, digest = json.loads(files[MANIFEST]), sha256(files[MANIFEST])
+    counts = (
+        "{cores} cores ({editorial_accepted_cores} admitted) and "
+        "{graph_tasks} graph tasks ({editorial_accepted_graph_tasks} admitted)"
+    ).format(**manifest)
+    say("Difficulty levels are provisional.")
+    text = inert(f"Exported {counts} to {output}\nmanifest_sha256 {digest}")
+    print(json.dumps({"manifest_sha256": digest, **manifest}, indent=2) if as_json else text)
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: leanref export --catalog catalog --output export --harbor")(export)

@@ -1,0 +1,36 @@
+"""The options and files that the tracks' commands share. Light to import."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from leanref.catalog.model import Catalog
+    from leanref.tree import Objects
+
+CatalogPath = Annotated[Path, typer.Option(metavar="DIR", help="A source catalog, or an export.")]
+MetadataPath = Annotated[Path, typer.Option(metavar="FILE", help="The run's metadata, as JSON.")]
+SubmissionsPath = Annotated[Path, typer.Option(metavar="FILE", help="The responses, as JSON Lines.")]
+
+
+def open_catalog(folder: Path, project: Path | None = None) -> "Catalog":
+    from leanref.catalog.load import load_catalog
+    from leanref.catalog.snapshot import snapshot_catalog
+    from leanref.tree import MemoryObjects
+
+    return load_catalog(snapshot_catalog(folder, MemoryObjects(), project))
+
+
+def put_files(objects: "Objects", **paths: Path | None) -> dict[str, str]:
+    """Stores each file that is given, and returns its hash under the same name."""
+    from leanref.fields import Problems
+    from leanref.reading import read_file
+
+    problems, hashes = Problems(), {}
+    for field, path in paths.items():
+        if path:
+            with problems.collect():
+                hashes[field] = objects.put(read_file(path))
+    problems.refuse()
+    return hashes

@@ -1,0 +1,250 @@
+"""A catalog's export: prompts apart from references, all under one manifest."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from leanref.catalog import admission
+from leanref.catalog.config import read_config
+from leanref.catalog.model import Catalog
+from leanref.catalog.prompts import prompt_row
+from leanref.catalog.schema import CONFIG, CURRICULUM, EXPORT_ROWS, LEAN_TRACK, PROSE_TRACK
+from leanref.errors import InputError
+from leanref.export import harbor
+from leanref.export.archive import zip_files
+from leanref.export.leaks import require_no_leaks
+from leanref.export.tasks import harbor_task, task_files
+from leanref.fields import Problems
+from leanref.graph import admission as graph_admission
+from leanref.graph import rules
+from leanref.graph.rows import REFERENCES, question_row
+from leanref.graph.rows import TRACK as GRAPH_TRACK
+from leanref.graph.slices import Constants, read_slices
+from leanref.graph.tasks import graph_tasks
+from leanref.hashing import jsonl, lf, pretty
+from leanref.lean.project import MANIFEST as LAKE_MANIFEST
+from leanref.reading import read_json
+from leanref.runs.metadata import PLACEHOLDER, example_metadata
+from leanref.runs.scores import POOLING, module_source
+from leanref.sealing import MANIFEST, seal
+
+NOTICES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE", "NOTICE.md", "LICENSE_SCOPE.md")
+
+Row = Mapping[str, Any]
+
+_PROMPT_ONLY = re.compile(
+    r"(reviewed-)?(graph-)?questions\.jsonl|task-index\.json|(tasks|examples|agent-tasks\.zip)/.*|lean/.*-task\.lean\.txt"
+)
+_HARBOR_FOLDER, _HARBOR_ZIP = "harbor", "harbor-graph-tasks.zip"
+_PROVISIONAL = (
+    "Levels are provisional labels given by the authors. They were not calibrated against any model."
+)
+_GUIDE = f"""\
+# {{name}} {{version}}
+
+The split is `{{split}}`. This export is no hidden test. {_PROVISIONAL}
+{POOLING}
+
+Give a model only `*questions.jsonl`, `tasks/`, `agent-tasks.zip` and `lean/*-task.lean.txt`. Other files can hold answers.
+`reviewed-*`, `tasks/` and the archives have admitted items only. `examples/` has run metadata to fill in.
+`leanref verify` on this folder checks every file against `manifest.json`.
+"""
+
+
+@dataclass(frozen=True)
+class Options:
+    # The base image of Harbor tasks; None to write none.
+    harbor_image: str | None = None
+    # Licence files by name.
+    notices: Mapping[str, bytes] | None = None
+    # Rows of earlier exports, each with its file. What was public in them has to stay so.
+    earlier: Sequence[tuple[str, Row]] = ()
+
+
+def is_prompt_only(name: str) -> bool:
+    folder, _, rest = name.partition("/")
+    if folder in (_HARBOR_FOLDER, _HARBOR_ZIP):
+        return harbor.is_within_agents_reach(rest)
+    return _PROMPT_ONLY.fullmatch(name) is not None
+
+
+def _prompts(catalog: Catalog) -> list[Row]:
+    problems = Problems()
+    prompts: list[Row] = []
+    for core in catalog.cores.values():
+        with problems.collect():
+            tracks = (PROSE_TRACK, LEAN_TRACK) if core.lean_enabled else (PROSE_TRACK,)
+            prompts += [prompt_row(catalog, core, track) for track in tracks]
+    problems.refuse()
+    return prompts
+
+
+def _snapshots(catalog: Catalog, constants: Constants) -> dict[str, Row]:
+    if catalog.is_export:
+        tree = catalog.tree
+        names = (path.removeprefix(tree.in_folder("")) for path in tree)
+        kept = (name for name in names if re.fullmatch(r"compiled-[^/]+-graph\.json", name))
+        return {name: read_json(tree[tree.in_folder(name)], name).value for name in kept}
+    stored = [(part, part.stored()) for part in read_slices(catalog)]
+    return {part.snapshot_name: part.compile(constants) if isinstance(s, str) else s for part, s in stored}
+
+
+def _settings_files(catalog: Catalog) -> dict[str, bytes]:
+    """What grading from the export has to know as well: the axioms, the limits and the wording."""
+    tree = catalog.tree
+    wording = read_config(tree.get(tree.in_folder(CONFIG)), CONFIG)[1]
+    paths = {name: tree.in_folder(name) for name in (CONFIG, CURRICULUM, wording) if name}
+    return {name: lf(tree.text(path)).encode() for name, path in paths.items() if path in tree}
+
+
+def _lean_files(cores: Iterable[Row]) -> dict[str, bytes]:
+    endings = {
+        "lean_task": "task.lean.txt",
+        "lean_reference": "reference.lean",
+        "support_lean_source": "support.lean",
+    }
+    return {
+        f"lean/{core['id']}-{ending}": core[field].encode()
+        for core in cores
+        for field, ending in endings.items()
+        if core.get(field)
+    }
+
+
+def _examples(admitted: Sequence[Row]) -> dict[str, bytes]:
+    def questions(track: str) -> bytes:
+        metadata = example_metadata(
+            track=track,
+            prompt_profile="catalog-question",
+            retrieval_profile=f"{PLACEHOLDER}_closed-book_OR_open-library_OR_given-source-packet",
+            decoding={},
+            task_ids=[prompt["id"] for prompt in admitted if prompt["track"] == track],
+        )
+        return pretty(metadata)
+
+    return {
+        "examples/prose-run.json": questions(PROSE_TRACK),
+        "examples/lean-run.json": questions(LEAN_TRACK),
+        "examples/graph-run.json": pretty(example_metadata(prompt_profile="given-snapshot")),
+    }
+
+
+def _training_pairs(prompts: Iterable[Row], references: Mapping[str, Row]) -> bytes:
+    fields = {PROSE_TRACK: "steps", LEAN_TRACK: "lean_reference", GRAPH_TRACK: "answer"}
+    return jsonl(
+        {"prompt": prompt, "answer": references[prompt["id"]][fields[prompt["track"]]]} for prompt in prompts
+    )
+
+
+def _coverage(prompts: Sequence[Row]) -> dict[str, Any]:
+    def counts(rows: list[Row]) -> dict[str, Any]:
+        return {
+            "by_family": Counter(row["family"] for row in rows),
+            "by_provisional_level": Counter(row["level"] for row in rows),
+            "by_library_domain": Counter(domain for row in rows for domain in row.get("library_domains", [])),
+        }
+
+    tracks = {
+        track: counts([p for p in prompts if p["track"] == track]) for track in {p["track"] for p in prompts}
+    }
+    return {"schema_version": 1, "tracks": tracks, "difficulty_calibrated": False, "difficulty": _PROVISIONAL}
+
+
+def _harbor_files(
+    catalog: Catalog, rows: list[Row], image: str, notices: Mapping[str, bytes]
+) -> dict[str, bytes]:
+    if not rows:
+        raise InputError(
+            "--harbor exports admitted graph tasks, and there are none; see `leanref catalog status`"
+        )
+    files = harbor.dataset_files(map(harbor_task, rows), catalog.name, module_source(rules), image, notices)
+    return {
+        _HARBOR_ZIP: zip_files(files),
+        **{f"{_HARBOR_FOLDER}/{name}": data for name, data in files.items()},
+    }
+
+
+def _identity(catalog: Catalog) -> dict[str, Any]:
+    project = catalog.project
+    pins = project.sha256_lf(LAKE_MANIFEST) if LAKE_MANIFEST in project.files else None
+    if catalog.is_export:
+        pins = read_json(catalog.tree[catalog.tree.in_folder(MANIFEST)], MANIFEST).value.get(
+            "mathlib_manifest_sha256_lf"
+        )
+    return {
+        "export_format_version": 1,
+        "name": catalog.name,
+        "version": catalog.version,
+        "split": catalog.split,
+        "author": catalog.author,
+        "toolchain": project.toolchain,
+        "mathlib_manifest_sha256_lf": pins,
+        "context_sha256": {
+            id: core.context_sha256 for id, core in catalog.cores.items() if core.context_sha256
+        },
+        "hidden_test": False,
+        "difficulty_calibrated": False,
+        "difficulty": _PROVISIONAL,
+    }
+
+
+def export_files(catalog: Catalog, constants: Constants, options: Options) -> dict[str, bytes]:
+    """`constants` is called only for a compiled slice that has no current snapshot."""
+    prompts = _prompts(catalog)
+    snapshots = _snapshots(catalog, constants)
+    tasks = graph_tasks(catalog, snapshots)
+    subjects = admission.core_subjects(catalog) | graph_admission.graph_subjects(catalog, tasks)
+    admission.require_still_public(catalog, subjects.values(), options.earlier)
+
+    cores = [core.row for core in catalog.cores.values()]
+    graph_rows = [task.row for task in tasks.values() if task.row]
+    graph_prompts: list[Row] = [question_row(row) for row in graph_rows]
+    core_states = admission.core_statuses(catalog)
+    graph_states = graph_admission.graph_statuses(catalog, tasks)
+    admitted_ids = {id for id, status in (core_states | graph_states).items() if status.admitted}
+
+    def admitted(rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if row["id"] in admitted_ids]
+
+    tables = {
+        EXPORT_ROWS: cores,
+        "questions.jsonl": prompts,
+        REFERENCES: graph_rows,
+        "graph-questions.jsonl": graph_prompts,
+    }
+    every_prompt, notices = [*prompts, *graph_prompts], dict(options.notices or {})
+    agent_files = task_files(admitted(every_prompt))
+    files = {
+        **_settings_files(catalog),
+        **notices,
+        **{name: jsonl(rows) for name, rows in tables.items()},
+        **{f"reviewed-{name}": jsonl(admitted(rows)) for name, rows in tables.items()},
+        **{name: pretty(snapshot) for name, snapshot in snapshots.items()},
+        **_lean_files(cores),
+        **_examples(admitted(prompts)),
+        **agent_files,
+        "agent-tasks.zip": zip_files(agent_files | notices),
+        "training-pairs.jsonl": _training_pairs(
+            admitted(every_prompt), {row["id"]: row for row in cores + graph_rows}
+        ),
+        admission.SUMMARY: pretty(admission.summary(catalog, core_states)),
+        graph_admission.SUMMARY: pretty(graph_admission.summary(graph_states)),
+        "coverage.json": pretty(_coverage(every_prompt)),
+        "README.md": _GUIDE.format(name=catalog.name, version=catalog.version, split=catalog.split).encode(),
+    }
+    if options.harbor_image:
+        files |= _harbor_files(catalog, admitted(graph_rows), options.harbor_image, notices)
+    reports = {review.file: catalog.tree[review.file] for review in admission.read_reviews(catalog)}
+    require_no_leaks(files, is_prompt_only, cores, graph_rows, reports)
+    counts = {
+        "cores": len(cores),
+        "qa_views": len(prompts),
+        "graph_tasks": len(graph_rows),
+        "track_counts": Counter(prompt["track"] for prompt in every_prompt),
+        "editorial_accepted_cores": len(admitted(cores)),
+        "editorial_accepted_graph_tasks": len(admitted(graph_rows)),
+        "graph_evidence_kinds": sorted({str(row["context"].get("kind")) for row in graph_rows}),
+    }
+    return seal(files, _identity(catalog) | counts)

@@ -1,0 +1,140 @@
+"""The mechanical check that no answer reaches a prompt-only file, and no review report any file.
+
+It reads the finished bytes, archives included, so it does not rest on how they were put together.
+"""
+
+import io
+import json
+import os.path
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from leanref.errors import InputError, Problem
+from leanref.reading import read_json
+
+_GOLD_KEYS = {
+    "steps",
+    "rubric",
+    "lean_reference",
+    "lean_explanation",
+    "reference_text",
+    "support_lean_source",
+}
+_REPORT_KEYS = {"actor_identity", "input_packet_sha256", "reviewed_at", "repair_requests"}
+# The fields of a report that hold the reviewer's own words, and that no summary repeats.
+_REPORT_TEXT = re.compile(r"note|repair_requests|.*_checks|semantic_slots")
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+# Shorter texts, such as `by omega`, turn up by chance. Spaces are not counted.
+_SHORTEST_PROSE, _SHORTEST_PROOF = 20, 30
+
+
+class _Finder:
+    """Finds any of many texts, however they are spaced or capitalised, in one pass over a file's words."""
+
+    def __init__(self, secrets: Iterable[tuple[str, str, int]]) -> None:
+        self._trie: dict[str, Any] = {}
+        self._found: dict[str, set[str]] = {}
+        for label, text, shortest in secrets:
+            tokens = _TOKEN.findall(text.casefold())
+            if sum(map(len, tokens)) >= shortest:
+                node = self._trie
+                for token in tokens:
+                    node = node.setdefault(token, {})
+                node[""] = label
+
+    def labels_in(self, text: str) -> set[str]:
+        if text not in self._found:
+            found = self._found[text] = set()
+            partial: list[dict[str, Any]] = []
+            for token in _TOKEN.findall(text.casefold()) if self._trie else ():
+                partial = [node[token] for node in (self._trie, *partial) if token in node]
+                found.update(node[""] for node in partial if "" in node)
+        return self._found[text]
+
+
+def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value within some JSON, with the key that it is under."""
+    yield key, value
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _leaves(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, key)
+
+
+def _contents(name: str, data: bytes) -> Iterator[tuple[str, Any]]:
+    if name.endswith((".json", ".jsonl")):
+        return _leaves([json.loads(row) for row in (data.splitlines() if name.endswith("l") else [data])])
+    return _leaves(data.decode(errors="replace"))
+
+
+def _unpacked(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    for name, data in files.items():
+        if name.endswith(".zip"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                yield from ((f"{name}/{entry}", archive.read(entry)) for entry in archive.namelist())
+        else:
+            yield name, data
+
+
+def _proof(core: Mapping[str, Any]) -> str:
+    task, reference = core["lean_task"], core["lean_reference"]
+    # The target is the last declaration of both, and they agree on it up to its proof.
+    starts = [match.start() for match in re.finditer(r"^\s*(?:example|theorem|lemma)\b", task, re.MULTILINE)]
+    statement = task[starts[-1] if starts else 0 :].rpartition(":=")[0].strip()
+    if statement and statement in reference:
+        return str(reference.rpartition(statement)[2]).strip().removeprefix(":=").strip().removeprefix("by")
+    return str(reference[len(os.path.commonprefix([task, reference])) :])
+
+
+def _answers(
+    cores: Iterable[Mapping[str, Any]], graph_rows: Iterable[Mapping[str, Any]]
+) -> Iterator[tuple[str, str, int]]:
+    for core in cores:
+        id = core["id"]
+        yield f"the reference proof of {id}", _proof(core), _SHORTEST_PROOF
+        yield f"the explanation of {id}'s proof", core["lean_explanation"], _SHORTEST_PROSE
+        for number, step in enumerate(core["steps"], 1):
+            yield f"step {number} of {id}'s answer", step, _SHORTEST_PROSE
+        for number, entry in enumerate(core["rubric"], 1):
+            yield f"criterion {number} of {id}'s rubric", entry["criterion"], _SHORTEST_PROSE
+    for row in graph_rows:
+        yield f"the binding of {row['id']}, which gives its answer away", row["binding_sha256"], 0
+
+
+def _report_texts(reports: Mapping[str, bytes]) -> Iterator[tuple[str, str, int]]:
+    for path, data in reports.items():
+        for key, value in _leaves(read_json(data, path).value):
+            if isinstance(value, str) and _REPORT_TEXT.fullmatch(key):
+                yield f"text from the review report {path}", value, _SHORTEST_PROOF
+
+
+def require_no_leaks(
+    files: Mapping[str, bytes],
+    is_prompt_only: Callable[[str], bool],
+    cores: Iterable[Mapping[str, Any]],
+    graph_rows: Iterable[Mapping[str, Any]],
+    reports: Mapping[str, bytes],
+) -> None:
+    """`is_prompt_only` is also asked about entries of archives, as `archive.zip/entry`."""
+    answers, reviews = _Finder(_answers(cores, graph_rows)), _Finder(_report_texts(reports))
+    places: dict[str, str] = {}
+    for name, data in _unpacked(files):
+        is_prompt = is_prompt_only(name)
+        for key, value in _contents(name, data):
+            found = {f"the review report field {key}"} if key in _REPORT_KEYS else set()
+            if is_prompt and (
+                key in _GOLD_KEYS or (key == "answer" and isinstance(value, dict) and value.get("nodes"))
+            ):
+                found.add(f"the answer field {key}")
+            if isinstance(value, str):
+                found |= reviews.labels_in(value) | (answers.labels_in(value) if is_prompt else set())
+            for label in sorted(found):
+                places.setdefault(label, name)
+    if places:
+        raise InputError(
+            Problem(f"would hold {label}; nothing was exported", name) for label, name in places.items()
+        )

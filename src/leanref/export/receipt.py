@@ -1,0 +1,102 @@
+"""The reference-check receipt: that every Lean core passed, bound to what was checked."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from leanref.catalog.model import Catalog
+from leanref.errors import Problem
+from leanref.hashing import pretty, sha256
+from leanref.reading import Document
+
+RECEIPT = "reference-check.json"
+
+_ENVIRONMENT_SCOPE = "selected-source-import-closure"
+_SCOPE = (
+    "Each reference compiled in a sandbox, was replayed through the kernel and rests on permitted axioms only. "
+    "commands lists what this check ran, which is nothing for a cached verdict. No prose was judged."
+)
+
+
+class _Command(BaseModel):
+    command: list[str]
+    returncode: int
+
+
+class _Receipt(BaseModel):
+    schema_version: Literal[1]
+    passed: bool
+    compiler_version: str
+    bindings: dict[str, str]
+    reference_sha256: dict[str, str]
+    environment_sha256: str
+    commands: list[_Command]
+    # Only leanref's own receipts have these.
+    result_sha256: str | None = None
+    permitted_axioms: list[str] = []
+
+
+def _hashes(catalog: Catalog) -> dict[str, Any]:
+    cores = [core for core in catalog.cores.values() if core.lean_enabled]
+    project = catalog.project
+    environment = {
+        "scope": _ENVIRONMENT_SCOPE,
+        "contexts": {core.id: core.context_sha256 for core in cores},
+        "lakefile_sha256_lf": project.sha256_lf(project.lakefile) if project.lakefile else None,
+    }
+    return {
+        "bindings": {core.id: core.row.get("binding_sha256") for core in cores},
+        "reference_sha256": {core.id: sha256(core.row.get("lean_reference", "")) for core in cores},
+        "environment_sha256": sha256(pretty(environment)),
+    }
+
+
+def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
+    """None unless every Lean core of the catalog passed in this result."""
+    hashes = _hashes(catalog)
+    passed = {item["id"] for item in result_view["items"] if item["verdict"] == "passed"}
+    if not hashes["bindings"] or not passed >= hashes["bindings"].keys():
+        return None
+    toolchain = result_view["toolchain"]
+    return pretty(
+        {
+            "schema_version": 1,
+            "passed": True,
+            "compiler_version": f"Lean (version {toolchain['version']}, commit {toolchain['commit']})",
+            **hashes,
+            "commands": result_view["execution"].get("commands", []),
+            "environment_scope": _ENVIRONMENT_SCOPE,
+            "scope": _SCOPE,
+            "result_sha256": result_view["result_sha256"],
+            "permitted_axioms": sorted(catalog.config.permitted_axioms),
+        }
+    )
+
+
+def currency_problems(document: Document, catalog: Catalog) -> Iterator[Problem]:
+    """Why a receipt, ours or the benchmark's, does not speak for the catalog as it is now."""
+    found, now = document.parse(_Receipt), _hashes(catalog)
+    if not found.passed:
+        yield document.problem("does not say that the check passed", ["passed"])
+    stale = {
+        id
+        for field in ("bindings", "reference_sha256")
+        for id in {*now[field], *getattr(found, field)}
+        if now[field].get(id) != getattr(found, field).get(id)
+    }
+    for id in sorted(stale):
+        yield document.problem(
+            f"is stale: {id} was added, removed or changed since the check", ["bindings", id]
+        )
+    if not stale and found.environment_sha256 != now["environment_sha256"]:
+        cause = "an imported source, the toolchain or a Lake file changed since the check"
+        yield document.problem(f"is stale: {cause}", ["environment_sha256"])
+    if withdrawn := sorted(set(found.permitted_axioms).difference(catalog.config.permitted_axioms)):
+        yield document.problem(
+            f"is stale: {', '.join(withdrawn)} is no longer permitted", ["permitted_axioms"]
+        )
+    if found.result_sha256 is None:
+        # The benchmark's own evidence is its commands: the version, a build, and one for each core.
+        if len(found.commands) != len(now["bindings"]) + 2 or any(c.returncode for c in found.commands):
+            yield document.problem("does not show one successful command for each core", ["commands"])
