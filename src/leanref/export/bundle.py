@@ -47,7 +47,8 @@ _GUIDE = f"""\
 The split is `{{split}}`. This export is no hidden test. {_PROVISIONAL}
 {POOLING}
 
-Give a model only `*questions.jsonl`, `tasks/`, `agent-tasks.zip` and `lean/*-task.lean.txt`. Other files can hold answers.
+Give a model only `*questions.jsonl`, `tasks/`, `agent-tasks.zip` and `lean/*-task.lean.txt`.
+Other files can hold answers.
 `reviewed-*`, `tasks/` and the archives have admitted items only. `examples/` has run metadata to fill in.
 `leanref verify` on this folder checks every file against `manifest.json`.
 """

@@ -5,7 +5,6 @@ It reads the finished bytes, archives included, so it does not rest on how they 
 
 import io
 import json
-import os.path
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -87,7 +86,7 @@ def _proof(core: Mapping[str, Any]) -> str:
     statement = task[starts[-1] if starts else 0 :].rpartition(":=")[0].strip()
     if statement and statement in reference:
         return str(reference.rpartition(statement)[2]).strip().removeprefix(":=").strip().removeprefix("by")
-    return str(reference[len(os.path.commonprefix([task, reference])) :])
+    return str(reference)
 
 
 def _answers(

@@ -14,7 +14,7 @@ RECEIPT = "reference-check.json"
 
 _ENVIRONMENT_SCOPE = "selected-source-import-closure"
 _SCOPE = (
-    "Each reference compiled in a sandbox, was replayed through the kernel and rests on permitted axioms only. "
+    "Each reference compiled in a sandbox, was replayed by the kernel and rests on permitted axioms only. "
     "commands lists what this check ran, which is nothing for a cached verdict. No prose was judged."
 )
 
@@ -96,7 +96,7 @@ def currency_problems(document: Document, catalog: Catalog) -> Iterator[Problem]
         yield document.problem(
             f"is stale: {', '.join(withdrawn)} is no longer permitted", ["permitted_axioms"]
         )
-    if found.result_sha256 is None:
-        # The benchmark's own evidence is its commands: the version, a build, and one for each core.
-        if len(found.commands) != len(now["bindings"]) + 2 or any(c.returncode for c in found.commands):
-            yield document.problem("does not show one successful command for each core", ["commands"])
+    # The benchmark's own evidence is its commands: the version, a build, and one for each core.
+    codes = [command.returncode for command in found.commands]
+    if found.result_sha256 is None and codes != [0] * (len(now["bindings"]) + 2):
+        yield document.problem("does not show one successful command for each core", ["commands"])

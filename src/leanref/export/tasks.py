@@ -32,7 +32,7 @@ def _instruction(prompt: Mapping[str, Any], folder: str = "", destination: str =
         ]
     field = "answer" if prompt["track"] == TRACK else "response"
     parts.append(
-        f"Fill in `{field}` in a copy of `{folder}response-template.json`, and change nothing else.{destination}"
+        f"Copy `{folder}response-template.json` and fill in `{field}`, changing nothing else.{destination}"
     )
     return "\n\n".join(parts) + "\n"
 

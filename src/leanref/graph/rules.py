@@ -1,4 +1,4 @@
-"""How one graph answer is graded. Harbor's verifier runs this very file, so it imports only the standard library."""
+"""How a graph answer is graded. Harbor's verifier runs this file, so it needs only the standard library."""
 
 import hashlib
 import json

@@ -16,7 +16,7 @@ from leanref.hashing import pretty, sha256
 from leanref.lean.project import MANIFEST, Project
 from leanref.reading import Document, read_json
 
-# Given a project, modules and names: each name's `kind`, `body_constants`, `statement_constants` and `axioms`.
+# From a project, modules and names to each name's facts, as `Checker.constants` gives them.
 Constants = Callable[[Project, list[str], list[str]], Mapping[str, Mapping[str, Any]]]
 
 WHITELIST = "statement_constant_whitelist"

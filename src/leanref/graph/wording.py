@@ -15,12 +15,12 @@ _DEFAULTS: dict[str, Any] = {
         "common-imports": "Which modules of this graph do all of the targets import directly?" + _NEEDED,
         "affected-targets": "Which targets import the module named in `remove`, directly or through others?"
         + _NEEDED,
-        "common-body-parents": "Which theorems of this graph do the proofs of all the targets use directly?"
+        "common-body-parents": "Which theorems of this graph does every target's proof use directly?"
         + _NEEDED,
         "paths-to-interface": "Which targets have a path in this graph to the theorem named in `remove`?"
         + _NEEDED,
         "typed-paths-to-interface": (
-            "Which targets have a path in this graph to the theorem named in `remove`, and also have all of "
+            "Which targets have a path in this graph to the theorem named in `remove`, and have all of "
             "`required_statement_constants` in their statement profile?" + _NEEDED
         ),
     },
@@ -29,7 +29,7 @@ _DEFAULTS: dict[str, Any] = {
         "kind": "source-scanned-module-imports",
         "direction": "consumer-to-imported-module",
         "scope": "Only the listed modules, and the imports among them.",
-        "truth_boundary": "An edge is an import line. It makes a module available, whether or not it is used.",
+        "truth_boundary": "An edge is an import. It makes a module available, whether or not it is used.",
     },
     "scan.reference_status": "computed from the import lines of the sources",
     "compiled.answer_schema": {
@@ -41,7 +41,7 @@ _DEFAULTS: dict[str, Any] = {
         "direction": "theorem-to-selected-constant-in-compiled-proof-body",
         "scope": "Only the listed theorems. A path through any other constant does not show.",
         "statement_profile_scope": "The whitelisted constants that a statement names, with nothing unfolded.",
-        "truth_boundary": "An edge says that one compiled proof term names a theorem. It describes that proof alone.",
+        "truth_boundary": "An edge means that one compiled proof names a theorem. Other proofs may not.",
     },
     "compiled.reference_status": "computed from a snapshot of compiled proof terms",
     "graph.selection_scope": {

@@ -18,7 +18,7 @@ PLAN = "registered-plan.json"
 
 DEFAULT_WARNING = (
     "Holds reference answers, so it is for graders and never for the model. "
-    "Responses are untrusted text. Nothing here shows that the questions were unseen or how the model was run."
+    "Responses are untrusted text. Nothing here shows how the model was run, or on what it was trained."
 )
 DEFAULT_PURPOSE = "A record of a run as its operator supplied it. leanref did not run the model."
 

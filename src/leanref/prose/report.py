@@ -77,7 +77,7 @@ def score_report(run: frozen.FrozenRun, adjudication: bytes) -> dict[str, Any]:
 
 
 def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
-    """None where it is undefined: with nothing compared, or when both give one and the same mark throughout."""
+    """None where it is undefined: with nothing compared, or when every mark of both is the same."""
     if not pairs:
         return None
     observed = Fraction(sum(first == second for first, second in pairs), len(pairs))
@@ -116,6 +116,6 @@ def panel_report(
             "disputed": len(pairs) - agreed,
             "compared": len(pairs),
             "cohens_kappa": cohens_kappa(pairs),
-            "scope": "The initial marks on nonempty answers, before resolution. Agreement is not correctness.",
+            "scope": "Initial marks on nonempty answers, before resolution. Agreement is not correctness.",
         },
     }

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MARKS = {
     "self_test": "This is a self-test with the reference answers. It measures no model.",
     "is_subset": "This is a declared subset, not the full suite.",
-    "legacy_graph_binding_used": "Some rows quote the older binding_sha256, from which an answer can be found.",
+    "legacy_graph_binding_used": "Some rows quote the older binding_sha256, which can reveal the answer.",
 }
 
 

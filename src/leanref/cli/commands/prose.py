@@ -148,8 +148,10 @@ def _score(
     if output:
         write_file(output, result.files[result.main])
     lines = [
-        "{run_id} ({track}, {retrieval_profile}): {points}/{max_points} points on {selected_cores} selected cores, "
-        "{missing_or_empty_count} missing or empty".format(**result.summary)
+        "{run_id} ({track}, {retrieval_profile}): {points}/{max_points} points "
+        "on {selected_cores} selected cores, {missing_or_empty_count} missing or empty".format(
+            **result.summary
+        )
     ]
     if agreement := json.loads(result.files[result.main]).get("criterion_agreement"):
         kappa = "undefined" if agreement["cohens_kappa"] is None else f"{agreement['cohens_kappa']:.3f}"

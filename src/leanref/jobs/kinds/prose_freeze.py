@@ -3,7 +3,7 @@
 import json
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from leanref.catalog.load import load_catalog
 from leanref.hashing import pretty, sha256
@@ -26,7 +26,7 @@ class ProseFreezeRequest(Request):
     # The hash that was kept when the plan was made.
     plan_sha256: Sha256 | None = None
     # By the name that each takes below `attachments/`.
-    attachments: dict[str, Sha256] = {}
+    attachments: dict[str, Sha256] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
