@@ -1,0 +1,59 @@
+"""`leanref catalog status`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leanref.cli.inputs import CatalogPath, open_catalog
+from leanref.cli.terminal import inert, say
+from leanref.errors import InputError
+
+
+def status(
+    catalog: CatalogPath = Path("catalog"),
+    require_admitted: Annotated[
+        bool, typer.Option("--require-admitted", help="Exit with 1 unless every item is admitted.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the states as JSON.")] = False,
+) -> None:
+    """Show each core's and graph task's review state, and what changed for a stale one."""
+    from leanref.catalog.admission import core_statuses
+    from leanref.graph.admission import graph_statuses
+    from leanref.graph.tasks import graph_tasks
+
+    loaded = open_catalog(catalog)
+    found = {"core": core_statuses(loaded), "graph-task": graph_statuses(loaded, graph_tasks(loaded))}
+    items = [
+        {
+            "id": id,
+            "kind": kind,
+            "state": item.state,
+            "admitted": item.admitted,
+            "reviewer": item.entry.get("reviewer"),
+            "reviewer_kind": item.entry.get("reviewer_kind"),
+            "changed": item.changed,
+            "issues": [*item.entry.get("issues", []), *item.repair_requests],
+        }
+        for kind, states in found.items()
+        for id, item in states.items()
+    ]
+    if require_admitted and not items:
+        raise InputError("the selection is empty: the catalog has nothing to admit")
+    admitted = sum(item["admitted"] for item in items)
+    if as_json:
+        print(json.dumps({"admitted": admitted, "total": len(items), "items": items}, indent=2))
+    else:
+        widths = {key: max((len(item[key]) for item in items), default=0) for key in ("id", "state")}
+        for item in items:
+            kind = f" ({item['reviewer_kind']})" if item["reviewer_kind"] else ""
+            row = f"{item['id']:{widths['id']}}  {item['state']:{widths['state']}}  {item['reviewer'] or ''}{kind}"
+            print(inert("\n    ".join([row.rstrip(), *map(str, item["issues"])])))
+        say(f"{admitted} of {len(items)} items are admitted")
+    if require_admitted and admitted < len(items):
+        raise typer.Exit(1)
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: leanref catalog status --catalog catalog --require-admitted")(status)
