@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from support import SAMPLE
 
 from leanref.catalog.load import load_catalog
 from leanref.catalog.snapshot import snapshot_catalog
@@ -13,6 +12,7 @@ from leanref.hashing import jsonl, pretty
 from leanref.prose.freeze import freeze
 from leanref.prose.worksheet import blank_worksheet
 from leanref.tree import MemoryObjects
+from support import SAMPLE
 
 RUN = {
     "run_id": "run-1",

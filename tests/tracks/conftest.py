@@ -1,10 +1,10 @@
 import shutil
 
 import pytest
-from support import SAMPLE
-from tracks_support import frozen_files, load
 
 from leanref.prose.frozen import load_frozen
+from support import SAMPLE
+from tracks_support import frozen_files, load
 
 
 @pytest.fixture(scope="session")

@@ -2,14 +2,20 @@ import json
 import shutil
 
 import pytest
-from support import SAMPLE, leanref, leanref_json, write_files
-from tracks_support import edit_json, export, load, refusal
 
-from leanref.catalog.admission import admitted_ids, core_statuses, core_subjects, read_reviews, require_admitted
+from leanref.catalog.admission import (
+    admitted_ids,
+    core_statuses,
+    core_subjects,
+    read_reviews,
+    require_admitted,
+)
 from leanref.catalog.reviews.records import new_record
 from leanref.graph import admission as graph_admission
 from leanref.graph.tasks import graph_tasks
 from leanref.hashing import pretty, sha256, sha256_lf
+from support import SAMPLE, leanref, leanref_json, write_files
+from tracks_support import edit_json, export, load, refusal
 
 
 def states(folder):
@@ -23,7 +29,9 @@ def stale(folder):
 
 def record(folder, id, verdict, **options):
     catalog = load(folder)
-    name, data = new_record(catalog.tree, core_subjects(catalog)[id], verdict, "test-reviewer", "model", **options)
+    name, data = new_record(
+        catalog.tree, core_subjects(catalog)[id], verdict, "test-reviewer", "model", **options
+    )
     write_files(folder, {name: data})
     return states(folder)[id]
 
@@ -72,7 +80,9 @@ def test_a_checkout_with_crlf_stays_admitted(folder):
 def test_the_latest_verdict_decides_and_earlier_ones_are_kept(folder):
     shutil.rmtree(folder / "reviews")
     assert states(folder)["fm-001"].state == "pending"
-    assert record(folder, "fm-001", "repair-required", repair_requests=["Retitle."]).state == "repair-required"
+    assert (
+        record(folder, "fm-001", "repair-required", repair_requests=["Retitle."]).state == "repair-required"
+    )
     retitle(folder)
     assert record(folder, "fm-001", "accept").state == "accepted-after-repair"
     assert not record(folder, "fm-001", "reject").admitted
@@ -95,7 +105,17 @@ def test_the_commands_gate_ci_and_refuse_the_author(folder, sample):
     retitle(folder)
     shown = leanref("catalog", "status", "--catalog", folder, "--require-admitted", code=1).stdout
     assert "fm-001   stale" in shown and "changed since its review: title" in shown
-    review = ("catalog", "review", "fm-001", "--catalog", folder, "--verdict", "accept", "--reviewer-kind", "model")
+    review = (
+        "catalog",
+        "review",
+        "fm-001",
+        "--catalog",
+        folder,
+        "--verdict",
+        "accept",
+        "--reviewer-kind",
+        "model",
+    )
     refused = leanref(*review, "--reviewer", f" {sample.author['id'].upper()}", code=2)
     assert "an author cannot review their own work" in refused.stderr
     leanref(*review, "--reviewer", "test-reviewer", code=0)
@@ -107,7 +127,10 @@ def test_an_exports_summary_counts_only_under_its_manifest(folder, tmp_path):
     shutil.rmtree(folder / "reviews/fm-001")
     exported = write_files(tmp_path / "export", export(folder))
     assert {id for id, status in states(exported).items() if not status.admitted} == {"fm-001"}
-    edit_json(exported / "editorial-review.json", lambda value: value["items"]["fm-001"].update(editorial="accepted"))
+    edit_json(
+        exported / "editorial-review.json",
+        lambda value: value["items"]["fm-001"].update(editorial="accepted"),
+    )
     assert "editorial-review.json: does not" in refusal(states, exported)
     edit_json(exported / "manifest.json", lambda value: value["files"].pop("editorial-review.json"))
     assert "editorial-review.json: does not match its hash" in refusal(states, exported)
@@ -124,9 +147,13 @@ def write_round(folder, name, verdict="accept", actor="agent:b", repair=False, *
     core = load(folder).cores["fm-001"]
     row = {"context_sha256": core.context_sha256, "verdict": verdict, "repair_requests": []}
     row["proposed_binding_sha256" if repair else "binding_sha256"] = core.row["binding_sha256"]
-    frozen = {"cases": {core.id: {"proposed_after": core.row}}} if repair else {"mathematical_cores": [core.row]}
+    frozen = (
+        {"cases": {core.id: {"proposed_after": core.row}}} if repair else {"mathematical_cores": [core.row]}
+    )
     packet = pretty({"author_identity": "agent:a", **frozen})
-    report = pretty({"actor_identity": actor, "input_packet_sha256": sha256(packet), "items": {core.id: row}, **extra})
+    report = pretty(
+        {"actor_identity": actor, "input_packet_sha256": sha256(packet), "items": {core.id: row}, **extra}
+    )
     names = ("repair-input", "repair-review") if repair else ("reviewer-input", "source-review")
     write_files(folder / "reviews" / name, {f"packets/{names[0]}.json": packet, f"{names[1]}.json": report})
     return sha256(report)
@@ -135,7 +162,11 @@ def write_round(folder, name, verdict="accept", actor="agent:b", repair=False, *
 def test_the_benchmarks_rounds_admit_and_go_stale(unreviewed):
     digest = write_round(unreviewed, "formal-3")
     entry = states(unreviewed)["fm-001"].entry
-    assert (entry["editorial"], entry["reviewer_kind"], entry["report_sha256"]) == ("accepted", "model", digest)
+    assert (entry["editorial"], entry["reviewer_kind"], entry["report_sha256"]) == (
+        "accepted",
+        "model",
+        digest,
+    )
     retitle(unreviewed)
     assert stale(unreviewed) == {"fm-001": ["title"]}
 
@@ -167,9 +198,18 @@ def test_two_rounds_on_one_core_need_one_to_supersede(unreviewed):
 
 def test_the_benchmarks_graph_rounds_are_read(unreviewed):
     row = graph_tasks(load(unreviewed))["fm-g001"].row
-    packet = pretty({"items": [row], "policy_sha256_lf": sha256_lf((unreviewed / "curriculum.json").read_text())})
+    packet = pretty(
+        {"items": [row], "policy_sha256_lf": sha256_lf((unreviewed / "curriculum.json").read_text())}
+    )
     for name, verdict, old in (("graph-1", "reject", []), ("graph-2", "accept", ["graph-1"])):
         items = {"fm-g001": {"binding_sha256": row["binding_sha256"], "verdict": verdict}}
-        report = {"actor_identity": "b", "input_packet_sha256": sha256(packet), "items": items, "supersedes_rounds": old}
-        write_files(unreviewed / "reviews" / name, {"input.json": packet, "source-review.json": json.dumps(report)})
+        report = {
+            "actor_identity": "b",
+            "input_packet_sha256": sha256(packet),
+            "items": items,
+            "supersedes_rounds": old,
+        }
+        write_files(
+            unreviewed / "reviews" / name, {"input.json": packet, "source-review.json": json.dumps(report)}
+        )
     assert states(unreviewed)["fm-g001"].state == "accepted"

@@ -7,8 +7,6 @@ import tomllib
 import zipfile
 
 import pytest
-from support import SAMPLE, leanref, write_files
-from tracks_support import edit_json, export, load, refusal
 
 from leanref.export.archive import zip_files
 from leanref.export.bundle import is_prompt_only
@@ -16,6 +14,8 @@ from leanref.export.leaks import require_no_leaks
 from leanref.graph.tasks import graph_tasks
 from leanref.hashing import pretty
 from leanref.verify.checks import verify
+from support import SAMPLE, leanref, write_files
+from tracks_support import edit_json, export, refusal
 
 
 @pytest.fixture(scope="module")
@@ -66,20 +66,28 @@ def proof(core):
 @pytest.mark.parametrize(
     ("field", "text", "message"),
     [
-        ("question", lambda core: "Hint: " + core.row["steps"][1].replace(" ", "\n "), "step 2 of fm-001's answer"),
+        (
+            "question",
+            lambda core: "Hint: " + core.row["steps"][1].replace(" ", "\n "),
+            "step 2 of fm-001's answer",
+        ),
         ("title", lambda core: core.row["rubric"][1]["criterion"].upper(), "criterion 2 of fm-001's rubric"),
         ("context", proof, "the reference proof of fm-001"),
     ],
 )
 def test_an_answer_written_into_any_prompt_fails_the_export(folder, sample, field, text, message):
-    edit_json(folder / "cores.json", lambda value: value["cores"][3].update({field: text(sample.cores["fm-001"])}))
+    edit_json(
+        folder / "cores.json", lambda value: value["cores"][3].update({field: text(sample.cores["fm-001"])})
+    )
     assert f"questions.jsonl: would hold {message}; nothing was exported" in refusal(export, folder)
 
 
 def test_a_reviewers_words_reach_no_file(folder):
     note = json.loads((folder / "reviews/fm-001/1.json").read_bytes())["note"]
     edit_json(folder / "cores.json", lambda value: value["cores"][3].update(source_note=note))
-    assert "reference.jsonl: would hold text from the review report reviews/fm-001/1.json" in refusal(export, folder)
+    assert "reference.jsonl: would hold text from the review report reviews/fm-001/1.json" in refusal(
+        export, folder
+    )
 
 
 @pytest.mark.parametrize("place", ["agent-tasks.zip", "harbor-graph-tasks.zip"])
@@ -135,7 +143,10 @@ def test_export_asks_lean_where_a_snapshot_is_missing_and_leaves_the_catalog_alo
 @pytest.fixture
 def trial(files, tmp_path):
     """The exported scripts, run on an answer file as Harbor's two containers run them."""
-    task = write_files(tmp_path, {n: data for n, data in files.items() if n.startswith("harbor/fm-g001/")}) / "harbor/fm-g001"
+    task = (
+        write_files(tmp_path, {n: data for n, data in files.items() if n.startswith("harbor/fm-g001/")})
+        / "harbor/fm-g001"
+    )
 
     def reward(write):
         write(tmp_path / "answer.json", (task / "solution/answer.json").read_bytes())

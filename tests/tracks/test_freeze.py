@@ -2,10 +2,6 @@ import json
 from pathlib import Path
 
 import pytest
-from support import write_files
-from tracks_support import (
-    ANSWERS, FORMS, PROSE_RUN, edit_json, export, filled, frozen_files, load, prose_rows, refusal,
-)
 
 from leanref.hashing import jsonl, pretty, sha256
 from leanref.prose.freeze import freeze, plan_files
@@ -13,8 +9,27 @@ from leanref.prose.frozen import load_frozen, read_frozen_folder
 from leanref.prose.report import score_report
 from leanref.sealing import seal
 from leanref.verify.checks import verify
+from support import write_files
+from tracks_support import (
+    ANSWERS,
+    FORMS,
+    PROSE_RUN,
+    edit_json,
+    export,
+    filled,
+    frozen_files,
+    load,
+    prose_rows,
+    refusal,
+)
 
-SEALED = ["run-metadata.json", "prompts.jsonl", "responses.jsonl", "rubric-packet.json", "registered-plan.json"]
+SEALED = [
+    "run-metadata.json",
+    "prompts.jsonl",
+    "responses.jsonl",
+    "rubric-packet.json",
+    "registered-plan.json",
+]
 STORED = Path(__file__).parent / "data" / "frozen-run-v1"
 
 
@@ -48,7 +63,8 @@ def test_every_problem_of_both_files_is_listed_with_its_line(sample):
         "submissions:2: unknown id 'nope'",
         "submissions:3: unselected id 'fm-003': it is not in the run's task_ids",
         "submissions:4: duplicate id 'fm-001': attempt 1 is already on line 1",
-        "submissions:5: stale binding_sha256 for fm-005: the response was written for another version of the task",
+        "submissions:5: stale binding_sha256 for fm-005: "
+        "the response was written for another version of the task",
         "submissions:6: attempt 2 for fm-001: only first attempts count",
     ]
 
@@ -115,7 +131,9 @@ def test_a_plan_binds_the_run(sample, full):
     assert "does not have the hash that was kept" in refusal(frozen_files, sample, plan=(plan, "0" * 64))
     fewer = pretty(PROSE_RUN | {"task_ids": ["fm-001"]})
     found = refusal(freeze, sample, fewer, b"", (plan, sha256(plan)))
-    assert found == "plan: is not the plan of this run: it differs in prompt_sha256, run_metadata, task_bindings"
+    assert (
+        found == "plan: is not the plan of this run: it differs in prompt_sha256, run_metadata, task_bindings"
+    )
 
 
 def test_attachments_are_hashed_outside_the_sealed_set(sample):
@@ -160,6 +178,6 @@ def test_a_run_frozen_by_the_first_version_still_opens():
     """Never regenerate this folder: it stands for what users have stored."""
     assert not verify(STORED).problems
     run = load_frozen(read_frozen_folder(STORED))
-    assert run.manifest_sha256 == "STORED_HASH"
+    assert run.manifest_sha256 == "2c18be1e2d1f2c44e0916492c1c6f8555fd82dc623843cfc9df48a80904735ed"
     report = score_report(run, pretty(filled(run)))
     assert (report["points"], report["max_points"]) == (4, 16)

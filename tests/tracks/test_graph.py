@@ -1,8 +1,6 @@
 import json
 
 import pytest
-from support import SAMPLE, SHARED, leanref, write_files
-from tracks_support import FORMS, GRAPH_RUN, edit_json, load, refusal
 
 from leanref.graph import rules
 from leanref.graph.report import grade_run, load_suite, self_test
@@ -11,6 +9,8 @@ from leanref.graph.tasks import graph_tasks
 from leanref.hashing import jsonl, line, pretty, sha256
 from leanref.tree import MemoryObjects, Tree
 from leanref.verify.checks import verify
+from support import SAMPLE, SHARED, leanref, write_files
+from tracks_support import FORMS, GRAPH_RUN, edit_json, load, refusal
 
 NO = {"entails_mathematical_necessity": False}
 
@@ -29,7 +29,9 @@ def grade(suite, rows, **metadata):
 
 
 def test_the_sample_answers_each_operation_as_its_sources_read(suite):
-    answers = [[node.removeprefix("FiniteMath.") for node in row["answer"]["nodes"]] for row in suite.rows.values()]
+    answers = [
+        [node.removeprefix("FiniteMath.") for node in row["answer"]["nodes"]] for row in suite.rows.values()
+    ]
     assert answers == [
         ["Iteration.Basic", "Sums.Basic"],
         ["Iteration.Basic"],
@@ -59,7 +61,10 @@ def test_the_sample_answers_each_operation_as_its_sources_read(suite):
 )
 def test_grading_is_exact(answer, expected):
     found = rules.grade({"answer": {"nodes": ["a", "b"]}}, answer)
-    assert tuple(found[key] for key in ("valid_schema", "structural_exact", "truth_boundary", "points")) == expected
+    assert (
+        tuple(found[key] for key in ("valid_schema", "structural_exact", "truth_boundary", "points"))
+        == expected
+    )
 
 
 def test_missing_and_malformed_answers_stay_in_the_denominator(suite):
@@ -73,9 +78,18 @@ def test_missing_and_malformed_answers_stay_in_the_denominator(suite):
 
 def test_subsets_older_rows_and_self_tests_are_labelled(suite):
     row = suite.rows["fm-g002"]
-    old = {"id": "fm-g002", "binding_sha256": row["binding_sha256"], "attempt": 1, "answer": row["answer"], "x": 1}
+    old = {
+        "id": "fm-g002",
+        "binding_sha256": row["binding_sha256"],
+        "attempt": 1,
+        "answer": row["answer"],
+        "x": 1,
+    }
     report = grade(suite, [old], task_ids=["fm-g002", "fm-g001"])
-    assert [(result["id"], result["points"]) for result in report["results"]] == [("fm-g002", 1), ("fm-g001", 0)]
+    assert [(result["id"], result["points"]) for result in report["results"]] == [
+        ("fm-g002", 1),
+        ("fm-g001", 0),
+    ]
     assert report["is_subset"] and "subset" in report["selection_scope"]
     assert report["legacy_graph_binding_used"] and report["legacy_binding_ids"] == ["fm-g002"]
     for report in (self_test(suite), grade(suite, [{**row, "attempt": 1} for row in suite.rows.values()])):
@@ -136,7 +150,9 @@ def test_the_benchmarks_four_rows_verify_and_grade():
     found = verify(path)
     assert (found.problems, found.checked) == ([], ["the graph and binding hashes of 4 graph tasks"])
     suite = load_suite(Tree.of({path.name: path.read_bytes()}, MemoryObjects()))
-    expected = json.loads((SHARED / "expected-hashes.json").read_bytes())["computed_only_no_upstream_record_seen"]
+    expected = json.loads((SHARED / "expected-hashes.json").read_bytes())[
+        "computed_only_no_upstream_record_seen"
+    ]
     report = grade(suite, right(suite))
     assert report["points"] == report["max_points"] == 4
     assert report["public_prompt_bindings"]["sogb-g001"] == expected["sogb-g001"]["prompt_sha256"]

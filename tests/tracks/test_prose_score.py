@@ -3,14 +3,14 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import write_files
-from tracks_support import FORMS, filled, refusal, resolved
 
 from leanref.hashing import pretty, sha256
 from leanref.prose.panel import dispute_sheet, read_panel
 from leanref.prose.report import cohens_kappa, panel_report, score_report
 from leanref.prose.worksheet import blank_worksheet
 from leanref.verify.checks import verify
+from support import write_files
+from tracks_support import FORMS, filled, refusal, resolved
 
 OTHER_SCORES = (1, 1, 0, 0, 1, 1, 0, 0)
 
@@ -38,10 +38,16 @@ def test_missing_and_empty_answers_stay_in_the_denominator(run):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda s: s.update(grader_kind="model"), "only a human's judgments are scored; a model's are refused"),
+        (
+            lambda s: s.update(grader_kind="model"),
+            "only a human's judgments are scored; a model's are refused",
+        ),
         (lambda s: s.update(grader_id=" "), "grader_id: must name the person"),
         (lambda s: s.update(adjudicated_at="2026-02-01T09:00:00"), "has no time zone; add Z"),
-        (lambda s: s.update(adjudicated_at="2026-01-31T12:30:00+01:00"), "is earlier than the run's created_at"),
+        (
+            lambda s: s.update(adjudicated_at="2026-01-31T12:30:00+01:00"),
+            "is earlier than the run's created_at",
+        ),
         (lambda s: s.update(packet_sha256="0" * 64), "packet_sha256 is that of another frozen run"),
         (lambda s: s["items"].pop("fm-001"), "items.fm-001 is missing"),
         (lambda s: s["items"].update({"fm-002": s["items"]["fm-001"]}), "fm-002 has no answer to grade"),
@@ -91,7 +97,9 @@ def test_worksheets_as_people_save_them_score_alike(run, form):
     first, second = pretty(filled(run)), pretty(filled(run, "test-grader-b", OTHER_SCORES))
     resolution = pretty(resolved(dispute_sheet(read_panel(run, first, second))))
     assert score_report(run, form(first)) == score_report(run, first)
-    assert panel_report(run, form(first), form(second), form(resolution)) == panel_report(run, first, second, resolution)
+    assert panel_report(run, form(first), form(second), form(resolution)) == panel_report(
+        run, first, second, resolution
+    )
 
 
 @pytest.fixture
@@ -104,14 +112,24 @@ def test_a_panel_takes_agreed_marks_and_resolved_ones(run, sheets, tmp_path):
     assert {id: list(items) for id, items in disputes["items"].items()} == {"fm-005": ["3"], "fm-001": ["2"]}
     report = panel_report(run, *sheets, pretty(resolved(disputes)))
     agreement = report["criterion_agreement"]
-    assert (report["points"], agreement["agreed"], agreement["compared"], agreement["cohens_kappa"]) == (5, 6, 8, 0.5)
+    assert (report["points"], agreement["agreed"], agreement["compared"], agreement["cohens_kappa"]) == (
+        5,
+        6,
+        8,
+        0.5,
+    )
     assert not verify(write_files(tmp_path, {"s.json": pretty(report)}) / "s.json").problems
     write_files(tmp_path, {"s.json": pretty(report | {"points": 6})})
-    assert str(verify(tmp_path / "s.json").problems[0]) == "s.json: points does not follow from the rest of the report"
+    assert (
+        str(verify(tmp_path / "s.json").problems[0])
+        == "s.json: points does not follow from the rest of the report"
+    )
 
 
 def test_a_resolution_is_needed_exactly_when_there_are_disputes(run, sheets):
-    assert "a resolution is required, since the graders dispute 2" in refusal(panel_report, run, *sheets, None)
+    assert "a resolution is required, since the graders dispute 2" in refusal(
+        panel_report, run, *sheets, None
+    )
     agreeing = pretty(filled(run, "test-grader-b"))
     assert panel_report(run, sheets[0], agreeing, None)["resolver"] is None
     assert "the graders agree on every criterion" in refusal(panel_report, run, sheets[0], agreeing, b"{}")
@@ -130,9 +148,15 @@ def test_a_panel_needs_two_people_who_each_attest(run, sheets):
         (lambda s: s.update(resolver_id="Test-Grader-B"), "a third person resolves disputes"),
         (lambda s: s.update(resolver_kind="model"), "a model's are refused"),
         (lambda s: s.update(resolved_at="2026-02-01T07:59:00Z"), "is earlier than a grader's adjudicated_at"),
-        (lambda s: s["initial_adjudication_sha256"].reverse(), "does not name these two worksheets, in this order"),
+        (
+            lambda s: s["initial_adjudication_sha256"].reverse(),
+            "does not name these two worksheets, in this order",
+        ),
         (lambda s: s["items"].pop("fm-001"), "items.fm-001 is missing"),
-        (lambda s: s["items"]["fm-001"].update({"1": s["items"]["fm-001"]["2"]}), "items.fm-001.1 is not disputed"),
+        (
+            lambda s: s["items"]["fm-001"].update({"1": s["items"]["fm-001"]["2"]}),
+            "items.fm-001.1 is not disputed",
+        ),
         (lambda s: s["items"]["fm-001"]["2"].update(initial_scores=[1, 1]), "differs from the worksheets"),
         (lambda s: s["items"]["fm-001"]["2"].update(score=None), "is not filled in"),
     ],

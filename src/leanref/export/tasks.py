@@ -13,7 +13,7 @@ INDEX = "task-index.json"
 
 def _template(prompt: Mapping[str, Any]) -> dict[str, Any]:
     if prompt["track"] == TRACK:
-        answer = {"nodes": [], rules.NECESSITY: None}
+        answer: dict[str, Any] = {"nodes": [], rules.NECESSITY: None}
         return {"id": prompt["id"], "prompt_sha256": prompt["prompt_sha256"], "attempt": 1, "answer": answer}
     return {**{key: prompt[key] for key in ("id", "binding_sha256", "track")}, "attempt": 1, "response": ""}
 
@@ -38,7 +38,8 @@ def _instruction(prompt: Mapping[str, Any], folder: str = "", destination: str =
 
 
 def task_files(prompts: Iterable[Mapping[str, Any]]) -> dict[str, bytes]:
-    files, index = {}, []
+    files: dict[str, bytes] = {}
+    index = []
     for prompt in prompts:
         folder = f"tasks/{prompt['id']}/{prompt['track']}"
         task = {

@@ -67,7 +67,7 @@ def _item_problems(sheet: Document, id: str, blank: dict[str, Any]) -> Iterator[
         yield sheet.problem(f"items.{id} needs each of criteria 1 to {len(texts)} exactly once", path)
     for index, number in enumerate(numbers):
         if isinstance(number, int) and number in texts:
-            where = [*path, index, "criterion_text"]
+            where = (*path, index, "criterion_text")
             yield from altered(sheet, where, texts[number], "differs from the archived rubric")
 
 

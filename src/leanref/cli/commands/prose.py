@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -225,7 +226,7 @@ def register(app: typer.Typer) -> None:
         "--catalog export --run-metadata run.json",
         "--packet frozen --adjudication a.json --second-adjudication b.json",
     )
-    examples = {
+    examples: dict[Callable[..., None], str] = {
         plan: f"plan {run} --output plan",
         prepare: f"prepare {run} --submissions responses.jsonl --output frozen",
         score: "score --packet frozen --adjudication a.json --output score.json",

@@ -13,7 +13,8 @@ from leanref.errors import InputError, Problem
 def graph(
     catalog: CatalogPath = Path("catalog"),
     check: Annotated[
-        bool, typer.Option("--check", help="Write nothing, and exit with 1 if a snapshot differs from Lean's.")
+        bool,
+        typer.Option("--check", help="Write nothing, and exit with 1 if a snapshot differs from Lean's."),
     ] = False,
 ) -> None:
     """Compile the theorems of the compiled graph tasks, and store which of them each proof uses."""

@@ -11,10 +11,14 @@ from leanref.errors import InputError, Problem
 
 
 def review(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The cores or graph tasks that were read.")],
+    ids: Annotated[
+        list[str], typer.Argument(metavar="ID...", help="The cores or graph tasks that were read.")
+    ],
     verdict: Annotated[Literal["accept", "repair-required", "reject"], typer.Option()],
     reviewer: Annotated[str, typer.Option(metavar="NAME", help="Who gives the verdict. Not the author.")],
-    reviewer_kind: Annotated[Literal["human", "model"], typer.Option(help="Whether a person or a model did.")],
+    reviewer_kind: Annotated[
+        Literal["human", "model"], typer.Option(help="Whether a person or a model did.")
+    ],
     catalog: CatalogPath = Path("catalog"),
     note: Annotated[str, typer.Option(help="What was checked. It is never exported.")] = "",
     repair: Annotated[list[str] | None, typer.Option(help="Something to mend. Repeatable.")] = None,
@@ -36,7 +40,9 @@ def review(
     records = []
     for subject in chosen:
         with problems.collect():
-            records.append(new_record(loaded.tree, subject, verdict, reviewer, reviewer_kind, note, repair or []))
+            records.append(
+                new_record(loaded.tree, subject, verdict, reviewer, reviewer_kind, note, repair or [])
+            )
     with problems.collect():
         require_still_public(loaded, chosen)
     problems.refuse()

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -25,7 +25,7 @@ def status(
 
     loaded = open_catalog(catalog)
     found = {"core": core_statuses(loaded), "graph-task": graph_statuses(loaded, graph_tasks(loaded))}
-    items = [
+    items: list[dict[str, Any]] = [
         {
             "id": id,
             "kind": kind,
@@ -48,7 +48,8 @@ def status(
         widths = {key: max((len(item[key]) for item in items), default=0) for key in ("id", "state")}
         for item in items:
             kind = f" ({item['reviewer_kind']})" if item["reviewer_kind"] else ""
-            row = f"{item['id']:{widths['id']}}  {item['state']:{widths['state']}}  {item['reviewer'] or ''}{kind}"
+            columns = "".join(f"{item[key]:{width + 2}}" for key, width in widths.items())
+            row = f"{columns}{item['reviewer'] or ''}{kind}"
             print(inert("\n    ".join([row.rstrip(), *map(str, item["issues"])])))
         say(f"{admitted} of {len(items)} items are admitted")
     if require_admitted and admitted < len(items):
