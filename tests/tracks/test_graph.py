@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from leanref.graph import rules
 from leanref.graph.report import grade_run, load_suite, self_test
-from leanref.graph.rows import read_references
+from leanref.graph.rows import read_references, reference_row
+from leanref.graph.specs import TaskSpec
 from leanref.graph.tasks import graph_tasks
 from leanref.hashing import jsonl, line, pretty, sha256
 from leanref.tree import MemoryObjects, Tree
@@ -207,3 +209,15 @@ def test_only_theorems_on_permitted_axioms_can_be_nodes(folder):
     errors = leanref("catalog", "graph", "--catalog", folder, code=2).stderr
     assert "unfinished rests on axioms that are not permitted: sorryAx" in errors
     assert "FiniteMath.twoSteps is not a theorem" in errors and "FiniteMath.absent is not a theorem" in errors
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="the benchmark's data is not beside the checkout")
+def test_the_benchmarks_wording_and_graphs_give_its_published_rows(sample):
+    catalog = replace(sample, wording=json.loads((SHARED / "wording.json").read_bytes()))
+    operations = ["direct-imports", "common-imports", "affected-targets", "common-body-parents"]
+    rows = map(json.loads, (SHARED / "graph-reference.jsonl").read_bytes().splitlines())
+    for row, operation in zip(rows, operations, strict=True):
+        task = TaskSpec.model_validate(row | {"operation": operation})
+        fields = {key: row[key] for key in ("core_id", "family", "library_domains", "skills")}
+        kind = "compiled" if "body" in operation else "scan"
+        assert reference_row(catalog, kind, task, row["context"], fields) == row

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from leanref.errors import Conflict, InputError, Problem
+
 if TYPE_CHECKING:
     from leanref.catalog.model import Catalog
+    from leanref.cli.submit import Submission
     from leanref.tree import Objects
 
 CatalogPath = Annotated[Path, typer.Option(metavar="DIR", help="A source catalog, or an export.")]
@@ -20,6 +23,20 @@ def open_catalog(folder: Path, project: Path | None = None) -> "Catalog":
     from leanref.tree import MemoryObjects
 
     return load_catalog(snapshot_catalog(folder, MemoryObjects(), project))
+
+
+def require_free(output: Path | None, submission: "Submission", *, is_folder: bool = True) -> None:
+    """Refuses, before any job is sent, an `--output` that could not be written afterwards."""
+    from leanref.writing import require_new_folder
+
+    if output and submission.no_wait:
+        raise InputError(
+            "--no-wait leaves nothing to write to --output; fetch it with `leanref jobs download`"
+        )
+    if output and is_folder:
+        require_new_folder(output)
+    elif output and output.exists():
+        raise Conflict(Problem("exists already and is never overwritten; name a new file", str(output)))
 
 
 def put_files(objects: "Objects", **paths: Path | None) -> dict[str, str]:

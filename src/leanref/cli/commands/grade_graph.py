@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.inputs import put_files
+from leanref.cli.inputs import put_files, require_free
 from leanref.cli.naming import naming
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
 from leanref.cli.terminal import inert
@@ -56,13 +56,13 @@ def grade_graph(
     from leanref.jobs.kinds.graph_grade import GraphGradeRequest
     from leanref.jobs.view import view
     from leanref.tree import MemoryObjects
-    from leanref.writing import require_new_folder, write_folder
+    from leanref.writing import write_folder
 
     paths = {"submissions": submissions, "run_metadata": run_metadata}
     if any((path is None) != self_test for path in paths.values()):
         raise InputError("give both --submissions and --run-metadata, or --self-test alone")
-    if output:
-        require_new_folder(output)
+    submission = Submission(server, no_wait, priority, label)
+    require_free(output, submission)
     objects = MemoryObjects()
     fields = {
         **put_files(objects, **paths),
@@ -70,9 +70,7 @@ def grade_graph(
         "self_test": self_test,
     }
     with naming(**paths):
-        result = run_job(
-            GraphGradeRequest.model_validate(fields), objects, Submission(server, no_wait, priority, label)
-        )
+        result = run_job(GraphGradeRequest.model_validate(fields), objects, submission)
     if result is None:
         return
     if output:

@@ -8,11 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.inputs import CatalogPath, MetadataPath, SubmissionsPath, open_catalog, put_files
+from leanref.cli.inputs import (
+    CatalogPath,
+    MetadataPath,
+    SubmissionsPath,
+    open_catalog,
+    put_files,
+    require_free,
+)
 from leanref.cli.naming import naming
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
 from leanref.cli.terminal import inert, say
-from leanref.errors import Conflict, InputError, Problem
+from leanref.errors import InputError, Problem
 
 if TYPE_CHECKING:
     from leanref.jobs.kind import Result
@@ -92,15 +99,15 @@ def prepare(
     from leanref.prose.freeze import PLAN_FILE, TEMPLATE
     from leanref.reading import read_file
     from leanref.tree import MemoryObjects
-    from leanref.writing import require_new_folder, write_folder
+    from leanref.writing import write_folder
 
     kept = plan_sha256.strip().lower() if plan_sha256 else None
     if (plan is None) != (kept is None):
         raise InputError("--plan and --plan-sha256 go together")
     if kept is not None and not re.fullmatch(SHA256_PATTERN, kept):
         raise InputError("--plan-sha256 should be the 64 hexadecimal digits that `prose plan` printed")
-    if output:
-        require_new_folder(output)
+    submission = Submission(server, no_wait, priority, label)
+    require_free(output, submission)
     attached = _attachments(attach or [])
     if problems := name_problems(attached):
         raise InputError(map(Problem, problems))
@@ -117,7 +124,7 @@ def prepare(
         }
     )
     with naming(**paths):
-        result = run_job(request, objects, Submission(server, no_wait, priority, label))
+        result = run_job(request, objects, submission)
     if result is None:
         return
     if output:
@@ -137,8 +144,7 @@ def _score(
     from leanref.tree import MemoryObjects, Tree
     from leanref.writing import write_file
 
-    if output and output.exists():
-        raise Conflict(Problem("exists already and is never overwritten; name a new file", str(output)))
+    require_free(output, submission, is_folder=False)
     objects = MemoryObjects()
     tree = Tree.of(read_frozen_folder(packet), objects)
     request = ProseScoreRequest.model_validate({"packet": tree.save(), **put_files(objects, **sheets)})
