@@ -17,6 +17,12 @@ def _nonblank(text: str) -> str:
     return text
 
 
+def distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("has the same entry twice")
+    return names
+
+
 Nonblank = Annotated[str, AfterValidator(_nonblank)]
 # One spelling for each time, so that `Z` and `+00:00` hash alike. The offset is kept.
 Timestamp = Annotated[str, AfterValidator(lambda text: parse_timestamp(text).isoformat())]

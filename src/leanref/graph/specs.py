@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from leanref.catalog.schema import check_id
 from leanref.errors import Problem
-from leanref.fields import Nonblank
+from leanref.fields import Nonblank, distinct
 from leanref.lean.project import Project
 from leanref.reading import Document
 
@@ -17,13 +17,7 @@ SLICES = "compiled_graph_slices.json"
 _WITH_REMOVE = ("affected-targets", "paths-to-interface", "typed-paths-to-interface")
 
 
-def _distinct(names: list[str]) -> list[str]:
-    if len(set(names)) < len(names):
-        raise ValueError("has the same entry twice")
-    return names
-
-
-Names = Annotated[list[Nonblank], Field(min_length=1), AfterValidator(_distinct)]
+Names = Annotated[list[Nonblank], Field(min_length=1), AfterValidator(distinct)]
 
 
 class TaskSpec(BaseModel):
@@ -84,13 +78,11 @@ class CompiledSpec(Spec):
 
 
 class Slices(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
     schema_version: Literal[1]
     slices: Annotated[
         list[Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]],
         Field(min_length=1, max_length=16),
-        AfterValidator(_distinct),
+        AfterValidator(distinct),
     ]
 
 

@@ -15,13 +15,15 @@ from leanref.runs.metadata import PLACEHOLDER
 def _zero_or_one(score: Any) -> Any:
     if type(score) is not int or score not in (0, 1):
         found = "is not filled in" if score is None else f"is {json.dumps(score)[:40]}"
-        raise ValueError(f"{found}; write the number 0 or 1, without quotes")
+        raise ValueError(f"{found}; write the number 0 or 1{', without quotes' * isinstance(score, str)}")
     return score
 
 
 def _human(kind: str) -> str:
     if kind != "human":
-        raise ValueError(f"is {kind!r}, but only a human's judgments are scored; a model's are refused")
+        raise ValueError(
+            f"is {kind!r}, not 'human': only a human's judgments are scored; a model's are refused"
+        )
     return kind
 
 
@@ -55,7 +57,8 @@ def at(document: Document, *path: str | int) -> Any:
 def altered(document: Document, path: JsonPath, expected: Any, cause: str) -> Iterator[Problem]:
     found = at(document, *path)
     if found is not None and json.dumps(found) != json.dumps(expected):
-        yield document.problem(f"{'.'.join(map(str, path))} {cause}", path)
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+        yield document.problem(f"{place[1:]} {cause}", path)
 
 
 def wrong_keys(

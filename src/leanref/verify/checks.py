@@ -29,6 +29,8 @@ def _manifest(subject: Subject) -> None:
         return
     listed = sealed_hashes(subject.files)
     unlisted = [name for name in subject.files if name not in listed and name != MANIFEST]
+    if EXPORT_ROWS in listed:  # The benchmark's exports list no file of that name, at any depth.
+        unlisted = [name for name in unlisted if not name.endswith(f"/{MANIFEST}")]
     if PACKET in listed:
         unlisted = []  # Worksheets and attachments lie beside a frozen run's sealed files.
     subject.record(
