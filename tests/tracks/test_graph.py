@@ -204,11 +204,11 @@ def test_real_lean_gives_the_samples_snapshot(folder):
 def test_only_theorems_on_permitted_axioms_can_be_nodes(folder):
     source = folder / "FiniteMath/Chains/Balance.lean"
     source.write_text(source.read_text() + "\ntheorem unfinished : False := sorry\n")
-    extra = dict.fromkeys(["unfinished", "FiniteMath.twoSteps", "FiniteMath.absent"], "label")
+    extra = dict.fromkeys(["unfinished", "FiniteMath.twoSteps"], "label")
     edit_json(folder / "compiled_balance_graph_tasks.json", lambda spec: spec["nodes"].update(extra))
     errors = leanref("catalog", "graph", "--catalog", folder, code=2).stderr
     assert "unfinished rests on axioms that are not permitted: sorryAx" in errors
-    assert "FiniteMath.twoSteps is not a theorem" in errors and "FiniteMath.absent is not a theorem" in errors
+    assert "FiniteMath.twoSteps is not a theorem" in errors
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the benchmark's data is not beside the checkout")

@@ -2,11 +2,12 @@ import json
 
 import pytest
 
+from leanref.cli.inputs import open_catalog
 from leanref.export.receipt import receipt
 from leanref.hashing import pretty
 from leanref.verify.checks import verify
 from support import write_files
-from tracks_support import edit_json, load, refusal
+from tracks_support import edit_json, export, load, refusal
 
 COMMANDS = [{"command": ["lake", "build"], "returncode": 0}]
 
@@ -15,8 +16,7 @@ def view(catalog, **verdicts):
     ids = [id for id, core in catalog.cores.items() if core.lean_enabled]
     return {
         "result_sha256": "0" * 64,
-        "toolchain": {"version": "4.33.0", "commit": "abc"},
-        "execution": {"commands": COMMANDS},
+        "toolchain": {"name": "leanprover/lean4:v4.33.0"},
         "items": [{"id": id, "verdict": verdicts.get(id, "passed")} for id in ids],
     }
 
@@ -30,7 +30,7 @@ def path(sample, tmp_path):
 
 
 def test_there_is_a_receipt_only_when_every_lean_core_passed(sample):
-    assert json.loads(receipt(sample, view(sample)))["commands"] == COMMANDS
+    assert json.loads(receipt(sample, view(sample)))["commands"] == []
     assert receipt(sample, view(sample, **{"fm-003": "limit"})) is None
     assert receipt(sample, view(sample) | {"items": view(sample)["items"][1:]}) is None
 
@@ -57,6 +57,14 @@ def test_currency_is_claimed_only_against_a_catalog(sample, path):
 def test_an_edit_makes_the_receipt_stale(path, folder, name, old, new, message):
     (folder / name).write_text((folder / name).read_text().replace(old, new))
     assert f"is stale: {message}" in str(verify(path, load(folder)).problems[0])
+
+
+def test_an_exports_receipt_is_about_the_project_that_it_was_checked_with(path, folder, tmp_path):
+    exported = write_files(tmp_path / "export", export())
+    assert not verify(path, open_catalog(exported, folder)).problems
+    with (folder / "FiniteMath/Sums/Basic.lean").open("a") as file:
+        file.write("-- a comment\n")
+    assert "is stale: an imported source" in str(verify(path, open_catalog(exported, folder)).problems[0])
 
 
 def test_the_benchmarks_receipts_need_a_successful_command_for_each_core(sample, path):

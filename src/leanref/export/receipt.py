@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from leanref.catalog.model import Catalog
+from leanref.catalog.model import Catalog, Core
+from leanref.catalog.sources import Sources
 from leanref.errors import Problem
 from leanref.hashing import pretty, sha256
 from leanref.reading import Document
@@ -15,7 +16,7 @@ RECEIPT = "reference-check.json"
 _ENVIRONMENT_SCOPE = "selected-source-import-closure"
 _SCOPE = (
     "Each reference compiled in a sandbox, was replayed by the kernel and rests on permitted axioms only. "
-    "commands lists what this check ran, which is nothing for a cached verdict. No prose was judged."
+    "No command ran for a core: result_sha256 names the verdicts. No prose was judged."
 )
 
 
@@ -37,12 +38,22 @@ class _Receipt(BaseModel):
     permitted_axioms: list[str] = []
 
 
+def _context(catalog: Catalog, core: Core, sources: Sources) -> str | None:
+    if not catalog.is_export:
+        return core.context_sha256
+    # An export records the sources that it was made from, which need not be those that were checked.
+    paths = [entry["source_file"] for entry in (core.row, *core.row.get("supporting_declarations", []))]
+    paths += catalog.project.closure(core.row["imports"]).values()
+    present = [path for path in paths if path in catalog.project.files]
+    return sources.context_sha256(core.row["binding_sha256"], present)
+
+
 def _hashes(catalog: Catalog) -> dict[str, Any]:
     cores = [core for core in catalog.cores.values() if core.lean_enabled]
-    project = catalog.project
+    project, sources = catalog.project, Sources(catalog.project)
     environment = {
         "scope": _ENVIRONMENT_SCOPE,
-        "contexts": {core.id: core.context_sha256 for core in cores},
+        "contexts": {core.id: _context(catalog, core, sources) for core in cores},
         "lakefile_sha256_lf": project.sha256_lf(project.lakefile) if project.lakefile else None,
     }
     return {
@@ -58,14 +69,14 @@ def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
     passed = {item["id"] for item in result_view["items"] if item["verdict"] == "passed"}
     if not hashes["bindings"] or not passed >= hashes["bindings"].keys():
         return None
-    toolchain = result_view["toolchain"]
     return pretty(
         {
             "schema_version": 1,
             "passed": True,
-            "compiler_version": f"Lean (version {toolchain['version']}, commit {toolchain['commit']})",
+            "compiler_version": result_view["toolchain"]["name"],
             **hashes,
-            "commands": result_view["execution"].get("commands", []),
+            # Checks are forks of one driver, so there is no command line to list for a core.
+            "commands": [],
             "environment_scope": _ENVIRONMENT_SCOPE,
             "scope": _SCOPE,
             "result_sha256": result_view["result_sha256"],

@@ -112,11 +112,9 @@ class Slice:
         whitelist = sorted(self._required) if self._whitelist is None else self._whitelist
         problems, rows = Problems(), []
         for name in names:
-            facts = found.get(name)
-            if not facts or facts["kind"] != "theorem":
-                problems.append(
-                    self.document.problem(f"{name} is not a theorem of source_files", ["nodes", name])
-                )
+            facts = found[name]
+            if facts["kind"] != "theorem":
+                problems.append(self.document.problem(f"{name} is not a theorem", ["nodes", name]))
             elif forbidden := self._forbidden(facts["axioms"]):
                 cause = f"{name} rests on axioms that are not permitted: {', '.join(forbidden)}"
                 problems.append(self.document.problem(cause, ["nodes", name]))

@@ -1,17 +1,17 @@
 """`leanref catalog graph`"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leanref.cli.inputs import CatalogPath, open_catalog
+from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
+from leanref.cli.inputs import open_catalog
 from leanref.cli.terminal import inert
 from leanref.errors import InputError, Problem
 
 
 def graph(
-    catalog: CatalogPath = Path("catalog"),
+    catalog: CatalogFolder = None,
     check: Annotated[
         bool,
         typer.Option("--check", help="Write nothing, and exit with 1 if a snapshot differs from Lean's."),
@@ -23,6 +23,7 @@ def graph(
     from leanref.hashing import pretty
     from leanref.writing import write_file
 
+    catalog = catalog_folder(catalog)
     loaded = open_catalog(catalog)
     if not (slices := read_slices(loaded)):
         raise InputError(Problem("specifies no compiled graph tasks", str(catalog)))

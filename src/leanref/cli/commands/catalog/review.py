@@ -1,11 +1,11 @@
 """`leanref catalog review`"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from leanref.cli.inputs import CatalogPath, open_catalog
+from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
+from leanref.cli.inputs import open_catalog
 from leanref.cli.terminal import inert
 from leanref.errors import InputError, Problem
 
@@ -19,7 +19,7 @@ def review(
     reviewer_kind: Annotated[
         Literal["human", "model"], typer.Option(help="Whether a person or a model did.")
     ],
-    catalog: CatalogPath = Path("catalog"),
+    catalog: CatalogFolder = None,
     note: Annotated[str, typer.Option(help="What was checked. It is never exported.")] = "",
     repair: Annotated[list[str] | None, typer.Option(help="Something to mend. Repeatable.")] = None,
 ) -> None:
@@ -31,6 +31,7 @@ def review(
     from leanref.graph.tasks import graph_tasks
     from leanref.writing import write_file
 
+    catalog = catalog_folder(catalog)
     loaded = open_catalog(catalog)
     if loaded.is_export:
         raise InputError(Problem("is an export, which is sealed; review the source catalog", str(catalog)))

@@ -1,18 +1,18 @@
 """`leanref catalog status`"""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from leanref.cli.inputs import CatalogPath, open_catalog
+from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
+from leanref.cli.inputs import open_catalog
 from leanref.cli.terminal import inert, say
 from leanref.errors import InputError
 
 
 def status(
-    catalog: CatalogPath = Path("catalog"),
+    catalog: CatalogFolder = None,
     require_admitted: Annotated[
         bool, typer.Option("--require-admitted", help="Exit with 1 unless every item is admitted.")
     ] = False,
@@ -23,7 +23,7 @@ def status(
     from leanref.graph.admission import graph_statuses
     from leanref.graph.tasks import graph_tasks
 
-    loaded = open_catalog(catalog)
+    loaded = open_catalog(catalog_folder(catalog))
     found = {"core": core_statuses(loaded), "graph-task": graph_statuses(loaded, graph_tasks(loaded))}
     items: list[dict[str, Any]] = [
         {
