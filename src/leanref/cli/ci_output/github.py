@@ -1,0 +1,111 @@
+"""Annotations and the step summary of GitHub Actions."""
+
+import html
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from leanref.cli.ci_output.words import Json, causes, details, outcome, place
+from leanref.cli.terminal import inert, say
+
+# GitHub shows only the first few annotations of a step, and drops a summary above 1 MiB.
+_MAX_ANNOTATIONS = 50
+_MAX_SUMMARY_BYTES = 900_000
+_MAX_CHARACTERS = 4000
+
+
+def _short(text: str, limit: int = _MAX_CHARACTERS) -> str:
+    return text if len(text) <= limit else text[:limit] + " …"
+
+
+def _data(text: str) -> str:
+    """On one line, so that no part of it can start a command of its own."""
+    return inert(text).replace("%", "%25").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def _location(diagnostic: Json, root: Path) -> dict[str, str]:
+    """GitHub counts paths from the workspace, and columns from 1."""
+    if not diagnostic.get("file"):
+        return {}
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
+    path = (root / diagnostic["file"]).resolve()
+    if not path.is_relative_to(workspace):
+        return {}
+    location = {"file": path.relative_to(workspace).as_posix()}
+    if diagnostic.get("line"):
+        location["line"] = str(diagnostic["line"])
+        if diagnostic.get("column") is not None:
+            location["col"] = str(diagnostic["column"] + 1)
+    return location
+
+
+def _command(level: str, title: str, diagnostic: Json, root: Path) -> str:
+    properties = {**_location(diagnostic, root), "title": _short(title, 200)}
+    # The log shows the message alone, so the message names the place too.
+    message = ": ".join(filter(None, (place(diagnostic), diagnostic["message"])))
+    listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
+    return f"::{level} {listed}::{_data(_short(message))}"
+
+
+def _annotations(items: Sequence[Json], root: Path) -> Iterator[str]:
+    """Each failure's first cause comes before any second one, so that one bad file cannot hide the rest."""
+    failures = [
+        (f"{item['id']}: {outcome(item)}", causes(item) or [{"message": details(item) or outcome(item)}])
+        for item in items
+        if item["verdict"] != "passed"
+    ]
+    yield from (_command("error", title, found[0], root) for title, found in failures)
+    yield from (_command("error", title, cause, root) for title, found in failures for cause in found[1:])
+    for item in items:
+        if item["verdict"] == "passed":
+            yield from (_command("warning", item["id"], warning, root) for warning in causes(item))
+
+
+def _html(text: str) -> str:
+    """Markdown is not read within an HTML block, which only a blank line would end."""
+    return html.escape(inert(_short(text))).replace("\n", "&#10;")
+
+
+def _summary(view: Json) -> str:
+    items = view["items"]
+    counts = Counter(item["verdict"] for item in items)
+    others = "".join(f", {counts[verdict]} {verdict}" for verdict in sorted(counts.keys() - {"passed"}))
+    cached = sum(bool(item.get("cached")) for item in items)
+    parts = [
+        f"### leanref: {counts['passed']} of {len(items)} passed{others}",
+        f"{cached} from the cache. Result `{view['result_sha256']}`",
+    ]
+    failures = [item for item in items if item["verdict"] != "passed"]
+    size = 0
+    for shown, item in enumerate(failures):
+        heading = f"<summary><code>{_html(item['id'])}</code>: {_html(outcome(item))}</summary>"
+        text = _html(details(item) or "No diagnostics.")
+        block = f"<details{' open' if shown < 10 else ''}>{heading}<pre>{text}</pre></details>"
+        size += len(block.encode()) + 2
+        if size > _MAX_SUMMARY_BYTES:
+            parts.append(f"{len(failures) - shown} more did not pass; the log lists them.")
+            break
+        parts.append(block)
+    return "\n\n".join(parts) + "\n\n"
+
+
+def report_to_github(view: Json, root: Path) -> None:
+    """Diagnostics name files relative to `root`. Outside GitHub Actions this does nothing."""
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return
+    # The runner reads commands from both streams, and stdout may have to hold JSON alone.
+    for command in islice(_annotations(view["items"], root), _MAX_ANNOTATIONS):
+        print(command, file=sys.stderr, flush=True)
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(path).open("a", encoding="utf-8") as file:
+                file.write(_summary(view))
+        except OSError as error:
+            say(f"warning: cannot write the step summary to {path}: {error.strerror}")
