@@ -1,0 +1,37 @@
+"""Grades a run on a judgment export."""
+
+from typing import Literal
+
+from leanref.hashing import pretty
+from leanref.jobs.kind import Request, Result
+from leanref.jobs.single import SingleItemKind
+from leanref.judgment.reference import read_reference
+from leanref.judgment.report import REPORT, build_report, run_rules, summarise
+from leanref.runs.run import read_run
+from leanref.tree import Objects, Sha256
+
+
+class JudgmentGradeRequest(Request):
+    kind: Literal["judgment-grade"] = "judgment-grade"
+    # The export's reference.json.
+    reference: Sha256
+    submissions: Sha256
+    run_metadata: Sha256
+
+
+class JudgmentGrade(SingleItemKind[JudgmentGradeRequest]):
+    name = "judgment-grade"
+    request = JudgmentGradeRequest
+
+    def inputs(self, request: JudgmentGradeRequest, objects: Objects) -> set[str | None]:
+        return {request.reference, request.submissions, request.run_metadata}
+
+    def build(self, request: JudgmentGradeRequest, objects: Objects) -> Result:
+        reference = read_reference(objects.get(request.reference), "reference")
+        rules = run_rules(reference)
+        run = read_run(objects.get(request.run_metadata), objects.get(request.submissions), rules)
+        report = build_report(reference, run)
+        return Result({REPORT: pretty(report)}, REPORT, summarise(report))
+
+
+KIND = JudgmentGrade()
