@@ -125,6 +125,15 @@ def test_an_array_stands_for_json_lines(sample):
     assert freeze(sample, pretty(PROSE_RUN), pretty(prose_rows(sample))) == frozen_files(sample)
 
 
+def test_a_run_that_could_not_be_opened_again_is_not_frozen(sample, monkeypatch):
+    row = prose_rows(sample)[0]
+    deep = jsonl([row | {"extra": json.loads("[" * 63 + "]" * 63)}])
+    assert "nested deeper than 64 levels" in refusal(freeze, sample, pretty(PROSE_RUN), deep)
+    monkeypatch.setenv("LEANREF_MAX_REQUEST_MB", "1")
+    long = jsonl([row | {"response": "x" * (2**20 - 1000)}])
+    assert "rubric-packet.json: would be larger than" in refusal(freeze, sample, pretty(PROSE_RUN), long)
+
+
 def test_a_plan_binds_the_run(sample, full):
     plan = full["registered-plan.json"]
     assert load_frozen(full).packet["registered_plan_sha256"] == sha256(plan)
@@ -172,6 +181,10 @@ def test_worksheets_may_lie_beside_the_run_but_links_may_not(full, tmp_path):
     (run / "prompts.jsonl").rename(tmp_path / "elsewhere")
     (run / "prompts.jsonl").symlink_to(tmp_path / "elsewhere")
     assert "prompts.jsonl: is a symbolic link" in refusal(read_frozen_folder, run)
+
+
+def test_another_kind_of_folder_is_not_taken_for_a_run(tmp_path):
+    assert "has no rubric-packet.json" in refusal(read_frozen_folder, write_files(tmp_path, seal({"a": b""})))
 
 
 def test_a_run_frozen_by_the_first_version_still_opens():

@@ -68,7 +68,13 @@ def load_suite(tree: Tree) -> Suite:
         data = read_sealed(tree, REFERENCES) if tree.in_folder(MANIFEST) in tree else tree[path]
         return Suite(read_references(data or b"", REFERENCES), None, {})
     catalog = load_catalog(tree)
-    return Suite(graph_tasks(catalog), catalog.version, catalog.wording)
+    try:
+        return Suite(graph_tasks(catalog), catalog.version, catalog.wording)
+    except InputError as error:
+        if catalog.is_export or path not in tree:
+            raise
+        hint = Problem("is not used beside a cores.json; to grade these rows, give --catalog this file", path)
+        raise InputError([*error.problems, hint]) from None
 
 
 def _require_whole(suite: Suite) -> None:

@@ -5,16 +5,18 @@ from typing import Any
 
 from leanref.catalog import admission
 from leanref.catalog.model import Catalog
-from leanref.errors import InputError, Problem
+from leanref.errors import InputError, Problem, TooLarge
 from leanref.fields import Problems
 from leanref.hashing import pretty, sha256
+from leanref.limits import MIB
 from leanref.prose import packet as packets
 from leanref.prose.attachments import attachment_files
-from leanref.prose.frozen import FrozenRun
+from leanref.prose.frozen import load_frozen
 from leanref.prose.worksheet import blank_worksheet
 from leanref.reading import read_json
 from leanref.runs.run import read_run
 from leanref.sealing import MANIFEST
+from leanref.settings import load_settings
 
 PLAN_FILE = "plan.json"
 TEMPLATE = "adjudication-template.json"
@@ -50,6 +52,15 @@ def _registered(plan: bytes, plan_sha256: str) -> dict[str, Any]:
     return value
 
 
+def _require_within_limits(files: Mapping[str, bytes]) -> None:
+    settings = load_settings()
+    for name, data in files.items():
+        if len(data) > settings.max_request_mb * MIB:
+            raise TooLarge(Problem(f"would be larger than the limit of {settings.max_request_mb} MiB", name))
+    if sum(map(len, files.values())) > settings.max_catalog_mb * MIB:
+        raise TooLarge(f"the frozen run would be larger than the limit of {settings.max_catalog_mb} MiB")
+
+
 def freeze(
     catalog: Catalog,
     metadata: bytes,
@@ -77,4 +88,6 @@ def freeze(
         packet |= {"schema_version": 2, "registered_plan_sha256": plan[1]}
     files = packets.sealed_files(packet, catalog.wording.get("prose.purpose"))
     files |= attachment_files(attachments or {}, files[MANIFEST])
-    return {**files, TEMPLATE: pretty(blank_worksheet(FrozenRun.of(packet, files)))}
+    # Scoring reads under the same limits, and a run that could not be opened again must not take its run_id.
+    _require_within_limits(files)
+    return {**files, TEMPLATE: pretty(blank_worksheet(load_frozen(files)))}

@@ -118,7 +118,9 @@ def read_frozen_folder(path: Path) -> dict[str, bytes]:
     """A frozen run's own files. Graders' worksheets often lie beside them, and are left out."""
     folder = path.parent if path.is_file() else path
     names = list_files(folder)
-    if MANIFEST not in names:
-        raise InputError(Problem(f"has no {MANIFEST}, so it is not a frozen run", str(folder)))
+    if missing := [name for name in (packets.PACKET, MANIFEST) if name not in names]:
+        raise InputError(
+            Problem(f"has no {missing[0]}; name a folder that `prose prepare` wrote", str(folder))
+        )
     own = (*_NAMES, attachments.INDEX)
     return read_files(folder, [name for name in names if name in own or name.startswith(attachments.FOLDER)])
