@@ -9,7 +9,7 @@ from fastapi.middleware.cors import CORSMiddleware
 
 from leanref import __version__
 from leanref.settings import Settings
-from leanref_service import openapi, problems
+from leanref_service import dashboard, openapi, problems
 from leanref_service.guard import Guard
 from leanref_service.routes import batches, jobs, objects, operations
 from leanref_service.service import Service
@@ -39,6 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
     problems.install(app)
     for module in (jobs, batches, objects, operations):
         app.include_router(module.router)
+    dashboard.install(app)
     app.add_middleware(Guard, settings=settings, access=service.access)
     if settings.origins:
         app.add_middleware(

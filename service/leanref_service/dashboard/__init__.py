@@ -1,0 +1,25 @@
+"""The dashboard and the grading page: HTML made on the server, under the API's rules of access."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
+
+from leanref_service.dashboard import errors
+from leanref_service.dashboard.pages import grade, job, overview, session, submit
+from leanref_service.dashboard.rendering import STATIC
+
+
+async def _to_dashboard(_: Request) -> Response:
+    return RedirectResponse("/ui/")
+
+
+def install(app: FastAPI) -> None:
+    # An application of its own, so that its errors are pages and the API's stay problem documents.
+    pages = FastAPI(openapi_url=None)
+    pages.state.service = app.state.service
+    errors.install(pages)
+    for module in (session, overview, job, submit, grade):
+        pages.include_router(module.router)
+    pages.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/ui", pages)
+    app.add_route("/", _to_dashboard, include_in_schema=False)

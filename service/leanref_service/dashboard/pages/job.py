@@ -1,0 +1,153 @@
+"""One job: its progress, its result or report, its files, and a graph task's drawing."""
+
+from collections import Counter
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from leanref.export.archive import zip_files
+from leanref.jobs.stored import load_result
+from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
+from leanref_service.access import Principal
+from leanref_service.dashboard.diagram import lay_out
+from leanref_service.dashboard.excerpts import Excerpts
+from leanref_service.dashboard.rendering import download, see
+from leanref_service.dashboard.visit import Visit, Visitor
+from leanref_service.documents import job_documents, require_result, result_document
+from leanref_service.problems import Refusal
+from leanref_service.service import Service
+
+router = APIRouter(prefix="/jobs/{job_id}")
+
+_WORST_FIRST = {"failed": 0, "error": 1, "limit": 2, "passed": 3}
+# By whether a node is expected, and whether it was given.
+_NODE_MARKS = {
+    (True, True): ("good", "✓ right"),
+    (True, False): ("warn", "○ missed"),
+    (False, True): ("bad", "✗ wrong"),
+    (False, False): ("plain", ""),
+}
+
+
+# A result never changes, and paging through a large one should not parse it again each time.
+@lru_cache(maxsize=2)
+def _result(service: Service, job_id: str, principal: Principal) -> dict[str, Any]:
+    return result_document(service.store, service.job(job_id), principal)
+
+
+def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
+    if job.state == State.COMPLETED:
+        result = _result(visit.service, job.id, visit.principal)
+    else:
+        outcomes = visit.store.queue.outcomes(job)
+        result = {
+            "items": [{key: one[key] for key in ("id", "verdict", "reason", "cached")} for one in outcomes]
+        }
+    if not result["items"]:
+        return {}
+    search, verdict = visit.query("search").casefold(), visit.query("verdict")
+    found = [item for item in result["items"] if search in f"{item['id']} {item['reason'] or ''}".casefold()]
+    counts = Counter(item["verdict"] for item in found)
+    shown = [item for item in found if verdict in ("", item["verdict"])]
+    return {
+        "template": "reports/lean.html",
+        "report": result,
+        "counts": {verdict: counts[verdict] for verdict in VERDICT_COLUMNS},
+        "page": visit.page_of(sorted(shown, key=lambda item: (_WORST_FIRST[item["verdict"]], item["id"]))),
+        "excerpts": Excerpts(result.get("execution", {}).get("sources", {}), visit.store.objects),
+    }
+
+
+def _report(visit: Visit, job: JobRecord) -> dict[str, Any]:
+    if job.state != State.COMPLETED or not (
+        report := _result(visit.service, job.id, visit.principal).get("report")
+    ):
+        return {}
+    values = {"template": f"reports/{job.kind}.html", "report": report}
+    match job.kind:
+        case "prose-score":
+            rows = report["results"]
+        case "graph-grade":
+            rows = sorted(report["results"], key=lambda row: row["points"])
+            values["tasks"] = {task["id"]: task for task in report["frozen_graph_items"]}
+        case "judgment-grade":
+            tiers = report["disagreement"].items()
+            rows = [{**one, "tier": tier} for tier, cells in tiers for one in cells["differing"]]
+        case _:
+            return {}
+    return {**values, "page": visit.page_of(rows)}
+
+
+@router.get("")
+def show_job(visit: Visitor, job_id: str) -> Response:
+    job = visit.service.job(job_id)
+    [document] = job_documents(visit.store, [job], visit.principal)
+    return visit.render(
+        "job.html",
+        job=job,
+        error=document.error,
+        obstacle=document.waiting_for,
+        may_cancel=visit.principal.controls(job.owner),
+        sees_details=visit.principal.sees_details(job),
+        **(_lean if job.lane == Lane.LEAN else _report)(visit, job),
+    )
+
+
+@router.post("/cancel")
+def cancel_job(visit: Visitor, job_id: str) -> Response:
+    visit.service.cancel(visit.service.job(job_id), visit.principal)
+    return see(f"/ui/jobs/{job_id}")
+
+
+def _in_full(visit: Visit, job_id: str) -> JobRecord:
+    job = visit.service.job(job_id)
+    if not visit.principal.sees_details(job):
+        visit.principal.require_gold()
+    require_result(job)
+    return job
+
+
+@router.get("/files.zip")
+def download_result(visit: Visitor, job_id: str) -> Response:
+    job = _in_full(visit, job_id)
+    return download(zip_files(load_result(job, visit.store.objects).files), f"{job.kind}-{job.id[:8]}.zip")
+
+
+@router.get("/files/{name:path}")
+def download_file(visit: Visitor, job_id: str, name: str) -> Response:
+    if (digest := (_in_full(visit, job_id).files or {}).get(name)) is None:
+        raise Refusal(404, "the result has no file of that name")
+    return download(visit.store.objects.get(digest), PurePosixPath(name).name)
+
+
+@router.get("/graph")
+def show_graph_task(visit: Visitor, job_id: str, task: str = "") -> Response:
+    job = _in_full(visit, job_id)
+    report = _result(visit.service, job.id, visit.principal).get("report", {})
+
+    def row_in(rows: str) -> dict[str, Any]:
+        return next((row for row in report.get(rows, []) if row["id"] == task), {})
+
+    if not (reference := row_in("frozen_graph_items")):
+        raise Refusal(404, "this job graded no graph task with that id")
+    result, answer, graph = row_in("results"), row_in("raw_submissions").get("answer"), reference["context"]
+    given = answer["nodes"] if answer and result["valid_schema"] else []
+    roles = {**dict.fromkeys(reference["targets"], "target"), reference.get("remove"): "removed"}
+    marks = {}
+    for node in graph["nodes"]:
+        tone, word = _NODE_MARKS[node in reference["answer"]["nodes"], node in given]
+        marks[node] = (tone, " · ".join(filter(None, (word, roles.get(node)))))
+    return visit.render(
+        "graph.html",
+        job=job,
+        run_id=report["run_metadata"]["run_id"],
+        task=reference,
+        result=result,
+        answer=answer,
+        given=given,
+        strangers=[node for node in given if node not in marks],
+        marks=marks,
+        diagram=lay_out(graph["nodes"], [(a, b) for a, b in graph["edges"]], graph.get("node_labels", {})),
+    )

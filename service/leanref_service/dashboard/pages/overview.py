@@ -1,0 +1,97 @@
+"""The service as a whole: its figures, jobs, batches and workers."""
+
+from dataclasses import dataclass, replace
+
+from fastapi import APIRouter, Response
+
+from leanref.jobs.kinds import NAMES
+from leanref.store.jobs import BatchRecord, JobFilter
+from leanref_service.dashboard.chart import stacked
+from leanref_service.dashboard.rendering import see
+from leanref_service.dashboard.visit import PAGE_SIZE, Visit, Visitor
+
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of time in the charts, and the words on their axes."""
+
+    periods: int
+    seconds: int
+    step: str
+    start: str
+    middle: str
+
+
+_SPANS = {
+    "hour": Span(30, 120, "2 minutes", "1 h", "30 min"),
+    "day": Span(24, 3600, "hour", "24 h", "12 h"),
+    "week": Span(28, 21_600, "6 hours", "7 d", "3½ d"),
+}
+
+
+@router.get("/")
+def overview(visit: Visitor) -> Response:
+    store = visit.store
+    span = visit.query("span") if visit.query("span") in _SPANS else "hour"
+    history = store.statistics.history(_SPANS[span].periods, _SPANS[span].seconds)
+    return visit.render(
+        "overview.html",
+        counts=store.jobs.counts(JobFilter()),
+        depth=store.statistics.depth(),
+        workers=store.workers.live(),
+        jobs=store.jobs.page(JobFilter(), limit=8),
+        span=span,
+        spans=_SPANS,
+        verdicts=stacked([(period.start, period.verdicts) for period in history]),
+        ended=stacked([(period.start, {"info": period.jobs}) for period in history]),
+    )
+
+
+def _job_list(visit: Visit, batch: BatchRecord | None) -> Response:
+    key, _, value = visit.query("label").partition("=")
+    where = JobFilter(
+        (), visit.query("kind") or None, batch.id if batch else None, [(key, value)] if key else ()
+    )
+    in_state = replace(where, states=[visit.query("state")]) if visit.query("state") else where
+    jobs = visit.store.jobs.page(in_state, limit=PAGE_SIZE + 1, cursor=visit.number("before"))
+    return visit.render(
+        "jobs.html",
+        batch=batch,
+        may_cancel=batch and visit.principal.controls(batch.owner),
+        kinds=NAMES,
+        counts=visit.store.jobs.counts(where),
+        jobs=jobs[:PAGE_SIZE],
+        cursor=jobs[-2].seq if len(jobs) > PAGE_SIZE else None,
+    )
+
+
+@router.get("/jobs")
+def list_jobs(visit: Visitor) -> Response:
+    return _job_list(visit, None)
+
+
+@router.get("/batches")
+def list_batches(visit: Visitor) -> Response:
+    batches = visit.store.jobs.batches(limit=PAGE_SIZE + 1, cursor=visit.number("before"))
+    cursor = batches[-2].seq if len(batches) > PAGE_SIZE else None
+    return visit.render("batches.html", batches=batches[:PAGE_SIZE], cursor=cursor)
+
+
+@router.get("/batches/{batch_id}")
+def show_batch(visit: Visitor, batch_id: str) -> Response:
+    return _job_list(visit, visit.service.batch(batch_id))
+
+
+@router.post("/batches/{batch_id}/cancel")
+def cancel_batch(visit: Visitor, batch_id: str) -> Response:
+    visit.service.cancel_batch(visit.service.batch(batch_id), visit.principal)
+    return see(f"/ui/batches/{batch_id}")
+
+
+@router.get("/workers")
+def list_workers(visit: Visitor) -> Response:
+    return visit.render(
+        "workers.html", workers=visit.store.workers.live(), depth=visit.store.statistics.depth()
+    )

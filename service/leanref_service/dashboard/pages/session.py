@@ -1,0 +1,51 @@
+"""Signing in and out."""
+
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from leanref_service.dashboard.rendering import render, see
+from leanref_service.dashboard.visit import COOKIE, texts
+from leanref_service.problems import Refusal
+from leanref_service.routes.common import Services
+
+router = APIRouter()
+
+
+def _own(address: str) -> str:
+    """Signing in never leads to another site."""
+    return address if address.startswith("/ui/") and address.isprintable() else "/ui/"
+
+
+@router.get("/sign-in")
+def sign_in_page(service: Services, next: str = "") -> Response:
+    if service.access.is_open():
+        return see(_own(next))
+    return render("sign_in.html", visit=None, next=_own(next), problems=[])
+
+
+@router.post("/sign-in")
+async def sign_in(request: Request, service: Services) -> Response:
+    async with request.form(max_files=0, max_fields=4) as form:
+        fields = texts(form)
+    secret, address = fields.get("token", "").strip(), _own(fields.get("next", ""))
+    try:
+        await run_in_threadpool(service.access.authenticate, secret)
+    except Refusal:
+        problems = ["That token is unknown or revoked."]
+        return render("sign_in.html", 403, visit=None, next=address, problems=problems)
+    response = see(address)
+    # A proxy may have ended the TLS; the browser's own word for the page's origin says so.
+    secure = request.headers.get("origin", request.url.scheme).startswith("https")
+    response.set_cookie(
+        COOKIE, quote(secret, safe=""), path="/ui", httponly=True, samesite="lax", secure=secure
+    )
+    return response
+
+
+@router.post("/sign-out")
+def sign_out() -> Response:
+    response = see("/ui/sign-in")
+    response.delete_cookie(COOKIE, path="/ui")
+    return response

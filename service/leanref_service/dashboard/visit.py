@@ -1,0 +1,107 @@
+"""One request for a page: who makes it, and what it asks for."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+from urllib.parse import unquote, urlencode
+
+from fastapi import Depends, Request, Response
+from starlette.datastructures import FormData
+
+from leanref.store import Store
+from leanref.store.tokens import LOCAL
+from leanref_service.access import Principal
+from leanref_service.dashboard.rendering import render
+from leanref_service.routes.common import Services
+from leanref_service.service import Service
+
+COOKIE = "leanref_token"
+PAGE_SIZE = 50
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Page(Generic[Row]):
+    """The part of a long list that is shown. `start` and `end` count from 1."""
+
+    rows: Sequence[Row]
+    number: int
+    last: int
+    start: int
+    end: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    service: Service
+    principal: Principal
+
+    @property
+    def store(self) -> Store:
+        return self.service.store
+
+    @property
+    def signed_in(self) -> bool:
+        return self.principal.id != LOCAL
+
+    @property
+    def origin(self) -> str:
+        return f"{self.request.url.scheme}://{self.request.url.netloc}"
+
+    @property
+    def section(self) -> str:
+        return self.request.url.path.removeprefix("/ui/").partition("/")[0]
+
+    def has(self, scope: str) -> bool:
+        return scope in self.principal.scopes
+
+    def query(self, name: str) -> str:
+        return self.request.query_params.get(name, "").replace("\0", "").strip()
+
+    def number(self, name: str) -> int | None:
+        text = self.query(name)
+        return int(text) if text.isdecimal() and len(text) <= 18 else None
+
+    def link(self, **changes: Any) -> str:
+        """This page with other parameters. An empty one is left out."""
+        query = {name: value for name, value in {**self.request.query_params, **changes}.items() if value}
+        return f"{self.request.url.path}?{urlencode(query)}".removesuffix("?")
+
+    def page_of(self, rows: Sequence[Row]) -> Page[Row]:
+        last = max(1, -(-len(rows) // PAGE_SIZE))
+        number = min(self.number("page") or 1, last)
+        start, end = (number - 1) * PAGE_SIZE, min(number * PAGE_SIZE, len(rows))
+        return Page(rows[start:end], number, last, start + 1, end, len(rows))
+
+    def render(self, name: str, status: int = 200, /, **values: Any) -> Response:
+        return render(name, status, visit=self, **values)
+
+
+def wants_json(request: Request) -> bool:
+    return request.headers.get("accept") == "application/json"
+
+
+def _visit(request: Request, service: Services) -> Visit:
+    # The token itself is the session, so revoking it signs its holder out at once.
+    visit = Visit(request, service, service.access.authenticate(unquote(request.cookies.get(COOKIE, ""))))
+    request.state.visit = visit
+    return visit
+
+
+Visitor = Annotated[Visit, Depends(_visit)]
+
+
+async def _form(request: Request, _: Visitor) -> AsyncIterator[FormData]:
+    """Read only once the sender is known, so that strangers cost no memory."""
+    async with request.form() as form:
+        yield form
+
+
+Form = Annotated[FormData, Depends(_form)]
+
+
+def texts(form: FormData) -> dict[str, str]:
+    return {name: value for name, value in form.items() if isinstance(value, str)}
