@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -212,7 +213,7 @@ class Extraction:
             yield self._authored(context.text[position:at], "context")
             if at > position and not context.text[position:at].endswith("\n"):
                 yield self._glue("\n")
-            yield self._insertion(index)
+            yield from self._insertion(index)
             yield self._glue("\n")
             position = at
         yield self._authored(context.text[position:], "context")
@@ -223,20 +224,26 @@ class Extraction:
     def _authored(self, text: str, *field: str | int) -> Piece:
         return Piece(text, self.entry.document.name, self.entry.line_of(*field))
 
-    def _insertion(self, index: int) -> Piece:
-        text = lf(self.core.reference_text[index].text).rstrip() + "\n"
-        found = self.source.text.find(text, 0, self.target.start)
-        return (
-            self._copy(found, found + len(text))
-            if found >= 0
-            else self._authored(text, "reference_text", index)
-        )
+    def _insertion(self, index: int) -> Iterator[Piece]:
+        """Each paragraph that the source still has points there, and any other at the catalog."""
+        position = 0
+        for paragraph in re.split(r"(?<=\n\n)", self._inserted[index].text):
+            found = self.source.text.find(paragraph.rstrip(), position, self.target.start)
+            if found < 0:
+                yield self._authored(paragraph, "reference_text", index, "text")
+            else:
+                position = found + len(paragraph.rstrip())
+                yield replace(self._copy(found, position), text=paragraph)
+
+    @cached_property
+    def _inserted(self) -> list[Source]:
+        return [Source(lf(insertion.text).rstrip() + "\n") for insertion in self.core.reference_text]
 
     def _check_insertions(self, places: list[tuple[int, int]]) -> None:
         """Text that the task lacks must not change the statement, or a check would vouch for another one."""
         statement = self._mentions(self.target.name_end, self.proof)
         for at, index in places:
-            inserted = Source(lf(self.core.reference_text[index].text))
+            inserted = self._inserted[index]
             following = [c for c in self.context.commands if c.outer_start >= at]
             # A setting in a section that the context closes later does not reach the target.
             lasts = _depth_never_falls(following)

@@ -30,7 +30,8 @@ MODULE_DOC = "/-!"
 
 # These are ordinary identifiers until a library makes them keywords.
 _UNRESERVED = frozenset({"lemma", "alias", "irreducible_def", "notation3", "coinductive"})
-_KEYWORDS = DECLARATIONS | NOTATIONS | OPENERS | SETTINGS | {"end", "example", "attribute", "export"}
+_OTHERS = {"end", "example", "attribute", "export", "grind_pattern", "unif_hint", "add_decl_doc"}
+_KEYWORDS = DECLARATIONS | NOTATIONS | OPENERS | SETTINGS | _OTHERS
 _MODIFIERS = (
     *("private", "protected", "public", "noncomputable", "unsafe", "partial", "nonrec", "meta"),
     *("local", "scoped"),
@@ -238,19 +239,22 @@ class Source:
     def _next_start(self, command: Command, limit: int) -> int:
         outline, position = self._outline, command.keyword_end
         indent = min(self.column_of(command.start), self.column_of(command.keyword_start), 16)
-        depth, flush_body = 0, False
+        depth, flush_block, flush_term = 0, False, False
         for line in _outdented(indent).finditer(outline, position, limit):
             start = line.end()
             before = outline[position:start].rstrip()
+            flush_term &= "\n\n" not in self.text[position + len(before) : start]
             position = start
             depth += sum(map(before.count, "([{⟨")) - sum(map(before.count, ")]}⟩"))
             marked = outline[start] in (_DOC, _ATTRIBUTES, "#")
+            is_word = outline[start].isalpha() and outline[start] != "λ"
             if _UNFINISHED.search(before[-8:]) and command.keyword not in ("end", "section"):
-                # A block that starts without indentation goes on without it.
-                flush_body |= before.endswith(("by", "do", "where"))
+                # A body that starts without indentation goes on without it: a term up to a blank line.
+                flush_block |= before.endswith(("by", "do", "where"))
+                flush_term = True
             elif depth > 0 or _CONTINUES.match(outline, start):
                 continue
-            elif marked or (outline[start].isalpha() and outline[start] != "λ" and not flush_body):
+            elif marked or (is_word and not flush_block and not flush_term):
                 return start
         return limit
 

@@ -52,6 +52,16 @@ def proof_start(source: Source, command: Command) -> int | None:
     return None
 
 
+def type_start(source: Source, command: Command) -> int:
+    """The offset past the colon that follows the binders."""
+    depth = 0
+    for match in _TOKEN.finditer(source.masked, command.name_end, command.end):
+        depth += (match[0] in _OPEN) - (match[0] in _CLOSE)
+        if depth == 0 and match[0] == ":":
+            return match.end()
+    return command.name_end
+
+
 def is_recursive(source: Source, command: Command, proof: int) -> bool:
     """Whether the proof refers to the theorem itself, as far as its text shows."""
     modifiers = source.modifiers(command)

@@ -1,0 +1,36 @@
+"""`leanref catalog init`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leanref.cli.commands.catalog import DEFAULT_FOLDER
+from leanref.cli.terminal import say
+
+
+def register(group: typer.Typer) -> None:
+    group.command(epilog="Example: leanref catalog init bench --name MyBench")(init)
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="The new catalog's folder.")] = DEFAULT_FOLDER,
+    name: Annotated[str | None, typer.Option(help="The catalog's name. By default the project's.")] = None,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Write the sample catalog, with its own Lake project.")
+    ] = False,
+) -> None:
+    """Start a catalog in an existing Lake project."""
+    from leanref.catalog.authoring import start_catalog, write_sample
+
+    quoted = shlex.quote(str(folder))
+    if sample:
+        if name:
+            raise typer.BadParameter("the sample keeps its own name", param_hint="--name")
+        write_sample(folder)
+        say(f"Wrote the sample catalog. Next: leanref check {quoted}")
+        return
+    if warning := start_catalog(folder, name):
+        say(f"warning: {warning}")
+    say(f"Started a catalog. Next: leanref catalog add DECLARATION --catalog {quoted}")

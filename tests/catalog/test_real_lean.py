@@ -1,0 +1,93 @@
+"""Extracted references, through `leanref check`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from catalogs import draft, load, write_catalog
+from leanref.catalog.authoring import add_cores
+from leanref.catalog.scanner import THEOREMS, Source
+from support import leanref_json, write_files
+
+FORMS = (Path(__file__).parent / "forms.lean").read_text(encoding="utf-8")
+MODULE = """\
+module
+public import Init.Data.List.Basic
+import Init.Omega
+
+public section
+def sealed (n : Nat) := n + 1
+@[expose] def exposed (n : Nat) := n + 2
+private theorem step (n : Nat) : sealed n + 1 = exposed n := by simp [sealed, exposed]
+theorem in_module (n : Nat) : sealed n < exposed n := by have := step n; omega
+"""
+FILES = {"Lib/A.lean": FORMS, "Lib/M.lean": MODULE, "Lib/Base.lean": "def twice (n : Nat) := n + n\n"}
+NAMES = [
+    name
+    for text in (FORMS, MODULE)
+    for name, command in Source(text).declarations.items()
+    if command.keyword in THEOREMS
+]
+# These need nothing from their file, so they are also checked as bare cores, with no context.
+BARE = [
+    "attributed",
+    "ε₀_über'",
+    "«with spaces»",
+    "universes",
+    "aligned",
+    "opened",
+    "by_arms",
+    "by_where",
+    "recursive",
+]
+
+
+def failures(view):
+    return {item["id"]: item["diagnostics"] for item in view["items"] if item["verdict"] != "passed"}
+
+
+@pytest.fixture
+def drafted(tmp_path):
+    write_catalog(tmp_path, [draft(name, id=f"bare{index}") for index, name in enumerate(BARE)], FILES)
+    for index, name in enumerate(NAMES):
+        add_cores(tmp_path, [name], core_id=f"drafted{index}")
+    return tmp_path
+
+
+def test_every_form_of_theorem_passes(drafted):
+    view = leanref_json("check", drafted)
+    assert failures(view) == {}
+    assert len(view["items"]) == len(BARE) + len(NAMES) == 28
+
+
+def test_every_task_compiles_with_a_bare_proof(drafted):
+    tasks = {
+        f"Tasks/{core.id}.lean": core.row["lean_task"] + "  sorry\n" for core in load(drafted).cores.values()
+    }
+    view = leanref_json("check", write_files(drafted, tasks) / "Tasks")
+    assert [item["reason"] for item in view["items"]] == ["sorry"] * len(tasks)
+
+
+def test_a_reference_that_says_something_else_fails(tmp_path):
+    source = """\
+def bound := 5
+theorem copied : 0 < bound := by decide
+theorem forgotten : bound + 0 = bound := rfl
+variable (n : Nat) (h : n < 1)
+theorem unconditional : n < n + 1 := by first | exact Nat.lt_add_left n ‹n < 1› | omega
+"""
+    variables = "variable (n : Nat) (h : n < 1)\n"
+    cores = [
+        draft("copied", id="fresh", context="def bound := 5"),
+        draft("copied", id="stale", context="def bound := 4"),
+        draft("copied", id="opted-out", context="def bound := 4", compare_with_source=False),
+        draft("forgotten", id="auto-bound"),
+        draft("unconditional", id="included", context=variables),
+        draft("unconditional", id="named", context=variables, named_target=True),
+    ]
+    view = leanref_json("check", write_catalog(tmp_path, cores, {"Lib/A.lean": source}), code=1)
+    assert {item["id"]: item["reason"] for item in view["items"]} == {
+        **dict.fromkeys(["fresh", "opted-out", "named"]),
+        **dict.fromkeys(["stale", "auto-bound", "included"], "statement-mismatch"),
+    }, json.dumps(failures(view), indent=1)
