@@ -48,7 +48,8 @@ def test_a_prefix_is_carried_only_where_the_context_lacks_it(extract):
 
 
 def test_every_line_leads_back_to_its_place(extract):
-    source = "-- licence\nimport Std\n\ntheorem h : True :=\n  trivial\n\n@[simp] theorem t (n : Nat) : n = n := by\n  rfl"
+    source = "-- licence\nimport Std\n\ntheorem h : True :=\n  trivial\n\n"
+    source += "@[simp] theorem t (n : Nat) : n = n := by\n  rfl"
     reference = extract(source, context="open Nat\n", reference_helpers=["h"]).reference
     lines = reference.text.splitlines()
     places = dict(zip(lines, reference.origins, strict=True))

@@ -10,12 +10,12 @@ from leanref.catalog.scanner import THEOREMS, Source
 from leanref.catalog.theorem import is_recursive, proof_start
 from leanref.lean.header import parse_header
 
-FRAGMENTS = [
-    *"theorem lemma def instance example namespace section mutual end open variable include omit in".split(),
-    *"private protected public module import all meta by where with fun match let have notation".split(),
-    *r"""a A.b «x y» « » /- -/ /-- /-! -- " \" ' '"' r#" "# s!" { } ( ) [ ] @[ `( := : | => . #check""".split(),
-    *("\n", "\n\n", "\n  ", "𝓝", "\x01"),
-]
+WORDS = r"""
+theorem lemma def instance example namespace section mutual end open variable include omit in
+private protected public module import all meta by where with fun match let have notation
+a A.b «x» « » /- -/ /-- /-! -- " \" ' '"' r#" "# s!" { } ( ) [ ] @[ `( := : | => . #check
+"""
+FRAGMENTS = [*WORDS.split(), "\n", "\n\n", "\n  ", "𝓝", "\x01"]
 texts = st.lists(
     st.tuples(st.sampled_from(FRAGMENTS), st.sampled_from(["", " ", " ", "\n"])), max_size=60
 ).map(lambda pairs: "".join(word + gap for word, gap in pairs))
