@@ -33,10 +33,13 @@ _ELABORATING_ATTRIBUTE = re.compile(
 _GENERATING_ATTRIBUTE = re.compile(words("to_additive", "simps!?", "mk_iff", "tactic", r"\w+_eliminator"))
 _ONLY_DEPRECATED = re.compile(r"\s*@\[deprecated[^,\]]*\]\s*")
 _AUTOMATION = re.compile(words(r"simp\w*", "grind", "aesop", "norm_num", "termination_by"))
-_CHECKED_INDEX = re.compile(r"[\w)\]]\[[^\[\]]*\](?![!?'])")
+_CHECKED_INDEX = re.compile(r"(\([^()]*\)|[\w.]{1,80}|\))\[[^\[\]]*\](?![!?'])")
+_ASCRIPTION = re.compile(r"\((\w+) : [^()]*\)")
 _UNFINISHED = re.compile(words("sorry", "admit"))
 _BOUND = re.compile(r"[({⦃]([^:(){}⦃⦄\[\]]*)")
 _EQUALS = re.compile(r"\s[=↔]\s")
+_RELATION = re.compile(r"(?<=\s)[∈≤<⊆⊂~∣≈≡]\S*")
+_TURNED = str.maketrans("∉≥>", "∈≤<")
 _SIZES = {"size", "length"}
 _DECIDING = {"if", "ite", "dite", "decide", "filter", "countP", "all", "any", "Bool", "Decidable"}
 _STRING = re.compile(r'" +"')
@@ -192,7 +195,7 @@ class Needs:
             stop = min(end, command.end)
             unit.uses |= self._resolve(unit, command, stop)
             unit.automates |= bool(_AUTOMATION.search(source.masked, command.keyword_end, stop))
-            unit.indexes |= bool(_CHECKED_INDEX.search(source.masked, command.keyword_end, stop))
+            unit.indexes |= _has_unproved_index(source.masked[command.keyword_end : stop])
             if unit.role in (Role.ELABORATION, Role.AUTOMATION):
                 head = proof_start(source, command) if command.keyword in DECLARATIONS else None
                 about = self._resolve(unit, command, head or stop)
@@ -203,6 +206,7 @@ class Needs:
         source, found = self.source, set()
         own = tuple(name_parts(command.name)[:-1]) if command.name else command.namespace
         code = source.masked[command.outer_start : end]
+        unit.names.update(_RELATION.findall(code.translate(_TURNED)))
         for offset, parts in source.identifiers(command.outer_start, end):
             if command.name and command.keyword_start <= offset < command.name_end:
                 continue
@@ -263,18 +267,25 @@ class Needs:
             return True
         # It would put proofs into the prompt, so there has to be a sign that the statement needs it.
         later = [other for other in kept if other.start > unit.start and other.role is not Role.SCOPE]
+        head, *arguments = self._conclusion(unit) or [""]
         if unit.role is Role.AUTOMATION:
-            about_size = bool(unit.names & _SIZES)
+            if any(
+                other.is_theorem and other.automates and other.end <= self.units[-1].end for other in later
+            ):
+                return True  # A lemma is in the context with its proof, which may use any.
+            about_size = bool(_SIZES & {head, *arguments})
             later = [other for other in later if other.automates or (about_size and other.indexes)]
         if not later or not unit.subjects <= kept:
             return False
         shown = _SIZES.union(*(other.names for other in (kept if unit.role is Role.AUTOMATION else later)))
-        head, *arguments = self._conclusion(unit) or [""]
         if unit.role is Role.AUTOMATION:
             matches = all if unit.is_theorem else any
             return bool(head) and matches(name in shown for name in (head, *arguments))
-        if head == "Trans" or (head.startswith("Decidable") and not shown & _DECIDING):
-            return False
+        if head.startswith("Decidable") and head != "DecidableEq":
+            decided = {name for other in later if other.names & _DECIDING for name in other.names}
+            return any(name in decided for name in arguments)
+        if head == "Trans":
+            return "calc" in shown
         return bool(unit.subjects) or head in shown or any(name in shown for name in arguments)
 
     def _conclusion(self, unit: Unit) -> list[str]:
@@ -289,7 +300,8 @@ class Needs:
             if unit.is_theorem and (equals := _EQUALS.search(source.masked, start, end)):
                 end = equals.start()
         names = (parts[-1] for _, parts in source.identifiers(start, end))
-        return [name for name in names if len(name) > 2 and name not in bound and name != "fun"]
+        relations = [] if unit.is_theorem else _RELATION.findall(source.masked, start, end)
+        return [name for name in names if len(name) > 2 and name not in bound and name != "fun"] + relations
 
     def _rests_on_sorry(self, unit: Unit) -> bool:
         if not _UNFINISHED.search(self.source.masked, 0, unit.end):
@@ -308,3 +320,9 @@ def _names_a_proof(parts: list[str], namespace: tuple[str, ...]) -> bool:
     if "_" in parts[-1] or not namespace:
         return True
     return len(parts) > 1 and (parts[0].startswith("h") or parts[-2] == namespace[-1])
+
+
+def _has_unproved_index(code: str) -> bool:
+    """Whether there is an `xs[i]` for which no hypothesis speaks of the size of `xs`."""
+    code = _ASCRIPTION.sub(r"\1", code)
+    return any(all(f"{xs}.{size}" not in code for size in _SIZES) for xs in _CHECKED_INDEX.findall(code))
