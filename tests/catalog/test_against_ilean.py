@@ -2,10 +2,13 @@
 
 import json
 import re
-from pathlib import Path
+
+from leanref.lean.toolchain import require_toolchain
 
 from leanref.catalog.scanner import THEOREMS, Source
 from leanref.lean.header import name_parts
+from leanref.resources import PINNED_TOOLCHAIN
+from leanref.settings import load_settings
 
 
 def plain(name):
@@ -33,7 +36,7 @@ def compare(source, ilean):
 
 
 def test_theorem_names_and_lines_agree():
-    toolchain = Path("/work/scratch/lean")
+    toolchain = require_toolchain(PINNED_TOOLCHAIN, load_settings(), install=True).prefix
     sources, total, differences = toolchain / "src/lean", 0, {}
     for file in sorted([*(sources / "Init").rglob("*.lean"), *(sources / "Std").rglob("*.lean")]):
         name = file.relative_to(sources)
@@ -41,6 +44,6 @@ def test_theorem_names_and_lines_agree():
         count, different = compare(Source(file.read_text(encoding="utf-8")), ilean)
         total += count
         differences |= {str(name): different} if different else {}
-    print(total, *differences.items(), sep="\n")
+    print(f"{total:,} theorems")
     assert differences == {}
     assert total > 30_000

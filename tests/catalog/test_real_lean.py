@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from catalogs import draft, load, write_catalog
+from catalogs import LAKEFILE, draft, load, write_catalog
 from leanref.catalog.authoring import add_cores
 from leanref.catalog.scanner import THEOREMS, Source
 from support import leanref_json, write_files
@@ -91,3 +91,20 @@ theorem unconditional : n < n + 1 := by first | exact Nat.lt_add_left n ‹n < 1
         **dict.fromkeys(["fresh", "opted-out", "named"]),
         **dict.fromkeys(["stale", "auto-bound", "included"], "statement-mismatch"),
     }, json.dumps(failures(view), indent=1)
+
+
+@pytest.mark.parametrize(
+    ("source", "option", "without", "with_it"),
+    [
+        ("theorem a : n + 0 = n := rfl", "autoImplicit = false", None, "compile-error"),
+        ("theorem a : ∀ n < 300, n ≠ 300 := by decide", "maxRecDepth = 10000", "compile-error", None),
+    ],
+)
+def test_lean_options_decide_the_references_own_verdict(tmp_path, source, option, without, with_it):
+    # The source compiles either way; only the reference depends on the lakefile.
+    lenient = "set_option autoImplicit true\nset_option maxRecDepth 10000\n"
+    views = []
+    for lakefile in (LAKEFILE, f"{LAKEFILE}leanOptions = {{ {option} }}\n"):
+        write_catalog(tmp_path, [draft("a")], {"Lib/A.lean": lenient + source, "lakefile.toml": lakefile})
+        views.append(leanref_json("check", tmp_path))
+    assert [view["items"][0]["reason"] for view in views] == [without, with_it]

@@ -109,7 +109,7 @@ class Extraction:
                     yield prefix
             elif named or not (
                 arguments <= self._in_context(prefix.keyword) | {"scoped"}
-                or (prefix.keyword == "set_option" and "linter" in arguments)
+                or (prefix.keyword == "set_option" and fits_recipe(self.source, self.target, self.proof))
             ):
                 yield prefix
 
