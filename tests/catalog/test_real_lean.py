@@ -1,14 +1,15 @@
-"""Extracted references, through `leanref check`."""
+"""Extracted references, compiled and compared with their sources."""
 
-import json
 from pathlib import Path
 
 import pytest
 
 from catalogs import LAKEFILE, draft, load, write_catalog
+from checking import check_catalog, outcome, run, said
 from leanref.catalog.authoring import add_cores
 from leanref.catalog.scanner import THEOREMS, Source
-from support import leanref_json, write_files
+from leanref.jobs.kinds.check_lean import CheckLean
+from leanref.tree import MemoryObjects, Tree
 
 FORMS = (Path(__file__).parent / "forms.lean").read_text(encoding="utf-8")
 MODULE = """\
@@ -43,30 +44,27 @@ BARE = [
 ]
 
 
-def failures(view):
-    return {item["id"]: item["diagnostics"] for item in view["items"] if item["verdict"] != "passed"}
+def outcomes(folder):
+    return {name: outcome(item) for name, item in check_catalog(folder).items()}
 
 
-@pytest.fixture
-def drafted(tmp_path):
+def test_every_form_of_theorem_passes(tmp_path):
     write_catalog(tmp_path, [draft(name, id=f"bare{index}") for index, name in enumerate(BARE)], FILES)
-    for index, name in enumerate(NAMES):
+    add_cores(tmp_path, [name for name in NAMES if name not in BARE])
+    for index, name in enumerate(BARE):
         add_cores(tmp_path, [name], core_id=f"drafted{index}")
-    return tmp_path
+    items = check_catalog(tmp_path)
+    assert {name: said(item) for name, item in items.items() if item["verdict"] != "passed"} == {}
+    assert len(items) == len(BARE) + len(NAMES) == 28
 
-
-def test_every_form_of_theorem_passes(drafted):
-    view = leanref_json("check", drafted)
-    assert failures(view) == {}
-    assert len(view["items"]) == len(BARE) + len(NAMES) == 28
-
-
-def test_every_task_compiles_with_a_bare_proof(drafted):
+    # Without the text that only the references have, each task still compiles with a bare proof.
     tasks = {
-        f"Tasks/{core.id}.lean": core.row["lean_task"] + "  sorry\n" for core in load(drafted).cores.values()
+        f"T/{core.id}.lean": f"{core.row['lean_task']}  sorry\n" for core in load(tmp_path).cores.values()
     }
-    view = leanref_json("check", write_files(drafted, tasks) / "Tasks")
-    assert [item["reason"] for item in view["items"]] == ["sorry"] * len(tasks)
+    objects = MemoryObjects()
+    files = {name: text.encode() for name, text in {**FILES, **tasks, "lakefile.toml": LAKEFILE}.items()}
+    view = run(CheckLean(project=Tree.of(files, objects).save(), paths=list(tasks)), objects)
+    assert [outcome(item) for item in view["items"]] == ["sorry"] * 28
 
 
 def test_a_reference_that_says_something_else_fails(tmp_path):
@@ -86,25 +84,24 @@ theorem unconditional : n < n + 1 := by first | exact Nat.lt_add_left n ‹n < 1
         draft("unconditional", id="included", context=variables),
         draft("unconditional", id="named", context=variables, named_target=True),
     ]
-    view = leanref_json("check", write_catalog(tmp_path, cores, {"Lib/A.lean": source}), code=1)
-    assert {item["id"]: item["reason"] for item in view["items"]} == {
-        **dict.fromkeys(["fresh", "opted-out", "named"]),
+    assert outcomes(write_catalog(tmp_path, cores, {"Lib/A.lean": source})) == {
+        **dict.fromkeys(["fresh", "opted-out", "named"], "passed"),
         **dict.fromkeys(["stale", "auto-bound", "included"], "statement-mismatch"),
-    }, json.dumps(failures(view), indent=1)
+    }
 
 
 @pytest.mark.parametrize(
     ("source", "option", "without", "with_it"),
     [
-        ("theorem a : n + 0 = n := rfl", "autoImplicit = false", None, "compile-error"),
-        ("theorem a : ∀ n < 300, n ≠ 300 := by decide", "maxRecDepth = 10000", "compile-error", None),
+        ("theorem a : n + 0 = n := rfl", "autoImplicit = false", "passed", "compile-error"),
+        ("theorem a : ∀ n < 300, n ≠ 300 := by decide", "maxRecDepth = 10000", "compile-error", "passed"),
     ],
 )
 def test_lean_options_decide_the_references_own_verdict(tmp_path, source, option, without, with_it):
     # The source compiles either way; only the reference depends on the lakefile.
     lenient = "set_option autoImplicit true\nset_option maxRecDepth 10000\n"
-    views = []
+    found = []
     for lakefile in (LAKEFILE, f"{LAKEFILE}leanOptions = {{ {option} }}\n"):
         write_catalog(tmp_path, [draft("a")], {"Lib/A.lean": lenient + source, "lakefile.toml": lakefile})
-        views.append(leanref_json("check", tmp_path))
-    assert [view["items"][0]["reason"] for view in views] == [without, with_it]
+        found.append(outcomes(tmp_path)["a"])
+    assert found == [without, with_it]

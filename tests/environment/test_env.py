@@ -5,16 +5,21 @@ import os
 import shutil
 import subprocess
 import threading
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from leanref.lean.environments import environments_folder, load_environment
+from docker.errors import DockerException
 
 from catalogs import cores_json, draft
+from checking import BACKENDS, shared_checker
+from leanref.errors import Fault
 from leanref.lean.dependencies import environment_name
+from leanref.lean.environments import environments_folder, load_environment
 from leanref.lean.project import Project
 from leanref.lean.snapshot import project_files
+from leanref.sandbox.docker import connect
 from leanref.settings import load_settings
 from support import leanref, leanref_json, write_files
 
@@ -81,10 +86,16 @@ def make_project(tmp_path):
         name = environment_name(Project(project_files(project)))
         (environments_folder(load_settings()) / f"{name}.json").unlink()
         shutil.rmtree(environment.volume.folder)
+        with suppress(Fault, DockerException), connect() as engine:
+            for volume in (
+                engine.volumes({"name": f"leanref-{environment.volume.name[:32]}"})["Volumes"] or ()
+            ):
+                engine.remove_volume(volume["Name"])
 
 
-@pytest.fixture(params=["bubblewrap", "docker"])
+@pytest.fixture(params=BACKENDS)
 def sandbox(request):
+    shared_checker(request.param)  # Skips where the machine lacks it.
     return {"LEANREF_SANDBOX": request.param}
 
 

@@ -22,6 +22,7 @@ from leanref.catalog.snapshot import snapshot_catalog
 from leanref.catalog.sources import Sources, did_you_mean
 from leanref.catalog.theorem import proof_start
 from leanref.errors import Conflict, InputError, Problem
+from leanref.fields import Problems
 from leanref.lean.header import NAME, join_name, name_parts
 from leanref.lean.project import LAKEFILES, TOOLCHAIN, Project, find_project
 from leanref.lean.snapshot import DiskFiles
@@ -105,14 +106,11 @@ def add_cores(
         library = _Library(find_project(folder) or folder.resolve(), config, file)
         whole = read_json(read_file(folder / CORES), CORES).value
         changed: list[dict[str, Any]] = []
-        problems: list[Problem] = []
+        problems = Problems()
         for name in dict.fromkeys(names):
-            try:
+            with problems.collect():
                 changed += _add(whole["cores"], library.draft(name), core_id, refresh)
-            except InputError as error:
-                problems += error.problems
-        if problems:
-            raise InputError(problems)
+        problems.refuse()
         write_file(folder / CORES, _as_written(whole), replace=True)
     return changed
 

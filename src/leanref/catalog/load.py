@@ -1,8 +1,7 @@
 """Loads a source catalog or an export, and reports all that is wrong with it at once."""
 
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +23,8 @@ from leanref.catalog.schema import (
 )
 from leanref.catalog.sources import Sources
 from leanref.catalog.validate import Entry, repeated_ids, validate
-from leanref.errors import InputError, Problem, TooLarge
+from leanref.errors import InputError, TooLarge
+from leanref.fields import Problems
 from leanref.lean.project import Project
 from leanref.reading import read_json, read_rows
 from leanref.settings import load_settings
@@ -65,20 +65,11 @@ class _Loader:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.sources = Sources(Project(tree))
-        self.problems: list[Problem] = []
+        self.problems = Problems()
         self.config = Config()
         self.wording: Mapping[str, Any] = {}
         self.curriculum: Curriculum | None = None
         self.curriculum_value: Mapping[str, Any] | None = None
-
-    @contextmanager
-    def _collecting(self) -> Iterator[None]:
-        try:
-            yield
-        except TooLarge:
-            raise
-        except InputError as error:
-            self.problems += error.problems
 
     def _stop_on_problems(self) -> None:
         if self.problems:
@@ -91,12 +82,8 @@ class _Loader:
         if is_export and not all(tree.in_folder(name) in tree for name in (EXPORT_MANIFEST, EXPORT_ROWS)):
             raise InputError(f"the catalog {NOT_A_CATALOG}")
         self._read_settings(is_export)
-        try:
+        with self.problems.collect():
             identity, cores = self._export() if is_export else self._source()
-        except TooLarge:
-            raise
-        except InputError as error:
-            self.problems += error.problems
         self._stop_on_problems()
         return Catalog(
             name=identity.name,
@@ -114,13 +101,13 @@ class _Loader:
 
     def _read_settings(self, is_export: bool) -> None:
         tree = self.tree
-        with self._collecting():
+        with self.problems.collect():
             path = tree.in_folder(CONFIG)
             self.config, wording = read_config(tree.get(path), path)
             if wording and (not is_export or tree.in_folder(wording) in tree):
                 self.wording = read_wording(tree, tree.in_folder(wording))
         if (path := tree.in_folder(CURRICULUM)) in tree:
-            with self._collecting():
+            with self.problems.collect():
                 document = read_json(tree[path], path)
                 self.curriculum, self.curriculum_value = document.parse(Curriculum), document.value
 
@@ -130,7 +117,7 @@ class _Loader:
         self.problems += repeated_ids(entries)
         valid = []
         for entry in entries:
-            with self._collecting():
+            with self.problems.collect():
                 # The benchmark's own exports have domains that its curriculum lacks.
                 valid.append((entry, validate(entry, self.curriculum if model is Formal else None, model)))
         return valid
@@ -162,7 +149,7 @@ class _Loader:
         cores = []
         for entry, row in valid:
             assert isinstance(row, ExportedRow)
-            with self._collecting():
+            with self.problems.collect():
                 cores.append(
                     exported_core(entry, row, self.sources.project, manifest.context_sha256.get(row.id))
                 )
@@ -177,7 +164,7 @@ class _Loader:
                 self.problems.append(entry.problem(cause, "source_file"))
         for path in self.tree:
             if is_graph_specification(path.removeprefix(self.tree.in_folder(""))):
-                with self._collecting():
+                with self.problems.collect():
                     document = read_json(self.tree[path], path)
                     if cause := self._restricted(source_files_of(document.value)):
                         self.problems.append(document.problem(cause, ["source_files"]))

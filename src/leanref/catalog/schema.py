@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from leanref.catalog.lexer import IDENTIFIER
 from leanref.catalog.model import STANDARD_AXIOMS
+from leanref.fields import Nonblank, distinct
 from leanref.tree import is_safe_path
 
 CORES = "cores.json"
@@ -32,18 +33,6 @@ PROSE_FIELDS: dict[str, Any] = {
     "boundary": "",
     "source_note": "",
 }
-
-
-def _nonblank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("is blank")
-    return text
-
-
-def _distinct(names: list[str]) -> list[str]:
-    if len(set(names)) < len(names):
-        raise ValueError("has the same entry twice")
-    return names
 
 
 def check_id(text: str) -> str:
@@ -81,33 +70,32 @@ def _one_point(points: int) -> int:
     return points
 
 
-Text = Annotated[str, AfterValidator(_nonblank)]
-Texts = Annotated[list[Text], Field(min_length=1)]
+Texts = Annotated[list[Nonblank], Field(min_length=1)]
 LeanName = Annotated[str, AfterValidator(_lean_name)]
-LeanNames = Annotated[list[LeanName], AfterValidator(_distinct)]
+LeanNames = Annotated[list[LeanName], AfterValidator(distinct)]
 RelativePath = Annotated[str, AfterValidator(_path)]
 
 
 class Criterion(BaseModel):
     points: Annotated[int, AfterValidator(_one_point)]
-    criterion: Text
+    criterion: Nonblank
 
 
 class Prose(BaseModel):
-    title: Text
-    family: Text
+    title: Nonblank
+    family: Nonblank
     domain: str
-    library_domains: Annotated[Texts, AfterValidator(_distinct)]
+    library_domains: Annotated[Texts, AfterValidator(distinct)]
     skills: Texts
-    track_levels: dict[str, Text]
-    difficulty_reason: Text
+    track_levels: dict[str, Nonblank]
+    difficulty_reason: Nonblank
     assumptions: Texts
-    question: Text
+    question: Nonblank
     steps: Texts
     rubric: Annotated[list[Criterion], Field(min_length=1)]
-    lean_explanation: Text
-    boundary: Text
-    source_note: Text
+    lean_explanation: Nonblank
+    boundary: Nonblank
+    source_note: Nonblank
 
 
 class Insertion(BaseModel):
@@ -115,7 +103,7 @@ class Insertion(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    text: Text
+    text: Nonblank
     # The line of `context` that it follows; by default the last.
     after_line: int | None = Field(None, ge=0)
 
@@ -139,13 +127,13 @@ class Formal(BaseModel):
 
 
 class Identity(BaseModel):
-    name: Text
-    version: Text
-    split: Text
+    name: Nonblank
+    version: Nonblank
+    split: Nonblank
 
 
 class Author(BaseModel):
-    id: Text
+    id: Nonblank
     kind: Literal["human", "model"]
 
 
@@ -164,7 +152,7 @@ class ExportManifest(Identity):
 
 class ExportedRow(Formal):
     binding_sha256: str
-    split: Text
+    split: Nonblank
     source_line: int
     imports: list[str]
     lean_task: str
@@ -172,15 +160,15 @@ class ExportedRow(Formal):
 
 
 class Level(BaseModel):
-    label: Text
-    criterion: Text
+    label: Nonblank
+    criterion: Nonblank
 
 
 class Curriculum(BaseModel):
     schema_version: Literal[1]
-    domains: dict[str, Text]
+    domains: dict[str, Nonblank]
     levels: dict[str, Level]
-    skills: list[Text]
+    skills: list[Nonblank]
 
 
 class LimitsTable(BaseModel):
@@ -194,6 +182,6 @@ class ConfigFile(BaseModel):
 
     permitted_axioms: list[LeanName] = list(STANDARD_AXIOMS)
     allowed_imports: list[LeanName] = []
-    restricted: list[Text] = []
+    restricted: list[Nonblank] = []
     limits: LimitsTable = LimitsTable()
     wording: RelativePath | None = None

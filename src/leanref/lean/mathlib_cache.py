@@ -9,8 +9,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import certifi
-
 from leanref.hashing import line, sha256
 from leanref.sandbox import programs
 from leanref.sandbox.base import WORK, Spec, Volume
@@ -52,7 +50,9 @@ def _curl_files(settings: Settings) -> dict[str, Path]:
     listing = subprocess.run(["ldd", curl], capture_output=True, text=True).stdout
     libraries = re.findall(r"^\s+(\S+) => (/.*) \(0x", listing, re.MULTILINE)
     certificates = (
-        os.environ.get("CURL_CA_BUNDLE") or ssl.get_default_verify_paths().cafile or certifi.where()
+        os.environ.get("CURL_CA_BUNDLE")
+        or ssl.get_default_verify_paths().cafile
+        or programs.install("ca-certificates", settings) / "ssl" / "cacert.pem"
     )
     files = {f"lib/{Path(name).name}": Path(path) for name, path in libraries}
     return {"bin/curl": curl, "certificates.pem": Path(certificates), **files}

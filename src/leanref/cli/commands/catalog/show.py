@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
+from leanref.cli.inputs import open_catalog
 from leanref.cli.terminal import inert, say
 from leanref.errors import InputError
 from leanref.hashing import pretty
@@ -24,12 +25,9 @@ def show(
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole core, as it is hashed.")] = False,
 ) -> None:
     """Print a core's Lean task, or its question if it has no Lean track."""
-    from leanref.catalog.load import load_catalog
-    from leanref.catalog.snapshot import snapshot_catalog
     from leanref.catalog.sources import did_you_mean
-    from leanref.tree import MemoryObjects
 
-    cores = load_catalog(snapshot_catalog(catalog_folder(catalog), MemoryObjects())).cores
+    cores = open_catalog(catalog_folder(catalog)).cores
     if core_id not in cores:
         raise InputError(f"the catalog has no core {core_id}{did_you_mean(core_id, cores)}")
     core = cores[core_id]
