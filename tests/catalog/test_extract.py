@@ -47,6 +47,12 @@ def test_a_prefix_is_carried_only_where_the_context_lacks_it(extract):
     assert extract(source, context="open Nat").reference.text == "\nopen Nat\nexample : True := trivial\n"
 
 
+@pytest.mark.parametrize(("proof", "attributes"), [("h", ""), ("by simp", "@[simp]\n")])
+def test_a_helper_keeps_attributes_that_the_proof_must_rely_on(extract, proof, attributes):
+    core = extract(f"@[simp]\ntheorem h : p := x\ntheorem t : p := {proof}", reference_helpers=["h"])
+    assert core.reference.text == f"\n\n{attributes}private theorem h : p := x\n\nexample : p := {proof}\n"
+
+
 def test_every_line_leads_back_to_its_place(extract):
     source = "-- licence\nimport Std\n\ntheorem h : True :=\n  trivial\n\n"
     source += "@[simp] theorem t (n : Nat) : n = n := by\n  rfl"

@@ -43,14 +43,15 @@ class Extraction:
             or needs_name(source, target, self.proof)
             # An `example` ignores `include`.
             or any(
-                command.keyword == "include" for command in (*self.context.commands, *self._prefixes(True))
+                command.keyword == "include"
+                for command in (*self.context.commands, *self._prefixes(target, True))
             )
         )
 
     def build(self, wording: Mapping[str, Any]) -> tuple[str, Reference]:
         """The task and the reference."""
         head = [self._glue(phrase(wording, "lean.header")), *self._header(), self._glue("\n")]
-        lead = [piece for prefix in self._prefixes(self.named) for piece in self._prefix(prefix)]
+        lead = [piece for prefix in self._prefixes(self.target, self.named) for piece in self._prefix(prefix)]
         signature = self._signature()
         task = text_of(head) + self.context.text + "\n" + text_of(lead + signature)
         before = [*head, *self._context(), *self._helpers(), *lead]
@@ -98,34 +99,29 @@ class Extraction:
             yield Piece(f"{line}\n", self.core.source_file, source.line_of(position))
             position += len(line.rpartition(" ")[2]) if found >= 0 else 0
 
-    def _prefixes(self, named: bool) -> Iterator[Command]:
-        """The `… in` commands to carry over. The benchmark carries none, so an `example` gets few."""
-        for prefix in self.target.prefixes:
+    def _prefixes(self, theorem: Command, named: bool) -> Iterator[Command]:
+        """The `… in` commands to carry over. The benchmark carries none, so its references get few."""
+        variables = self._in_context("variable")
+        for prefix in theorem.prefixes:
             arguments = self._mentions(prefix.keyword_end, prefix.end - len("in"))
-            if prefix.keyword.startswith("#"):
-                continue
+            variables |= arguments if prefix.keyword == "variable" else set()
             if prefix.keyword in ("include", "omit"):
-                if named and arguments & self._in_context("variable"):
-                    yield prefix
-            elif named or not (
-                arguments <= self._in_context(prefix.keyword) | {"scoped"}
-                or (prefix.keyword == "set_option" and fits_recipe(self.source, self.target, self.proof))
-            ):
+                wanted = (named or theorem is not self.target) and bool(arguments & variables)
+            elif prefix.keyword == "set_option" and self._by_recipe(theorem):
+                wanted = named
+            else:
+                wanted = named or not arguments <= self._in_context(prefix.keyword) | {"scoped"}
+            if wanted and not prefix.keyword.startswith("#"):
                 yield prefix
 
+    def _by_recipe(self, theorem: Command) -> bool:
+        return fits_recipe(self.source, theorem, self._proof_start(theorem))
+
     def _in_context(self, keyword: str) -> set[str]:
-        """The names in those commands of one kind that the context or the target's own prefixes have."""
-        names = set()
-        for command in self.context.commands:
-            if command.keyword == keyword:
-                found = self.context.identifiers(command.keyword_end, command.end)
-                names |= {part for _, parts in found for part in parts}
-        if keyword == "variable" and self.core.named_target:
-            for prefix in self.target.prefixes:
-                names |= (
-                    self._mentions(prefix.keyword_end, prefix.end) if prefix.keyword == keyword else set()
-                )
-        return names
+        """The names in the context's commands of one kind."""
+        commands = (command for command in self.context.commands if command.keyword == keyword)
+        found = (self.context.identifiers(command.keyword_end, command.end) for command in commands)
+        return {part for identifiers in found for _, parts in identifiers for part in parts}
 
     def _prefix(self, prefix: Command) -> list[Piece]:
         return [self._copy(prefix.start, prefix.end), self._glue("\n", prefix)]
@@ -183,13 +179,14 @@ class Extraction:
             if helper.namespace != self.target.namespace:
                 raise self._bad_field("reference_helpers", f"has {name}, which is in another namespace")
             previous, proof = helper.start, self._proof_start(helper)
-            for prefix in helper.prefixes:
-                if not prefix.keyword.startswith("#") and (
-                    prefix.keyword not in ("include", "omit") or self._in_context("variable")
-                ):
-                    yield from self._prefix(prefix)
-            if source.has_attributes(helper):
-                # The target's proof may rely on them, as on a `simp` lemma.
+            for prefix in self._prefixes(helper, self.named):
+                yield from self._prefix(prefix)
+            # The benchmark drops attributes. But a helper that no proof names works through them.
+            if source.has_attributes(helper) and (
+                self.named
+                or not self._by_recipe(helper)
+                or _last_part(helper) not in self._mentions(helper.end, self.target.end)
+            ):
                 start = helper.start + source.code(helper).index("@[")
                 yield self._copy(start, source.masked.rindex("]", start, helper.keyword_start) + 1)
                 yield self._glue("\n", helper)
