@@ -1,5 +1,6 @@
 """The API's process. `--fd N` serves on a socket that the parent has opened."""
 
+import gc
 import logging
 import os
 import socket
@@ -48,6 +49,7 @@ def serve(settings: Settings) -> None:
         )
     for name in NAMES:  # Now, rather than while the first job waits.
         kind_named(name)
+    gc.freeze()  # Or each full collection would walk all that has been imported.
     listener = _listen(settings)
     # Accepted sockets inherit it. Without it a small reply can wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

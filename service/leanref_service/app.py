@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
@@ -11,7 +12,7 @@ from leanref import __version__
 from leanref.settings import Settings
 from leanref_service import dashboard, openapi, problems
 from leanref_service.guard import Guard
-from leanref_service.routes import batches, jobs, objects, operations
+from leanref_service.routes import batches, jobs, kimina, objects, operations
 from leanref_service.service import Service
 
 
@@ -35,9 +36,10 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
     )
     app.state.service = service
+    app.state.readers = CapacityLimiter(3)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     problems.install(app)
-    for module in (jobs, batches, objects, operations):
+    for module in (jobs, batches, objects, operations, kimina):
         app.include_router(module.router)
     dashboard.install(app)
     app.add_middleware(Guard, settings=settings, access=service.access)

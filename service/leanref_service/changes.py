@@ -35,6 +35,10 @@ class Changes:
         self._closed.set()
         self.notify(*self._waiters)
 
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
+
     def redis_problem(self) -> str | None:
         try:
             self._redis.ping()
@@ -80,7 +84,7 @@ class Changes:
                 event.clear()
                 value = await read()
                 left = deadline - time.monotonic()
-                if done(value) or left <= 0 or self._closed.is_set():
+                if done(value) or left <= 0 or self.closed:
                     return value
                 await asyncio.sleep(min(pace, left))
                 with suppress(TimeoutError):

@@ -12,9 +12,11 @@ from leanref.tree import Manifest
 from leanref.wire import Hashes, Options, ProblemDocument
 from leanref_service.problems import MEDIA_TYPE
 from leanref_service.routes.batches import BatchRequest
+from leanref_service.routes.kimina import CheckRequest
+from leanref_service.routes.operations import PruneRequest
 
 _REF = "#/components/schemas/{model}"
-_BODIES: list[type[BaseModel]] = [BatchRequest, Hashes, Manifest, ProblemDocument]
+_BODIES: list[type[BaseModel]] = [BatchRequest, CheckRequest, Hashes, Manifest, ProblemDocument, PruneRequest]
 
 
 def _job_model(name: str) -> type[BaseModel]:

@@ -33,7 +33,7 @@ _HASH = re.compile(SHA256_PATTERN)
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.store = Store(settings)
+        self.store = Store(settings, patience=60)
         self.access = Access(settings, self.store)
         self.changes = Changes(settings)
         self._announcer = Announcer(settings)
@@ -148,9 +148,10 @@ class Service:
         if not principal.sees_gold:  # Or an error message could quote any stored file to it.
             named = [
                 value
-                for name, value in body.items()
-                if name not in TREE_FIELDS and not name.endswith("_sha256") and isinstance(value, str)
-                if _HASH.fullmatch(value)
+                for name, field in body.items()
+                if name not in TREE_FIELDS and not name.endswith("_sha256")
+                for value in (field.values() if isinstance(field, dict) else [field])
+                if isinstance(value, str) and _HASH.fullmatch(value)
             ]
             if named and (missing := self.store.objects.missing(named, principal.id)):
                 raise NoSuchObject(missing[0])

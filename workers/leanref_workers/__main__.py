@@ -1,5 +1,6 @@
 """The worker's process: one Celery consumer, one warm pool, and threads that share it."""
 
+import gc
 import logging
 import os
 import signal
@@ -55,6 +56,7 @@ def main() -> int:
         return 2 if isinstance(error, InputError) else 3
     # Celery gets a thread rather than the process, since it could neither drain leases nor stop a sandbox.
     threading.Thread(target=consume, args=(settings, worker, stopping), name="celery", daemon=True).start()
+    gc.freeze()  # Or each full collection would walk all that has been imported.
     worker.start()
     while not stopping.wait(1):
         pass

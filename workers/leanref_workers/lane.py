@@ -5,6 +5,7 @@ between chunks.
 """
 
 import logging
+import math
 import threading
 from collections.abc import Callable
 
@@ -29,8 +30,8 @@ class Runners:
         self._held: list[Chunk] = []
         self._settling: set[Chunk] = set()
         self._idle = 0
-        # Whether the queue may hold anything, and whether it may hold something not yet compared with ours.
-        self._more = self._news = False
+        # As far as is known, the queue holds nothing of a priority higher than this.
+        self._ceiling = -math.inf
         self._draining = False
         self._threads = [
             threading.Thread(target=self._work, name=f"{name}-{number}", daemon=True)
@@ -46,7 +47,7 @@ class Runners:
     def offer(self) -> None:
         """There may be new work: claims it now if a thread is free, or else between two items."""
         with self._changed:
-            self._more = self._news = True
+            self._ceiling = math.inf
             if self._idle:
                 self._look()
                 self._changed.notify_all()
@@ -65,20 +66,20 @@ class Runners:
         return True
 
     def _look(self) -> None:
-        waiting = [chunk.job.priority for chunk in self._held if chunk.pending]
-        if self._draining or any(map(_is_suspect, self._held)) or not (self._news if waiting else self._more):
+        best = max((chunk.job.priority for chunk in self._held if chunk.pending), default=None)
+        floor = -math.inf if best is None else best
+        if self._ceiling <= floor or self._draining or any(map(_is_suspect, self._held)):
             return
         try:
-            chunk = self._claim(max(waiting, default=None))
+            chunk = self._claim(best)
         except StoreError:
-            chunk = None  # The heartbeat reports it, and offers again.
+            chunk = None  # The heartbeat reports it, and the next tick offers again.
         if chunk:
-            self._held.append(chunk)
-            self._held.sort(key=lambda held: -held.job.priority)
+            self._ceiling = chunk.job.priority
+            self._held = sorted([*self._held, chunk], key=lambda held: -held.job.priority)
             self._changed.notify_all()
         else:
-            self._news = False
-            self._more = bool(waiting)
+            self._ceiling = floor
 
     def _next(self) -> tuple[Chunk, Entry | None] | None:
         """An item to run, or a chunk to settle, or None when it is time to stop."""

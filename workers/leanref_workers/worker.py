@@ -33,7 +33,7 @@ class Worker:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self._settings = settings
         self._alone = alone
-        self._store = Store(settings)
+        self._store = Store(settings, patience=60)
         self._checker = Checker(settings)
         self._tools = Tools(settings, self._store, self._checker, Announcer(settings))
         self._sandbox: str | None = None
@@ -48,7 +48,9 @@ class Worker:
 
     def start(self) -> None:
         threading.Thread(target=self._prepare, name="sandbox", daemon=True).start()
-        for duty, seconds in ((self._beat, self._settings.lease_seconds / 6), (self._tick, _TICK_SECONDS)):
+        beat = self._settings.lease_seconds / 6
+        # Each in a thread of its own, so that waiting for a locked job never delays a heartbeat.
+        for duty, seconds in ((self._beat, beat), (self._recover, beat), (self._tick, _TICK_SECONDS)):
             self._timers.append(threading.Thread(target=self._repeat, args=(duty, seconds), daemon=True))
             self._timers[-1].start()
         log.info("worker started", extra={"worker": self.id, "slots": self._checker.slots})
@@ -139,6 +141,8 @@ class Worker:
             self._store.queue.renew([chunk.lease.token for chunk in chunks], self._settings.lease_seconds)
         self._environments = self._checker.environments()
         self._report()
+
+    def _recover(self) -> None:
         for job_id in self._store.queue.recover(self._settings.max_attempts):
             log.warning("recovered work from a lost worker", extra={"job": job_id})
             self._tools.announcer.changed(job_id)

@@ -1,18 +1,20 @@
 """What routes share: the service, the principal, raw bodies, and replies with `ETag` and `?wait`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
+from anyio import to_thread
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
-from starlette.concurrency import run_in_threadpool
 
 from leanref.hashing import sha256
 from leanref.store.tokens import Scope
 from leanref_service.access import Principal
 from leanref_service.service import Service
 
+T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 _bearer = HTTPBearer(auto_error=False, scheme_name="token", description="From `leanref token create`.")
 
@@ -25,11 +27,19 @@ async def _service(request: Request) -> Service:
 Services = Annotated[Service, Depends(_service)]
 
 
+async def briefly(request: Request, function: Callable[[], T]) -> T:
+    """Runs a short read in one of a few threads: more would only fight over the interpreter, and these
+    are never all taken by slow submissions."""
+    return await to_thread.run_sync(function, limiter=request.app.state.readers)
+
+
 def _needing(scope: Scope) -> Any:
-    def principal(
-        service: Services, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    async def principal(
+        request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Principal:
-        found = service.access.authenticate(bearer.credentials if bearer else None)
+        # Kimina's users may send the bare token.
+        secret = bearer.credentials if bearer else request.headers.get("authorization")
+        found = await briefly(request, partial((await _service(request)).access.authenticate, secret))
         found.require(scope)
         return found
 
@@ -112,7 +122,7 @@ async def watched(
         return ended or (until == "changed" and tag not in known)
 
     service = await _service(request)
-    body, tag, _ = await service.changes.wait(key, wait, lambda: run_in_threadpool(render), done, pace)
+    body, tag, _ = await service.changes.wait(key, wait, lambda: briefly(request, render), done, pace)
     headers = {"ETag": tag, "Cache-Control": "private, no-cache"}
     if tag in theirs or "*" in theirs:
         return Response(status_code=304, headers=headers)

@@ -40,7 +40,7 @@ def upload_object(service: Services, principal: Submitter, body: Body, response:
     return Stored(sha256=digest)
 
 
-@router.post("/objects/bulk", status_code=201, openapi_extra=binary_body("application/x-tar"))
+@router.post("/objects/bulk", status_code=201, openapi_extra=binary_body("application/x-tar", _OCTETS))
 def upload_objects(service: Services, principal: Submitter, body: Body) -> Hashes:
     """Stores each file of an archive, and gives their hashes in its order."""
     # Unpacked, it may be no larger than any other request.

@@ -1,13 +1,26 @@
 """Health, metrics and upkeep."""
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, ConfigDict, Field
 
+from leanref.reading import read_json
 from leanref.store.database import StoreError
-from leanref.wire import Readiness, Worker
+from leanref.store.prune import prune
+from leanref.wire import Pruned, Readiness, Worker
 from leanref_service.documents import worker_document
-from leanref_service.routes.common import Reader, Services
+from leanref_service.metrics import StoreCollector
+from leanref_service.routes.common import Admin, Body, Reader, Services, json_body
 
 router = APIRouter(tags=["operations"])
+
+
+class PruneRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    older_than_days: float = Field(ge=0, le=36_500)
+    dry_run: bool = False
 
 
 @router.get("/healthz")
@@ -43,3 +56,16 @@ def readiness(service: Services, response: Response) -> Readiness:
 def list_workers(service: Services, _: Reader) -> list[Worker]:
     """The live workers."""
     return [worker_document(worker) for worker in service.store.workers.live()]
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(service: Services, _: Reader) -> Response:
+    """Prometheus metrics for the whole service."""
+    return Response(generate_latest(StoreCollector(service.store)), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.post("/v1/prune", openapi_extra=json_body("PruneRequest"))
+def prune_jobs(service: Services, _: Admin, body: Body) -> Pruned:
+    """Removes old jobs and the objects that nothing needs. Frozen runs and scores stay."""
+    asked = read_json(body, "request").parse(PruneRequest)
+    return prune(service.store, asked.older_than_days, dry_run=asked.dry_run)

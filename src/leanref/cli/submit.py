@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -62,12 +62,14 @@ def read_labels(flags: Sequence[str] | None) -> dict[str, str]:
     return labels
 
 
-def connect(server: str | None, settings: "Settings") -> "Client":
+def connect(server: str | None, settings: "Settings | None" = None, patience: float = 120) -> "Client":
     from leanref.client import Client
+    from leanref.settings import load_settings
 
+    settings = settings or load_settings()
     if not (url := server or settings.server):
         raise InputError("this needs a service: give --server URL or set LEANREF_SERVER (see `leanref up`)")
-    return Client(url, settings.token.get_secret_value() if settings.token else None)
+    return Client(url, settings.token.get_secret_value() if settings.token else None, patience=patience)
 
 
 def wait_for(client: "Client", job: "Job", timeout: float | None = None) -> "Job":
@@ -81,6 +83,17 @@ def wait_for(client: "Client", job: "Job", timeout: float | None = None) -> "Job
         except KeyboardInterrupt:
             say(f"job {job.id} goes on; see `leanref jobs wait` and `leanref jobs cancel`")
             raise
+
+
+def exit_code(client: "Client", job: "Job", result: "dict[str, Any] | None" = None) -> int:
+    """The code with which the command that made an ended job would have exited."""
+    if job.state != "completed":
+        return 2 if job.bad_input else 3
+    if not (job.progress.failed or job.progress.limit or job.progress.error):
+        return 0
+    from leanref.cli import lean_report
+
+    return lean_report.exit_code(result or client.result(job.id))
 
 
 def run_job(

@@ -18,9 +18,10 @@ from leanref.store.workers import Workers
 class Store:
     """Opening it migrates the database. All of its parts may be used from any thread."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, patience: float = 0) -> None:
+        """`patience` is for how many seconds to wait for a database server that is still starting."""
         self.database = database = Database(settings)
-        database.migrate()
+        database.migrate(patience)
         self.objects = ObjectStore(database)
         self.transitions = Transitions(database, self.objects)
         self.jobs = Jobs(database, self.objects, self.transitions)

@@ -163,11 +163,17 @@ class Database:
                 return None
             return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
-    def migrate(self) -> None:
+    def migrate(self, patience: float = 0) -> None:
         """Creates the schema or brings it up to date. Safe to run from many processes at once."""
-        if self.file is None:
-            self._upgrade()
-            return
+        deadline = time.monotonic() + patience
+        while self.file is None:
+            try:
+                self._upgrade()
+                return
+            except StoreError:
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.5)
         try:
             self.file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with filelock.FileLock(f"{self.file}.lock"):

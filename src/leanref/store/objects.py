@@ -44,6 +44,7 @@ class ObjectStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._insert = database.insert(objects).on_conflict_do_nothing()
+        self._upsert = database.upsert(objects)
 
     def get(self, digest: str) -> bytes:
         with self._database.read() as connection:
@@ -57,8 +58,8 @@ class ObjectStore:
     def put(self, data: bytes) -> str:
         return self.upload([data])[0]
 
-    def add(self, connection: sa.Connection, held: Mapping[str, bytes]) -> None:
-        """Stores objects as part of the caller's transaction."""
+    def add(self, connection: sa.Connection, held: Mapping[str, bytes], *, afresh: bool = False) -> None:
+        """Stores objects in the caller's transaction. `afresh` mends old copies, and makes them recent."""
         if not held:
             return
         now = self._database.now(connection)
@@ -66,7 +67,7 @@ class ObjectStore:
             {"sha256": digest, "size": len(held[digest]), "created_at": now, "data": held[digest]}
             for digest in sorted(held)  # One order for all writers, so that none deadlock.
         ]
-        connection.execute(self._insert, rows)
+        connection.execute(self._upsert if afresh else self._insert, rows)
 
     def upload(self, contents: Iterable[bytes], owner: str | None = None) -> list[str]:
         """Stores objects, mending any damaged copy, and notes that `owner` holds them."""
@@ -76,12 +77,7 @@ class ObjectStore:
             return []
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
-            now = self._database.now(connection)
-            rows = [
-                {"sha256": digest, "size": len(data), "created_at": now, "data": data}
-                for digest, data in held.items()
-            ]
-            connection.execute(self._database.upsert(objects), rows)
+            self.add(connection, held, afresh=True)
             if owner is not None:
                 connection.execute(
                     self._database.insert(uploads).on_conflict_do_nothing(),

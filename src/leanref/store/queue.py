@@ -129,7 +129,7 @@ class Queue:
         new: Outcomes,
         objects: Mapping[str, bytes],
     ) -> None:
-        self._objects.add(connection, objects)
+        self._objects.add(connection, objects, afresh=True)  # Until the job ends, only their age spares them.
         fresh = sorted(new.keys() - _done(connection, job, min(new), max(new))) if new else []
         if fresh:
             rows = [{"job": job.seq, "position": at, "outcome": new[at]} for at in fresh]
