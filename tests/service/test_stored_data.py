@@ -1,0 +1,54 @@
+"""A database made by leanref 0.1.0, which every later version must open. Never regenerate it."""
+
+import gzip
+import json
+from pathlib import Path
+
+from fastapi.testclient import TestClient
+
+from leanref.hashing import sha256
+from leanref.settings import load_settings
+from leanref_service.app import create_app
+from services import running_service
+from support import leanref, leanref_json
+
+DATA = Path(__file__).parent / "data"
+EXPECTED = json.loads((DATA / "leanref-0.1.0.json").read_text())
+HEADERS = {"Authorization": f"Bearer {EXPECTED['token']}"}
+
+
+def restore(home):
+    (home / "leanref.db").write_bytes(gzip.decompress((DATA / "leanref-0.1.0.db.gz").read_bytes()))
+
+
+def test_its_jobs_results_and_token_still_serve(home):
+    restore(home)
+    app = create_app(load_settings(redis_url=f"unix://{home}/no-redis"))
+    with TestClient(app, base_url="http://127.0.0.1", headers=HEADERS) as api:
+        jobs = api.get("/v1/jobs", params={"label": "fixture=0.1.0"}).json()["jobs"]
+        assert {job["id"]: [job["kind"], job["state"], job["result_sha256"]] for job in jobs} == EXPECTED[
+            "jobs"
+        ]
+        for job in (job for job in jobs if job["state"] == "completed"):
+            assert api.get(f"/v1/jobs/{job['id']}/result").json()["result_sha256"] == job["result_sha256"]
+            for digest in job["files"].values():
+                assert sha256(api.get(f"/v1/objects/{digest}").content) == digest
+
+
+def test_its_queued_job_still_runs_and_its_frozen_run_verifies(home, tmp_path):
+    restore(home)
+    ids = {(kind, state): name for name, (kind, state, _) in EXPECTED["jobs"].items()}
+    with running_service(home) as service:
+        env = {"LEANREF_SERVER": service.url, "LEANREF_TOKEN": EXPECTED["token"]}
+        result = leanref_json("jobs", "wait", ids["check-lean", "queued"], env=env, code=0)
+        assert [item["verdict"] for item in result["items"]] == ["passed"]
+        leanref(
+            "jobs",
+            "download",
+            ids["prose-freeze", "completed"],
+            "--output",
+            tmp_path / "run",
+            env=env,
+            code=0,
+        )
+    leanref("verify", tmp_path / "run", code=0)
