@@ -53,9 +53,12 @@ private def fillByStatement (context : Compare.Context) (hole : Hole) (name : Na
   let isExample (candidate : Name) := candidate.components.contains `_example
   let candidates := context.actual.names.reverse.filter fun candidate =>
     match context.actual.kernel.find? candidate with
-    | some (.thmInfo _) => true
+    | some (.thmInfo _) => isExample candidate || !(privateToUserName candidate).isInternalDetail
     | some (.defnInfo _) => isExample candidate || !isProof
     | _ => false
+  -- Beside a public theorem or an example, a private one is a helper and not the answer.
+  let offered := candidates.filter fun candidate => !isPrivateName candidate || isPrivateName name
+  let candidates := if offered.isEmpty then candidates else offered
   let mut matching := #[]
   let mut nearest := none
   for candidate in candidates do
@@ -95,6 +98,7 @@ private def compareWithSource (imported : Imported) (actual : Replayed) (referen
     let path : System.FilePath := s!"/tmp/source.{index}"
     IO.FS.writeBinFile path part
     return path
+  restoreImports
   let some (data, _) := (← readModuleDataParts paths).back? | throwThe IO.Error (.userError "no source module")
   let differs (message : String) : Finding := ⟨"statement-mismatch", reference, message⟩
   for entry in data.imports do

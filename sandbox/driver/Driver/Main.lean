@@ -45,7 +45,10 @@ private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : I
       if ← forkItem (← field Nat order "timeout_ms").toUInt64 (← field Nat order "output_bytes").toUInt64 then
         serveItem imported
     | "warm" =>
+      -- Parked first, so that the imports which the text reads, as most items will, stay mapped.
+      parkImports
       imported ← warm imported (← field String order "text")
+      tidyHeap
       sendReady
     | _ => break
 

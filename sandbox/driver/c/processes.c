@@ -39,15 +39,17 @@ static void end_descendants(void) {
   while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR);
 }
 
+static bool watchdog_killed;
+
 /* The first process waits here. When it exits, the kernel ends every other process in the sandbox. */
-static int wait_while_input_is_open(pid_t child, bool watch_memory) {
+static int wait_while_input_is_open(pid_t child, uint64_t memory) {
   struct pollfd events[] = {{0, POLLRDHUP, 0}, {exit_of(child), POLLIN, 0}};
-  uint64_t memory = watch_memory ? setting("LEANREF_WATCH_MB") << 20 : 0;
   int status;
+  watchdog_killed = false;
   while (waitpid(child, &status, WNOHANG) != child) {
-    poll(events, 2, memory || events[1].fd < 0 ? 100 : -1);
+    poll(events, 2, memory || events[1].fd < 0 ? 10 * WATCH_MS : -1);
     if (events[0].revents) _exit(0);
-    if (memory && item_usage().bytes > memory) kill(-1, SIGKILL);
+    if (memory && item_usage().bytes > memory) watchdog_killed = !kill(-1, SIGKILL);
   }
   close(events[1].fd);
   end_descendants();
@@ -87,7 +89,7 @@ __attribute__((constructor)) static void start(int argc, char **argv) {
     execvp(argv[1], argv + 1);
     die(argv[1]);
   }
-  int status = wait_while_input_is_open(child, true);
+  int status = wait_while_input_is_open(child, setting("LEANREF_WATCH_MB") << 20);
   _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
@@ -110,10 +112,11 @@ uint8_t leanref_fork_header(void) {
   pid_t child = fork();
   if (child < 0) die("fork");
   if (child == 0) return prctl(PR_SET_CHILD_SUBREAPER, 1), true;
-  int status = wait_while_input_is_open(child, false);
+  /* This holds the import itself. Twice the limit, as an item and its parent each count the pages they share. */
+  int status = wait_while_input_is_open(child, setting("LEANREF_WATCH_MB") << 21);
   char text[128];
   snprintf(text, sizeof text, "{\"event\":\"left\",\"status\":%d,\"memory\":%s,\"clean\":%s}", status,
-           oom_kills() > kills ? "true" : "false", empty_scratch() ? "true" : "false");
+           watchdog_killed || oom_kills() > kills ? "true" : "false", empty_scratch() ? "true" : "false");
   send_text(text);
   return false;
 }

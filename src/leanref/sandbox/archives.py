@@ -1,11 +1,13 @@
 """Tar streams to and from the Docker engine, which never has a folder of the host mounted."""
 
 import os
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from leanref.errors import Fault
 from leanref.limits import MIB
 
 
@@ -45,9 +47,33 @@ def pack(
 
 
 def unpack(stream: Iterable[bytes], folder: Path) -> None:
-    """Unpacks what a sandbox wrote, so nothing in it may lead outside the folder."""
+    """Unpacks what a sandbox wrote, so nothing in it may lead outside the folder.
+
+    Not `extractall`: the first releases of Python 3.11, Debian 12's among them, have no filter for it.
+    """
+    folder = folder.resolve()
+
+    def inside(path: Path) -> Path:
+        if not Path(os.path.realpath(path)).is_relative_to(folder):
+            raise Fault(f"the sandbox left {path.name}, which leads outside its folder")
+        return path
+
     with tempfile.TemporaryFile(dir=folder.parent) as file:
         file.writelines(stream)
         file.seek(0)
         with tarfile.open(fileobj=file) as archive:
-            archive.extractall(folder, filter="data")
+            links = [member for member in archive if member.issym()]
+            for member in archive:
+                path = inside(folder / member.name)
+                if member.isdir():
+                    path.mkdir(parents=True, exist_ok=True)
+                elif (member.isfile() or member.islnk()) and (content := archive.extractfile(member)):
+                    with path.open("wb") as copy:
+                        shutil.copyfileobj(content, copy)
+                    path.chmod(0o755 if member.mode & 0o100 else 0o644)
+                    os.utime(path, (member.mtime, member.mtime))
+    # Links come last, so that no file is written through one.
+    for link in links:
+        inside(folder / link.name).symlink_to(link.linkname)
+    for link in links:
+        inside(folder / link.name)

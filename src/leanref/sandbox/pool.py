@@ -11,8 +11,10 @@ from leanref.limits import MIB, Limits
 from leanref.sandbox.base import Backend, Spec
 from leanref.sandbox.driver import Ended, ImportFailed, Imports, Sandbox
 
-# A header that has served this many items is likely to serve more, so is worth warming and keeping.
+# A header that has served this many items is likely to serve more, so is worth keeping.
 _POPULAR = 4
+# Warming costs a few seconds, and saves a part of one for each item.
+_WARM_AFTER = 10
 _SANDBOXES_PER_SLOT = 4
 
 
@@ -140,7 +142,7 @@ class Lease:
         try:
             if sandbox.imports != imports:
                 sandbox.load(imports, self.cancel)
-            for text in warm_ups if sandbox.uses >= _POPULAR else ():
+            for text in warm_ups if sandbox.uses >= _WARM_AFTER else ():
                 if text not in sandbox.warmed:
                     sandbox.warm(text, self.cancel)
             ended = sandbox.run(request, frames, limits, self.cancel)

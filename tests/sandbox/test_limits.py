@@ -1,0 +1,196 @@
+"""Each test names one abuse and its outcome. Afterwards the next check passes and nothing is left."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from checking import BACKENDS, check_text, new_checker, outcome, said
+from leanref.errors import Cancelled
+from leanref.lean.checker import Checker
+from leanref.sandbox.base import Command
+from leanref.settings import load_settings
+from sandboxes import containers_of, processes_of
+from services import eventually
+
+SMALL = {"parallel": 1, "memory_mb": 1536, "scratch_mb": 16, "processes": 48}
+LOOP = "partial def spin (n : Nat) : IO Unit := spin (n + 1)\n#eval spin 0"
+GOOD = "example : True := trivial"
+
+
+@pytest.fixture(scope="module", params=BACKENDS)
+def shared(request):
+    new_checker(request.param).close()
+    checker = Checker(load_settings(sandbox=request.param, **SMALL))
+    checker.variables["MARK"] = f"{request.param}-{os.getpid()}"
+    yield checker
+    checker.close()
+    assert not processes_of(checker.variables["MARK"])
+    assert not containers_of(checker.backend(checker.toolchain()))
+
+
+@pytest.fixture
+def checker(shared):
+    yield shared
+    after = check_text(
+        f'#eval do\n  unless (← System.FilePath.readDir "/tmp").isEmpty do throw (IO.userError "left")\n{GOOD}',
+        shared,
+    )
+    assert outcome(after) == "passed", said(after)
+    # The first process and the one that holds the imports.
+    assert len(processes_of(shared.variables["MARK"])) <= 2
+
+
+def test_an_endless_loop_times_out_and_costs_no_new_import(checker):
+    check_text(GOOD, checker)
+    before = {process.pid for process in processes_of(checker.variables["MARK"])}
+    assert outcome(check_text(LOOP, checker, timeout=1)) == "limit timeout"
+    assert {process.pid for process in processes_of(checker.variables["MARK"])} == before
+
+
+def test_memory_growth_is_stopped(checker):
+    text = """#eval show IO Unit from do
+  let mut held := #[]
+  for i in [0:400] do held := held.push (Array.replicate (2000000 + i) i)
+  IO.println held.size"""
+    assert outcome(check_text(text, checker)) == "limit memory"
+
+
+def test_a_process_flood_is_refused_and_its_processes_die(checker):
+    text = """#eval show IO Unit from do
+  let mut children := #[]
+  for _ in [0:200] do
+    try children := children.push (← IO.Process.spawn { cmd := "cadical", stdin := .piped, stdout := .null, setsid := true })
+    catch _ => break
+  IO.println s!"started {children.size}."
+"""
+    item = check_text(text, checker)
+    assert 5 < int(said(item).split("started ")[1].split(".")[0]) < SMALL["processes"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#eval IO.println (\"\".pushn 'x' 300000)",
+        '#eval show IO Unit from do\n  discard <| IO.wait (← IO.asTask (prio := .dedicated) do repeat IO.println "flood")',
+    ],
+    ids=["messages", "standard output"],
+)
+def test_an_output_flood_is_cut_off(checker, text):
+    item = check_text(text, checker)
+    assert outcome(item) == "limit output"
+    assert len(said(item)) < 1000
+
+
+def test_deep_recursion_ends_only_its_own_check(checker):
+    item = check_text("partial def down (n : Nat) : Nat := down (n + 1) + 1\n#eval down 0", checker)
+    assert outcome(item) in ("crash", "limit memory"), said(item)
+
+
+def test_scratch_fills_up(checker):
+    text = '#eval for i in [0:64] do IO.FS.writeFile s!"/tmp/{i}" ("".pushn \'x\' 1000000)'
+    assert "no space left" in said(check_text(text, checker)).lower()
+
+
+def test_scratch_that_cannot_be_emptied_costs_the_sandbox(checker):
+    text = '#eval IO.FS.createDirAll ("/tmp" ++ String.join (List.replicate 100 "/d"))'
+    assert outcome(check_text(text, checker)) == "passed"
+
+
+@pytest.mark.parametrize(
+    "path", ["/x", "/opt/lean/lib/lean/X.olean", "/opt/driver/x", "/dev/shm/x", "/dev/x"]
+)
+def test_nothing_outside_scratch_can_be_written(checker, path):
+    item = check_text(f'#eval IO.FS.writeFile "{path}" "x"', checker)
+    assert outcome(item) == "compile-error"
+    assert path in said(item)
+
+
+def test_the_hosts_files_and_variables_are_absent(checker, tmp_path, monkeypatch):
+    (tmp_path / "secret").write_text("the host's own")
+    assert "no such file" in said(check_text(f'#eval IO.FS.readFile "{tmp_path}/secret"', checker)).lower()
+    assert said(check_text('#eval IO.getEnv "PYTEST_CURRENT_TEST"', checker)) == "none"
+
+
+def test_an_item_has_no_privileges(checker):
+    status = said(check_text('#eval do IO.print (← IO.FS.readFile "/proc/self/status")', checker))
+    fields = {name: value.split() for name, _, value in (line.partition(":") for line in status.splitlines())}
+    assert "0" not in fields["Uid"] + fields["Gid"]
+    assert int(fields["CapEff"][0], 16) == int(fields["CapPrm"][0], 16) == 0
+    assert (fields["NoNewPrivs"], fields["Seccomp"]) == (["1"], ["2"])
+
+
+CONNECT = """import Std.Async.TCP
+open Std.Async Std.Net
+def main (arguments : List String) : IO Unit := do
+  let client ← TCP.Socket.Client.mk
+  (client.connect (SocketAddressV4.mk (.ofParts 127 0 0 1) arguments[0]!.toNat!.toUInt16)).block
+"""
+
+
+def test_a_listener_on_the_host_cannot_be_reached(checker, tmp_path):
+    """The command is not confined as an item is, so this is the sandbox's own doing."""
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work" / "Connect.lean").write_text(CONNECT)
+    lean = checker.toolchain()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        arguments = ("lean", "--run", "Connect.lean", str(listener.getsockname()[1]))
+
+        def attempt(network):
+            command = Command(arguments, tmp_path / "work", network)
+            return checker.backend(lean).run(checker.spec(lean, checker.limits()), command, threading.Event())
+
+        code, output = attempt(network=False)
+        assert code == 1
+        assert "refused" in output or "unreachable" in output
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+        # The same program does get through where a network is granted.
+        assert attempt(network=True) == (0, "")
+        listener.accept()[0].close()
+
+
+def test_cancelling_ends_the_check(checker):
+    cancel, mark = threading.Event(), checker.variables["MARK"]
+    threading.Timer(1, cancel.set).start()
+    with pytest.raises(Cancelled):
+        check_text(LOOP, checker, cancel)
+    assert not processes_of(mark)
+
+
+def test_a_lost_sandbox_is_replaced(checker):
+    check_text(GOOD, checker)
+    for process in processes_of(checker.variables["MARK"]):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    assert outcome(check_text(GOOD, checker)) == "passed"
+
+
+WORKER = """
+import sys, threading
+from leanref.lean.checker import Checker
+from leanref.lean.checks import check_file
+from leanref.lean.project import Project
+from leanref.settings import load_settings
+checker = Checker(load_settings(sandbox=sys.argv[1]))
+checker.variables["MARK"] = sys.argv[2]
+checker.check(Project({}), checker.limits(), threading.Event(), lambda s: check_file(s, sys.argv[3], "M", []))
+"""
+
+
+def test_nothing_outlives_a_killed_worker(shared):
+    mark = f"killed-{os.getpid()}"
+    worker = subprocess.Popen([sys.executable, "-c", WORKER, shared.settings.sandbox, mark, LOOP])
+    try:
+        eventually(lambda: len(processes_of(mark)) == 3, what="the item to start")
+    finally:
+        worker.send_signal(signal.SIGKILL)
+        worker.wait()
+    eventually(lambda: not processes_of(mark), what="the sandbox to end")
