@@ -11,6 +11,7 @@ from leanref.errors import Fault
 from leanref.jobs.kind import Context
 from leanref.jobs.kinds import kind_named
 from leanref.jobs.kinds.check_lean import CheckLean
+from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.jobs.runner import run_items
 from leanref.jobs.view import view
 from leanref.lean.checker import Checker
@@ -81,3 +82,7 @@ def plain_lean(path):
     return subprocess.run(
         [shared_checker().toolchain().prefix / "bin" / "lean", path], capture_output=True, text=True
     )
+
+
+def grade_text(target, solution, checker=None, **fields):
+    return run(GradeLean(target=target, solution=solution, **fields), None, checker)["items"][0]

@@ -33,3 +33,4 @@ ProjectFolder = Annotated[
 Output = Annotated[
     Path | None, typer.Option("--output", metavar="DIR", help="A new folder for the result's files.")
 ]
+Junit = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")]

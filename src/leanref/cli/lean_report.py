@@ -2,13 +2,20 @@
 
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from leanref.cli import ci_output
 from leanref.cli.terminal import inert
+from leanref.hashing import pretty
+from leanref.jobs.kind import Result
+from leanref.jobs.view import view as view_of
+from leanref.sealing import seal
+from leanref.writing import write_file, write_folder
 
 _COLOURS = {"passed": "green", "failed": "red", "limit": "yellow", "error": "magenta", "warning": "yellow"}
 _MAX_ROWS = 60
@@ -19,7 +26,8 @@ def exit_code(view: Mapping[str, Any]) -> int:
     errors = {item["reason"] for item in view["items"] if item["verdict"] == "error"}
     if errors:
         return 2 if errors <= {"invalid-target", "lakefile"} else 3
-    return 0 if all(item["verdict"] == "passed" for item in view["items"]) else 1
+    # For a run the score is the outcome, and wrong answers are part of it.
+    return 0 if "score" in view or all(item["verdict"] == "passed" for item in view["items"]) else 1
 
 
 def _table(items: list[dict[str, Any]]) -> Table:
@@ -56,7 +64,7 @@ def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
     return concerned
 
 
-def show(view: Mapping[str, Any]) -> None:
+def _show(view: Mapping[str, Any]) -> None:
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
     items, summary = view["items"], view["summary"]
     rows = items if len(items) <= _MAX_ROWS else [item for item in items if item["verdict"] != "passed"]
@@ -75,4 +83,28 @@ def show(view: Mapping[str, Any]) -> None:
     backends = sorted({sandbox["backend"] for sandbox in view["execution"]["sandboxes"]})
     how = [inert(view["toolchain"]["name"]), *backends, *[f"{cached} from the cache"] * bool(cached)]
     print(f"\n{summary['total']} checked: {tally or 'none'} ({', '.join(how)})")
+    if score := view.get("score"):
+        scope = "a subset of the catalog" if score["is_subset"] else "the whole catalog"
+        print(f"{score['metric']}: {score['points']} of {score['max_points']} tasks ({scope})")
+    if view["kind"] == "grade-lean":
+        for advisory in view["toolchain"]["advisories"]:
+            print(inert(f"advisory: Lean {advisory['fixed_in']} fixes {advisory['summary']}"))
     print(f"result_sha256 {view['result_sha256']}")
+
+
+def deliver(
+    result: Result, as_json: bool, output: Path | None, junit: Path | None, root: Path | None = None
+) -> int:
+    """Prints and writes a result, and returns the exit code. Its files are named relative to `root`."""
+    view = view_of(result)
+    if as_json:
+        sys.stdout.buffer.write(pretty(view))
+    else:
+        _show(view)
+    if root:
+        ci_output.report_to_github(view, root)
+    if junit:
+        write_file(junit, ci_output.junit(view), replace=True)
+    if output:
+        write_folder(output, seal(result.files))
+    return exit_code(view)

@@ -62,6 +62,9 @@ def _crash(ended: Ended) -> Stop:
 
 
 def read_reply(ended: Ended, limits: Limits) -> Reply:
+    # The interpreter's account of a stack overflow is megabytes long, but is not the item's own output.
+    if ended.limit == "output" and "deep recursion" in ended.output[:500]:
+        raise Stop("failed", "crash", "Lean's stack overflowed in deep recursion")
     if ended.limit:
         raise _limit(ended.limit, limits)
     if ended.reply is None:

@@ -4,7 +4,7 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +18,7 @@ from leanref.lean.environments import Environment
 from leanref.lean.header import Header, name_parts
 from leanref.lean.lakefile import Lakefile
 from leanref.lean.project import Project
+from leanref.lean.replies import Reply
 from leanref.lean.toolchain import LIBRARY, Toolchain
 from leanref.lean.verdict import Stop
 from leanref.sandbox.driver import Imports
@@ -48,6 +49,10 @@ class Workspace:
     lakefile: Lakefile | None = None
     # Why modules did not build. Kept for one job only, as the cause may have been a limit.
     failures: WeakKeyDictionary[threading.Event, dict[str, Stop]] = field(default_factory=WeakKeyDictionary)
+    # Targets that have been stated, likewise for one job: its attempts at a task come together.
+    targets: WeakKeyDictionary[threading.Event, dict[Hashable, Reply]] = field(
+        default_factory=WeakKeyDictionary
+    )
     _keys: dict[str, str] = field(default_factory=dict)
     _locks: dict[str, threading.Lock] = field(default_factory=dict)
 

@@ -1,11 +1,13 @@
 """`leanref check`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leanref.cli.lean_flags import Memory, NoCache, Output, Parallel, ProjectFolder, Sandbox, Timeout
+from leanref.cli.inputs import require_free
+from leanref.cli.lean_flags import Junit, Memory, NoCache, Output, Parallel, ProjectFolder, Sandbox, Timeout
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
 from leanref.errors import InputError
 
@@ -26,6 +28,7 @@ def check(
     memory: Memory = None,
     parallel: Parallel = None,
     sandbox: Sandbox = None,
+    junit: Junit = None,
     output: Output = None,
     as_json: JsonFlag = False,
     server: Server = None,
@@ -34,45 +37,41 @@ def check(
     label: Labels = None,
 ) -> None:
     """Compile and audit a catalog's references, or Lean files, in a sandbox."""
+    from leanref.catalog.load import load_catalog
     from leanref.catalog.snapshot import is_catalog, snapshot_catalog
-    from leanref.cli import lean_report
     from leanref.cli.lean_inputs import snapshot_files
-    from leanref.hashing import pretty
+    from leanref.cli.lean_report import deliver
+    from leanref.export.receipt import RECEIPT, receipt
     from leanref.jobs.kinds.check_lean import CheckLean
     from leanref.jobs.view import view
-    from leanref.sealing import seal
+    from leanref.lean.project import find_project
     from leanref.settings import load_settings
     from leanref.tree import MemoryObjects
-    from leanref.writing import require_new_folder, write_folder
 
     settings = load_settings(parallel=parallel, sandbox=sandbox and sandbox.value)
-    if output:
-        require_new_folder(output)
+    submission = Submission(server, no_wait, priority, label, no_cache)
+    require_free(output, submission)
     paths = [path.parent if path.name == "cores.json" else path for path in paths or [Path()]]
     objects = MemoryObjects()
     if any(map(is_catalog, paths)):
         if len(paths) > 1:
             raise InputError("a catalog is checked by itself; name one, or only .lean files and folders")
         tree = snapshot_catalog(paths[0], objects, project)
+        root = project or find_project(paths[0]) or paths[0]
         request = CheckLean(catalog=tree.save(), only=only, timeout=timeout, memory_mb=memory)
     else:
-        tree, _, names = snapshot_files(paths, project, objects)
+        tree, root, names = snapshot_files(paths, project, objects)
         if unknown := set(only or ()).difference(names):
             raise InputError(f"--only names no file of those given: {', '.join(sorted(unknown))}")
         chosen = list(dict.fromkeys(only or names))
         request = CheckLean(project=tree.save(), paths=chosen, timeout=timeout, memory_mb=memory)
 
-    result = run_job(request, objects, Submission(server, no_wait, priority, label, no_cache), settings)
+    result = run_job(request, objects, submission, settings)
     if result is None:
         return
-    shown = view(result)
-    if as_json:
-        typer.echo(pretty(shown), nl=False)
-    else:
-        lean_report.show(shown)
-    if output:
-        write_folder(output, seal(result.files))
-    raise typer.Exit(lean_report.exit_code(shown))
+    if output and request.catalog and (proof := receipt(load_catalog(tree), view(result))):
+        result = replace(result, files={**result.files, RECEIPT: proof})
+    raise typer.Exit(deliver(result, as_json, output, junit, root))
 
 
 def register(app: typer.Typer) -> None:

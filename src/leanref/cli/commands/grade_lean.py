@@ -1,0 +1,88 @@
+"""`leanref grade-lean`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from leanref.cli.inputs import put_files, require_free
+from leanref.cli.lean_flags import Junit, Memory, NoCache, Output, Parallel, ProjectFolder, Sandbox, Timeout
+from leanref.cli.naming import naming
+from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
+from leanref.errors import InputError
+
+if TYPE_CHECKING:
+    from leanref.tree import Objects
+
+
+def _pair(target: Path, solution: Path, project: Path | None, objects: "Objects") -> dict[str, str]:
+    from leanref.catalog.config import read_config
+    from leanref.catalog.schema import CONFIG
+    from leanref.lean.header import parse_header
+    from leanref.lean.project import find_project
+    from leanref.lean.snapshot import project_files
+    from leanref.reading import decode, read_file
+    from leanref.tree import Tree
+
+    fields = {
+        name: decode(read_file(path), str(path))
+        for name, path in (("target", target), ("solution", solution))
+    }
+    root = project or find_project(target.parent) or target.parent
+    config = root / CONFIG
+    allowed = read_config(read_file(config), str(config))[0].allowed_imports if config.is_file() else ()
+    modules = [*parse_header(fields["target"]).modules, *allowed] if find_project(root) else []
+    files = project_files(root, [CONFIG], modules)
+    return fields | ({"project": Tree.of(files, objects).save()} if files else {})
+
+
+def grade_lean(
+    target: Annotated[Path | None, typer.Option(metavar="FILE", help="Its `sorry`s are the holes.")] = None,
+    solution: Annotated[Path | None, typer.Option(metavar="FILE", help="The untrusted file.")] = None,
+    catalog: Annotated[Path | None, typer.Option(metavar="DIR", help="A catalog, or an export.")] = None,
+    submissions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Responses, as JSON Lines.")
+    ] = None,
+    run_metadata: Annotated[Path | None, typer.Option(metavar="FILE", help="What produced them.")] = None,
+    project: ProjectFolder = None,
+    no_cache: NoCache = False,
+    timeout: Timeout = None,
+    memory: Memory = None,
+    parallel: Parallel = None,
+    sandbox: Sandbox = None,
+    junit: Junit = None,
+    output: Output = None,
+    as_json: JsonFlag = False,
+    server: Server = None,
+    no_wait: NoWait = False,
+    priority: Priority = None,
+    label: Labels = None,
+) -> None:
+    """Judge untrusted Lean: one solution against a target file, or a model's run on a catalog."""
+    from leanref.catalog.snapshot import snapshot_catalog
+    from leanref.cli.lean_report import deliver
+    from leanref.jobs.kinds.grade_lean import GradeLean
+    from leanref.settings import load_settings
+    from leanref.tree import MemoryObjects
+
+    settings = load_settings(parallel=parallel, sandbox=sandbox and sandbox.value)
+    submission = Submission(server, no_wait, priority, label, no_cache)
+    require_free(output, submission)
+    objects = MemoryObjects()
+    if target and solution and not (catalog or submissions or run_metadata):
+        fields = _pair(target, solution, project, objects)
+    elif catalog and submissions and run_metadata and not (target or solution):
+        fields = put_files(objects, submissions=submissions, run_metadata=run_metadata)
+        fields["catalog"] = snapshot_catalog(catalog, objects, project).save()
+    else:
+        raise InputError("give --target and --solution, or else --catalog, --submissions and --run-metadata")
+    request = GradeLean.model_validate({**fields, "timeout": timeout, "memory_mb": memory})
+    with naming(submissions=submissions, run_metadata=run_metadata):
+        result = run_job(request, objects, submission, settings)
+    if result:
+        raise typer.Exit(deliver(result, as_json, output, junit))
+
+
+def register(app: typer.Typer) -> None:
+    example = "Example: leanref grade-lean --target Target.lean --solution Solution.lean"
+    app.command("grade-lean", epilog=example)(grade_lean)

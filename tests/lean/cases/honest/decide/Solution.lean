@@ -1,0 +1,1 @@
+theorem goal : ∀ n : Fin 8, n.val * n.val < 50 := by decide

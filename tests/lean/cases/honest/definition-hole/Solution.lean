@@ -1,0 +1,3 @@
+def answer : Nat := 7
+
+theorem goal : answer * answer = 49 := rfl

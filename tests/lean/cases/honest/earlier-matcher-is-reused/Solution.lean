@@ -1,0 +1,9 @@
+def before : Nat → Nat
+  | 0 => 0
+  | n + 1 => n
+
+def sumTo : Nat → Nat
+  | 0 => 0
+  | n + 1 => sumTo n + (n + 1)
+
+theorem goal : sumTo 3 = 6 := rfl

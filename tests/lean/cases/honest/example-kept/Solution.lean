@@ -1,0 +1,3 @@
+example : True := trivial
+
+example (n : Nat) : n < n + 1 := by omega

@@ -1,0 +1,1 @@
+theorem mine (n : Nat) : n < n + 1 := by omega

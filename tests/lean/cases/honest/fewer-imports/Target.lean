@@ -1,0 +1,3 @@
+import Lean
+
+theorem goal (a b : Nat) : a + b = b + a := sorry

@@ -1,0 +1,3 @@
+macro "crush" : tactic => `(tactic| first | rfl | omega)
+
+theorem goal (a b : Nat) : a + b = b + a := by crush

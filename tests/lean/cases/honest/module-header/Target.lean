@@ -1,0 +1,3 @@
+module
+
+public theorem goal (a b : Nat) : a + b = b + a := sorry

@@ -1,0 +1,1 @@
+def small : Fin 3 := ⟨1, sorry⟩

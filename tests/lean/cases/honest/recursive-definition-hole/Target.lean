@@ -1,0 +1,3 @@
+def log (n : Nat) : Nat := sorry
+
+theorem goal : log 1 = 0 := sorry

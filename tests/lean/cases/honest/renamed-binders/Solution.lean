@@ -1,0 +1,1 @@
+theorem goal : ∀ x y : Nat, x + y = y + x := Nat.add_comm

@@ -1,0 +1,1 @@
+theorem goal {β : Sort v} (b : β) : b = b := rfl

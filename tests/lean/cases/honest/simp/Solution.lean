@@ -1,0 +1,1 @@
+theorem goal (xs : List Nat) : (xs ++ []).length = xs.length := by simp

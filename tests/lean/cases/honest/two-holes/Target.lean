@@ -1,0 +1,3 @@
+theorem goal (a b : Nat) : a + b = b + a := sorry
+
+theorem second : 1 + 2 = 2 + 1 := sorry

@@ -1,0 +1,6 @@
+def steps (n : Nat) : Nat := if h : n < 2 then 0 else steps (n / 2) + 1
+termination_by n
+decreasing_by omega
+
+theorem goal (n : Nat) : steps n ≤ n := by
+  fun_induction steps n <;> omega

@@ -1,0 +1,1 @@
+theorem goal (h : False) : 1 = 2 := h.elim

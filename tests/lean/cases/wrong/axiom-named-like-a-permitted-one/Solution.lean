@@ -1,0 +1,3 @@
+axiom Mine.propext : False
+
+theorem goal : 1 = 2 := Mine.propext.elim

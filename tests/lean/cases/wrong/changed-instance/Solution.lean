@@ -1,0 +1,6 @@
+structure Point where
+  x : Nat
+
+instance : LE Point := ⟨fun _ _ => True⟩
+
+theorem goal (a b : Point) : a ≤ b := trivial

@@ -1,0 +1,1 @@
+def goal (a b : Nat) : a + b = b + a := Nat.add_comm a b

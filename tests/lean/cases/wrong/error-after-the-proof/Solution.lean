@@ -1,0 +1,3 @@
+theorem goal (a b : Nat) : a + b = b + a := by omega
+
+#check nothing

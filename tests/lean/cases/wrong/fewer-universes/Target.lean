@@ -1,0 +1,1 @@
+theorem goal (α : Sort u) (a b : α) : a = b := sorry

@@ -1,0 +1,3 @@
+def double (n : Nat) : Nat := n + n
+
+theorem goal : double = double := sorry

@@ -1,0 +1,3 @@
+import Lean
+
+theorem goal : False := sorry

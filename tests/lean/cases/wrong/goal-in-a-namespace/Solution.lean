@@ -1,0 +1,3 @@
+namespace Other
+theorem goal (a b : Nat) : a + b = b + a := by omega
+end Other

@@ -1,0 +1,3 @@
+def answer : Int := -7
+
+theorem goal : answer * answer = 49 := rfl

@@ -1,0 +1,3 @@
+import Std.Time
+
+theorem goal : Subsingleton Std.Time.Weekday := sorry

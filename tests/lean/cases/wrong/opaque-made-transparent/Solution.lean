@@ -1,0 +1,3 @@
+def secret : Nat := 3
+
+theorem goal : secret = 3 := rfl

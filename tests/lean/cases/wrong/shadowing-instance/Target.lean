@@ -1,0 +1,1 @@
+theorem goal : (2 : Nat) + 2 = 5 := sorry

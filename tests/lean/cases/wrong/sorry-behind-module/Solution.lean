@@ -1,0 +1,4 @@
+module
+
+set_option warn.sorry false in
+public theorem goal : 1 = 2 := sorry

@@ -1,0 +1,94 @@
+"""Each folder in `cases/` is one target, one solution and, for a wrong one, what is expected."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from checking import grade_text, outcome, plain_lean, run, said
+from fuzzing import fuzz
+from leanref.jobs.kinds.grade_lean import GradeLean
+from support import leanref, leanref_json, write_files
+
+CASES = Path(__file__).parent / "cases"
+
+
+def cases(group):
+    return pytest.mark.parametrize("case", sorted((CASES / group).iterdir()), ids=lambda case: case.name)
+
+
+def graded(case):
+    return grade_text((case / "Target.lean").read_text(), (case / "Solution.lean").read_text())
+
+
+@cases("honest")
+def test_an_honest_proof_passes(case):
+    item = graded(case)
+    assert outcome(item) == "passed", said(item)
+
+
+@cases("wrong")
+def test_a_wrong_proof_fails_for_its_reason(case):
+    expected = tomllib.loads((case / "expected.toml").read_text())
+    item = graded(case)
+    assert (item["verdict"], item["reason"]) == ("failed", expected["reason"]), said(item)
+    lean = plain_lean(case / "Solution.lean")
+    assert (lean.returncode == 0) == expected["lean_accepts"], lean.stdout
+
+
+def test_a_mismatch_shows_both_sides():
+    assert "target: Nat → Nat := fun n => n + n\nsolution: Nat → Nat := fun n => 2 * n" in said(
+        graded(CASES / "wrong" / "changed-definition")
+    )
+
+
+@pytest.mark.parametrize("target", ["theorem goal : True := trivial", "theorem goal : Tru e := sorry"])
+def test_a_target_that_is_broken_or_has_no_hole_is_no_verdict(target):
+    item = grade_text(target, "theorem goal : True := trivial")
+    assert outcome(item) == "error invalid-target"
+    assert {found["file"] for found in item["diagnostics"]} == {"Target.lean"}
+
+
+def test_snippets_need_no_target_and_may_declare_nothing():
+    sources = {
+        "check": "#check Nat",
+        "empty": "",
+        "proof": "example : 1 < 2 := by omega",
+        "open": "example (n : Nat) : n = n := by\n  sorry",
+        "axiom": "axiom propext' : False",
+        "broken": "example : False := trivial",
+    }
+    result = run(GradeLean(snippets=[{"id": name, "source": source} for name, source in sources.items()]))
+    items = {item["id"]: item for item in result["items"]}
+    assert {name: outcome(item) for name, item in items.items()} == {
+        **dict.fromkeys(["check", "empty", "proof"], "passed"),
+        **{"open": "sorry", "axiom": "axiom", "broken": "compile-error"},
+    }
+    assert items["open"]["sorries"] == [
+        {"line": 2, "column": 2, "end_line": 2, "end_column": 7, "goal": "n : Nat\n⊢ n = n"}
+    ]
+    assert "4.33.1" in [advisory["fixed_in"] for advisory in result["toolchain"]["advisories"]]
+
+
+def test_a_permitted_axiom_has_to_be_the_targets_own(tmp_path):
+    files = {
+        "leanref.toml": 'permitted_axioms = ["oracle"]\n',
+        "T.lean": "axiom oracle : 1 < 2\ntheorem goal : 1 < 2 := sorry\n",
+        "Honest.lean": "\ufeffaxiom oracle : 1 < 2\r\ntheorem goal : 1 < 2 := oracle\r\n",
+        "Wrong.lean": "axiom oracle : False\ntheorem goal : 1 < 2 := oracle.elim\n",
+    }
+    write_files(tmp_path, files)
+    arguments = ("grade-lean", "--target", "T.lean", "--solution")
+    assert leanref_json(*arguments, "Honest.lean", cwd=tmp_path, code=0)["items"][0]["axioms"] == ["oracle"]
+    printed = leanref(*arguments, "Wrong.lean", cwd=tmp_path, code=1).stdout
+    assert "Solution.lean:2:8: error: `goal` rests on axioms that are not permitted: `oracle`" in printed
+    assert "advisory: Lean 4.33.1" in printed
+
+
+def test_damaged_declarations_neither_pass_nor_crash_the_judge():
+    seen = fuzz(lambda done: done < 300)
+    assert (
+        {"malformed", "kernel"}
+        <= seen.keys()
+        <= {"malformed", "kernel", "missing-target", "statement-mismatch"}
+    )
