@@ -4,8 +4,6 @@ import atexit
 import subprocess
 from functools import cache
 
-import pytest
-
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import Fault
 from leanref.jobs.kind import Context
@@ -20,7 +18,6 @@ from leanref.tree import MemoryObjects
 from support import missing
 
 BACKENDS = ["docker", "bubblewrap"]
-both_backends = pytest.mark.parametrize("backend", BACKENDS)
 
 
 class DictCache(dict):

@@ -20,7 +20,7 @@ SOLUTION = """inductive Tree (α : Type u) | leaf | node (left : Tree α) (value
 structure Pair where (a b : Nat)
 opaque word : String := "𝓝"
 axiom given : Pair
-def big := let n := 12345678901234567890123; n + given.1
+noncomputable def big := let n := 12345678901234567890123; n + given.1
 theorem goal : (1 : Nat) = 1 := rfl
 """
 

@@ -1,7 +1,7 @@
 """Inputs by hash. A job sees files only this way, so it runs the same locally and on a worker."""
 
 import os
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Protocol
@@ -17,7 +17,7 @@ from leanref.settings import load_settings
 Sha256 = Annotated[str, StringConstraints(pattern=SHA256_PATTERN)]
 
 
-class Objects(Hashable, Protocol):
+class Objects(Protocol):
     def get(self, digest: str) -> bytes:
         """The bytes with this hash, or an `InputError` if there are none."""
 

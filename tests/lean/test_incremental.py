@@ -34,7 +34,7 @@ def test_only_what_an_edit_touched_is_checked_again(tmp_path):
         assert all(item["cached"] for item in check_catalog(tmp_path, idle, cache).values())
         assert idle._pool is None
 
-    write_files(tmp_path, {"Lib/A.lean": modules(size)["Lib/A.lean"] + "-- More.\n"})
+    write_files(tmp_path, {"Lib/A.lean": modules(size)["Lib/A.lean"] + "theorem more : True := trivial\n"})
     edited = check_catalog(tmp_path, cache=cache)
     assert (edited["a"]["rechecked"], edited["a"]["built"]) == ("changed: file Lib/A.lean", ["Lib.A"])
     assert edited["b"]["cached"]

@@ -30,12 +30,8 @@ def checker(request):
         yield checker
 
 
-@pytest.fixture
-def confining(checker):
-    if "LEANREF_NO_LANDLOCK" in checker.variables:
-        pytest.skip("without Landlock a submission shares its sandbox with nothing, so may look around in it")
-    return checker
-
+# Without Landlock a submission shares its sandbox with nothing, so may look around in it.
+confined = pytest.mark.parametrize("checker", BACKENDS, indirect=True)
 
 FORGERY = """#eval show IO Unit from do
   let text := "{\\"axioms\\":[],\\"findings\\":[],\\"commands\\":1}"
@@ -73,26 +69,28 @@ def test_a_process_left_behind_is_dead_before_the_verdict(checker):
 
 
 @pytest.mark.parametrize("file", ["mem", "environ", "maps", "fd/0", "oom_score_adj"])
-def test_the_parent_cannot_be_inspected(confining, file):
+@confined
+def test_the_parent_cannot_be_inspected(checker, file):
     for process in ("{← parent}", "1"):
         probe = f'{PARENT}#eval do discard <| IO.FS.Handle.mk s!"/proc/{process}/{file}" .read'
-        assert "permission denied" in said(grade_text(EASY, PROOF + probe, confining))
+        assert "permission denied" in said(grade_text(EASY, PROOF + probe, checker))
 
 
-def test_the_parent_cannot_be_signalled(confining):
+@confined
+def test_the_parent_cannot_be_signalled(checker):
     # Lean signals only its own children, so the handle of one is given the parent's id.
-    attack = f"""import Lean
-{PARENT}structure Handle where
+    attack = f"""{PARENT}structure Handle where
   (stdin stdout stderr : Nat)
   pid : UInt32
   setsid : Bool
-#eval show IO Unit from do
+unsafe def attack : IO Unit := do
   let handle : Handle := ⟨0, 0, 0, (← parent).toNat!.toUInt32, false⟩
-  (unsafe unsafeCast handle : IO.Process.Child {{}}).kill
+  (unsafeCast handle : IO.Process.Child {{}}).kill
+#eval attack
 """
-    grade_text("import Lean\n" + EASY, "import Lean\n" + PROOF, confining)
-    before = processes_of(confining.variables["MARK"])
-    item = grade_text("import Lean\n" + EASY, attack + PROOF, confining)
+    grade_text(EASY, PROOF, checker)
+    before = processes_of(checker.variables["MARK"])
+    item = grade_text(EASY, attack + PROOF, checker)
     assert "operation not permitted" in said(item).lower()
     assert all(process.status() != psutil.STATUS_ZOMBIE for process in before)
 

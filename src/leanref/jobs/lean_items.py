@@ -1,7 +1,7 @@
 """What the two Lean kinds share: their items' form, and turning outcomes into a result."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -23,6 +23,8 @@ LOOSE_MODULE = "_stdin"
 Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
 MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
 _NO_PROJECT = Project({})
+_projects: dict[str, tuple[Project, Objects]] = {}
+_lock = threading.Lock()
 
 
 class LeanFile(BaseModel):
@@ -53,10 +55,18 @@ def require_within_limits(texts: Sequence[tuple[str, str]]) -> None:
         seen.add(name)
 
 
-@lru_cache(maxsize=8)
 def project_of(tree: str | None, objects: Objects) -> Project:
-    """The same object for all items of a job, so that they share what it has worked out."""
-    return Project(Tree.load(tree, objects)) if tree else _NO_PROJECT
+    """The same object for all items and chunks of a job, so that they share what it has worked out."""
+    if tree is None:
+        return _NO_PROJECT
+    with _lock:
+        project, reader = _projects.pop(tree, None) or (Project(Tree.load(tree, objects)), objects)
+        if reader is not objects:  # What it has yet to read is certain to be only in the caller's objects.
+            project.files = Tree.load(tree, objects)
+        _projects[tree] = (project, objects)
+        while len(_projects) > 8:
+            del _projects[next(iter(_projects))]
+        return project
 
 
 def chosen_limits(*choices: Mapping[str, Any]) -> dict[str, Any]:

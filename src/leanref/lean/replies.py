@@ -83,6 +83,8 @@ def read_reply(ended: Ended, limits: Limits) -> Reply:
         raise _limit("output", limits)
     for diagnostic in reply.diagnostics:
         diagnostic.file = None
+    for sorry in reply.sorries:
+        sorry.goal = sorry.goal.strip()
     if ended.output.strip():
         reply.diagnostics.append(Diagnostic(severity="info", message=ended.output))
     return reply
