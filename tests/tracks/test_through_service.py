@@ -9,9 +9,10 @@ from leanref.client import Client
 from leanref.hashing import jsonl, pretty
 from leanref.prose.frozen import load_frozen, read_frozen_folder
 from leanref.tree import list_files, read_files
+from leanref.verify.checks import verify
 from services import running_service
 from support import SAMPLE, leanref, write_files
-from tracks_support import FORMS, GRAPH_RUN, PROSE_RUN, filled, frozen_files, load, prose_rows, resolved
+from tracks_support import FORMS, GRAPH_RUN, PROSE_RUN, RUN, filled, frozen_files, load, prose_rows, resolved
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +123,30 @@ def test_graph(exported, both_ways, tmp_path):
     report = json.loads((graded / "graph-score.json").read_bytes())
     assert (report["points"], report["max_points"]) == (1, 6)
     assert "by grading its answers again" in leanref("verify", graded, code=0).stdout
+
+
+def test_lean(service, exported, sample, tmp_path):
+    example = json.loads((exported / "examples/lean-run.json").read_bytes())
+    metadata = (
+        example | RUN | {"retrieval_profile": "closed-book", "task_ids": ["fm-010", "fm-012", "fm-001"]}
+    )
+    answers = {"fm-010": sample.cores["fm-010"].row["lean_reference"], "fm-012": "by sorry"}
+    rows = [
+        json.loads((exported / f"tasks/{id}/lean/response-template.json").read_bytes()) | {"response": text}
+        for id, text in answers.items()
+    ]
+    write_files(tmp_path, {"run.json": pretty(metadata), "proofs.jsonl": jsonl(rows)})
+    inputs = ("--catalog", exported, "--project", SAMPLE, "--run-metadata", "run.json")
+    for name, where in (("local", ()), ("remote", ("--server", service.url))):
+        leanref(
+            "grade-lean", *inputs, "--submissions", "proofs.jsonl", "--output", name, *where, cwd=tmp_path
+        )
+    local, remote = contents(tmp_path / "local"), contents(tmp_path / "remote")
+    # The execution record holds times, and the manifest holds its hash.
+    assert {name for name in local if local[name] != remote[name]} <= {"execution.json", "manifest.json"}
+    verdicts = {item["id"]: item["verdict"] for item in json.loads(local["result.json"])["items"]}
+    assert (verdicts["fm-010"], verdicts["fm-012"]) == ("passed", "failed")
+    assert not verify(tmp_path / "remote").problems
 
 
 def test_a_refused_run_names_the_users_file_and_writes_nothing(service, exported, tmp_path):
