@@ -1,0 +1,122 @@
+name: leanref check
+description: Check a Lean 4 benchmark catalog in a sandbox, with annotations, a summary and JUnit XML
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  path:
+    description: A catalog, an export, or Lean files and folders; one on each line
+    default: catalog
+  project:
+    description: The Lake project of an export
+  junit:
+    description: Where to write JUnit XML; empty for none
+    default: leanref-junit.xml
+  sandbox:
+    description: auto, docker or bubblewrap
+    default: auto
+  timeout:
+    description: Seconds for each check
+  memory:
+    description: MiB for each check
+  dependencies:
+    description: A Lake project whose dependencies, such as Mathlib, are downloaded first
+  server:
+    description: The URL of a leanref service to check on, in place of this runner
+  token:
+    description: A token of that service, with the upload scope
+  cache:
+    description: Whether to keep the toolchain and the verdicts between runs
+    default: "true"
+  python-version:
+    description: The Python that runs leanref; the job's own is left alone
+    default: "3.12"
+
+# Inputs reach a script only as variables, so none of them can become code.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+
+    - id: install
+      name: Install leanref
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/leanref/venv"
+        "$RUNNER_TEMP/leanref/venv/bin/pip" install --quiet --disable-pip-version-check \
+          --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
+        cd "$GITHUB_ACTION_PATH"
+        driver=$(find lean-toolchain sandbox -type f -exec sha256sum {} + | sort | sha256sum | cut -c1-16)
+        echo "prefix=leanref-$RUNNER_ARCH-$driver" >> "$GITHUB_OUTPUT"
+
+    - id: toolchain
+      name: Restore the toolchain
+      if: inputs.cache == 'true' && inputs.server == ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/leanref/cache
+        key: ${{ steps.install.outputs.prefix }}-toolchain-${{ hashFiles('**/lean-toolchain', '**/lake-manifest.json') }}
+
+    # A cache entry never changes, so each run saves one of its own and starts from the latest.
+    - id: results
+      name: Restore earlier verdicts
+      if: inputs.cache == 'true' && inputs.server == ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/leanref/home
+        key: ${{ steps.install.outputs.prefix }}-results-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: ${{ steps.install.outputs.prefix }}-results-${{ github.job }}-${{ strategy.job-index }}-
+
+    - id: check
+      name: Check
+      shell: bash
+      env:
+        LEANREF_CACHE: ${{ runner.temp }}/leanref/cache
+        LEANREF_HOME: ${{ runner.temp }}/leanref/home
+        LEANREF_SANDBOX: ${{ inputs.sandbox }}
+        LEANREF_SERVER: ${{ inputs.server }}
+        LEANREF_TOKEN: ${{ inputs.token }}
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_PROJECT: ${{ inputs.project }}
+        INPUT_JUNIT: ${{ inputs.junit }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_MEMORY: ${{ inputs.memory }}
+        INPUT_DEPENDENCIES: ${{ inputs.dependencies }}
+      run: |
+        leanref="$RUNNER_TEMP/leanref/venv/bin/leanref"
+        if [ -n "$INPUT_DEPENDENCIES" ]; then "$leanref" env -- "$INPUT_DEPENDENCIES"; fi
+        arguments=()
+        if [ -n "$INPUT_PROJECT" ]; then arguments+=("--project=$INPUT_PROJECT"); fi
+        if [ -n "$INPUT_JUNIT" ]; then arguments+=("--junit=$INPUT_JUNIT"); fi
+        if [ -n "$INPUT_TIMEOUT" ]; then arguments+=("--timeout=$INPUT_TIMEOUT"); fi
+        if [ -n "$INPUT_MEMORY" ]; then arguments+=("--memory=$INPUT_MEMORY"); fi
+        arguments+=(--)
+        while read -r path; do
+          if [ -n "$path" ]; then arguments+=("$path"); fi
+        done <<< "$INPUT_PATH"
+        status=0
+        "$leanref" check "${arguments[@]}" || status=$?
+        echo "status=$status" >> "$GITHUB_OUTPUT"
+        exit "$status"
+
+    # A failed proof leaves both caches worth keeping. Any other failure may have left them half made.
+    - name: Save the toolchain
+      if: always() && steps.toolchain.outcome == 'success' && steps.toolchain.outputs.cache-hit != 'true' && (steps.check.outputs.status == '0' || steps.check.outputs.status == '1')
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/leanref/cache
+        key: ${{ steps.toolchain.outputs.cache-primary-key }}
+
+    - name: Save the verdicts
+      if: always() && steps.results.outcome == 'success' && (steps.check.outputs.status == '0' || steps.check.outputs.status == '1')
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/leanref/home
+        key: ${{ steps.results.outputs.cache-primary-key }}
