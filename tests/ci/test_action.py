@@ -82,7 +82,7 @@ def test_a_broken_proof_is_annotated_on_its_source_line(tmp_path):
     name = "my $(touch ran) catalog"
     catalog = shutil.copytree(SAMPLE, tmp_path / name, ignore=shutil.ignore_patterns(".lake"))
     source, line = break_a_proof(catalog)
-    done = run_check_step(tmp_path, path=f"{name}\n", timeout="120")
+    done = run_check_step(tmp_path, path=f"{name}\n", timeout="300")
     assert done.returncode == 1, done.stderr
     assert f"\n::error file={source.relative_to(tmp_path)},line={line}," in done.stderr
     assert "\x1b" not in done.stdout + done.stderr

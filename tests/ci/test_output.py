@@ -81,6 +81,11 @@ def test_annotations_point_at_the_source_line(github):
     ]
 
 
+def test_an_error_that_fails_several_items_is_annotated_once(github):
+    (command,), _ = github(view(*(item(id, "failed", "compile-error", diagnostic()) for id in "abc")))
+    assert "title=a and 2 more%3A failed" in command
+
+
 def test_a_file_outside_the_workspace_is_named_but_not_pointed_at(github, tmp_path):
     (command,), _ = github(view(item("b", "failed", "sorry", diagnostic("m"))), tmp_path.parent)
     assert command == "::error title=b%3A failed (sorry)::Lib/A.lean:7:2: m"
@@ -107,8 +112,8 @@ def test_leans_text_stays_text(github):
 
 
 def test_a_huge_failure_stays_within_githubs_limits(github):
-    loud = [diagnostic("⊢<" * 5000)] * 3
-    commands, summary = github(view(*(item(str(n), "failed", "compile-error", *loud) for n in range(500))))
+    loud = (item(str(n), "failed", "compile-error", diagnostic("⊢<" * 5000, line=n)) for n in range(500))
+    commands, summary = github(view(*loud))
     assert len(set(commands)) == len(commands) == 50
     assert len(summary.encode()) < 2**20
     assert "more did not pass" in summary

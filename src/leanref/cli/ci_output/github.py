@@ -56,16 +56,19 @@ def _command(level: str, title: str, diagnostic: Json, root: Path) -> str:
 
 def _annotations(items: Sequence[Json], root: Path) -> Iterator[str]:
     """Each failure's first cause comes before any second one, so that one bad file cannot hide the rest."""
-    failures = [
-        (f"{item['id']}: {outcome(item)}", causes(item) or [{"message": details(item) or outcome(item)}])
-        for item in items
-        if item["verdict"] != "passed"
-    ]
-    yield from (_command("error", title, found[0], root) for title, found in failures)
-    yield from (_command("error", title, cause, root) for title, found in failures for cause in found[1:])
+    found = []
     for item in items:
-        if item["verdict"] == "passed":
-            yield from (_command("warning", item["id"], warning, root) for warning in causes(item))
+        passed = item["verdict"] == "passed"
+        unexplained: list[Json] = [] if passed else [{"message": details(item) or outcome(item)}]
+        found += [((passed, n > 0), item, cause) for n, cause in enumerate(causes(item) or unexplained)]
+    # An error in one module fails every item that needs it, and is still one error.
+    shared: dict[tuple[bool, str, str], tuple[Json, Json, set[str]]] = {}
+    for (passed, _), item, cause in sorted(found, key=lambda entry: entry[0]):
+        shared.setdefault((passed, place(cause), cause["message"]), (item, cause, set()))[2].add(item["id"])
+    for (passed, _, _), (item, cause, ids) in shared.items():
+        name = f"{item['id']} and {len(ids) - 1} more" if len(ids) > 1 else item["id"]
+        level, title = ("warning", name) if passed else ("error", f"{name}: {outcome(item)}")
+        yield _command(level, title, cause, root)
 
 
 def _html(text: str) -> str:
