@@ -15,9 +15,12 @@ def check(**sources):
 
 
 def test_one_job_is_cancelled_and_the_next_followed_from_queued_to_completed(site, sign_in):
-    slow = site.admin.submit(check(**{f"slow{n}": f"#eval IO.sleep 50000{n}\n" for n in range(8)}))
+    slow = site.admin.submit(
+        check(quick=GOOD, **{f"slow{n}": f"#eval IO.sleep 50000{n}\n" for n in range(8)})
+    )
     operator = sign_in(f"/ui/jobs/{slow.id}", "admin")
     expect(operator.locator("#state")).to_have_text("running")
+    expect(operator.locator(".item summary")).to_contain_text("quick")
     job = site.admin.submit(check(a_good=GOOD, z_bad=BAD))
     page = sign_in(f"/ui/jobs/{job.id}", "upload")
     expect(page.locator("#state")).to_have_text("queued")
