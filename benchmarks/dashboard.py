@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -36,14 +37,19 @@ def main():
     ):
         job = client.wait(client.submit({"kind": "check-lean", "files": files}).id)
         print(f"{job.state}: {job.progress}")
+        children = psutil.Process(service.process.pid).children()
+        [api] = (child for child in children if "leanref_service" in child.cmdline())
         with sync_playwright() as playwright:
             page = launch(playwright).new_page()
             page.goto(service.url)
             address = f"{service.url}/ui/jobs/{job.id}"
             print(f"{'first visit':16} {load(page, address)[0]:5.0f} ms")
             for query in ("?page=1", "?page=200", "?search=f0999"):
+                before = sum(api.cpu_times()[:2])
                 times, sizes = zip(*(load(page, address + query) for _ in range(9)), strict=True)
-                print(f"{query:16} {statistics.median(times):5.0f} ms (median of 9)  {sizes[0]:4.0f} KiB")
+                cpu = (sum(api.cpu_times()[:2]) - before) / 9 * 1000
+                median = f"{statistics.median(times):5.0f} ms (median of 9)"
+                print(f"{query:16} {median}  {cpu:4.0f} ms of the API's CPU  {sizes[0]:4.0f} KiB")
 
 
 if __name__ == "__main__":
