@@ -13,7 +13,7 @@ serve: install
 
 test: install
 	$(BIN)/leanref setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

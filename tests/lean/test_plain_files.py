@@ -1,6 +1,7 @@
 import pytest
 
 from checking import check_text, outcome, plain_lean, said
+from leanref.hashing import sha256
 
 ILL_TYPED = """import Lean
 open Lean in
@@ -28,6 +29,11 @@ COMPILES_BUT_PROVES_NOTHING = {
     "unsafe example": ("unsafe example : False := unsafeCast ()", "kernel"),
     "sorry under module": ("module\nset_option warn.sorry false\nexample : False := sorry", "sorry"),
     "prelude with its own propext": ("prelude\naxiom propext : ∀ p : Prop, p", "kernel"),
+    "no info trees for a while": (
+        "import Lean\nrun_cmd Lean.Elab.enableInfoTree false\nset_option warn.sorry false\nexample : False := sorry\n"
+        "run_cmd Lean.Elab.enableInfoTree true",
+        "incomplete",
+    ),
     "no info trees": (
         "import Lean\nrun_cmd Lean.Elab.enableInfoTree false\nset_option warn.sorry false\nexample : False := sorry",
         "incomplete",
@@ -115,3 +121,9 @@ def test_a_byte_order_mark_is_dropped_with_a_warning():
     item = check_text("\ufeffexample : True := trivial")
     assert outcome(item) == "passed"
     assert "Lean itself refuses" in said(item)
+
+
+def test_a_file_has_one_hash_however_it_is_saved():
+    clean = "example : True :=\n  trivial\n"
+    forms = [clean, clean.rstrip(), f"{clean}\n \n", "\ufeff" + clean.replace("\n", "\r\n")]
+    assert {check_text(form)["input_sha256"] for form in forms} == {sha256(clean)}

@@ -37,14 +37,16 @@ def elaborate (imported : Imported) (source : String) (module : Name) (package :
     snapshots := snapshots.push last
   let messages := (Language.toSnapshotTree first).getAll.foldl (· ++ ·.diagnostics.msgLog.toArray) log.toArray
   let state := last.elabSnap.resultSnap.get.cmdState
+  let trees := snapshots.filterMap (·.elabSnap.infoTreeSnap.get.infoTree?)
+  let sawAll := state.infoState.enabled && trees.size == snapshots.size && trees.all (· matches .context ..)
   let unfinished :=
     if !last.stx.isOfKind ``Parser.Command.eoi then some "the file stops here, so the rest was not checked"
-    else if !state.infoState.enabled then some "the file turns info trees off, so its examples cannot be audited"
+    else if !sawAll then some "the file turns info trees off, so its examples cannot be audited"
     else none
   return {
     env := state.env, fileMap, messages := messages.filter (!·.isSilent), commands := snapshots.size - 1
     hasVariables := state.scopes.any (!·.varDecls.isEmpty)
-    trees := snapshots.filterMap (·.elabSnap.infoTreeSnap.get.infoTree?)
+    trees
     unfinished := unfinished.map (·, fileMap.toPosition (last.stx.getPos?.getD 0)) }
 
 def span (start stop : Position) : List (String × Json) :=

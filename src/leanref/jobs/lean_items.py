@@ -39,6 +39,11 @@ def lean_text(source: str) -> str:
     return lf(source).lstrip("\ufeff")
 
 
+def text_sha256(text: str) -> str:
+    """The hash of a checked text, whatever an editor did to its end."""
+    return sha256(text.rstrip(" \n") + "\n")
+
+
 def require_within_limits(texts: Sequence[tuple[str, str]]) -> None:
     """Refuses too many texts, an oversized one, and ids that repeat."""
     settings = load_settings()

@@ -25,6 +25,7 @@ from leanref.jobs.lean_items import (
     outcome_of,
     project_of,
     require_within_limits,
+    text_sha256,
 )
 from leanref.jobs.references import in_users_files, reference_data, select_cores
 from leanref.lean.checks import Source, check_file, check_reference, check_task
@@ -108,7 +109,7 @@ class _Job:
 
     def hashes(self, item_id: str) -> dict[str, Any]:
         data, project = self.entries[item_id], self.project
-        hashes: dict[str, Any] = {"input_sha256": sha256(data["text"]) if "text" in data else None}
+        hashes: dict[str, Any] = {"input_sha256": text_sha256(data["text"]) if "text" in data else None}
         if paths := project.closure(_modules(data)).values():
             hashes["modules_sha256"] = sha256(line({path: project.sha256_lf(path) for path in paths}))
         if self.catalog:

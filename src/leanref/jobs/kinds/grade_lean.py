@@ -9,7 +9,6 @@ from pydantic import model_validator
 from leanref.catalog.config import read_config
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG
-from leanref.hashing import sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
     LOOSE_MODULE,
@@ -23,6 +22,7 @@ from leanref.jobs.lean_items import (
     outcome_of,
     project_of,
     require_within_limits,
+    text_sha256,
 )
 from leanref.jobs.lean_runs import Answers
 from leanref.lean.checks import Source
@@ -128,8 +128,8 @@ class _Job:
             return self.answers.hashes(item_id)
         data = self.entries[item_id]
         return {
-            "input_sha256": sha256(data["solutions"][0]),
-            "target_sha256": sha256(data["text"]) if "text" in data else None,
+            "input_sha256": text_sha256(data["solutions"][0]),
+            "target_sha256": text_sha256(data["text"]) if "text" in data else None,
         }
 
 
