@@ -8,6 +8,7 @@ if a job is lost, stuck or finished twice, or if a result's hash differs from th
 
 import argparse
 import json
+import logging
 import random
 import signal
 import sys
@@ -32,22 +33,11 @@ from leanref.jobs.remote import upload_inputs
 from leanref.resources import SAMPLE_CATALOG
 from leanref.tree import MemoryObjects
 from services import Cluster, kill_sandboxes, running_postgres
+from tracks_support import PROSE_RUN
 
 LEASE_SECONDS = 5
 PROOFS = ("by omega", "by simp", "sorry", "by rfl_misspelt", "by omega")
-RUN = {
-    "model": "none",
-    "model_version": "0",
-    "created_at": "2026-01-31T12:00:00+00:00",
-    "attempt_policy": "first-attempt",
-    "tools": [],
-    "seed": None,
-    "track": "natural-language",
-    "prompt_profile": "catalog-question",
-    "retrieval_profile": "closed-book",
-    "decoding": {},
-    "task_ids": ["fm-001"],
-}
+RUN = {**PROSE_RUN, "task_ids": ["fm-001"]}
 
 
 def workload(count, objects):
@@ -199,6 +189,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the logs")
     options = parser.parse_args()
     random.seed(options.seed)
+    logging.getLogger("leanref.client").setLevel(logging.ERROR)  # Its retries are the point.
     objects = MemoryObjects()
     bodies = workload(options.jobs, objects)
     with tempfile.TemporaryDirectory() as name, running_postgres() as postgres:

@@ -10,6 +10,7 @@ repeat, and is repeated while the service is restarting or its queue is full.
 """
 
 import io
+import logging
 import secrets
 import tarfile
 import time
@@ -108,7 +109,7 @@ class Client:
         if json is not None:
             options["content"] = dumps(json).encode()
             options["headers"] = {**options.get("headers", {}), "Content-Type": "application/json"}
-        started, pause = time.monotonic(), 0.1
+        started, pause, warned = time.monotonic(), 0.1, False
         while True:
             try:
                 response = self._http.request(method, path, **options)
@@ -127,6 +128,9 @@ class Client:
             patience = self._patience if self._answered else min(self._patience, 2)
             if time.monotonic() + pause - started > patience:
                 raise failure
+            if not warned and time.monotonic() + pause - started > 4:
+                warned = True
+                logging.getLogger(__name__).warning("%s (still trying)", failure)
             time.sleep(pause)
             pause = min(pause * 2, 3)
 

@@ -119,7 +119,7 @@ def test_the_jobs_commands(client, tmp_path):
 
 
 def batch_file(folder, rows, encoding="utf-8"):
-    write_files(folder, {"Good é.lean": GOOD, "lean/Bad.lean": BAD, "T.lean": GOOD.replace("rfl", "sorry")})
+    write_files(folder, {"Good é.lean": GOOD.encode("utf-16"), "lean/Bad.lean": BAD, "T.lean": GOOD.replace("rfl", "sorry")})
     (folder / "jobs.jsonl").write_text("\r\n\r\n".join(map(json.dumps, rows)), encoding, newline="")
     return folder / "jobs.jsonl"
 
@@ -140,6 +140,7 @@ def test_a_batch_of_mixed_kinds(client, tmp_path):
         (5, 0, 0),
     ]
     assert [item["verdict"] for item in results[0]["result"]["items"]] == ["passed", "failed"]
+    assert "byte-order mark" in results[0]["result"]["items"][0]["diagnostics"][0]["message"]
     leanref("batch", batch_file(tmp_path, rows), "--output", tmp_path / "out.csv", code=1)
     table = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [row["job_id"] for row in table] == [row["job_id"] for row in results]
