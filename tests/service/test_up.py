@@ -119,7 +119,10 @@ def test_the_jobs_commands(client, tmp_path):
 
 
 def batch_file(folder, rows, encoding="utf-8"):
-    write_files(folder, {"Good é.lean": GOOD.encode("utf-16"), "lean/Bad.lean": BAD, "T.lean": GOOD.replace("rfl", "sorry")})
+    write_files(
+        folder,
+        {"Good é.lean": GOOD.encode("utf-16"), "lean/Bad.lean": BAD, "T.lean": GOOD.replace("rfl", "sorry")},
+    )
     (folder / "jobs.jsonl").write_text("\r\n\r\n".join(map(json.dumps, rows)), encoding, newline="")
     return folder / "jobs.jsonl"
 
@@ -127,7 +130,12 @@ def batch_file(folder, rows, encoding="utf-8"):
 def test_a_batch_of_mixed_kinds(client, tmp_path):
     rows = [
         {"kind": "check-lean", "files": ["Good é.lean", {"id": "bad", "path": "lean\\Bad.lean"}]},
-        {"kind": "grade-lean", "target": "T.lean", "solution": "Good é.lean", "labels": {"model": "=cmd()"}},
+        {
+            "kind": "grade-lean",
+            "target": "T.lean",
+            "solution": "Good e\u0301.lean",
+            "labels": {"model": "=cmd()"},
+        },
         {"kind": "graph-grade", "catalog": str(SAMPLE), "self_test": True},
     ]
     file, before = batch_file(tmp_path, rows, "utf-16"), client.counts()

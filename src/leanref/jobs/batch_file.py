@@ -1,10 +1,12 @@
 """Reading a batch file: one job a line, with paths of local files where a job's body has hashes."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from leanref.catalog.schema import CONFIG
 from leanref.catalog.snapshot import snapshot_catalog
@@ -57,9 +59,9 @@ class _Resolver:
     def _path(self, given: str) -> Path:
         if "\0" in given:
             raise InputError(f"{given!r} is not a path")
-        path = self._folder / given
-        # A batch file that was written on Windows.
-        return path if path.exists() else self._folder / given.replace("\\", "/")
+        # As Windows writes separators, and as macOS writes accents.
+        spellings = [given, *(normalize(form, given.replace("\\", "/")) for form in ("NFC", "NFD"))]
+        return next(filter(os.path.exists, (self._folder / one for one in spellings)), self._folder / given)
 
     def _text(self, given: str) -> str:
         path = self._path(given)

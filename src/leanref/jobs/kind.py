@@ -40,6 +40,8 @@ class Plan:
     environment: str | None = None
     # A name that only one content may ever take, and that content's hash.
     claim: tuple[str, str] | None = None
+    # This job is a record, which pruning spares, even if its kind's others are not.
+    keep: bool = False
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def plan_job(request: Request, options: Options, objects: Staged, owner: str, se
         objects=objects.unsaved(),
         environment=plan.environment,
         claim=plan.claim,
-        keep=kind.keep,
+        keep=kind.keep or plan.keep,
         priority=options.priority or 0,
         labels=options.labels,
         no_cache=options.no_cache,

@@ -193,7 +193,7 @@ class GradeLeanKind(Kind[GradeLean]):
         )
         files = Tree.load(digest, objects).hashes.values() if digest else ()
         inputs = frozenset([*files, *filter(None, [digest, request.submissions, request.run_metadata])])
-        return Plan(items, inputs, environment_name(project_of(digest, objects)))
+        return Plan(items, inputs, environment_name(project_of(digest, objects)), keep=bool(request.catalog))
 
     def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
         data = item.data
