@@ -131,12 +131,17 @@ class Docker(Backend):
                 self._images[root] = ensure_image(self._api, root, self._settings)
 
     def remove_orphans(self) -> None:
-        for file in self._owners.iterdir():
-            with suppress(TimeoutError), FileLock(file, timeout=0), _engine("remove old sandboxes"):
-                for found in self._api.containers(all=True, filters={"label": f"{OWNER_LABEL}={file.name}"}):
+        with _engine("remove old sandboxes"):
+            dead = []
+            for file in self._owners.iterdir():
+                with suppress(TimeoutError), FileLock(file, timeout=0):
+                    dead.append(file)
+            for found in self._api.containers(all=True, filters={"label": OWNER_LABEL}):
+                if self._owners / found["Labels"][OWNER_LABEL] in dead:
                     with suppress(APIError):
                         self._api.remove_container(found["Id"], force=True, v=True)
-                file.unlink(missing_ok=True)
+        for file in dead:
+            file.unlink(missing_ok=True)
 
     def _create(self, spec: Spec, command: Command | None = None) -> str:
         self.prepare(spec.root)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from leanref.limits import KIB, Limits
+from leanref.limits import KIB, MIB, Limits
 from leanref.sandbox.base import Backend, Deadline, Lost, Overdue, Spec
 
 _LENGTH = struct.Struct("<Q")
@@ -17,6 +17,9 @@ _LENGTH = struct.Struct("<Q")
 _GRACE = 30
 # Importing Mathlib from a cold disk is slow, and is not the item's doing.
 _SETUP_SECONDS = 600
+# What the worker is willing to hold of an item's reply: in all, and of the part that it parses.
+_MAX_REPLY = 512 * MIB
+_MAX_FIELDS = 96 * MIB
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def parse_reply(data: bytes, nonce: str) -> tuple[dict[str, Any] | None, list[by
             return None, []
         frames.append(data[start:position])
     try:
-        reply = json.loads(frames[0])
+        reply = json.loads(frames[0][:_MAX_FIELDS])
     except (IndexError, ValueError, RecursionError):
         return None, []
     return (reply, frames[1:]) if isinstance(reply, dict) and reply.get("nonce") == nonce else (None, [])
@@ -106,8 +109,11 @@ class Sandbox:
         del self._buffer[:size]
         return data
 
+    def _size(self, deadline: Deadline) -> int:
+        return int.from_bytes(self._take(_LENGTH.size, deadline), "little")
+
     def _frame(self, deadline: Deadline) -> bytes:
-        return self._take(_LENGTH.unpack(self._take(_LENGTH.size, deadline))[0], deadline)
+        return self._take(self._size(deadline), deadline)
 
     def _event(self, deadline: Deadline) -> dict[str, Any]:
         event: dict[str, Any] = json.loads(self._frame(deadline))
@@ -175,7 +181,10 @@ class Sandbox:
             if event["memory"]:
                 return Ended("memory", event["status"], 0, limits.memory_mb, "")
             raise Lost(f"the process that holds the imports died. {self._process.complaint()}")
-        reply, data = parse_reply(self._frame(deadline), nonce)
-        output = self._frame(deadline).decode(errors="replace")
         seconds, peak = event["ms"] / 1000, event["peak_kb"] // KIB
+        if (size := self._size(deadline)) > _MAX_REPLY:
+            self.clean = False
+            return Ended("output", event["status"], seconds, peak, "")
+        reply, data = parse_reply(self._take(size, deadline), nonce)
+        output = self._frame(deadline).decode(errors="replace")
         return Ended(event["limit"] or None, event["status"], seconds, peak, output, reply, data)
