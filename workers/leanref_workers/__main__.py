@@ -27,6 +27,7 @@ def consume(settings: Settings, worker: Worker, stopping: threading.Event) -> No
     app.set_default()
     # Our own messages say that Redis is down, once and without a traceback.
     logging.getLogger("celery.worker.consumer").setLevel(logging.CRITICAL)
+    logging.getLogger("celery.worker.request").disabled = True  # A lost acknowledgement does no harm.
     logging.getLogger("kombu").setLevel(logging.ERROR)
     while not stopping.is_set():
         try:
