@@ -61,7 +61,7 @@ class Receipt(BaseModel):
 
     job: str
     verdict: str
-    reason: str | None
+    reason: str | None = None
     axioms: list[str]
 
 
