@@ -84,7 +84,7 @@ def test_a_broken_proof_is_annotated_on_its_source_line(tmp_path):
     source, line = break_a_proof(catalog)
     done = run_check_step(tmp_path, path=f"{name}\n", timeout="300")
     assert done.returncode == 1, done.stderr
-    assert f"\n::error file={source.relative_to(tmp_path)},line={line}," in done.stderr
+    assert f"\n::error file={source.relative_to(tmp_path)},line={line}," in f"\n{done.stderr}"
     assert "\x1b" not in done.stdout + done.stderr
     assert not (tmp_path / "ran").exists()
     assert (tmp_path / "output").read_text() == "status=1\n"

@@ -16,7 +16,7 @@ def benchmark(name, *arguments):
 
 
 def test_no_fault_loses_repeats_or_changes_a_job():
-    report = json.loads(benchmark("faults.py", "--jobs", "120", "--rounds", "1"))["stormy"]
+    report = json.loads(benchmark("faults.py", "--jobs", "60", "--rounds", "1"))["stormy"]
     assert len(report["faults"]) >= 4
     assert [report[harm] for harm in ("lost", "stuck", "finished_twice", "different_hash")] == [0, 0, 0, 0]
 

@@ -65,7 +65,9 @@ def project_of(tree: str | None, objects: Objects) -> Project:
     if tree is None:
         return _NO_PROJECT
     with _lock:
-        project, reader = _projects.pop(tree, None) or (Project(Tree.load(tree, objects)), objects)
+        if tree not in _projects:
+            _projects[tree] = (Project(Tree.load(tree, objects)), objects)
+        project, reader = _projects.pop(tree)
         if reader is not objects:  # What it has yet to read is certain to be only in the caller's objects.
             project.files = Tree.load(tree, objects)
         _projects[tree] = (project, objects)
