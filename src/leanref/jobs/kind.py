@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from leanref.lean.checker import Checker
 
 
-
 class Request(BaseModel):
     """The body of a job. A subclass adds `kind: Literal[...]` and names its inputs by hash."""
 
