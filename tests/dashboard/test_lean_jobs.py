@@ -14,10 +14,13 @@ def check(**sources):
     return {"kind": "check-lean", "files": [{"id": id, "source": text} for id, text in sources.items()]}
 
 
-def test_one_job_is_cancelled_and_the_next_followed_from_queued_to_completed(site, sign_in):
+def test_one_job_is_cancelled_and_the_next_followed_from_queued_to_completed(site, sign_in, request):
+    # From the cache it needs no sandbox, so the slow ones cannot take the last before it.
+    site.finished(check(quick=GOOD))
     slow = site.admin.submit(
         check(quick=GOOD, **{f"slow{n}": f"#eval IO.sleep 50000{n}\n" for n in range(8)})
     )
+    request.addfinalizer(lambda: site.admin.cancel(slow.id))
     operator = sign_in(f"/ui/jobs/{slow.id}", "admin")
     expect(operator.locator("#state")).to_have_text("running")
     expect(operator.locator(".item summary")).to_contain_text("quick")

@@ -26,7 +26,9 @@ class Pool:
     def __init__(self, backend: Backend, slots: int, memory_mb: int | None = None) -> None:
         self.backend = backend
         self._slots = slots
-        self._free_slots = threading.Semaphore(slots)
+        # The first `slots` of these run. A semaphore would let a newcomer pass an item that has been waiting.
+        self._line: list[Lease] = []
+        self._line_moved = threading.Condition()
         self._memory_mb = memory_mb or _half_of_memory_mb()
         self._lock = threading.Lock()
         # Least recently used first.
@@ -40,13 +42,19 @@ class Pool:
     def lease(self, spec: Spec, cancel: threading.Event) -> Iterator["Lease"]:
         """One of the slots, for the length of one item."""
         lease = Lease(self, spec, cancel)
-        while not self._free_slots.acquire(timeout=0.1):
-            lease.check_cancel()
         try:
+            with self._line_moved:
+                self._line.append(lease)
+                while not self._line_moved.wait_for(lambda: lease in self._line[: self._slots], 0.1):
+                    lease.check_cancel()
             yield lease
         finally:
-            lease.release()
-            self._free_slots.release()
+            try:
+                lease.release()
+            finally:
+                with self._line_moved:
+                    self._line.remove(lease)
+                    self._line_moved.notify_all()
 
     def _choose(self, spec: Spec, imports: Imports, unused: bool) -> Sandbox | None:
         fitting = [box for box in self._idle if box.spec == spec and not (unused and box.has_run)]
