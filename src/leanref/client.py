@@ -56,6 +56,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _Watched = TypeVar("_Watched", Job, Batch)
 _WAIT_SECONDS = 30
 _BULK_BYTES = 512 * 1024
+_HASHES_ASKED = 10_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -165,10 +166,11 @@ class Client:
 
     def upload_missing(self, objects: Mapping[str, bytes]) -> list[str]:
         """Uploads those of the objects, given by hash, that the service lacks. Returns their hashes."""
-        if not objects:
-            return []
-        asked = self._send("POST", "/v1/objects/missing", json={"hashes": list(objects)})
-        missing = [digest for digest in self._read(Hashes, asked).hashes if digest in objects]
+        hashes, missing = list(objects), list[str]()
+        for start in range(0, len(hashes), _HASHES_ASKED):
+            asked = {"hashes": hashes[start : start + _HASHES_ASKED]}
+            lacking = self._read(Hashes, self._send("POST", "/v1/objects/missing", json=asked)).hashes
+            missing += (digest for digest in lacking if digest in objects)
         small: list[bytes] = []
         size = 0
         for digest in missing:

@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     max_request_mb: int = Field(64, ge=1)
     max_items: int = Field(100_000, ge=1)
     max_json_depth: int = Field(64, ge=8, le=200)
+    max_json_values: int = Field(4_000_000, ge=1000, le=2**31)
     max_catalog_mb: int = Field(512, ge=1)
     max_catalog_files: int = Field(50_000, ge=1)
 

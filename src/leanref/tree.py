@@ -1,7 +1,8 @@
 """Inputs by hash. A job sees files only this way, so it runs the same locally and on a worker."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Protocol
@@ -118,12 +119,23 @@ def list_files(root: Path) -> list[str]:
     return sorted(found)
 
 
-def read_files(root: Path, paths: list[str], *, follow_links: bool = False) -> dict[str, bytes]:
-    """Reads files below `root`, within a catalog's limits. No link may lead outside `root`."""
-    settings = load_settings()
+def require_catalog_size(root: Path, paths: Collection[str]) -> None:
+    """Measures files before any is read, so that too large a folder costs no memory."""
+    settings, size = load_settings(), 0
     if len(paths) > settings.max_catalog_files:
         raise TooLarge(Problem(f"has more than the limit of {settings.max_catalog_files:,} files", str(root)))
-    files, size, real_root = {}, 0, root.resolve()
+    for path in paths:
+        # A file that is missing, or too large by itself, is refused under its own name when it is read.
+        with suppress(OSError, ValueError):
+            size += min((root / path).stat().st_size, settings.max_request_mb * MIB)
+    if size > settings.max_catalog_mb * MIB:
+        raise TooLarge(Problem(f"is larger than the limit of {settings.max_catalog_mb} MiB", str(root)))
+
+
+def read_files(root: Path, paths: list[str], *, follow_links: bool = False) -> dict[str, bytes]:
+    """Reads files below `root`, within a catalog's limits. No link may lead outside `root`."""
+    require_catalog_size(root, paths)
+    files, real_root, limit = {}, root.resolve(), load_settings().max_request_mb * MIB
     for path in paths:
         file = root / path
         if file.is_symlink() and not follow_links:
@@ -132,8 +144,5 @@ def read_files(root: Path, paths: list[str], *, follow_links: bool = False) -> d
             raise InputError(Problem(f"is a link that leads outside {root}", str(file)))
         if file.exists() and not file.is_file():
             raise InputError(Problem("is not a regular file", str(file)))
-        files[path] = read_file(file, settings.max_request_mb * MIB)
-        size += len(files[path])
-        if size > settings.max_catalog_mb * MIB:
-            raise TooLarge(Problem(f"is larger than the limit of {settings.max_catalog_mb} MiB", str(root)))
+        files[path] = read_file(file, limit)
     return files

@@ -23,7 +23,7 @@ from leanref.catalog.schema import (
 )
 from leanref.catalog.sources import Sources
 from leanref.catalog.validate import Entry, repeated_ids, validate
-from leanref.errors import InputError, TooLarge
+from leanref.errors import InputError, Problem, TooLarge
 from leanref.fields import Problems
 from leanref.lean.project import Project
 from leanref.reading import read_json, read_rows
@@ -112,8 +112,6 @@ class _Loader:
                 self.curriculum, self.curriculum_value = document.parse(Curriculum), document.value
 
     def _validated(self, entries: list[Entry], model: type[Formal]) -> list[tuple[Entry, Formal]]:
-        if len(entries) > (limit := load_settings().max_items):
-            raise TooLarge(f"{len(entries):,} cores are more than the limit of {limit:,}")
         self.problems += repeated_ids(entries)
         valid = []
         for entry in entries:
@@ -127,6 +125,8 @@ class _Loader:
         document = read_json(self.tree[path], path)
         values = document.value.get("cores") if isinstance(document.value, dict) else None
         values = values if isinstance(values, list) else []
+        if len(values) > (limit := load_settings().max_items):
+            raise TooLarge(Problem(f"has {len(values):,} cores, more than the limit of {limit:,}", path))
         valid = self._validated([Entry(v, document, ("cores", i)) for i, v in enumerate(values)], Formal)
         self._refuse_restricted(valid)
         identity = document.parse(CoresFile)

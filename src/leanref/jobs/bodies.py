@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from leanref.errors import InputError, Problem
+from leanref.errors import InputError
+from leanref.fields import Problems
 from leanref.jobs.kind import Kind, Request
 from leanref.jobs.kinds import NAMES, kind_named
 from leanref.reading import Document, JsonPath
@@ -36,17 +37,11 @@ def read_body(document: Document, path: JsonPath = ()) -> tuple[Request, Options
         cause = f"a job is an object whose kind is one of {', '.join(NAMES)}"
         raise InputError(document.problem(cause, (*path, "kind")))
     fields = {name: value for name, value in body.items() if name not in Options.model_fields}
-    problems: list[Problem] = []
-    try:
-        request = replace(document, value=_holding(fields, path)).parse(
-            kind_named(body["kind"]).request, path
-        )
-    except InputError as error:
-        problems += error.problems
-    try:
+    problems = Problems()
+    with problems.collect():
+        own = replace(document, value=_holding(fields, path))
+        request = own.parse(kind_named(body["kind"]).request, path)
+    with problems.collect():
         options = document.parse(Options, path)
-    except InputError as error:
-        problems += error.problems
-    if problems:
-        raise InputError(problems)
+    problems.refuse()
     return request, options

@@ -1,6 +1,6 @@
 """Reads from disk the part of a Lake project that some files need."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from leanref.errors import InputError, Problem, TooLarge
@@ -10,7 +10,7 @@ from leanref.lean.project import LAKEFILES, MANIFEST, TOOLCHAIN, Project
 from leanref.limits import MIB
 from leanref.reading import read_file
 from leanref.settings import load_settings
-from leanref.tree import is_safe_path, list_files
+from leanref.tree import is_safe_path, list_files, require_catalog_size
 
 
 class DiskFiles(Mapping[str, bytes]):
@@ -51,8 +51,9 @@ class DiskFiles(Mapping[str, bytes]):
         return len(list_files(self.root))
 
 
-def project_files(root: Path, paths: Iterable[str] = (), modules: Iterable[str] = ()) -> dict[str, bytes]:
+def project_files(root: Path, paths: Collection[str] = (), modules: Iterable[str] = ()) -> dict[str, bytes]:
     """The Lake files, those of `paths` that exist, and the own modules that they or `modules` import."""
+    require_catalog_size(root, list(filter(is_safe_path, paths)))
     disk = DiskFiles(root)
     project = Project(disk)
     wanted = list(modules)

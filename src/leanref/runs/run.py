@@ -7,11 +7,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from leanref.catalog.splits import is_public
-from leanref.errors import Problem, TooLarge
+from leanref.errors import Problem
 from leanref.fields import Problems
 from leanref.reading import Document, read_json, read_rows
 from leanref.runs.metadata import PLACEHOLDER, RunMetadata, placeholders
-from leanref.settings import load_settings
 
 # What problems call the two files: the fields of a request. The CLI puts the user's paths in their place.
 METADATA, SUBMISSIONS = "run_metadata", "submissions"
@@ -110,9 +109,6 @@ def _response_problems(
 
 
 def _check(metadata: Document | None, rows: Sequence[Document], rules: Rules, problems: Problems) -> Run:
-    limit = load_settings().max_items
-    if len(rows) > limit:
-        raise TooLarge(Problem(f"has {len(rows):,} rows, more than the limit of {limit:,}", rows[0].name))
     # Responses are checked against whatever can be read of the metadata, so that one pass shows everything.
     fields = dict(metadata.value) if metadata and isinstance(metadata.value, dict) else {}
     selected = [id for id in rules.tasks if id not in (rules.barred or {})]
