@@ -42,6 +42,12 @@ def test_a_mismatch_shows_both_sides():
     )
 
 
+def test_a_variable_that_the_hole_does_not_take_is_no_hypothesis_and_the_message_says_so():
+    start = "variable (n : Nat) (h : n = 1)\nexample : n = 1 := "
+    item = grade_text(f"{start}sorry", f"{start}h")
+    assert (outcome(item), "state its hypotheses itself" in said(item)) == ("statement-mismatch", True)
+
+
 @pytest.mark.parametrize("target", ["theorem goal : True := trivial", "theorem goal : Tru e := sorry"])
 def test_a_target_that_is_broken_or_has_no_hole_is_no_verdict(target):
     item = grade_text(target, "theorem goal : True := trivial")

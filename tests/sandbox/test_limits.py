@@ -62,6 +62,16 @@ def test_memory_growth_is_stopped(checker):
     assert outcome(check_text(text, checker)) == "limit memory"
 
 
+def test_objects_stay_whole_across_threads_and_past_the_allocators_region(checker):
+    for _ in range(11):  # Until the header's process has been warmed.
+        check_text(GOOD, checker)
+    text = """def rows (n : Nat) := (List.range n).map fun i => Array.replicate (i % 150) i
+#eval ((List.range 4).map fun k => Task.spawn fun _ => rows (120000 + k)).map fun task =>
+  (task.get.map fun row => row.size + row.back?.getD 0).sum"""
+    sums = [sum(i % 150 + i for i in range(120_000 + k) if i % 150) for k in range(4)]
+    assert said(check_text(text, checker)) == str(sums)
+
+
 def test_a_process_flood_is_refused_and_its_processes_die(checker):
     text = """#eval show IO Unit from do
   let mut children := #[]

@@ -19,6 +19,9 @@ void send_file(int fd, uint64_t size);
 bool can_confine(void);
 void confine(void);
 
+/* allocator.c */
+void start_allocator(void);
+
 /* usage.c */
 struct usage { uint64_t bytes; unsigned tasks; };
 struct usage item_usage(void);

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <lean/lean.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,11 +90,5 @@ lean_obj_res leanref_park_imports(void) {
 lean_obj_res leanref_restore_imports(void) {
   for (size_t i = 0; i < parked_count; i++)
     if (!map_again(&parked[i])) die(parked[i].path);
-  return lean_box(0);
-}
-
-/* Merges the heap's free space now, or every item would do it again and copy the pages that it touched. */
-lean_obj_res leanref_tidy_heap(void) {
-  malloc_trim(0);
   return lean_box(0);
 }

@@ -136,6 +136,7 @@ lean_obj_res leanref_confine(void) {
     for (long fd = sysconf(_SC_OPEN_MAX); fd > REPLY_FD; fd--) close(fd);
   fcntl(REPLY_FD, F_SETFD, FD_CLOEXEC);
   setsid();
+  start_allocator();
   confine();
   return lean_box(0);
 }

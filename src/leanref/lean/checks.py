@@ -10,6 +10,7 @@ from leanref.lean.session import Session
 from leanref.lean.verdict import Checked, Diagnostic, Stop
 
 _MAX_FINDINGS = 100
+_VARIABLES_HINT = '\nAn `example` takes other `variable`s than a theorem; try "named_target": true in the core.'
 
 
 @dataclass(frozen=True)
@@ -146,9 +147,5 @@ def _judge_against_source(
         judge(session, header.modules, source.module, reply, request, *parts)
     except Stop as stop:
         if stop.reason == "statement-mismatch" and reply.holes[0]["hasVariables"]:
-            stop.diagnostics[
-                0
-            ].message += (
-                '\nAn `example` takes other `variable`s than a theorem; try "named_target": true in the core.'
-            )
+            stop.diagnostics[0].message += _VARIABLES_HINT
         raise

@@ -18,6 +18,10 @@ from leanref.lean.verdict import Checked, Diagnostic, Stop
 
 TARGET_FILE = "Target.lean"
 _TARGETS_KEPT = 64
+_VARIABLES_HINT = (
+    "\nAn `example` with `sorry` takes only the `variable`s that its statement names; "
+    "the target should state its hypotheses itself."
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,13 @@ def grade(session: Session, target: Target, solution: str) -> None:
     # With the target's imports too: a solution must not drop one and redefine what it held.
     modules = list(dict.fromkeys([*parse_header(target.text).modules, *parse_header(solution).modules]))
     request = {"permitted": axiom_list(target.permitted), "holes": stated.holes}
-    judge(session, modules, target.module, reply, request, stated.frames[0])
+    try:
+        judge(session, modules, target.module, reply, request, stated.frames[0])
+    except Stop as stop:
+        takes_variables = any(hole["hasVariables"] for hole in stated.holes) and not target.source
+        if stop.reason == "statement-mismatch" and takes_variables:
+            stop.diagnostics[0].message += _VARIABLES_HINT
+        raise
 
 
 def check_snippet(session: Session, text: str, module: str, permitted: Sequence[str]) -> None:
