@@ -1,6 +1,6 @@
 """Files a second: plain `lean`, a container for each file, warm REPLs, and leanref through its service.
 
-python benchmarks/speed.py FOLDER [--repl PATH] [--runs 3] [--sample N]
+python benchmarks/speed.py FOLDER [--repl PATH] [--runs 3] [--sample N] [--containers N]
 """
 
 import argparse
@@ -41,7 +41,7 @@ def as_target(text: str) -> str | None:
     return "".join(parts) + "\n" if parts else None
 
 
-def rates(ways: dict[str, tuple[int, Callable[[], object]]], runs: int) -> dict[str, float]:
+def print_rates(ways: dict[str, tuple[int, Callable[[], object]]], runs: int) -> None:
     """Takes the ways in turn, so that a slow spell of the machine falls on all alike."""
     seen: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(runs):
@@ -50,31 +50,47 @@ def rates(ways: dict[str, tuple[int, Callable[[], object]]], runs: int) -> dict[
             work()
             seen[name].append(count / (time.perf_counter() - start))
     for name, values in seen.items():
-        each = " ".join(f"{value:.1f}" for value in values)
+        each = " ".join(f"{value:.2f}" for value in values)
         print(
-            f"{name:<34} {ways[name][0]:>5} files {statistics.median(values):>7.1f} /s  ({each})", flush=True
+            f"{name:<34} {ways[name][0]:>5} files {statistics.median(values):>7.2f} /s  ({each})", flush=True
         )
-    return {name: statistics.median(values) for name, values in seen.items()}
+
+
+def spread(files: list[Path], count: int | None) -> list[Path]:
+    count = len(files) if count is None else min(count, len(files))
+    return [files[index * len(files) // count] for index in range(count)]
+
+
+def own_proofs(client: Client, items: list[dict], texts: dict[str, str]) -> list[dict]:
+    """The files that pass as solutions to themselves, once their proofs have become holes."""
+    pairs = [
+        {"id": item["id"], "source": texts[item["id"]], "target": target}
+        for item in items
+        if item["verdict"] == "passed" and (target := as_target(texts[item["id"]]))
+    ]
+    graded = finish(client, {"kind": "grade-lean", "pairs": pairs}) if pairs else []
+    passed = {item["id"] for item in graded if item["verdict"] == "passed"}
+    print(f"{len(passed)} of {len(pairs)} files with proofs pass against themselves", flush=True)
+    return [pair for pair in pairs if pair["id"] in passed]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--repl", type=Path, help="a built leanprover-community/repl")
+    parser.add_argument("--runs", type=int, default=3, help="0 only compares errors with plain lean's")
+    parser.add_argument("--sample", type=int, help="give plain lean only this many of the files")
+    parser.add_argument("--containers", type=int, default=20, help="how many files get a container each")
+    parser.add_argument("--sandbox", default="docker")
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--repl", type=Path, help="a built leanprover-community/repl")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument(
-        "--sample", type=int, help="time plain lean and containers on this many files; 0 skips them"
-    )
-    parser.add_argument("--sandbox", default="docker")
-    parser.add_argument("--no-compare", action="store_true", help="skip comparing errors with plain lean's")
-    options = parser.parse_args()
+    options = parse_options()
     files = sorted(options.folder.resolve().rglob("*.lean"))
     texts = {str(file): file.read_text(encoding="utf-8") for file in files}
-    few = (
-        files
-        if options.sample is None
-        else [files[i * len(files) // options.sample] for i in range(options.sample)]
-    )
+    sample, few = spread(files, options.sample), spread(files, options.containers)
+    check = {"kind": "check-lean", "files": [{"id": name, "source": text} for name, text in texts.items()]}
 
     with ExitStack() as stack:
         checker = stack.enter_context(Checker(load_settings(sandbox=options.sandbox)))
@@ -82,63 +98,38 @@ def main() -> None:
         home = stack.enter_context(tempfile.TemporaryDirectory())
         service = stack.enter_context(running_service(home, LEANREF_SANDBOX=options.sandbox))
         client = stack.enter_context(Client(service.url))
-        repls = [
-            stack.enter_context(closing(Repl(options.repl, prefix)))
-            for _ in range(cores if options.repl else 0)
-        ]
-
-        check = {
-            "kind": "check-lean",
-            "files": [{"id": name, "source": text} for name, text in texts.items()],
-        }
+        print(f"{len(files)} files, {cores} cores", flush=True)
         items = finish(client, check)  # Also warms the service.
-        pairs = [
-            {"id": item["id"], "source": texts[item["id"]], "target": target}
-            for item in items
-            if item["verdict"] == "passed" and (target := as_target(texts[item["id"]]))
-        ]
-        passed = {
-            item["id"]
-            for item in finish(client, {"kind": "grade-lean", "pairs": pairs})
-            if item["verdict"] == "passed"
-        }
-        print(f"{len(files)} files, {cores} cores; {len(passed)} of {len(pairs)} pass as their own proofs")
-        pairs = [pair for pair in pairs if pair["id"] in passed]
+        theirs: dict[str, set[int]] = {}
 
-        ways = {"check-lean": (len(files), lambda: finish(client, check))}
-        if repls:
-            through_repls(repls, list(texts.values())[:20])
-            ways["warm REPLs"] = (len(files), lambda: through_repls(repls, list(texts.values())))
-            ways["warm REPLs, the proofs"] = (
-                len(pairs),
-                lambda: through_repls(repls, [pair["source"] for pair in pairs]),
-            )
-        ways["grade-lean, the proofs"] = (
-            len(pairs),
-            lambda: finish(client, {"kind": "grade-lean", "pairs": pairs}),
-        )
-        if few:
-            ways["plain lean, one at a time"] = (len(few), lambda: plain_lean(prefix, few, 1))
-            ways["plain lean, all cores"] = (len(few), lambda: plain_lean(prefix, few, cores))
-            ways[f"a {options.sandbox} sandbox for each file"] = (
-                len(few),
-                lambda: container_for_each(checker, few, cores),
-            )
-        ways["one file, submit to result"] = (
-            1,
-            lambda: finish(client, {**check, "files": check["files"][:1]}),
-        )
-        ways["one file, plain lean"] = (1, lambda: plain_lean(prefix, files[:1], 1))
-        rates(ways, options.runs)
+        if options.runs:
+            pairs = own_proofs(client, items, texts)
+            proofs = [pair["source"] for pair in pairs]
+            ways = {"check-lean": (len(files), lambda: finish(client, check))}
+            if options.repl:
+                repls = [stack.enter_context(closing(Repl(options.repl, prefix))) for _ in range(cores)]
+                through_repls(repls, list(texts.values())[:20])
+                ways["warm REPLs"] = (len(files), lambda: through_repls(repls, list(texts.values())))
+                ways["warm REPLs, the proofs"] = (len(pairs), lambda: through_repls(repls, proofs))
+            grade, one = {"kind": "grade-lean", "pairs": pairs}, {**check, "files": check["files"][:1]}
+            ways |= {
+                "grade-lean, the proofs": (len(pairs), lambda: finish(client, grade)),
+                "plain lean, one at a time": (len(sample), lambda: plain_lean(prefix, sample, 1)),
+                "plain lean, all cores": (
+                    len(sample),
+                    lambda: theirs.update(plain_lean(prefix, sample, cores)),
+                ),
+                "a container for each file": (len(few), lambda: container_for_each(checker, few, cores)),
+                "one file, submit to result": (1, lambda: finish(client, one)),
+                "one file, plain lean": (1, lambda: plain_lean(prefix, files[:1], 1)),
+            }
+            print_rates({name: way for name, way in ways.items() if way[0]}, options.runs)
 
-        if not options.no_compare:
-            theirs = plain_lean(prefix, files, cores)
-            differing = [item["id"] for item in items if error_lines(item) != theirs[item["id"]]]
-            broken = sum(map(bool, theirs.values()))
-            print(
-                f"plain lean has errors in {broken} files; the lines with errors differ in {len(differing)}",
-                *differing,
-            )
+        theirs = theirs or plain_lean(prefix, sample, cores)
+        ours = {item["id"]: error_lines(item) for item in items}
+        differing = [name for name, lines in theirs.items() if ours[name] != lines]
+        print(f"plain lean has errors in {sum(map(bool, theirs.values()))} of {len(theirs)} files")
+        print(f"the lines with errors differ in {len(differing)}", *differing, sep="\n  ")
 
 
 def error_lines(item: dict) -> set[int]:

@@ -1,13 +1,22 @@
-/* Small objects for an item's process, where Lean was built with no allocator of its own, as conda-forge's is.
+/* Small objects, where Lean was built with no allocator of its own, as conda-forge's is.
 
-   Lean allocates millions of them, and the C library took a sixth of a small check's time over it. They
-   come here from a new region of huge pages. Anything larger, and all once it is full, is the C library's. */
+   Lean allocates millions of them. From the C library they cost a sixth of a small check's time, and an
+   item copies a page for each gap that it reuses in its parent's heap. So each process takes them from a
+   part of its own in a region of huge pages, which are cheap to fork. Anything larger, and all once that
+   part is used up, is the C library's. */
 #include "driver.h"
 
 #include <lean/lean.h>
+#include <malloc.h>
+
+/* Merges the C library's free space now, or every item would do it again. */
+lean_obj_res leanref_tidy_heap(void) {
+  malloc_trim(0);
+  return lean_box(0);
+}
 
 #if defined(LEAN_MIMALLOC) || defined(LEAN_SMALL_ALLOCATOR)
-void start_allocator(void) {}
+void grant_small_objects(size_t bytes) {}
 #else
 
 #include <string.h>
@@ -15,21 +24,26 @@ void start_allocator(void) {}
 
 void *__libc_malloc(size_t size), *__libc_realloc(void *block, size_t size), __libc_free(void *block);
 
-/* A freed block stays with the thread that freed it, so the region's size bounds what can be wasted. */
-enum { REGION = 64 << 20, HUGE_PAGE = 2 << 20, SLAB = 8 << 10, SLABS = REGION / SLAB, STEP = 16, LARGEST = 1024 };
+enum { REGION = HEADER_OBJECTS + ITEM_OBJECTS, HUGE_PAGE = 2 << 20, SLAB = 8 << 10, STEP = 16, LARGEST = 1024 };
 
 static char *region;
-static size_t slabs_taken;
+static size_t slabs_taken, slabs_granted;
 /* All blocks of a slab have one size. */
-static uint16_t block_size[SLABS];
+static uint16_t block_size[REGION / SLAB];
 static __thread struct supply { void *freed; char *next, *end; } supplies[LARGEST / STEP + 1];
 
-/* Call once, with no other thread running. */
-void start_allocator(void) {
-  char *start = mmap(NULL, REGION + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return;
-  region = start + (-(uintptr_t)start & (HUGE_PAGE - 1));
-  madvise(region, REGION, MADV_HUGEPAGE);
+/* Call in a new process, with no other thread running. It starts past all that its parent was granted. */
+void grant_small_objects(size_t bytes) {
+  if (!region) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    char *start = mmap(NULL, REGION + HUGE_PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (start == MAP_FAILED) return;
+    region = start + (-(uintptr_t)start & (HUGE_PAGE - 1));
+    madvise(region, REGION, MADV_HUGEPAGE);
+  }
+  memset(supplies, 0, sizeof supplies);
+  slabs_taken = slabs_granted;
+  slabs_granted += bytes / SLAB;
 }
 
 /* 0 if the block is the C library's. */
@@ -39,9 +53,9 @@ static inline size_t size_of(void *block) {
 }
 
 static bool take_slab(struct supply *supply, size_t size) {
-  if (__atomic_load_n(&slabs_taken, __ATOMIC_RELAXED) >= SLABS) return false;
+  if (__atomic_load_n(&slabs_taken, __ATOMIC_RELAXED) >= slabs_granted) return false;
   size_t slab = __atomic_fetch_add(&slabs_taken, 1, __ATOMIC_RELAXED);
-  if (slab >= SLABS) return false;
+  if (slab >= slabs_granted) return false;
   block_size[slab] = size;
   supply->next = region + slab * SLAB;
   supply->end = supply->next + SLAB;

@@ -19,8 +19,9 @@ void send_file(int fd, uint64_t size);
 bool can_confine(void);
 void confine(void);
 
-/* allocator.c */
-void start_allocator(void);
+/* allocator.c: a freed block stays with the thread that freed it, so these also bound what can be wasted. */
+enum { HEADER_OBJECTS = 256 << 20, ITEM_OBJECTS = 64 << 20 };
+void grant_small_objects(size_t bytes);
 
 /* usage.c */
 struct usage { uint64_t bytes; unsigned tasks; };

@@ -111,7 +111,11 @@ uint8_t leanref_fork_header(void) {
   long kills = oom_kills();
   pid_t child = fork();
   if (child < 0) die("fork");
-  if (child == 0) return prctl(PR_SET_CHILD_SUBREAPER, 1), true;
+  if (child == 0) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    grant_small_objects(HEADER_OBJECTS);
+    return true;
+  }
   /* This holds the import itself. Twice the limit, as an item and its parent each count the pages they share. */
   int status = wait_while_input_is_open(child, setting("LEANREF_WATCH_MB") << 21);
   char text[128];
@@ -136,7 +140,7 @@ lean_obj_res leanref_confine(void) {
     for (long fd = sysconf(_SC_OPEN_MAX); fd > REPLY_FD; fd--) close(fd);
   fcntl(REPLY_FD, F_SETFD, FD_CLOEXEC);
   setsid();
-  start_allocator();
+  grant_small_objects(ITEM_OBJECTS);
   confine();
   return lean_box(0);
 }

@@ -10,7 +10,9 @@ from leanref.lean.session import Session
 from leanref.lean.verdict import Checked, Diagnostic, Stop
 
 _MAX_FINDINGS = 100
-_VARIABLES_HINT = '\nAn `example` takes other `variable`s than a theorem; try "named_target": true in the core.'
+_VARIABLES_HINT = (
+    '\nAn `example` takes other `variable`s than a theorem; try "named_target": true in the core.'
+)
 
 
 @dataclass(frozen=True)
