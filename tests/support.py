@@ -10,7 +10,11 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLE = ROOT / "catalog"
-SHARED = ROOT.parent / "shared" / "sog-bench"
+# Files of SamplingOptimisationGeometryBench and the hashes that it published, which are not ours to ship.
+PUBLISHED = Path(os.environ.get("SOG_BENCH_DATA", ""))
+needs_published = pytest.mark.skipif(
+    "SOG_BENCH_DATA" not in os.environ, reason="needs the benchmark's own files in SOG_BENCH_DATA"
+)
 
 
 def missing(what):

@@ -55,6 +55,13 @@ def test_files_and_folders(tmp_path):
     assert not leanref_json("check", tmp_path / "a.lean", "--no-cache", code=0)["items"][0]["cached"]
 
 
+def test_a_byte_order_mark_in_an_imported_module_is_warned_of(tmp_path):
+    files = {"Lib/A.lean": "\ufeffdef a := 1", "Lib/B.lean": "import Lib.A\nexample : a = 1 := rfl"}
+    write_files(tmp_path, {**files, "lakefile.toml": 'name = "lib"'})
+    printed = leanref("check", tmp_path / "Lib/B.lean", code=0).stdout
+    assert "Lib/A.lean:1:0: warning: checked without its byte-order mark" in printed
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

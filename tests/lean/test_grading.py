@@ -85,7 +85,11 @@ def test_a_permitted_axiom_has_to_be_the_targets_own(tmp_path):
     }
     write_files(tmp_path, files)
     arguments = ("grade-lean", "--target", "T.lean", "--solution")
-    assert leanref_json(*arguments, "Honest.lean", cwd=tmp_path, code=0)["items"][0]["axioms"] == ["oracle"]
+    (item,) = leanref_json(*arguments, "Honest.lean", cwd=tmp_path, code=0)["items"]
+    assert item["axioms"] == ["oracle"]
+    assert [(one["file"], "byte-order mark" in one["message"]) for one in item["diagnostics"]] == [
+        ("Solution.lean", True)
+    ]
     printed = leanref(*arguments, "Wrong.lean", cwd=tmp_path, code=1).stdout
     assert "Solution.lean:2:8: error: `goal` rests on axioms that are not permitted: `oracle`" in printed
     assert "advisory: Lean 4.33.1" in printed

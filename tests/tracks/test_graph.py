@@ -11,7 +11,7 @@ from leanref.graph.tasks import graph_tasks
 from leanref.hashing import jsonl, line, pretty, sha256
 from leanref.tree import MemoryObjects, Tree
 from leanref.verify.checks import verify
-from support import SAMPLE, SHARED, leanref, write_files
+from support import PUBLISHED, SAMPLE, leanref, needs_published, write_files
 from tracks_support import FORMS, GRAPH_RUN, edit_json, load, refusal
 
 NO = {"entails_mathematical_necessity": False}
@@ -146,13 +146,13 @@ def test_a_changed_reference_row_is_refused(suite):
     ]
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the benchmark's data is not beside the checkout")
+@needs_published
 def test_the_benchmarks_four_rows_verify_and_grade():
-    path = SHARED / "graph-reference.jsonl"
+    path = PUBLISHED / "graph-reference.jsonl"
     found = verify(path)
     assert (found.problems, found.checked) == ([], ["the graph and binding hashes of 4 graph tasks"])
     suite = load_suite(Tree.of({path.name: path.read_bytes()}, MemoryObjects()))
-    expected = json.loads((SHARED / "expected-hashes.json").read_bytes())[
+    expected = json.loads((PUBLISHED / "expected-hashes.json").read_bytes())[
         "computed_only_no_upstream_record_seen"
     ]
     report = grade(suite, right(suite))
@@ -211,11 +211,11 @@ def test_only_theorems_on_permitted_axioms_can_be_nodes(folder):
     assert "FiniteMath.twoSteps is not a theorem" in errors
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the benchmark's data is not beside the checkout")
+@needs_published
 def test_the_benchmarks_wording_and_graphs_give_its_published_rows(sample):
-    catalog = replace(sample, wording=json.loads((SHARED / "wording.json").read_bytes()))
+    catalog = replace(sample, wording=json.loads((PUBLISHED / "wording.json").read_bytes()))
     operations = ["direct-imports", "common-imports", "affected-targets", "common-body-parents"]
-    rows = map(json.loads, (SHARED / "graph-reference.jsonl").read_bytes().splitlines())
+    rows = map(json.loads, (PUBLISHED / "graph-reference.jsonl").read_bytes().splitlines())
     for row, operation in zip(rows, operations, strict=True):
         task = TaskSpec.model_validate(row | {"operation": operation})
         fields = {key: row[key] for key in ("core_id", "family", "library_domains", "skills")}

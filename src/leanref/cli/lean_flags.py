@@ -1,17 +1,9 @@
-"""The flags that the two Lean commands share."""
+"""The flags that the commands which run Lean share."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
-
-
-class SandboxName(StrEnum):
-    auto = "auto"
-    docker = "docker"
-    bubblewrap = "bubblewrap"
-
 
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Recompute every verdict.")]
 Timeout = Annotated[
@@ -21,10 +13,11 @@ Memory = Annotated[
     int | None, typer.Option("--memory", min=256, max=4 * 2**20, metavar="MB", help="MiB for each item.")
 ]
 Parallel = Annotated[
-    int | None, typer.Option("-j", "--jobs", min=1, metavar="N", help="Items at once. Default: all cores.")
+    int | None, typer.Option("-j", "--parallel", min=1, metavar="N", help="Cores to use. Default: all.")
 ]
 Sandbox = Annotated[
-    SandboxName | None, typer.Option("--sandbox", help="Default: Docker if it answers, else bubblewrap.")
+    Literal["auto", "docker", "bubblewrap"] | None,
+    typer.Option("--sandbox", help="Default: Docker if it answers, else bubblewrap."),
 ]
 ProjectFolder = Annotated[
     Path | None,

@@ -17,7 +17,7 @@ from leanref.jobs.kinds import NAMES, kind_named
 from leanref.jobs.stored import plan_job
 from leanref.lean.snapshot import project_files
 from leanref.limits import MIB
-from leanref.reading import Document, decode, is_plain_utf8, read_file, read_rows
+from leanref.reading import Document, decode_lean, read_file, read_rows
 from leanref.settings import Settings
 from leanref.store.objects import Staged
 from leanref.store.tokens import LOCAL
@@ -65,9 +65,7 @@ class _Resolver:
 
     def _text(self, given: str) -> str:
         path = self._path(given)
-        data = read_file(path, self._settings.max_lean_file_mb * MIB)
-        # The mark is sent on, so that the check can warn that Lean itself refuses the file.
-        return ("" if is_plain_utf8(data) else "\ufeff") + decode(data, str(path))
+        return decode_lean(read_file(path, self._settings.max_lean_file_mb * MIB), str(path))
 
     def _hash(self, given: Any, *, is_catalog: bool = False, project: Path | None = None) -> Any:
         if not isinstance(given, str) or _HASH.fullmatch(given):

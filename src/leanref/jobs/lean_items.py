@@ -1,7 +1,8 @@
 """What the two Lean kinds share: their items' form, and turning outcomes into a result."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -22,6 +23,9 @@ from leanref.tree import Objects, Tree
 LOOSE_MODULE = "_stdin"
 Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
 MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
+_MARK_WARNING = (
+    "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
+)
 _NO_PROJECT = Project({})
 _projects: dict[str, tuple[Project, Objects]] = {}
 _lock = threading.Lock()
@@ -103,6 +107,16 @@ def outcome_of(item_id: str, checked: Checked) -> Outcome:
         "execution": checked.execution,
     }
     return Outcome(item_id, checked.verdict, checked.reason, data, retry=checked.retry)
+
+
+def with_mark_warnings(outcome: Outcome, files: Iterable[str | None]) -> Outcome:
+    """Warns of each file's byte-order mark. Added late, so that the clean file's cached verdict serves."""
+    warnings = [
+        {"severity": "warning", "message": _MARK_WARNING, "file": name, "line": 1, "column": 0}
+        for name in files
+    ]
+    diagnostics = [*warnings, *outcome.data.get("diagnostics", [])]
+    return replace(outcome, data={**outcome.data, "diagnostics": diagnostics}) if warnings else outcome
 
 
 def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:

@@ -6,12 +6,13 @@ file, the line and the cure.
 
 from leanref.reading.document import Document, JsonPath, describe
 from leanref.reading.parser import read_json, read_rows
-from leanref.reading.text import decode, is_plain_utf8, parse_timestamp, read_file, read_toml
+from leanref.reading.text import decode, decode_lean, is_plain_utf8, parse_timestamp, read_file, read_toml
 
 __all__ = [
     "Document",
     "JsonPath",
     "decode",
+    "decode_lean",
     "describe",
     "is_plain_utf8",
     "parse_timestamp",

@@ -62,6 +62,11 @@ def is_plain_utf8(data: bytes) -> bool:
     return _encoding(data) == "utf-8" and not data.startswith(codecs.BOM_UTF8)
 
 
+def decode_lean(data: bytes, name: str) -> str:
+    """A Lean text for a job. A mark stays on it, so that the job can warn that Lean refuses the file."""
+    return ("" if is_plain_utf8(data) else "\ufeff") + decode(data, name)
+
+
 def read_toml(data: bytes, name: str) -> dict[str, Any]:
     try:
         return tomllib.loads(decode(data, name))

@@ -10,7 +10,7 @@ from starlette.datastructures import FormData, UploadFile
 from leanref.errors import InputError, LeanrefError, Problem
 from leanref.hashing import line
 from leanref.jobs.bodies import read_body
-from leanref.reading import decode, read_json
+from leanref.reading import decode_lean, read_json
 from leanref.store.tokens import Scope
 from leanref.tree import Tree
 from leanref_service.catalogs import add_catalog
@@ -130,7 +130,7 @@ def _files(form: FormData, field: str) -> dict[str, bytes]:
 
 def _value(visit: Visit, upload: Upload, files: Mapping[str, bytes]) -> Any:
     if upload.form in ("text", "sources"):
-        sources = [{"id": name, "source": decode(data, name)} for name, data in files.items()]
+        sources = [{"id": name, "source": decode_lean(data, name)} for name, data in files.items()]
         return sources if upload.form == "sources" else sources[0]["source"]
     digests = visit.service.upload(list(files.values()), visit.principal)
     return dict(zip(files, digests, strict=True)) if upload.form == "hashes" else digests[0]

@@ -48,7 +48,7 @@ def check(
     from leanref.settings import load_settings
     from leanref.tree import MemoryObjects
 
-    settings = load_settings(parallel=parallel, sandbox=sandbox and sandbox.value)
+    settings = load_settings(parallel=parallel, sandbox=sandbox)
     submission = Submission(server, no_wait, priority, label, no_cache)
     require_free(output, submission)
     paths = [path.parent if path.name == "cores.json" else path for path in paths or [Path()]]

@@ -17,7 +17,7 @@ def doctor(
     from leanref.cli.examine import examine
     from leanref.settings import load_settings
 
-    findings = list(examine(path, load_settings(sandbox=sandbox and sandbox.value)))
+    findings = list(examine(path, load_settings(sandbox=sandbox)))
     for finding in findings:
         print(inert(f"{finding.state:<8} {finding.part:<13} {finding.text}"))
     raise typer.Exit(1 if any(finding.state == "MISSING" for finding in findings) else 0)

@@ -1,10 +1,11 @@
 """`leanref env`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from leanref.cli.lean_flags import Parallel, Sandbox
 from leanref.cli.terminal import say
 from leanref.errors import InputError, Problem
 from leanref.hashing import pretty
@@ -22,12 +23,8 @@ def env(
             "--import", metavar="MODULE", help="Also build this module of a dependency. Repeatable."
         ),
     ] = None,
-    sandbox: Annotated[
-        Literal["auto", "docker", "bubblewrap"] | None, typer.Option(help="Where the build runs.")
-    ] = None,
-    parallel: Annotated[
-        int | None, typer.Option("-j", min=1, help="The cores that the build may use.")
-    ] = None,
+    sandbox: Sandbox = None,
+    parallel: Parallel = None,
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Do not run Mathlib's cache command; build what is missing.")
     ] = False,

@@ -18,20 +18,21 @@ if TYPE_CHECKING:
 def _pair(target: Path, solution: Path, project: Path | None, objects: "Objects") -> dict[str, str]:
     from leanref.catalog.config import read_config
     from leanref.catalog.schema import CONFIG
+    from leanref.jobs.lean_items import lean_text
     from leanref.lean.header import parse_header
     from leanref.lean.project import find_project
     from leanref.lean.snapshot import project_files
-    from leanref.reading import decode, read_file
+    from leanref.reading import decode_lean, read_file
     from leanref.tree import Tree
 
     fields = {
-        name: decode(read_file(path), str(path))
+        name: decode_lean(read_file(path), str(path))
         for name, path in (("target", target), ("solution", solution))
     }
     root = project or find_project(target.parent) or target.parent
     config = root / CONFIG
     allowed = read_config(read_file(config), str(config))[0].allowed_imports if config.is_file() else ()
-    modules = [*parse_header(fields["target"]).modules, *allowed] if find_project(root) else []
+    modules = [*parse_header(lean_text(fields["target"])).modules, *allowed] if find_project(root) else []
     files = project_files(root, [CONFIG], modules)
     return fields | ({"project": Tree.of(files, objects).save()} if files else {})
 
@@ -65,7 +66,7 @@ def grade_lean(
     from leanref.settings import load_settings
     from leanref.tree import MemoryObjects
 
-    settings = load_settings(parallel=parallel, sandbox=sandbox and sandbox.value)
+    settings = load_settings(parallel=parallel, sandbox=sandbox)
     submission = Submission(server, no_wait, priority, label, no_cache)
     require_free(output, submission)
     objects = MemoryObjects()

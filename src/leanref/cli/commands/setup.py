@@ -23,7 +23,7 @@ def setup(
     from leanref.settings import load_settings
 
     require_linux()
-    settings = load_settings(sandbox=sandbox and sandbox.value)
+    settings = load_settings(sandbox=sandbox)
     name = toolchain or PINNED_TOOLCHAIN
     lean = require_toolchain(name, settings, install=True)
     find_or_install("redis-server", "redis-server", settings)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from leanref.cli.lean_flags import Parallel, Sandbox
 from leanref.cli.terminal import say
 
 Port = Annotated[
@@ -46,13 +47,7 @@ def serve(
     become("leanref_service", host=host, port=port)
 
 
-def worker(
-    parallel: Annotated[
-        int | None,
-        typer.Option("-j", "--parallel", min=1, metavar="N", help="Checks at once. Default: cores."),
-    ] = None,
-    sandbox: Annotated[str | None, typer.Option(metavar="auto|docker|bubblewrap")] = None,
-) -> None:
+def worker(parallel: Parallel = None, sandbox: Sandbox = None) -> None:
     """Run a worker alone, on LEANREF_DATABASE_URL and LEANREF_REDIS_URL. SIGTERM drains it."""
     from leanref.cli.processes import become
 

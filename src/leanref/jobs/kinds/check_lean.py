@@ -1,7 +1,6 @@
 """Checks trusted Lean: a catalog's references, or plain files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
@@ -26,6 +25,7 @@ from leanref.jobs.lean_items import (
     project_of,
     require_within_limits,
     text_sha256,
+    with_mark_warnings,
 )
 from leanref.jobs.references import in_users_files, reference_data, select_cores
 from leanref.lean.checks import Source, check_file, check_reference, check_task
@@ -35,10 +35,6 @@ from leanref.lean.session import Session
 from leanref.lean.verdict import Checked, Diagnostic
 from leanref.reading import is_plain_utf8
 from leanref.tree import Objects, Sha256, Tree
-
-_MARK_WARNING = (
-    "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
-)
 
 
 class CheckLean(Request):
@@ -100,6 +96,7 @@ class _Job:
             entries += [(path, self._file(path)) for path in request.paths or ()]
         require_within_limits([(name, data.get("text", "")) for name, data in entries])
         self.entries = dict(entries)
+        self._marked: dict[str, bool] = {}
 
     def _file(self, path: str) -> dict[str, Any]:
         if path not in self.tree:
@@ -122,16 +119,14 @@ class _Job:
             return in_users_files(self.catalog.cores[item_id], diagnostic)
         return diagnostic.model_copy(update={"file": diagnostic.file or item_id})
 
-    def with_warning(self, outcome: Outcome) -> Outcome:
-        """Warns of a byte-order mark. It is added late, so that the clean file's cached verdict serves."""
-        name = self.catalog.cores[outcome.id].row["source_file"] if self.catalog else outcome.id
-        data = self.inline[name].encode() if name in self.inline else self.tree.get(name, b"")
-        if is_plain_utf8(data):
-            return outcome
-        warning = {"severity": "warning", "message": _MARK_WARNING, "file": name, "line": 1, "column": 0}
-        return replace(
-            outcome, data={**outcome.data, "diagnostics": [warning, *outcome.data.get("diagnostics", [])]}
-        )
+    def marked_files(self, item_id: str) -> list[str]:
+        """The item's own file and those that it imports, if they were saved with a byte-order mark."""
+        own = self.catalog.cores[item_id].row["source_file"] if self.catalog else item_id
+        names = dict.fromkeys([own, *self.project.closure(_modules(self.entries[item_id])).values()])
+        for name in names.keys() - self._marked.keys():
+            data = self.inline[name].encode() if name in self.inline else self.tree.get(name, b"")
+            self._marked[name] = not is_plain_utf8(data)
+        return [name for name in names if self._marked[name]]
 
     def source(self, name: str) -> str | None:
         return (
@@ -210,7 +205,7 @@ class CheckLeanKind(Kind[CheckLean]):
         if catalog := job.catalog:
             is_subset = len(job.entries) < sum(core.lean_enabled for core in catalog.cores.values())
             head["catalog"] = {"name": catalog.name, "version": catalog.version, "is_subset": is_subset}
-        warned = [job.with_warning(outcome) for outcome in outcomes]
+        warned = [with_mark_warnings(outcome, job.marked_files(outcome.id)) for outcome in outcomes]
         return lean_result(head, job.project.toolchain, warned, job.hashes, job.place, job.source)
 
 

@@ -23,6 +23,7 @@ from leanref.jobs.lean_items import (
     project_of,
     require_within_limits,
     text_sha256,
+    with_mark_warnings,
 )
 from leanref.jobs.lean_runs import Answers
 from leanref.lean.checks import Source
@@ -94,6 +95,8 @@ class _Job:
         digest = request.catalog or request.project
         self.tree = tree = Tree.load(digest, objects) if digest else Tree({}, objects)
         self.answers = None
+        # By item, its files with a byte-order mark: None for the solution, or the target's name.
+        self.marked: dict[str, list[str | None]] = {}
         entries: list[tuple[str, dict[str, Any]]]
         if request.run_metadata and request.submissions:
             self.answers = answers = Answers(
@@ -112,6 +115,9 @@ class _Job:
                 files = [Pair(id=SOLUTION_FILE, source=request.solution or "", target=request.target or "")]
             entries = [(file.id, self._entry(file)) for file in files]
             self.raw = {file.id: file.source for file in files}
+            for file in files:
+                texts = {None: file.source, TARGET_FILE: file.target if isinstance(file, Pair) else ""}
+                self.marked[file.id] = [name for name, text in texts.items() if text.startswith("\ufeff")]
         require_within_limits(
             [(name, max(self.raw[name], data.get("text", ""), key=len)) for name, data in entries]
         )
@@ -260,7 +266,8 @@ class GradeLeanKind(Kind[GradeLean]):
         toolchain = next(
             filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN
         )
-        result = lean_result(head, toolchain, outcomes, job.hashes, place, source)
+        warned = [with_mark_warnings(outcome, job.marked.get(outcome.id, ())) for outcome in outcomes]
+        result = lean_result(head, toolchain, warned, job.hashes, place, source)
         return replace(result, files={**result.files, **(job.answers.files() if job.answers else {})})
 
 
