@@ -13,7 +13,7 @@ serve: install
 
 test: install
 	$(BIN)/leanref setup
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

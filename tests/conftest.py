@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -20,3 +21,21 @@ def home(tmp_path_factory, monkeypatch):
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("LEANREF_HOME", str(path))
     return path
+
+
+# Workers take whole files in order, so a slow file that started last would leave the other cores idle.
+SLOW_FILES = (
+    "service/test_compose.py",
+    "service/test_queue.py",
+    "lean/test_grading.py",
+    "service/test_faults.py",
+    "service/test_schemathesis.py",
+    "service/test_up.py",
+    "environment/test_env.py",
+    "install/test_wheel.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    place = {Path(__file__).parent / name: index for index, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: place.get(item.path, len(place)))
