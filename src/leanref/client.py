@@ -56,6 +56,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _Watched = TypeVar("_Watched", Job, Batch)
 _WAIT_SECONDS = 30
 _BULK_BYTES = 512 * 1024
+# The service takes a list of this length however low its limit on items is set.
 _HASHES_ASKED = 10_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

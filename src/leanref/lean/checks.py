@@ -71,6 +71,7 @@ def judge(
     compiled: Reply,
     request: Mapping[str, Any],
     *more: bytes,
+    mismatch_hint: str = "",
 ) -> None:
     """Hands what a text declared to a process that has run none of it.
 
@@ -82,7 +83,12 @@ def judge(
     header = Header(tuple(Import(name) for name in modules))
     options = session.workspace.options_of(module)
     audit = session.run(header, options, {"task": "judge", **request}, [compiled.frames[0], *more])
-    require_sound(session, audit, compiled)
+    try:
+        require_sound(session, audit, compiled)
+    except Stop as stop:
+        if stop.reason == "statement-mismatch":
+            stop.diagnostics[0].message += mismatch_hint
+        raise
 
 
 def check_file(session: Session, text: str, module: str, permitted: Sequence[str]) -> None:
@@ -145,9 +151,5 @@ def _judge_against_source(
         session.build([source.module])
         request["source"] = [reply.holes[0]["index"], name_parts(source.declaration)]
         parts = [path.read_bytes() for path in session.workspace.built_files(source.module)[:3]]
-    try:
-        judge(session, header.modules, source.module, reply, request, *parts)
-    except Stop as stop:
-        if stop.reason == "statement-mismatch" and reply.holes[0]["hasVariables"]:
-            stop.diagnostics[0].message += _VARIABLES_HINT
-        raise
+    hint = _VARIABLES_HINT if reply.holes and reply.holes[0]["hasVariables"] else ""
+    judge(session, header.modules, source.module, reply, request, *parts, mismatch_hint=hint)

@@ -96,13 +96,9 @@ def grade(session: Session, target: Target, solution: str) -> None:
     # With the target's imports too: a solution must not drop one and redefine what it held.
     modules = list(dict.fromkeys([*parse_header(target.text).modules, *parse_header(solution).modules]))
     request = {"permitted": axiom_list(target.permitted), "holes": stated.holes}
-    try:
-        judge(session, modules, target.module, reply, request, stated.frames[0])
-    except Stop as stop:
-        takes_variables = any(hole["hasVariables"] for hole in stated.holes) and not target.source
-        if stop.reason == "statement-mismatch" and takes_variables:
-            stop.diagnostics[0].message += _VARIABLES_HINT
-        raise
+    takes_variables = not target.source and any(hole["hasVariables"] for hole in stated.holes)
+    hint = _VARIABLES_HINT if takes_variables else ""
+    judge(session, modules, target.module, reply, request, stated.frames[0], mismatch_hint=hint)
 
 
 def check_snippet(session: Session, text: str, module: str, permitted: Sequence[str]) -> None:
