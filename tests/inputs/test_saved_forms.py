@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -77,18 +78,13 @@ def result_of(command, *arguments):
     return json.loads(output)
 
 
-def save(name, data):
-    with open(name, "wb") as file:  # noqa: PTH123
-        file.write(data)
-
-
 @pytest.mark.parametrize(
     ("arguments", "name"), [(PREPARE, "run é.json"), (PREPARE, "a b.jsonl"), (SCORE, "sheet é.json")]
 )
 def test_a_runs_files(command, clean, where, arguments, name):
     expected = result_of(command, *arguments)
     for label, form in (FORMS | ({"array": as_array} if name.endswith("l") else {})).items():
-        save(name, form(clean[name]))
+        Path(name).write_bytes(form(clean[name]))
         assert result_of(command, *arguments, *where) == expected, label
 
 
@@ -96,7 +92,7 @@ def test_a_batch_file(command, clean, service):
     expected = result_of(command, "batch", "jobs é.jsonl", "--server", service.url)
     assert expected["labels"] == BATCH[0]["labels"]
     for label, form in (FORMS | {"array": as_array}).items():
-        save("jobs é.jsonl", form(clean["jobs é.jsonl"]))
+        Path("jobs é.jsonl").write_bytes(form(clean["jobs é.jsonl"]))
         found = result_of(command, "batch", "jobs é.jsonl", "--server", service.url)
         assert found | {"line": 1} == expected, label
 
@@ -104,7 +100,7 @@ def test_a_batch_file(command, clean, service):
 def test_a_lean_file(command, clean, where):
     expected = result_of(command, "check", "A é.lean", *where)["result_sha256"]
     for label in ("bom", "utf-16", "crlf", "no-final-newline"):
-        save("A é.lean", FORMS[label](clean["A é.lean"]))
+        Path("A é.lean").write_bytes(FORMS[label](clean["A é.lean"]))
         found = result_of(command, "check", "A é.lean", *where)
         warnings = [one["message"] for one in found["items"][0]["diagnostics"]]
         assert found["result_sha256"] == expected, label
@@ -117,7 +113,7 @@ def test_a_catalog(command, where):
     expected = result_of(command, *PREPARE)
     for label, form in FORMS.items():
         for name in ("cores.json", "curriculum.json"):
-            save(f"{folder}/{name}", form((SAMPLE / name).read_bytes()))
+            Path(f"{folder}/{name}").write_bytes(form((SAMPLE / name).read_bytes()))
         assert result_of(command, *arguments, *where) == expected, label
 
 
@@ -138,7 +134,7 @@ def test_what_is_ambiguous_gets_its_file_line_and_cure(
     command, clean, where, arguments, name, old, new, cure
 ):
     before, _, after = clean[name].partition(old)
-    save(name, before + new + after)
+    Path(name).write_bytes(before + new + after)
     code, output, errors = command(*arguments, *where)
     line = before.count(b"\n") + 1
     assert (code, output) == (2, "")
