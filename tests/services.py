@@ -58,14 +58,14 @@ class Service:
 
 
 @contextmanager
-def running_service(home, **env):
+def running_service(home, python=sys.executable, **env):
     """A real `leanref up`. The keywords are environment variables, such as LEANREF_SANDBOX="docker"."""
     home = Path(home)
     home.mkdir(parents=True, exist_ok=True)
     log = home / "up.log"
     variables = {**os.environ, "LEANREF_HOME": str(home), **{name: str(value) for name, value in env.items()}}
     with log.open("wb") as file:
-        command = [sys.executable, "-m", "leanref", "up", "--port", "0"]
+        command = [python, "-m", "leanref", "up", "--port", "0"]
         process = subprocess.Popen(command, env=variables, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
 
     def address():

@@ -109,6 +109,7 @@ class Worker(BaseModel):
     slots: int
     sandbox: str | None
     problem: str | None = Field(description="Why it has no sandbox.")
+    queue_problem: str | None = Field(None, description="Why Celery's messages do not reach it.")
     environments: list[str]
     draining: bool
     started_at: datetime

@@ -10,7 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import ROOT
+from services import Cluster, eventually, running_service
+from support import ROOT, leanref, write_files
 
 
 def run(*command, cwd):
@@ -52,13 +53,39 @@ def test_the_wheel_holds_three_typed_packages_and_the_licence(installed):
 
 
 def test_the_sample_passes_locally_and_through_the_service(installed, tmp_path):
-    leanref = installed.leanref
+    program = installed.leanref
     where = run(installed.python, "-c", "import leanref; print(leanref.__file__)", cwd=tmp_path)
-    assert where.startswith(str(leanref.parent.parent))
-    run(leanref, "catalog", "init", "--sample", "mön catalog", cwd=tmp_path)
-    check = [leanref, "check", "mön catalog", "--json"]
+    assert where.startswith(str(program.parent.parent))
+    run(program, "catalog", "init", "--sample", "mön catalog", cwd=tmp_path)
+    check = [program, "check", "mön catalog", "--json"]
     local = json.loads(run(*check, cwd=tmp_path))
     assert {item["verdict"] for item in local["items"]} == {"passed"}
-    served = json.loads(run(leanref, "up", "--port", "0", "--", *check, "--no-cache", cwd=tmp_path))
+    served = json.loads(run(program, "up", "--port", "0", "--", *check, "--no-cache", cwd=tmp_path))
     assert served["result_sha256"] == local["result_sha256"]
     assert not any(item["cached"] for item in served["items"])
+
+
+def test_a_celery_message_reaches_the_installed_worker(installed, tmp_path):
+    """A worker also polls the database, so a job's finishing does not show that its consumer works."""
+    write_files(tmp_path, {"A.lean": "def a := 1\n"})
+    with running_service(tmp_path / "home", installed.python, LEANREF_LOG_LEVEL="debug") as service:
+        job = run(installed.leanref, "check", "A.lean", "--no-wait", "--server", service.url, cwd=tmp_path)
+
+        def announced():
+            lines = service.log.read_text().splitlines()
+            return any("job announced" in line and job.strip() in line for line in lines)
+
+        eventually(announced)
+        assert "consumer stopped" not in service.log.read_text()
+
+
+def test_a_consumer_that_cannot_start_is_reported(tmp_path):
+    hidden = write_files(tmp_path / "hidden", {"packaging.py": ""})
+    assert "MISSING  celery" in leanref("doctor", env={"PYTHONPATH": hidden}, code=1).stdout
+    with Cluster(tmp_path) as cluster, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(hidden))
+        cluster.add_worker()
+        eventually(lambda: "packaging" in cluster.workers()[0]["queue_problem"])
+        readiness = cluster.client.readiness()
+        assert [part for part, state in readiness.checks.items() if state != "ok"] == ["queue"]
+        assert not readiness.ready

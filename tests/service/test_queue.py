@@ -69,7 +69,7 @@ def test_a_job_reaches_the_worker_through_celery_and_duplicates_change_nothing(c
     announcer.close()
     assert len(logged(cluster.worker, "chunk claimed", job)) == 1
     assert cluster.client.job(job.id) == job
-    assert cluster.client.readiness().ready
+    eventually(lambda: cluster.client.readiness().ready)
 
 
 def test_jobs_run_while_redis_is_down_and_celery_comes_back_with_it(cluster):

@@ -15,6 +15,7 @@ from leanref.errors import InputError
 from leanref.settings import Settings
 
 TASK = "leanref.take"
+PROBE = "leanref.probe"
 CHANGES = "leanref.changes"
 # Every worker hears of every job: a large one is for them all, and only some hold its environment.
 _EXCHANGE = Exchange("leanref.jobs", type="fanout")  # type: ignore[no-untyped-call]
@@ -71,6 +72,10 @@ class Announcer:
     def queued(self, job_id: str, lane: str) -> None:
         """Tells the workers that a job has chunks to claim."""
         self._add(partial(self._celery.send_task, TASK, [job_id, lane]))
+
+    def probe(self) -> None:
+        """Sends a message that only shows each worker that messages reach it."""
+        self._add(partial(self._celery.send_task, PROBE))
 
     def changed(self, job_id: str, batch_id: str | None = None) -> None:
         """Tells those who wait on a job or its batch to look again."""

@@ -1,4 +1,4 @@
-"""A container's health check: exits with 0 if a worker on this host is alive and has a sandbox."""
+"""A container's health check: is a worker on this host alive, with a sandbox, and receiving messages?"""
 
 import socket
 import sys
@@ -14,9 +14,11 @@ def problem() -> str | None:
             here = [one for one in store.workers.live() if one.id.rpartition("-")[0] == socket.gethostname()]
     except LeanrefError as error:
         return str(error)
-    if any(worker.sandbox for worker in here):
+    if any(worker.sandbox and not worker.queue_problem for worker in here):
         return None
-    return (here[0].problem or "its sandbox is being set up") if here else "no live worker on this host"
+    if not here:
+        return "no live worker on this host"
+    return here[0].problem or here[0].queue_problem or "its sandbox is being set up"
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from leanref.store.database import StoreError
 from leanref.store.records import Lane
 from leanref_workers.broker import Announcer
 from leanref_workers.chunk import Chunk, Tools
+from leanref_workers.consumer import Consumer
 from leanref_workers.lane import Runners
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,8 @@ class Worker:
         self._store = Store(settings, patience=60)
         self._checker = Checker(settings)
         self._tools = Tools(settings, self._store, self._checker, Announcer(settings))
+        self.consumer = Consumer(settings, self._tools.announcer, self.offer)
+        self._reported_queue_problem: str | None = None
         self._sandbox: str | None = None
         self._problem: str | None = None
         self._environments = self._checker.environments()
@@ -126,6 +129,7 @@ class Worker:
                 return
 
     def _report(self) -> None:
+        self._reported_queue_problem = self.consumer.problem
         self._store.workers.beat(
             self.id,
             self._settings.lease_seconds,
@@ -134,6 +138,7 @@ class Worker:
             problem=self._problem,
             environments=self._environments,
             draining=self._draining,
+            queue_problem=self._reported_queue_problem,
         )
 
     def _beat(self) -> None:
@@ -153,5 +158,8 @@ class Worker:
             for chunk in chunks:
                 chunk.save_progress() if chunk.lease.token in standing else chunk.cancel.set()
         self._store.cache.flush()
+        self.consumer.probe_if_quiet()
+        if self.consumer.problem != self._reported_queue_problem:
+            self._report()
         for lane in Lane:
             self.offer(lane)

@@ -39,6 +39,9 @@ def readiness(service: Services, response: Response) -> Readiness:
         checks["database"] = "not answering"
     else:
         checks["workers"] = "ok" if workers else "no live worker"
+        if workers:
+            deaf = all(worker.queue_problem for worker in workers)
+            checks["queue"] = "no worker receives Celery's messages; /v1/workers says why" if deaf else "ok"
         if any(worker.sandbox for worker in workers):
             checks["sandbox"] = "ok"
         elif any(not worker.problem for worker in workers):

@@ -1,6 +1,8 @@
 """What `leanref doctor` looks at."""
 
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -58,6 +60,16 @@ def _sandboxes(settings: Settings, lean: Toolchain | None) -> Iterator[Finding]:
         )
 
 
+def _celery() -> Finding:
+    """Celery imports its transport only once it connects, so a worker starts even if that cannot work."""
+    command = [sys.executable, "-c", "import leanref_workers.worker, kombu.transport.redis"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2]
+        return Finding("MISSING", "celery", f"{cause}; install leanref again, with its dependencies")
+    return Finding("ok", "celery", "its Redis transport loads")
+
+
 def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
     root = find_project(path)
     project = Project(project_files(root) if root else {})
@@ -93,6 +105,7 @@ def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding("ok", "redis", str(redis))
     else:
         yield Finding("MISSING", "redis", f"`leanref up` needs it; {_SETUP}")
+    yield _celery()
     if name := environment_name(project):
         if name in held_environments(settings):
             yield Finding("ok", "dependencies", f"prepared for {root}")

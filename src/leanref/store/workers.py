@@ -22,6 +22,8 @@ class WorkerRecord:
     started_at: float
     seen_at: float
     expires_at: float
+    # Why Celery's messages do not reach it; None while they do.
+    queue_problem: str | None
 
 
 class Workers:
@@ -38,6 +40,7 @@ class Workers:
         problem: str | None = None,
         environments: Collection[str] = (),
         draining: bool = False,
+        queue_problem: str | None = None,
     ) -> None:
         """Says that a worker is alive, and is to be thought so for `seconds`."""
         with self._database.write() as connection:
@@ -48,6 +51,7 @@ class Workers:
                 "problem": problem and storable(problem),
                 "environments": sorted(environments),
                 "draining": draining,
+                "queue_problem": queue_problem and storable(queue_problem),
                 "seen_at": now,
                 "expires_at": now + seconds,
             }
