@@ -44,13 +44,21 @@ def container_for_each(checker: Checker, files: list[Path], workers: int) -> Non
 
 
 class Repl:
-    """leanprover-community/repl as Kimina uses it: import a header once, then send each body."""
+    """leanprover-community/repl as Kimina uses it: import a header once, then send each body.
 
-    def __init__(self, program: Path, prefix: Path) -> None:
+    It has to run under `lake env`. Without that, each command starts `lean --print-prefix`.
+    """
+
+    def __init__(self, program: Path, prefix: Path, project: Path | None = None) -> None:
         path = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
-            [program], stdin=pipe, stdout=pipe, text=True, env={**os.environ, "PATH": path}
+            [prefix / "bin/lake", "env", program.resolve()],
+            cwd=project or program.parent,
+            stdin=pipe,
+            stdout=pipe,
+            text=True,
+            env={**os.environ, "PATH": path},
         )
         self.headers: dict[str, int] = {}
 
@@ -69,7 +77,7 @@ class Repl:
         return self.ask({"cmd": text[end:], "env": self.headers[str(header)]})
 
     def close(self) -> None:
-        self.process.kill()
+        self.process.stdin.close()  # Killing would end only Lake.
         self.process.wait()
 
 
