@@ -22,6 +22,12 @@ inputs:
     description: MiB for each check
   dependencies:
     description: A Lake project whose dependencies, such as Mathlib, are downloaded first
+  official:
+    description: Whether to use the official build of Lean even without Mathlib, which always gets it
+    default: "false"
+  build:
+    description: Whether dependencies may be compiled even if that takes hours
+    default: "false"
   server:
     description: The URL of a leanref service to check on, in place of this runner
   token:
@@ -56,13 +62,24 @@ runs:
         driver=$(find lean-toolchain sandbox -type f -exec sha256sum {} + | sort | sha256sum | cut -c1-16)
         echo "prefix=leanref-$RUNNER_ARCH-$driver" >> "$GITHUB_OUTPUT"
 
+    # The installer is elan itself under another name. Kept beside leanref, it changes nothing for later steps.
+    - name: Get elan
+      if: inputs.server == '' && (inputs.dependencies != '' || inputs.official == 'true')
+      shell: bash
+      run: |
+        if ! command -v elan >/dev/null && [ ! -x "${ELAN_HOME:-$HOME/.elan}/bin/elan" ]; then
+          curl -fsSL "https://github.com/leanprover/elan/releases/download/v4.2.3/elan-$(uname -m)-unknown-linux-gnu.tar.gz" |
+            tar -xzO elan-init >"$RUNNER_TEMP/leanref/venv/bin/elan"
+          chmod +x "$RUNNER_TEMP/leanref/venv/bin/elan"
+        fi
+
     - id: toolchain
       name: Restore the toolchain
       if: inputs.cache == 'true' && inputs.server == ''
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/leanref/cache
-        key: ${{ steps.install.outputs.prefix }}-toolchain-${{ hashFiles('**/lean-toolchain', '**/lake-manifest.json') }}
+        key: ${{ steps.install.outputs.prefix }}-toolchain-${{ inputs.official }}-${{ hashFiles('**/lean-toolchain', '**/lake-manifest.json') }}
 
     # A cache entry never changes, so each run saves one of its own and starts from the latest.
     - id: results
@@ -83,6 +100,8 @@ runs:
         LEANREF_SANDBOX: ${{ inputs.sandbox }}
         LEANREF_SERVER: ${{ inputs.server }}
         LEANREF_TOKEN: ${{ inputs.token }}
+        LEANREF_OFFICIAL: ${{ inputs.official }}
+        INPUT_BUILD: ${{ inputs.build }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_PROJECT: ${{ inputs.project }}
         INPUT_JUNIT: ${{ inputs.junit }}
@@ -91,7 +110,10 @@ runs:
         INPUT_DEPENDENCIES: ${{ inputs.dependencies }}
       run: |
         leanref="$RUNNER_TEMP/leanref/venv/bin/leanref"
-        if [ -n "$INPUT_DEPENDENCIES" ]; then "$leanref" env -- "$INPUT_DEPENDENCIES"; fi
+        PATH="$PATH:$RUNNER_TEMP/leanref/venv/bin"
+        arguments=()
+        if [ "$INPUT_BUILD" = true ]; then arguments+=(--build); fi
+        if [ -n "$INPUT_DEPENDENCIES" ]; then "$leanref" env "${arguments[@]}" -- "$INPUT_DEPENDENCIES"; fi
         arguments=()
         if [ -n "$INPUT_PROJECT" ]; then arguments+=("--project=$INPUT_PROJECT"); fi
         if [ -n "$INPUT_JUNIT" ]; then arguments+=("--junit=$INPUT_JUNIT"); fi

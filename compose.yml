@@ -18,6 +18,7 @@ x-settings: &settings
   LEANREF_DATABASE_URL: postgresql://leanref:${POSTGRES_PASSWORD:?set it in .env}@postgres/leanref
   LEANREF_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
   LEANREF_LOG_LEVEL:
+  LEANREF_ENVIRONMENT:
   LEANREF_PROJECT:
   LEANREF_REFERENCE_TIMEOUT:
   LEANREF_SUBMISSION_TIMEOUT:
@@ -100,6 +101,7 @@ services:
     environment:
       <<: *settings
       LEANREF_SANDBOX: docker
+      LEANREF_OFFICIAL:
       LEANREF_PARALLEL:
       LEANREF_POOL_MEMORY_MB:
       LEANREF_LEASE_SECONDS:

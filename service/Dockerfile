@@ -2,8 +2,9 @@
 ARG BASE=python:3.12-slim-bookworm
 FROM ${BASE}
 
-# `leanref env` fetches Lake dependencies with git.
-RUN command -v git || (apt-get update && apt-get install -y --no-install-recommends git ca-certificates \
+# `leanref env` fetches Lake dependencies with git, and official builds of Lean with elan.
+RUN command -v git && command -v elan || (apt-get update \
+    && apt-get install -y --no-install-recommends git elan ca-certificates \
     && rm -rf /var/lib/apt/lists/*)
 ENV PATH=/opt/leanref/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /source

@@ -13,6 +13,7 @@ from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.jobs.runner import run_items
 from leanref.jobs.view import view
 from leanref.lean.checker import Checker
+from leanref.lean.named import Environments
 from leanref.settings import load_settings
 from leanref.tree import MemoryObjects
 from support import missing
@@ -44,7 +45,7 @@ def run(request, objects=None, checker=None, cache=None, cancel=None):
     """A job's result as `--json` shows it."""
     kind, objects, outcomes = kind_named(request.kind), objects or MemoryObjects(), []
     context = Context(objects, checker or shared_checker(), *filter(None, [cancel]))
-    items = kind.plan(request, objects).items
+    items = kind.plan(request, objects, Environments.on_this_machine(load_settings())).items
     run_items(kind, items, context, DictCache() if cache is None else cache, outcomes.append)
     return view(kind.assemble(request, outcomes, objects))
 

@@ -7,6 +7,8 @@ from typing import Any
 from leanref import wire
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import view
+from leanref.lean.dependencies import environment_name, read_manifest
+from leanref.lean.installs import tag_of
 from leanref.store import Store
 from leanref.store.jobs import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
@@ -58,6 +60,25 @@ def batch_document(batch: BatchRecord) -> wire.Batch:
 
 def worker_document(worker: WorkerRecord) -> wire.Worker:
     return wire.Worker.model_validate(vars(worker))
+
+
+def environment_documents(store: Store, default: str | None) -> list[wire.Environment]:
+    workers = [worker for worker in store.workers.live() if not (worker.draining or worker.problem)]
+    documents = []
+    for name, named in store.environments.all().items():
+        project = named.project
+        needs = tag_of(project.toolchain), environment_name(project)
+        documents.append(
+            wire.Environment(
+                name=name,
+                default=name == default,
+                toolchain=project.toolchain,
+                packages={package.name: package.rev for package in read_manifest(project.files).packages},
+                libraries=named.libraries,
+                workers=[worker.id for worker in workers if worker.has(*needs)],
+            )
+        )
+    return documents
 
 
 def require_result(job: JobRecord) -> None:

@@ -11,6 +11,7 @@ from leanref.hashing import SHA256_PATTERN, line, sha256
 from leanref.jobs.bodies import body_of, kind_of, read_body
 from leanref.jobs.kind import Request
 from leanref.jobs.stored import load_request, plan_job
+from leanref.lean.named import Environments
 from leanref.reading import Document
 from leanref.settings import Settings
 from leanref.store import Store
@@ -34,6 +35,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings, patience=60)
+        self.environments = Environments(settings, self.store.environments.all)
         self.access = Access(settings, self.store)
         self.changes = Changes(settings)
         self._announcer = Announcer(settings)
@@ -134,7 +136,7 @@ class Service:
 
     def _plan(self, request: Request, options: Options, principal: Principal) -> NewJob:
         self._check_references(body_of(request), principal)
-        job = plan_job(request, options, Staged(self.store.objects), principal.id, self.settings)
+        job = plan_job(request, options, Staged(self.store.objects), principal.id, self.environments)
         return replace(job, inputs=job.inputs | set(_trees(body_of(request))))
 
     def _check_references(self, body: dict[str, Any], principal: Principal) -> None:

@@ -29,6 +29,8 @@ from leanref.wire import (
     AcceptedBatch,
     Batch,
     Counts,
+    Environment,
+    EnvironmentList,
     Hashes,
     Job,
     JobPage,
@@ -44,6 +46,7 @@ __all__ = [
     "Batch",
     "Client",
     "Counts",
+    "Environment",
     "Forbidden",
     "Job",
     "NotFound",
@@ -159,6 +162,10 @@ class Client:
             return self._read(Readiness, self._http.get("/readyz"))
         except httpx.HTTPError as error:
             raise Fault(f"cannot reach the service at {self._name}: {error}") from None
+
+    def environments(self) -> list[Environment]:
+        """The environments that a Lean job may name."""
+        return self._read(EnvironmentList, self._send("GET", "/v1/environments")).environments
 
     def upload(self, data: bytes) -> str:
         """Stores a file, and returns the hash by which a job names it."""

@@ -29,9 +29,13 @@ class Settings(BaseSettings):
     sandbox: SandboxChoice = "auto"
     base_image: str = "scratch"
     lean: Path | None = None
+    # Use only official builds of Lean, and install them through elan.
+    official: bool = False
     parallel: int = Field(default_factory=_cores, ge=1)
     pool_memory_mb: int | None = Field(None, ge=256)
-    # The Lake project whose dependencies snippets without a project of their own may import.
+    # The named environment for texts that have no Lake project and name none.
+    environment: str | None = None
+    # Failing that, the Lake project whose dependencies they may import.
     project: Path | None = None
 
     reference_timeout: float = Field(600, gt=0)

@@ -110,10 +110,25 @@ class Worker(BaseModel):
     sandbox: str | None
     problem: str | None = Field(description="Why it has no sandbox.")
     queue_problem: str | None = Field(None, description="Why Celery's messages do not reach it.")
-    environments: list[str]
+    environments: list[str] = Field(description="The ids of the prepared Lake dependencies that it holds.")
+    names: list[str] | None = Field(None, description="The named environments that it holds.")
+    toolchains: list[str] | None = Field(None, description="The versions of Lean that it takes jobs for.")
     draining: bool
     started_at: datetime
     seen_at: datetime
+
+
+class Environment(BaseModel):
+    name: str
+    default: bool = Field(description="Whether texts with no project get it when they name none.")
+    toolchain: str
+    packages: dict[str, str | None] = Field(description="Each package's commit; null for a folder.")
+    libraries: list[str] = Field(description="The top modules that are built, such as Mathlib.")
+    workers: list[str] = Field(description="The live workers that can run its jobs.")
+
+
+class EnvironmentList(BaseModel):
+    environments: list[Environment]
 
 
 class Readiness(BaseModel):

@@ -114,9 +114,17 @@ def test_leans_text_stays_text(github):
 def test_a_huge_failure_stays_within_githubs_limits(github):
     loud = (item(str(n), "failed", "compile-error", diagnostic("⊢<" * 5000, line=n)) for n in range(500))
     commands, summary = github(view(*loud))
-    assert len(set(commands)) == len(commands) == 50
+    assert len(set(commands)) == len(commands) == 11
+    assert commands[-1].startswith("::notice::490 more")
     assert len(summary.encode()) < 2**20
     assert "more did not pass" in summary
+
+
+def test_errors_do_not_use_up_the_annotations_for_warnings(github):
+    failures = [item(f"f{n}", "failed", "compile-error", diagnostic("no", line=n + 1)) for n in range(30)]
+    warned = item("w", "passed", None, {**diagnostic("unused"), "severity": "warning"})
+    levels = [command[2:].split()[0].split("::")[0] for command in github(view(*failures, warned))[0]]
+    assert levels == ["error"] * 10 + ["warning", "notice"]
 
 
 def test_an_unwritable_summary_is_only_a_warning(github, tmp_path):

@@ -1,102 +1,24 @@
 """`leanref env` on small git dependencies that the tests make."""
 
 import json
-import os
 import shutil
-import subprocess
-import threading
-from contextlib import suppress
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from docker.errors import DockerException
 
-from catalogs import cores_json, draft
-from checking import BACKENDS, shared_checker
+from checking import shared_checker
+from lake_projects import DEPENDENCY, LAKEFILES, environment_of, git, mathlib_stand_in, serving, verdicts
 from leanref.errors import Fault
-from leanref.lean.dependencies import environment_name
-from leanref.lean.environments import environments_folder, load_environment
-from leanref.lean.project import Project
-from leanref.lean.snapshot import project_files
-from leanref.sandbox.docker import connect
+from leanref.lean import prepare
+from leanref.lean.checker import Checker
+from leanref.lean.prepare import Wishes, prepare_environment
 from leanref.settings import load_settings
 from support import leanref, leanref_json, write_files
-
-DEPENDENCY = {
-    "lakefile.toml": 'name = "dep"\n[[lean_lib]]\nname = "Dep"\n',
-    "Dep/Basic.lean": "def Dep.seven := 7\n",
-    "Dep/Extra.lean": "import Dep.Basic\ntheorem Dep.seven_eq : Dep.seven = 7 := rfl\n",
-}
-LAKEFILES = {
-    "lakefile.toml": 'name="lib"\n[[require]]\nname="{name}"\ngit = "{url}"\n[[lean_lib]]\nname="Lib"\n',
-    "lakefile.lean": 'import Lake\nopen Lake DSL\npackage l\nrequire {name} from git "{url}"\nlean_lib Lib\n',
-}
-
-
-def git(*arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
 
 
 def contents(folder):
     return {
         path: (path.is_file() and path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")
     }
-
-
-def verdicts(*arguments, **options):
-    return [
-        (item["verdict"], item["reason"]) for item in leanref_json("check", *arguments, **options)["items"]
-    ]
-
-
-def environment_of(project):
-    return load_environment(environment_name(Project(project_files(project))), load_settings())
-
-
-@pytest.fixture
-def make_project(tmp_path):
-    def make(lakefile="lakefile.toml", files=DEPENDENCY, name="dep"):
-        # The unique file gives each test an environment of its own in the shared cache.
-        url = write_files(tmp_path / "origin", {**files, "unique": os.urandom(8).hex()})
-        git("init", url)
-        git("-C", url, "add", ".")
-        git("-C", url, "commit", "-m", "Start")
-        entry = {
-            "type": "git",
-            "name": name,
-            "url": str(url),
-            "rev": git("-C", url, "rev-parse", "HEAD").strip(),
-        }
-        entry |= {"inherited": False, "inputRev": None, "configFile": "lakefile.toml", "subDir": None}
-        manifest = {"version": "1.1.0", "packagesDir": ".lake/packages", "packages": [entry], "name": "lib"}
-        return write_files(
-            tmp_path / "my project",
-            {
-                lakefile: LAKEFILES[lakefile].format(name=name, url=url),
-                "lake-manifest.json": json.dumps(manifest),
-                "Lib/A.lean": "import Dep.Basic\ntheorem a : Dep.seven = 7 := rfl\n",
-                "bench/cores.json": cores_json([draft("a")]),
-            },
-        )
-
-    yield make
-    if (project := tmp_path / "my project").exists() and (environment := environment_of(project)):
-        name = environment_name(Project(project_files(project)))
-        (environments_folder(load_settings()) / f"{name}.json").unlink()
-        shutil.rmtree(environment.volume.folder)
-        with suppress(Fault, DockerException), connect() as engine:
-            for volume in (
-                engine.volumes({"name": f"leanref-{environment.volume.name[:32]}"})["Volumes"] or ()
-            ):
-                engine.remove_volume(volume["Name"])
-
-
-@pytest.fixture(params=BACKENDS)
-def sandbox(request):
-    shared_checker(request.param)  # Skips where the machine lacks it.
-    return {"LEANREF_SANDBOX": request.param}
 
 
 def test_a_downloaded_dependency_serves_a_catalog_in_a_subfolder(make_project, sandbox):
@@ -140,7 +62,7 @@ def test_more_modules_are_added_on_request(make_project):
     assert not environment_of(project).lacks_build_of("Dep.Extra")
     assert second["sources_sha256"] == first["sources_sha256"]
     assert second["content_sha256"] != first["content_sha256"]
-    shutil.rmtree(superseded)
+    assert second["superseded"] == [superseded.name]
 
 
 def test_a_dependency_that_does_not_build_publishes_nothing(make_project):
@@ -165,7 +87,6 @@ def test_a_dependency_that_is_a_folder_is_pinned_by_its_content(make_project, tm
     assert verdicts(project / "bench") == [("passed", None)]
     write_files(tmp_path / "origin", {"Dep/Basic.lean": "def Dep.seven := 8\n"})
     assert verdicts(project / "bench") == [("error", "environment")]
-    write_files(tmp_path / "origin", DEPENDENCY)
 
 
 @pytest.mark.parametrize(
@@ -185,29 +106,46 @@ def test_a_bad_manifest_is_refused(make_project, change, cause):
 
 
 def test_only_mathlibs_cache_command_has_a_network(make_project, sandbox, tmp_path):
-    """A stand-in for Mathlib, whose cache command downloads a file with curl from this test's server."""
-    served = write_files(tmp_path / "served", {"file": "downloaded"})
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        port = server.server_address[1]
-        main = f"""\
-def main (arguments : List String) : IO Unit := do
-  let got ← IO.Process.run {{ cmd := "curl", args := #["-fsS", "--noproxy", "*", "127.0.0.1:{port}/file"] }}
-  IO.FS.writeFile ".lake/packages/mathlib/.lake/got" s!"{{got}} {{arguments}}"
--- Usage: cache --repo=OWNER/REPO get
-"""
-        offline = """\
-def Dep.seven := 7
-#eval show IO Unit from do
-  let lines ← IO.FS.lines "/proc/net/dev"
-  unless lines.size == 3 do throw (.userError "the build has more than a loopback interface")
-"""
-        lakefile = 'name = "mathlib"\n[[lean_lib]]\nname = "Dep"\n[[lean_lib]]\nname = "Cache"\n'
-        files = {"lakefile.toml": lakefile, "Cache/Main.lean": main, "Dep/Basic.lean": offline}
-        project = make_project(files=files, name="mathlib")
-        try:
-            leanref("env", project, env=sandbox, code=0)
-        finally:
-            server.shutdown()
+    with serving(write_files(tmp_path / "served", {"file": "downloaded"})) as port:
+        project = make_project(files=mathlib_stand_in(port), name="mathlib")
+        # Named outright, since leanref would otherwise want the official build for Mathlib.
+        leanref("env", project, env={**sandbox, "LEANREF_LEAN": shared_checker().toolchain().prefix}, code=0)
     got = environment_of(project).volume.folder / "mathlib/.lake/got"
     assert got.read_text() == "downloaded [--repo=leanprover-community/mathlib4, get]"
+
+
+def chain(length):
+    """Modules that each import the one before, below the one that the project imports."""
+    links = {f"Dep/M{n}.lean": f"prelude\nimport Dep.M{n - 1}\n" if n else "prelude\n" for n in range(length)}
+    return {**DEPENDENCY, **links, "Dep/Basic.lean": f"import Dep.M{length - 1}\ndef Dep.seven := 7\n"}
+
+
+def test_a_long_build_is_refused_with_its_size_and_cause(make_project):
+    project = make_project(files=chain(400))
+    said = leanref("env", project, env={"LEANREF_SANDBOX": "bubblewrap"}, code=3).stderr
+    assert "up to 401 modules" in said and "Dep.M0 is not built" in said and "--build" in said
+    assert environment_of(project) is None
+
+
+def test_a_long_build_runs_on_request_with_progress_and_is_then_only_copied(
+    make_project, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(prepare, "LONG_BUILD", 3)
+    project, seen, checker = make_project(files=chain(4)), [], Checker(load_settings(sandbox="bubblewrap"))
+    built = prepare_environment(
+        project, checker, Wishes(build=True, on_progress=lambda *now: seen.append(now))
+    )
+    assert len(seen) >= 5 and seen == sorted(seen)
+
+    checkout = shutil.copytree(built.volume.folder / "dep", project / ".lake/packages/dep")
+    assert prepare_environment(project, checker, Wishes(afresh=True)).has_build_of("Dep.Basic")
+    write_files(checkout, {"Dep/M3.lean": "prelude\nimport Dep.M2\n-- A short rebuild needs no asking.\n"})
+    prepare_environment(project, checker, Wishes(afresh=True))
+    write_files(checkout, {"Dep/M0.lean": "prelude\n-- Everything imports this.\n"})
+    with pytest.raises(Fault, match=r"up to 5 modules.*Dep\.M0 out of date"):
+        prepare_environment(project, checker, Wishes(afresh=True))
+    with (checkout / ".lake/build/lib/lean/Dep/M0.olean").open("r+b") as olean:
+        olean.seek(40)
+        olean.write(b"ab" * 20)
+    with pytest.raises(Fault, match=r"built by the Lean of commit abababababab.*not an official build"):
+        prepare_environment(project, checker, Wishes(afresh=True))

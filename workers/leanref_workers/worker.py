@@ -11,6 +11,8 @@ from functools import partial
 
 from leanref.errors import LeanrefError
 from leanref.lean.checker import Checker
+from leanref.lean.installs import tag_of
+from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.database import StoreError
@@ -18,6 +20,7 @@ from leanref.store.records import Lane
 from leanref_workers.broker import Announcer
 from leanref_workers.chunk import Chunk, Tools
 from leanref_workers.consumer import Consumer
+from leanref_workers.holdings import Holdings
 from leanref_workers.lane import Runners
 
 log = logging.getLogger(__name__)
@@ -41,7 +44,7 @@ class Worker:
         self._reported_queue_problem: str | None = None
         self._sandbox: str | None = None
         self._problem: str | None = None
-        self._environments = self._checker.environments()
+        self._holdings = Holdings.find(settings)
         self._draining = False
         self._stopped = threading.Event()
         # One more than the checker has slots, so that a slot never waits for this process's own work.
@@ -50,6 +53,8 @@ class Worker:
         self._timers: list[threading.Thread] = []
 
     def start(self) -> None:
+        with suppress(StoreError):
+            self._take_stock()  # Before the first heartbeat, so that a service that is ready knows the names.
         threading.Thread(target=self._prepare, name="sandbox", daemon=True).start()
         beat = self._settings.lease_seconds / 6
         # Each in a thread of its own, so that waiting for a locked job never delays a heartbeat.
@@ -91,17 +96,37 @@ class Worker:
         if lane is Lane.LEAN and self._sandbox is None and not self._alone:
             return None
         lease = self._store.queue.claim(
-            self.id, lane, self._environments, self._settings.lease_seconds, above
+            self.id,
+            lane,
+            self._holdings.environments,
+            self._settings.lease_seconds,
+            above,
+            self._toolchains(),
         )
         if lease is None:
             return None
         log.debug("chunk claimed", extra={"job": lease.job.id, "items": len(lease.items)})
         return Chunk(lease, self._tools)
 
+    def _toolchains(self) -> list[str] | None:
+        return None if self._alone else self._holdings.toolchains
+
+    def _prepare_any_lean(self) -> str:
+        """The pinned Lean is tried first, since texts that name none need it. Any other will also do."""
+        try:
+            return self._checker.prepare()
+        except LeanrefError:
+            for tag in self._holdings.toolchains:
+                if tag != tag_of(PINNED_TOOLCHAIN):
+                    with suppress(LeanrefError):
+                        return self._checker.prepare(tag)
+            raise
+
     def _prepare(self) -> None:
         while self._sandbox is None and not self._draining:
             try:
-                sandbox = self._checker.prepare()
+                sandbox = self._prepare_any_lean()
+                self._take_stock()
                 self._checker.remove_orphans()
                 self._sandbox, self._problem = sandbox, None
             except (LeanrefError, OSError) as error:
@@ -136,7 +161,9 @@ class Worker:
             slots=self._checker.slots,
             sandbox=self._sandbox,
             problem=self._problem,
-            environments=self._environments,
+            environments=self._holdings.environments,
+            toolchains=self._toolchains(),
+            names=self._holdings.names,
             draining=self._draining,
             queue_problem=self._reported_queue_problem,
         )
@@ -144,10 +171,17 @@ class Worker:
     def _beat(self) -> None:
         if chunks := self._chunks():
             self._store.queue.renew([chunk.lease.token for chunk in chunks], self._settings.lease_seconds)
-        self._environments = self._checker.environments()
+        self._take_stock()
         self._report()
 
+    def _take_stock(self) -> None:
+        before, now = self._holdings, Holdings.find(self._settings)
+        if before.names or now.names:
+            self._store.environments.report(now.names.values(), before.names.keys() - now.names.keys())
+        self._holdings = now
+
     def _recover(self) -> None:
+        self._checker.release_removed_environments()
         for job_id in self._store.queue.recover(self._settings.max_attempts):
             log.warning("recovered work from a lost worker", extra={"job": job_id})
             self._tools.announcer.changed(job_id)

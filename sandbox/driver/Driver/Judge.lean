@@ -98,7 +98,6 @@ private def compareWithSource (imported : Imported) (actual : Replayed) (referen
     let path : System.FilePath := s!"/tmp/source.{index}"
     IO.FS.writeBinFile path part
     return path
-  restoreImports
   let some (data, _) := (← readModuleDataParts paths).back? | throwThe IO.Error (.userError "no source module")
   let differs (message : String) : Finding := ⟨"statement-mismatch", reference, message⟩
   for entry in data.imports do

@@ -28,8 +28,7 @@ private def warm (imported : Imported) (text : String) : IO Imported := do
   return { imported with axioms := ← unsafe Runtime.markPersistent axioms }
 
 private def sendReady : IO Unit := do
-  let pages := ((← IO.FS.readFile "/proc/self/statm").splitOn " ")[1]!.toNat!
-  sendJson (.mkObj [("event", "ready"), ("resident_kb", toJson (4 * pages))])
+  sendJson (.mkObj [("event", "ready"), ("resident_kb", toJson (← ownMemoryKb).toNat)])
 
 private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : IO Unit := do
   startThreads

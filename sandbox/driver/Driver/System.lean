@@ -13,7 +13,7 @@ namespace Driver
 @[extern "leanref_start_threads"] opaque startThreads : BaseIO Unit
 @[extern "leanref_stop_threads"] opaque stopThreads : BaseIO Unit
 @[extern "leanref_park_imports"] opaque parkImports : BaseIO Unit
-@[extern "leanref_restore_imports"] opaque restoreImports : BaseIO Unit
+@[extern "leanref_own_memory_kb"] opaque ownMemoryKb : BaseIO UInt64
 @[extern "leanref_tidy_heap"] opaque tidyHeap : BaseIO Unit
 @[extern "leanref_fork_header"] opaque forkHeader : BaseIO Bool
 @[extern "leanref_fork_item"] opaque forkItem (timeoutMs outputLimit : UInt64) : BaseIO Bool

@@ -1,8 +1,12 @@
 /* Imports that are mapped only when they are read.
 
-   Lean maps five files for each module, and `fork` and `exit` each pay for every mapping: more than a small
-   proof costs to check. So a header that serves many items unmaps them, and any process that then touches
-   one maps the same read-only file at the same address again. */
+   Lean maps five files for each module, and `fork` and `exit` each pay for every mapping: on Mathlib, far
+   more than a proof costs to check. So a header that serves many items puts one inaccessible reservation
+   in the place of each run of such files. A process that then touches a file's address maps the same file
+   there again.
+
+   A parked address is never free, not even for a moment. So no allocator can be given it, whatever address
+   it asks for; mimalloc, in official builds of Lean, asks for addresses among these. */
 #include "driver.h"
 
 #include <errno.h>
@@ -15,25 +19,36 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define NO_REPLACE 0x100000 /* MAP_FIXED_NOREPLACE */
-/* The kernel must never hand out a parked address, and it allocates next to what is already there. */
-#define CLEARANCE (1ull << 40)
-
-struct region { uintptr_t start, end; uint64_t offset; int protection; char *path; };
+struct region {
+  uintptr_t start, end;
+  uint64_t offset;
+  int protection;
+  char *path;
+  /* Whether the reservation goes on from here to the next region. */
+  bool holds_gap;
+};
 
 /* In order of address. */
 static struct region *parked;
 static size_t parked_count;
 static struct sigaction leans_handler;
 
-static bool map_again(const struct region *region) {
+/* Frees the reserved space after a region, so that there are never more mappings than before parking. */
+static void release_gap(struct region *region) {
+  if (__atomic_exchange_n(&region->holds_gap, false, __ATOMIC_SEQ_CST) && region[1].start > region->end)
+    munmap((void *)region->end, region[1].start - region->end);
+}
+
+/* Two threads may do this at once, which does no harm: nothing writes to an import. */
+static void map_again(struct region *region) {
   int fd = open(region->path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return false;
   void *start = (void *)region->start;
-  void *mapped = mmap(start, region->end - region->start, region->protection, MAP_PRIVATE | NO_REPLACE, fd, region->offset);
-  bool is_there = mapped == start || (mapped == MAP_FAILED && errno == EEXIST); /* Another thread came first. */
+  size_t size = region->end - region->start;
+  if (fd < 0 || mmap(start, size, region->protection, MAP_PRIVATE | MAP_FIXED, fd, region->offset) != start)
+    die(region->path);
   close(fd);
-  return is_there;
+  release_gap(region);
+  if (region > parked) release_gap(region - 1);
 }
 
 static int compare(const void *address, const void *region) {
@@ -42,9 +57,12 @@ static int compare(const void *address, const void *region) {
 }
 
 static void on_fault(int number, siginfo_t *fault, void *context) {
+  /* A second fault in a region that this thread has just mapped is a real one. */
+  static __thread struct region *last;
   int saved = errno;
   struct region *region = bsearch(fault->si_addr, parked, parked_count, sizeof *parked, compare);
-  if (!region || fault->si_code != SEGV_MAPERR || !map_again(region)) sigaction(SIGSEGV, &leans_handler, NULL);
+  if (region && region != last) map_again(last = region);
+  else sigaction(SIGSEGV, &leans_handler, NULL);
   errno = saved;
 }
 
@@ -52,43 +70,47 @@ static bool is_import(const char *path) {
   return !strncmp(path, "/opt/", 5) && (strstr(path, ".olean") || strstr(path, ".ir"));
 }
 
-/* Lists the imports that hold nothing but their file, and are far from the heap and the libraries. */
-static void choose_regions(void) {
-  FILE *maps = fopen("/proc/self/smaps", "r");
-  if (!maps) return;
-  uintptr_t heap = (uintptr_t)sbrk(0), libraries = (uintptr_t)lean_internal_panic /* Any function will do. */;
+/* Lists the imports that hold nothing but their file. Nothing may be mapped between this and parking them,
+   so all the memory that it needs is taken beforehand. */
+static void choose_regions(FILE *maps, size_t room, char *paths, char *paths_end) {
   struct region region = {0};
+  bool follows_parked = false, last_was_parked = false;
   char line[4400], permissions[5], path[4097];
   while (fgets(line, sizeof line, maps)) {
-    struct region next;
+    struct region next = {0};
     path[0] = 0;
     if (sscanf(line, "%lx-%lx %4s %lx %*s %*s %4096[^\n]", &next.start, &next.end, permissions, &next.offset, path) >= 4) {
-      bool clear = (next.end + CLEARANCE < heap || next.start > heap + CLEARANCE) && next.end + 4 * CLEARANCE < libraries;
       next.protection = PROT_READ | (permissions[1] == 'w' ? PROT_WRITE : 0);
-      next.path = clear && is_import(path) ? strdup(path) : NULL;
+      if (is_import(path) && parked_count < room && paths + strlen(path) < paths_end)
+        next.path = paths, paths = stpcpy(paths, path) + 1;
       region = next;
+      follows_parked = last_was_parked, last_was_parked = false;
     } else if (region.path && !strncmp(line, "Anonymous:", 10) && atol(line + 10) == 0) {
-      parked = realloc(parked, (parked_count + 1) * sizeof *parked);
+      if (follows_parked) parked[parked_count - 1].holds_gap = true;
       parked[parked_count++] = region;
+      last_was_parked = true;
     }
   }
-  fclose(maps);
 }
 
 /* Call with no other thread running. */
 lean_obj_res leanref_park_imports(void) {
-  if (!parked_count) {
-    choose_regions();
-    struct sigaction handler = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    sigaction(SIGSEGV, &handler, &leans_handler);
-    for (size_t i = 0; i < parked_count; i++) munmap((void *)parked[i].start, parked[i].end - parked[i].start);
+  enum { ROOM = 1 << 18, PATH_BYTES = 64 << 20 };
+  static char buffer[1 << 16];
+  if (parked) return lean_box(0);
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  parked = mmap(NULL, ROOM * sizeof *parked + PATH_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
+  FILE *maps = fopen("/proc/self/smaps", "r");
+  if (parked == MAP_FAILED || !maps || setvbuf(maps, buffer, _IOFBF, sizeof buffer)) die("parking");
+  choose_regions(maps, ROOM, (char *)(parked + ROOM), (char *)(parked + ROOM) + PATH_BYTES);
+  struct sigaction handler = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+  sigaction(SIGSEGV, &handler, &leans_handler);
+  for (size_t first = 0, last = 0; last < parked_count; last++) {
+    if (parked[last].holds_gap) continue;
+    void *start = (void *)parked[first].start;
+    if (mmap(start, parked[last].end - parked[first].start, PROT_NONE, flags | MAP_FIXED, -1, 0) != start) die("parking");
+    first = last + 1;
   }
-  return lean_box(0);
-}
-
-/* Call before loading another module, which could otherwise be given a parked address. */
-lean_obj_res leanref_restore_imports(void) {
-  for (size_t i = 0; i < parked_count; i++)
-    if (!map_again(&parked[i])) die(parked[i].path);
+  fclose(maps);
   return lean_box(0);
 }

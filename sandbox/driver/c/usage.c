@@ -24,7 +24,18 @@ static long number_after(const char *text, const char *label) {
   return at ? atol(at + strlen(label)) : 0;
 }
 
-/* Memory that the kernel could not simply drop, in all processes but the first and this one, and in scratch. */
+/* Memory that the kernel could not simply drop. The pages of imports are not: all sandboxes share them. */
+static uint64_t held_kb(const char *status) {
+  return number_after(status, "\nRssAnon:") + number_after(status, "\nRssShmem:") +
+         number_after(status, "\nVmSwap:") + number_after(status, "\nVmPTE:");
+}
+
+uint64_t leanref_own_memory_kb(void) {
+  char status[4096];
+  return read_small("/proc/self/status", status, sizeof status) ? held_kb(status) : 0;
+}
+
+/* In all processes but the first and this one, and in scratch. */
 struct usage item_usage(void) {
   struct usage total = {0, 0};
   DIR *processes = opendir("/proc");
@@ -34,8 +45,7 @@ struct usage item_usage(void) {
     char path[64], status[4096];
     snprintf(path, sizeof path, "/proc/%d/status", pid);
     if (pid <= 1 || pid == getpid() || !read_small(path, status, sizeof status)) continue;
-    total.bytes += 1024 * (number_after(status, "\nRssAnon:") + number_after(status, "\nRssShmem:") +
-                           number_after(status, "\nVmSwap:") + number_after(status, "\nVmPTE:"));
+    total.bytes += 1024 * held_kb(status);
     total.tasks += number_after(status, "\nThreads:");
   }
   closedir(processes);

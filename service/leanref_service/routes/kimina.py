@@ -8,17 +8,19 @@ import json
 import re
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Path, Request
 from pydantic import BaseModel, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
 from leanref.errors import InputError
 from leanref.jobs.kinds import kind_named
-from leanref.limits import MIB
+from leanref.lean.named import Name, UnknownEnvironment
+from leanref.limits import ENVIRONMENT_NAME, MIB
 from leanref.reading import Document, decode, read_json
 from leanref.store.records import JobRecord, State
+from leanref.store.workers import missing_from_workers
 from leanref.wire import Options
 from leanref_service.access import Principal
 from leanref_service.documents import result_document
@@ -43,6 +45,7 @@ class CheckRequest(BaseModel):
     timeout: float = Field(30, ge=0, description="Seconds for each; 0 or too many mean the service's limit.")
     debug: bool = Field(False, description="Adds `diagnostics`.")
     reuse: bool = Field(True, description="False recomputes the verdicts. No snippet ever sees another.")
+    environment: Name | None = Field(None, description="Not Kimina's. Its clients name one in the URL.")
     infotree: str | None = Field(None, description="Not supported: anything but null is refused.")
 
     @model_validator(mode="after")
@@ -108,6 +111,8 @@ def to_kimina(name: str, item: Mapping[str, Any], job_id: str, timeout: float, d
         result.time, result.error = timeout, f"Lean REPL command timed out in {timeout} seconds"
     elif item["verdict"] == "limit":
         result.error = f"the snippet reached its limit on {item['reason']}"
+    elif item["reason"] in ("environment", "toolchain"):
+        result.error = f"no verdict: {item['diagnostics'][-1]['message']}"
     elif item["verdict"] == "error":
         result.error = f"no verdict, through a fault of the service; see job {job_id}"
     else:
@@ -147,15 +152,21 @@ def _submit(service: Service, asked: CheckRequest, timeout: float, principal: Pr
     if not snippets:
         return None
     body = {"kind": "grade-lean", "snippets": snippets, "timeout": timeout}
+    body |= {"environment": asked.environment, "whole_mathlib": True}
     options = Options(priority=0, labels={"via": "kimina"}, no_cache=not asked.reuse)
     return service.submit(kind_named("grade-lean").request.model_validate(body), options, principal)
 
 
 def _results(
-    service: Service, asked: CheckRequest, timeout: float, job: JobRecord | None, principal: Principal
+    service: Service,
+    asked: CheckRequest,
+    timeout: float,
+    job: JobRecord | None,
+    principal: Principal,
+    cause: str | None,
 ) -> CheckResponse:
     items: dict[str, Any] = {}
-    otherwise = f"no verdict: job {job.id} is {job.state}" if job else None
+    otherwise = f"no verdict: {cause or f'job {job.id} is {job.state}'}" if job else None
     if job and job.state == State.COMPLETED:
         items = {item["id"]: item for item in result_document(service.store, job, principal)["items"]}
     return CheckResponse(
@@ -168,26 +179,57 @@ def _results(
     )
 
 
+async def _check(
+    request: Request, service: Service, principal: Principal, asked: CheckRequest
+) -> CheckResponse:
+    timeout = float(min(asked.timeout or float("inf"), service.settings.submission_timeout))
+    job = cause = None
+    try:
+        job = await run_in_threadpool(_submit, service, asked, timeout, principal)
+    except UnknownEnvironment as error:
+        # The client would try a refused request again, and then drop the reason.
+        results = [SnippetResult(id=snippet.id, error=f"no verdict: {error}") for snippet in asked.snippets]
+        return CheckResponse(results=results)
+    while job and not job.finished:
+        if cause or service.changes.closed or await request.is_disconnected():  # Nobody will read its result.
+            job = await run_in_threadpool(service.cancel, job, principal)
+        else:
+            read = partial(run_in_threadpool, service.job, job.id)
+            job = await service.changes.wait(job.id, 2, read, lambda now: now.finished)
+            if job.state == State.QUEUED:
+                cause = missing_from_workers(job, await run_in_threadpool(service.store.workers.live))
+    if service.changes.closed and job and job.state == State.CANCELLED:
+        raise Refusal(503, "the service is stopping; try again")
+    return await run_in_threadpool(_results, service, asked, timeout, job, principal, cause)
+
+
 @router.post("/api/check/", include_in_schema=False, response_model_exclude_none=True)
 @router.post("/api/check", response_model_exclude_none=True, openapi_extra=json_body("CheckRequest"))
 async def check_snippets(
     request: Request, service: Services, principal: Submitter, body: Body
 ) -> CheckResponse:
     """Checks untrusted snippets, and answers once all have their verdicts."""
+    return await _check(request, service, principal, await run_in_threadpool(_read, body))
+
+
+@router.post(
+    "/environments/{name}/api/check",
+    response_model_exclude_none=True,
+    openapi_extra=json_body("CheckRequest"),
+)
+async def check_snippets_in(
+    name: Annotated[str, Path(pattern=ENVIRONMENT_NAME)],
+    request: Request,
+    service: Services,
+    principal: Submitter,
+    body: Body,
+) -> CheckResponse:
+    """The same in a named environment, for clients that can set only their base URL."""
     asked = await run_in_threadpool(_read, body)
-    timeout = float(min(asked.timeout or float("inf"), service.settings.submission_timeout))
-    job = await run_in_threadpool(_submit, service, asked, timeout, principal)
-    while job and not job.finished:
-        if service.changes.closed or await request.is_disconnected():  # Nobody will read its result.
-            job = await run_in_threadpool(service.cancel, job, principal)
-        else:
-            read = partial(run_in_threadpool, service.job, job.id)
-            job = await service.changes.wait(job.id, 2, read, lambda now: now.finished)
-    if service.changes.closed and job and job.state == State.CANCELLED:
-        raise Refusal(503, "the service is stopping; try again")
-    return await run_in_threadpool(_results, service, asked, timeout, job, principal)
+    return await _check(request, service, principal, asked.model_copy(update={"environment": name}))
 
 
+@router.get("/environments/{name}/health", include_in_schema=False)
 @router.get("/health/", include_in_schema=False)
 @router.get("/health")
 async def kimina_health() -> dict[str, str]:

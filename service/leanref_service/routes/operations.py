@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from leanref.reading import read_json
 from leanref.store.database import StoreError
 from leanref.store.prune import prune
-from leanref.wire import Pruned, Readiness, Worker
-from leanref_service.documents import worker_document
+from leanref.wire import EnvironmentList, Pruned, Readiness, Worker
+from leanref_service.documents import environment_documents, worker_document
 from leanref_service.metrics import StoreCollector
 from leanref_service.routes.common import Admin, Body, Reader, Services, json_body
 
@@ -59,6 +59,12 @@ def readiness(service: Services, response: Response) -> Readiness:
 def list_workers(service: Services, _: Reader) -> list[Worker]:
     """The live workers."""
     return [worker_document(worker) for worker in service.store.workers.live()]
+
+
+@router.get("/v1/environments")
+def list_environments(service: Services, _: Reader) -> EnvironmentList:
+    """The environments that a Lean job may name."""
+    return EnvironmentList(environments=environment_documents(service.store, service.settings.environment))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -13,9 +13,10 @@ from leanref.lean.checker import Checker
 from leanref.lean.dependencies import environment_name
 from leanref.lean.driver import driver_volume
 from leanref.lean.environments import held_environments
+from leanref.lean.installs import require_toolchain
 from leanref.lean.project import Project, find_project
 from leanref.lean.snapshot import project_files
-from leanref.lean.toolchain import Toolchain, require_toolchain
+from leanref.lean.toolchain import Toolchain
 from leanref.resources import PINNED_TOOLCHAIN
 from leanref.sandbox import programs
 from leanref.sandbox.bubblewrap import find_bubblewrap, namespace_problem
@@ -76,7 +77,7 @@ def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
     lean = None
     try:
         lean = require_toolchain(project.toolchain, settings, install=False)
-        yield Finding("ok", "lean", f"{lean.version} in {lean.prefix}")
+        yield Finding("ok", "lean", f"{lean.version}{', official,' * lean.is_official} in {lean.prefix}")
     except Fault as fault:
         yield Finding("MISSING", "lean", str(fault))
     for advisory in advisories(project.toolchain):

@@ -1,9 +1,19 @@
 """The flags that the commands which run Lean share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from leanref.limits import ENVIRONMENT_NAME
+
+
+def valid_name(name: str | None) -> str | None:
+    if name is not None and not re.fullmatch(ENVIRONMENT_NAME, name):
+        raise typer.BadParameter("a name has up to 63 letters, digits and ._- and starts with none of ._-")
+    return name
+
 
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Recompute every verdict.")]
 Timeout = Annotated[
@@ -27,3 +37,15 @@ Output = Annotated[
     Path | None, typer.Option("--output", metavar="DIR", help="A new folder for the result's files.")
 ]
 Junit = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")]
+EnvironmentName = Annotated[
+    str | None,
+    typer.Option(
+        "--environment",
+        metavar="NAME",
+        callback=valid_name,
+        help="One made by `leanref env --name`, such as Mathlib.",
+    ),
+]
+Official = Annotated[
+    bool | None, typer.Option("--official", help="Use the official build of Lean, installed through elan.")
+]

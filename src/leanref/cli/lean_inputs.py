@@ -11,6 +11,14 @@ from leanref.lean.snapshot import project_files
 from leanref.tree import Objects, Tree, is_safe_path, list_files
 
 
+def require_project(path: Path) -> Path:
+    """The Lake project that a path lies in."""
+    if root := find_project(path) if path.exists() else None:
+        return root
+    cause = f"has no {' or '.join(LAKEFILES)} at or above it" if path.exists() else "does not exist"
+    raise InputError(Problem(cause, str(path)))
+
+
 def _lean_files(path: Path) -> list[Path]:
     if path.is_dir():
         names = [name for name in list_files(path) if name.endswith(".lean")]

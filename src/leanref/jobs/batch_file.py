@@ -15,6 +15,7 @@ from leanref.hashing import SHA256_PATTERN
 from leanref.jobs.bodies import body_of, read_body
 from leanref.jobs.kinds import NAMES, kind_named
 from leanref.jobs.stored import plan_job
+from leanref.lean.named import Environments
 from leanref.lean.snapshot import project_files
 from leanref.limits import MIB
 from leanref.reading import Document, decode_lean, read_file, read_rows
@@ -137,7 +138,10 @@ def _line(
     ]
     if any(digest and digest not in objects.held for digest in named):
         return Line(row.line, body, None)
-    return Line(row.line, body, len(plan_job(request, options, Staged(objects), LOCAL, settings).items))
+    # Only the service knows its environments, and they do not change what the items are.
+    anywhere = request.model_copy(update={"environment": None}) if "environment" in body else request
+    none = Environments(settings.model_copy(update={"environment": None, "project": None}), dict)
+    return Line(row.line, body, len(plan_job(anywhere, options, Staged(objects), LOCAL, none).items))
 
 
 def read_batch(path: Path, objects: MemoryObjects, defaults: Options, settings: Settings) -> list[Line]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from leanref.lean.named import Environments
 from leanref.lean.verdict import Verdict as Verdict
 from leanref.tree import Objects
 
@@ -37,6 +38,8 @@ class Plan:
     inputs: frozenset[str] = frozenset()
     # The prepared Lake dependencies that a worker must hold.
     environment: str | None = None
+    # The tag of the Lean that a worker must have.
+    toolchain: str | None = None
     # A name that only one content may ever take, and that content's hash.
     claim: tuple[str, str] | None = None
     # This job is a record, which pruning spares, even if its kind's others are not.
@@ -93,7 +96,7 @@ class Kind(ABC, Generic[R]):
         return "submit"
 
     @abstractmethod
-    def plan(self, request: R, objects: Objects) -> Plan:
+    def plan(self, request: R, objects: Objects, environments: Environments) -> Plan:
         """Validates all inputs, raising `InputError`. Runs before a job is accepted, so needs no Lean."""
 
     def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:

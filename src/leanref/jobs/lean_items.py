@@ -9,13 +9,17 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from leanref.errors import Fault, InputError, Problem, TooLarge
 from leanref.hashing import lf, line, pretty, sha256
-from leanref.jobs.kind import Context, Outcome, Result
+from leanref.jobs.kind import Context, Item, Outcome, Plan, Result
 from leanref.jobs.view import EXECUTION
 from leanref.lean.advisories import advisories
+from leanref.lean.dependencies import environment_name
 from leanref.lean.driver import driver_sha256
-from leanref.lean.project import Project
+from leanref.lean.installs import tag_of
+from leanref.lean.named import Name
+from leanref.lean.project import TOOLCHAIN, Project
 from leanref.lean.verdict import Checked, Diagnostic
 from leanref.limits import MIB, Limits
+from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import load_settings
 from leanref.tree import Objects, Tree
 
@@ -23,6 +27,7 @@ from leanref.tree import Objects, Tree
 LOOSE_MODULE = "_stdin"
 Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
 MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
+EnvironmentName = Annotated[Name | None, Field(description="one of those that /v1/environments lists")]
 _MARK_WARNING = (
     "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
 )
@@ -80,6 +85,21 @@ def project_of(tree: str | None, objects: Objects) -> Project:
         return project
 
 
+def with_pins(digest: str | None, pins: Mapping[str, str], objects: Objects) -> str | None:
+    """The tree that items are checked in: the request's own, with an environment's files added."""
+    if not pins:
+        return digest
+    own = Tree.load(digest, objects).hashes if digest else {}
+    return Tree({**own, **{path: objects.put(text.encode()) for path, text in pins.items()}}, objects).save()
+
+
+def lean_plan(items: Sequence[Item], tree: str | None, objects: Objects, *inputs: str | None) -> Plan:
+    project = project_of(tree, objects)
+    files = Tree.load(tree, objects).hashes.values() if tree else ()
+    needed = frozenset([*files, *filter(None, [tree, *inputs])])
+    return Plan(items, needed, environment_name(project), tag_of(project.toolchain))
+
+
 def chosen_limits(*choices: Mapping[str, Any]) -> dict[str, Any]:
     """The limits that a catalog or a request sets, the later winning. The worker's settings give the rest."""
     pairs = (pair for choice in choices for pair in choice.items())
@@ -90,7 +110,7 @@ def fingerprint_of(
     context: Context, project: Project, modules: Sequence[str], limits: Limits, **parts: Any
 ) -> dict[str, str] | None:
     try:
-        shared = context.checker.workspace(project).fingerprint(modules)
+        shared = context.checker.workspace(project).fingerprint(modules) | {TOOLCHAIN: project.toolchain}
     except Fault:
         return None  # Running the item will say what is missing.
     return shared | {
@@ -98,8 +118,9 @@ def fingerprint_of(
     }
 
 
-def outcome_of(item_id: str, checked: Checked) -> Outcome:
+def outcome_of(item_id: str, checked: Checked, project: Project) -> Outcome:
     data = {
+        "toolchain": project.toolchain,
         "axioms": checked.axioms,
         "diagnostics": [diagnostic.model_dump(exclude_none=True) for diagnostic in checked.diagnostics],
         "sorries": [sorry.model_dump() for sorry in checked.sorries],
@@ -128,7 +149,6 @@ def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
 
 def lean_result(
     head: Mapping[str, Any],
-    toolchain: str,
     outcomes: Sequence[Outcome],
     inputs: Callable[[str], Mapping[str, Any]],
     place: Callable[[str, Diagnostic], Diagnostic],
@@ -162,6 +182,7 @@ def lean_result(
                 "rechecked": outcome.rechecked,
             }
         )
+    toolchain = next(filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN)
     summary = {**counts(outcomes), **head.get("summary", {})}
     result = pretty(
         {

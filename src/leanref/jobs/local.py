@@ -9,6 +9,7 @@ from leanref.jobs.kind import Context, Item, Outcome, Request, Result
 from leanref.jobs.runner import run_items
 from leanref.jobs.stored import assemble_job, plan_job
 from leanref.lean.checker import Checker
+from leanref.lean.named import Environments
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.objects import Staged
@@ -30,7 +31,7 @@ def run_locally(
 ) -> Result:
     started = flushed = time.monotonic()
     objects = Staged(inputs)
-    job = plan_job(request, options, objects, LOCAL, settings)
+    job = plan_job(request, options, objects, LOCAL, Environments.on_this_machine(settings))
     items = [Item(name, data) for name, data in job.items]
     outcomes: dict[str, Outcome] = {}
 

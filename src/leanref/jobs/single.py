@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, R, Result
+from leanref.lean.named import Environments
 from leanref.tree import Objects, Tree
 
 
@@ -18,7 +19,7 @@ class SingleItemKind(Kind[R]):
     def claim(self, request: R, result: Result) -> tuple[str, str] | None:
         return None
 
-    def plan(self, request: R, objects: Objects) -> Plan:
+    def plan(self, request: R, objects: Objects, environments: Environments) -> Plan:
         result = self.build(request, objects)
         inputs = frozenset(filter(None, self.inputs(request, objects)))
         return Plan([Item("run", request.model_dump())], inputs, claim=self.claim(request, result))

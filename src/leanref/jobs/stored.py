@@ -8,16 +8,18 @@ from leanref.hashing import line
 from leanref.jobs.bodies import body_of, kind_of
 from leanref.jobs.kind import Outcome, Request, Result
 from leanref.jobs.kinds import kind_named
-from leanref.settings import Settings
+from leanref.lean.named import Environments
 from leanref.store.objects import Staged
 from leanref.store.records import JobRecord, Lane, NewJob, NewResult
 from leanref.tree import Objects
 from leanref.wire import Options
 
 
-def plan_job(request: Request, options: Options, objects: Staged, owner: str, settings: Settings) -> NewJob:
-    kind = kind_of(request)
-    plan = kind.plan(request, objects)
+def plan_job(
+    request: Request, options: Options, objects: Staged, owner: str, environments: Environments
+) -> NewJob:
+    kind, settings = kind_of(request), environments.settings
+    plan = kind.plan(request, objects, environments)
     if len(plan.items) > settings.max_items:
         raise TooLarge(f"{len(plan.items):,} items are more than the limit of {settings.max_items:,} a job")
     return NewJob(
@@ -31,6 +33,7 @@ def plan_job(request: Request, options: Options, objects: Staged, owner: str, se
         inputs=plan.inputs | objects.used,
         objects=objects.unsaved(),
         environment=plan.environment,
+        toolchain=plan.toolchain,
         claim=plan.claim,
         keep=kind.keep or plan.keep,
         priority=options.priority or 0,

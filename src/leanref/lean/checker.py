@@ -10,9 +10,10 @@ from leanref.lean.dependencies import environment_name
 from leanref.lean.driver import build_driver
 from leanref.lean.environments import PACKAGES, MissingEnvironment, held_environments, load_environment
 from leanref.lean.header import Header, Import, name_parts
+from leanref.lean.installs import builds_of, require_toolchain
 from leanref.lean.project import Project
 from leanref.lean.session import Session
-from leanref.lean.toolchain import Toolchain, WrongToolchain, require_toolchain
+from leanref.lean.toolchain import Toolchain, WrongToolchain
 from leanref.lean.verdict import Checked, Diagnostic, Stop
 from leanref.lean.workspace import Workspace, remove_stale_builds
 from leanref.limits import Limits
@@ -35,7 +36,7 @@ class Checker:
         self.variables: dict[str, str] = {}
         self._lock = threading.RLock()
         self._pool: Pool | None = None
-        self._toolchains: dict[str, Toolchain] = {}
+        self._toolchains: dict[tuple[str, str | None], Toolchain] = {}
         self._drivers: dict[Toolchain, Volume | Fault] = {}
         self._workspaces: dict[Project, tuple[str | None, Workspace]] = {}
 
@@ -49,23 +50,23 @@ class Checker:
         if self._pool:
             self._pool.close()
 
-    def environments(self) -> set[str]:
-        return held_environments(self.settings)
-
     def limits(self, **chosen: float) -> Limits:
         """The limits of the settings, but for those given."""
         usual = self.settings.model_dump(include=set(Limits.model_fields))
         return Limits.model_validate({**usual, "timeout": self.settings.reference_timeout, **chosen})
 
-    def toolchain(self, name: str = PINNED_TOOLCHAIN) -> Toolchain:
+    def toolchain(self, name: str = PINNED_TOOLCHAIN, build: str | None = None) -> Toolchain:
+        """Of several builds of that Lean, the one asked for, or else an official one."""
         require_linux()
-        if name not in self._toolchains:
+        if (name, build) not in self._toolchains:
             with self._lock:
+                exact = next((lean for lean in builds_of(name, self.settings) if lean.build == build), None)
                 # A job's files may name any toolchain, but only the operator chooses to download one.
-                self._toolchains[name] = require_toolchain(
-                    name, self.settings, install=name == PINNED_TOOLCHAIN
-                )
-        return self._toolchains[name]
+                found = exact or require_toolchain(name, self.settings, install=name == PINNED_TOOLCHAIN)
+                if build and not exact:
+                    return found
+                self._toolchains[name, build] = found
+        return self._toolchains[name, build]
 
     def backend(self, toolchain: Toolchain) -> Backend:
         return self._pool_for(toolchain).backend
@@ -104,14 +105,23 @@ class Checker:
         return str(checked.execution["sandbox"]["backend"])
 
     def remove_orphans(self) -> None:
-        self.backend(self.toolchain()).remove_orphans()
+        """Call after `prepare`."""
+        assert self._pool
+        self._pool.backend.remove_orphans()
         remove_stale_builds(self.settings)
 
+    def release_removed_environments(self) -> None:
+        """Ends the warm sandboxes that would keep a removed environment's volume in the engine."""
+        held = [load_environment(name, self.settings) for name in held_environments(self.settings)]
+        volumes = {None, *(environment.volume for environment in held if environment)}
+        if self._pool:
+            self._pool.drop_idle(lambda spec: dict(spec.mounts).get(PACKAGES) not in volumes)
+
     def workspace(self, project: Project) -> Workspace:
-        toolchain = self.toolchain(project.toolchain)
         name, known = self._workspaces.get(project) or (environment_name(project), None)
         # Looked up each time, since `leanref env` may have been run meanwhile.
         environment = load_environment(name, self.settings) if name else None
+        toolchain = self.toolchain(project.toolchain, environment.record.lean_build if environment else None)
         if name and (environment is None or environment.record.lean_build != toolchain.build):
             raise MissingEnvironment(
                 "the project's Lake dependencies have not been prepared on this machine; "

@@ -32,6 +32,8 @@ class Record(BaseModel):
     # Relative folders, in which built modules and their sources are looked for.
     library_folders: list[str]
     source_folders: list[str]
+    # Earlier contents under the same name, which are kept for a day in case a check is using them.
+    superseded: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,36 @@ class Environment:
     def search_path(self) -> list[str]:
         return [f"{PACKAGES}/{folder}" for folder in self.record.library_folders]
 
-    def lacks_build_of(self, module: str) -> bool:
-        def has(folders: list[str], ending: str) -> bool:
-            relative = "/".join(name_parts(module)) + ending
-            return any((self.volume.folder / folder / relative).is_file() for folder in folders)
+    @property
+    def libraries(self) -> list[str]:
+        """The top modules that are built."""
+        folders = (self.volume.folder / folder for folder in self.record.library_folders)
+        return sorted({file.stem for folder in folders for file in folder.glob("*.olean")})
 
+    def _has(self, folders: list[str], module: str, ending: str) -> bool:
         # Longer than any file's name can be, or not a plain name: Lean will say that it does not exist.
         if len(module.encode()) > 200 or "«" in module:
             return False
-        return not has(self.record.library_folders, ".olean") and has(self.record.source_folders, ".lean")
+        relative = "/".join(name_parts(module)) + ending
+        return any((self.volume.folder / folder / relative).exists() for folder in folders)
+
+    def has_build_of(self, module: str) -> bool:
+        return self._has(self.record.library_folders, module, ".olean")
+
+    def lacks_build_of(self, module: str) -> bool:
+        return not self.has_build_of(module) and self._has(self.record.source_folders, module, ".lean")
+
+    def has_library(self, top: str) -> bool:
+        """Whether any package has the module of that name or modules below it, built or not."""
+        return any(self._has(self.record.source_folders, top, ending) for ending in (".lean", ""))
 
 
 def environments_folder(settings: Settings) -> Path:
     return settings.cache.absolute() / "environments"
+
+
+def record_file(name: str, settings: Settings) -> Path:
+    return environments_folder(settings) / f"{name}.json"
 
 
 def held_environments(settings: Settings) -> set[str]:
@@ -65,7 +84,7 @@ def held_environments(settings: Settings) -> set[str]:
 def load_environment(name: str, settings: Settings) -> Environment | None:
     folder = environments_folder(settings)
     try:
-        record = Record.model_validate_json((folder / f"{name}.json").read_bytes())
+        record = Record.model_validate_json(record_file(name, settings).read_bytes())
     except FileNotFoundError:
         return None
     content = folder / record.content_sha256
@@ -77,4 +96,4 @@ def publish_environment(name: str, record: Record, files: Path, settings: Settin
     folder = environments_folder(settings)
     if not (folder / record.content_sha256).exists():
         files.rename(folder / record.content_sha256)
-    write_file(folder / f"{name}.json", pretty(record.model_dump()), replace=True)
+    write_file(record_file(name, settings), pretty(record.model_dump()), replace=True)

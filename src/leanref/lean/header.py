@@ -4,7 +4,7 @@ The driver parses each header again with Lean's own parser and refuses an item w
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # The characters of `Lean.isIdFirst` and `Lean.isIdRest`.
 _LETTER = (
@@ -14,6 +14,8 @@ _LETTER = (
 _REST = _LETTER + "0-9'!?\u2080-\u2089\u2090-\u209c\u1d62-\u1d6a\u2c7c"
 NAME_PART = rf"(?:«[^»]*+»|[{_LETTER}][{_REST}]*+)"
 NAME = rf"{NAME_PART}(?:\.{NAME_PART})*+"
+
+MATHLIB = "Mathlib"
 
 _NAME = re.compile(NAME)
 _NAME_PART = re.compile(NAME_PART)
@@ -104,3 +106,19 @@ def parse_header(text: str) -> Header:
 def header_line(text: str) -> int:
     """The line on which the header starts, which is where Lean reports a failed import."""
     return text.count("\n", 0, _word(text, 0)[1]) + 1
+
+
+def with_whole_mathlib(text: str) -> str:
+    """The text with one `import Mathlib` first, for all its imports of Mathlib. Other lines stay in place."""
+    header, end = split_header(text)
+    whole, others = list[Import](), list[Import]()
+    for entry in header.imports:
+        if name_parts(entry.module)[0] == MATHLIB and not entry.all:
+            whole.append(replace(entry, module=MATHLIB))
+        else:
+            others.append(entry)
+    if not whole:
+        return text
+    imports = dict.fromkeys([*whole, *others])
+    one_line = str(replace(header, imports=tuple(imports))).replace("\n", " ").rstrip()
+    return one_line + "\n" * text.count("\n", 0, end) + text[end:]

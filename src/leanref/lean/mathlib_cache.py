@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from leanref.hashing import line, sha256
+from leanref.lean.dependencies import LakeManifest, Package
 from leanref.sandbox import programs
 from leanref.sandbox.base import WORK, Spec, Volume
 from leanref.settings import Settings
@@ -21,6 +22,10 @@ DOWNLOADS = ".mathlib-cache"
 
 _TOOLS = "/opt/download"
 _PASSED_ON = re.compile(r"(?i:(?:https?|all|no)_proxy)|MATHLIB_CACHE_GET_URL")
+
+
+def package_in(manifest: LakeManifest) -> Package | None:
+    return next((package for package in manifest.packages if package.name == PACKAGE), None)
 
 
 def cache_arguments(mathlib: Path, inside: str, url: str | None) -> tuple[str, ...]:

@@ -8,9 +8,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import tomli_w
+
 from leanref.errors import Fault, InputError, Problem
-from leanref.lean.dependencies import LakeManifest, Package
-from leanref.lean.project import MANIFEST
+from leanref.hashing import pretty
+from leanref.lean.dependencies import PATH_PACKAGES, LakeManifest, Package
+from leanref.lean.project import MANIFEST, TOOLCHAIN, Project
+from leanref.lean.snapshot import hash_sources
+from leanref.reading import read_json
 from leanref.sandbox.programs import find_or_install, notice
 from leanref.settings import Settings
 from leanref.tree import is_safe_path
@@ -26,6 +31,31 @@ def package_root(package: Package) -> str:
     """Where its lakefile is, from the folder that holds all the copies."""
     inner = package.sub_dir if package.type == "git" else None
     return os.path.normpath(f"{folder_name(package)}/{inner or '.'}")
+
+
+def local_folder(root: Path, manifest: LakeManifest, package: Package) -> Path:
+    """Where the user's own copy is, if they have one."""
+    if package.type == "path":
+        return root / str(package.dir)
+    return root / (manifest.packages_dir or ".lake/packages") / folder_name(package)
+
+
+def as_dependency(project: Project, root: Path) -> Project:
+    """An empty project in the same folder, which depends on this one and on all that this one does."""
+    manifest = read_json(project.files.get(MANIFEST, b'{"version": "1.1.0"}'), MANIFEST).value
+    name = manifest.get("name") or "project"
+    entry = {"type": "path", "name": name, "dir": ".", "inherited": False, "configFile": project.lakefile}
+    packages = [entry, *({**other, "inherited": True} for other in manifest.get("packages", []))]
+    folders = read_json(project.files.get(PATH_PACKAGES, b"{}"), PATH_PACKAGES).value
+    lakefile = {"name": "environment", "require": [{"name": name.strip("«»"), "path": "."}]}
+    return Project(
+        {
+            "lakefile.toml": tomli_w.dumps(lakefile).encode(),
+            MANIFEST: pretty({**manifest, "name": "environment", "packages": packages}),
+            PATH_PACKAGES: pretty({**folders, name: hash_sources(root)}),
+            TOOLCHAIN: project.toolchain.encode(),
+        }
+    )
 
 
 def validate_packages(manifest: LakeManifest) -> None:
@@ -51,12 +81,11 @@ def copy_packages(root: Path, manifest: LakeManifest, destination: Path, setting
     """Each package's pinned sources, with whatever the user has built of it. Lake decides what is current."""
     for package in manifest.packages:
         copy = destination / folder_name(package)
+        local = local_folder(root, manifest, package)
         if package.type == "path":
-            local = root / str(package.dir)
             notice(f"copying {package.name} from {local}")
             _copy_sources(local, copy)
         else:
-            local = root / (manifest.packages_dir or ".lake/packages") / folder_name(package)
             _check_out(root, package, local, copy, settings)
         inner = Path(package_root(package)).relative_to(folder_name(package))
         _drop_outward_links(copy)

@@ -6,9 +6,10 @@ import re
 import shutil
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from leanref.errors import Fault, InputError, Problem
@@ -20,114 +21,125 @@ from leanref.lean.environments import (
     Environment,
     Record,
     environments_folder,
-    held_environments,
     load_environment,
     publish_environment,
 )
-from leanref.lean.header import name_parts
-from leanref.lean.packages import copy_folder, copy_packages, package_root, validate_packages
+from leanref.lean.header import MATHLIB
+from leanref.lean.installs import require_toolchain
+from leanref.lean.named import Named, pins_of, save_name
+from leanref.lean.package_modules import LIBRARY, PackageModules
+from leanref.lean.packages import as_dependency, copy_folder, copy_packages, package_root, validate_packages
 from leanref.lean.project import LAKEFILES, MANIFEST, TOOLCHAIN, Project
+from leanref.lean.rebuilds import LONG_BUILD, choose_toolchain, explain_rebuild
+from leanref.lean.removal import remove_unused
 from leanref.lean.snapshot import DiskFiles, hash_sources, project_files
 from leanref.limits import MIB
 from leanref.sandbox.base import WORK, Command
 from leanref.sandbox.programs import locked, notice, open_to_all
-from leanref.settings import Settings
 from leanref.tree import list_files
 
 # Mathlib's cache unpacks into this place and no other.
 _PACKAGES = ".lake/packages"
-_LIBRARY = ".lake/build/lib/lean"
 _DAY = 86_400
 _REQUIRE = re.compile(r"^\s*(?:\[\[)?require\b", re.MULTILINE)
+# As Lake and Mathlib's cache command count their work.
+_PROGRESS = re.compile(rb"\[(?:attempted )?(\d+)/(\d+)")
+_STALE = re.compile(r"^- (\S+)$", re.MULTILINE)
+_NOT_UP_TO_DATE = 3
 
 
-def prepare_environment(
-    root: Path,
-    checker: Checker,
-    *,
-    required: Sequence[str] = (),
-    optional: Sequence[str] = (),
-    download_cache: bool = True,
-    afresh: bool = False,
-) -> Environment | None:
-    """None if the project has no dependencies.
+@dataclass(frozen=True)
+class Wishes:
+    # Modules that have to be built, and ones to build if a package has them.
+    required: Sequence[str] = ()
+    optional: Sequence[str] = ()
+    name: str | None = None
+    download_cache: bool = True
+    # Whether a long build may start.
+    build: bool = False
+    afresh: bool = False
+    on_progress: Callable[[int, int], None] = lambda done, total: None
 
-    It builds the `required` modules, and those that a dependency has among the `optional` ones and the
-    project's imports.
-    """
-    project = Project(project_files(root))
-    name = environment_name(project)
-    if name is None:
-        if (
-            MANIFEST not in project.files
-            and project.lakefile
-            and _REQUIRE.search(project.text(project.lakefile))
-        ):
-            raise InputError(Problem("is missing; run `lake update` to pin the dependencies", MANIFEST))
-        if required:
-            raise InputError(f"the project has no dependencies, so none has {required[0]}")
-        return None
-    preparation = _Preparation(root, project, name, checker)
-    with locked(preparation.staging):
-        shutil.rmtree(preparation.staging, ignore_errors=True)  # What an interrupted run left.
-        try:
-            environment = preparation.run(required, optional, download_cache, afresh)
-        finally:
-            shutil.rmtree(preparation.staging, ignore_errors=True)
-    _remove_superseded(checker.settings)
+
+def prepare_environment(root: Path, checker: Checker, wishes: Wishes) -> Environment | None:
+    """None if the project has no dependencies. What the project's files import is built too."""
+    project, own = Project(project_files(root)), Project(DiskFiles(root))
+    if MANIFEST not in project.files and project.lakefile and _REQUIRE.search(project.text(project.lakefile)):
+        raise InputError(Problem("is missing; run `lake update` to pin the dependencies", MANIFEST))
+    # A project's own modules may hold reference proofs, so they are offered only on request.
+    if wishes.name and any(map(own.path_of, [MATHLIB, *wishes.required])):
+        project, imported = as_dependency(project, root), set()
+    else:
+        imported = _imports_of_project(root)
+    environment = None
+    if name := environment_name(project):
+        preparation = _Preparation(root, project, name, checker, wishes)
+        with locked(preparation.staging):
+            shutil.rmtree(preparation.staging, ignore_errors=True)  # What an interrupted run left.
+            try:
+                environment = preparation.run(imported.union(wishes.optional))
+            finally:
+                shutil.rmtree(preparation.staging, ignore_errors=True)
+        remove_unused(checker.settings)
+    elif wishes.required:
+        raise InputError(f"the project has no dependencies, so none has {wishes.required[0]}")
+    else:
+        require_toolchain(project.toolchain, checker.settings, install=True)
+    if wishes.name:
+        libraries = environment.libraries if environment else []
+        named = Named(name=wishes.name, pins=pins_of(project), libraries=libraries, prepared_at=time.time())
+        save_name(named, checker.settings)
     return environment
 
 
 class _Preparation:
-    def __init__(self, root: Path, project: Project, name: str, checker: Checker) -> None:
-        self.root, self.project, self.name, self.checker = root, project, name, checker
+    def __init__(self, root: Path, project: Project, name: str, checker: Checker, wishes: Wishes) -> None:
+        self.root, self.project, self.name, self.checker, self.wishes = root, project, name, checker, wishes
         self.settings = checker.settings
         self.manifest = read_manifest(project.files)
         validate_packages(self.manifest)
-        self.toolchain = checker.toolchain(project.toolchain)
+        self.roots = [package_root(package) for package in self.manifest.packages]
+        self.held = load_environment(name, self.settings)
+        last_build = self.held.record.lean_build if self.held and not wishes.afresh else None
+        self.toolchain = choose_toolchain(root, project, self.settings, last_build, may_build=wishes.build)
+        self.start = self.held if last_build == self.toolchain.build else None
         self.staging = environments_folder(self.settings) / f".{name[:16]}.partial"
         self.work = self.staging / "work"
         self.packages = self.work / _PACKAGES
 
-    def run(
-        self, modules: Sequence[str], optional: Sequence[str], download_cache: bool, afresh: bool
-    ) -> Environment:
-        imported = _imports_of_project(self.root).union(optional)
-        held = load_environment(self.name, self.settings)
-        start = held if held and held.record.lean_build == self.toolchain.build and not afresh else None
-        if start:
-            self._require(modules, start.volume.folder)
-            if not any(map(start.lacks_build_of, {*imported, *modules})):
-                return start
+    def run(self, imported: set[str]) -> Environment:
+        required = self.wishes.required
+        if self.start:
+            self._require(self.start.volume.folder)
+            if not any(map(self.start.lacks_build_of, {*imported, *required})):
+                return self.start
             notice("adding modules to a copy of the prepared dependencies")
-            copy_folder(start.volume.folder, self.packages)
+            copy_folder(self.start.volume.folder, self.packages)
         else:
             self.packages.mkdir(parents=True)
             copy_packages(self.root, self.manifest, self.packages, self.settings)
-            self._require(modules, self.packages)
+            self._require(self.packages)
         self._write_root_package()
-        sources = _Packages(self.packages, self._roots)
-        wanted = {module for module in (*imported, *modules) if sources.has(module)}
-        if download_cache:
+        modules = PackageModules(self.packages, self.roots)
+        # With another build of Lean, nothing that Mathlib's cache holds would be of use.
+        if self.wishes.download_cache and (self.toolchain.is_official or self.settings.lean):
             self._download_mathlib()
         # A check can import whatever is there, so Lake has to vouch for all that was built elsewhere too.
-        self._build(sources.outermost(wanted | sources.keep_built()))
-        record = self._record(sources)
+        self._build_unless_long(
+            modules, set(filter(modules.has, {*imported, *required})) | modules.keep_built()
+        )
+        record = self._record(modules)
         open_to_all(self.packages)
         publish_environment(self.name, record, self.packages, self.settings)
-        if held:
-            os.utime(held.volume.folder)  # Checks that are running may go on using it for a day.
+        if self.held:
+            os.utime(self.held.volume.folder)  # Checks that are running may go on using it for a day.
         environment = load_environment(self.name, self.settings)
         assert environment is not None
         return environment
 
-    @property
-    def _roots(self) -> list[str]:
-        return [package_root(package) for package in self.manifest.packages]
-
-    def _require(self, modules: Sequence[str], folder: Path) -> None:
-        sources = _Packages(folder, self._roots)
-        if unknown := [module for module in modules if not sources.has(module)]:
+    def _require(self, folder: Path) -> None:
+        modules = PackageModules(folder, self.roots)
+        if unknown := [module for module in self.wishes.required if not modules.has(module)]:
             raise InputError(Problem(f"no dependency has a module {module}") for module in unknown)
 
     def _write_root_package(self) -> None:
@@ -138,12 +150,16 @@ class _Preparation:
         entries = [
             {"type": "path", "name": package.name, "dir": f"{_PACKAGES}/{folder}", "inherited": False}
             | ({"configFile": package.config_file} if package.config_file else {})
-            for package, folder in zip(self.manifest.packages, self._roots, strict=True)
+            for package, folder in zip(self.manifest.packages, self.roots, strict=True)
         ]
         overrides = {"schemaVersion": "1.1.0", "packages": entries}
         (self.work / ".lake" / "package-overrides.json").write_bytes(pretty(overrides))
 
-    def _run(self, arguments: Sequence[str], failure: str, *, network: bool = False) -> None:
+    def _show_progress(self, output: bytes) -> None:
+        for done, total in _PROGRESS.findall(output)[-1:]:
+            self.wishes.on_progress(int(done), int(total))
+
+    def _run(self, arguments: Sequence[str], *, network: bool = False) -> tuple[int, str]:
         memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MIB
         cpus = self.settings.parallel
         limits = self.checker.limits(
@@ -152,95 +168,72 @@ class _Preparation:
         spec = self.checker.spec(self.toolchain, limits)
         if network:
             spec = mathlib_cache.with_curl(spec, self.settings)
-        command = Command(tuple(arguments), self.work, network)
-        code, output = self.checker.backend(self.toolchain).run(spec, command, threading.Event())
-        if code:
-            said = "\n".join(line for line in output.splitlines() if not line.startswith(("✔", "trace:")))
-            raise Fault(f"{failure} (exit code {code}):\n{said[-4000:].replace(f'{WORK}/', '')}")
+        command = Command(tuple(arguments), self.work, network, self._show_progress)
+        return self.checker.backend(self.toolchain).run(spec, command, threading.Event())
 
-    def _build(self, modules: Sequence[str]) -> None:
-        if modules:
-            more = f" and {len(modules) - 3:,} more" if len(modules) > 3 else ""
-            notice(f"building {', '.join(modules[:3])}{more} in a sandbox; what is current is kept")
-            arguments = [
-                "lake",
-                "build",
-                "--no-cache",
-                "--log-level=error",
-                *(f"+{name}" for name in modules),
-            ]
-            self._run(arguments, "the dependencies do not build")
+    def _lake_build(self, targets: Sequence[str], *flags: str) -> tuple[int, str]:
+        return self._run(
+            ["lake", "build", "--no-cache", "--log-level=error", *flags, *(f"+{name}" for name in targets)]
+        )
+
+    def _build(self, targets: Sequence[str]) -> None:
+        more = f" and {len(targets) - 3:,} more" if len(targets) > 3 else ""
+        notice(f"building {', '.join(targets[:3])}{more} in a sandbox; what is current is kept")
+        _require_success("the dependencies do not build", *self._lake_build(targets))
+
+    def _build_unless_long(self, modules: PackageModules, wanted: set[str]) -> None:
+        if not wanted:
+            return
+        targets, reached = modules.outermost(wanted), modules.closure(wanted)
+        if len(reached) > LONG_BUILD and not self.wishes.build:
+            notice(f"asking Lake whether the builds of {len(reached):,} modules are current")
+            code, output = self._lake_build(targets, "--no-build")
+            if code == 0:
+                return
+            if code != _NOT_UP_TO_DATE:
+                _require_success("the dependencies do not build", code, output)
+            stale = modules.with_dependents(_STALE.findall(output), reached)
+            if len(stale) > LONG_BUILD:
+                raise Fault(explain_rebuild(stale, modules, self.toolchain))
+        self._build(targets)
 
     def _download_mathlib(self) -> None:
-        package = next((p for p in self.manifest.packages if p.name == mathlib_cache.PACKAGE), None)
+        package = mathlib_cache.package_in(self.manifest)
         if package is None:
             return
         inside = f"{_PACKAGES}/{package_root(package)}"
         mathlib = self.work / inside
-        if (
-            not (mathlib / mathlib_cache.MAIN_FILE).is_file()
-            or (mathlib / _LIBRARY / "Mathlib.olean").exists()
-        ):
+        whole = mathlib / LIBRARY / f"{MATHLIB}.olean"
+        if not (mathlib / mathlib_cache.MAIN_FILE).is_file() or self.toolchain.can_have_built(whole):
             return
         self._build([mathlib_cache.MAIN_MODULE])
         notice("downloading Mathlib's build with its own cache command")
+        done = self._run(mathlib_cache.cache_arguments(mathlib, inside, package.url), network=True)
         failure = "Mathlib's cache command failed; run `lake exe cache get` yourself first, or add --no-cache"
-        self._run(mathlib_cache.cache_arguments(mathlib, inside, package.url), failure, network=True)
+        _require_success(failure, *done)
         shutil.rmtree(self.work / mathlib_cache.DOWNLOADS, ignore_errors=True)
 
-    def _record(self, sources: "_Packages") -> Record:
+    def _record(self, modules: PackageModules) -> Record:
         notice("hashing the dependencies")
+        earlier = [self.held.volume.name, *self.held.record.superseded] if self.held else []
         return Record(
             content_sha256=_hash_folder(self.packages),
-            sources_sha256=sha256(pretty({root: hash_sources(self.packages / root) for root in self._roots})),
+            sources_sha256=sha256(pretty({root: hash_sources(self.packages / root) for root in self.roots})),
             lean_build=self.toolchain.build,
-            library_folders=[path.relative_to(self.packages).as_posix() for _, path in sources.libraries()],
+            library_folders=[path.relative_to(self.packages).as_posix() for _, path in modules.libraries()],
             source_folders=[
                 os.path.normpath(f"{root}/{folder}")
-                for root, package in sources.projects.items()
+                for root, package in modules.projects.items()
                 for folder in package.source_folders
             ],
+            superseded=[name for name in earlier if (environments_folder(self.settings) / name).exists()],
         )
 
 
-class _Packages:
-    """The modules of the packages in a folder."""
-
-    def __init__(self, folder: Path, roots: Sequence[str]) -> None:
-        self.folder = folder
-        self.projects = {root: Project(DiskFiles(folder / root)) for root in roots}
-
-    def has(self, module: str) -> bool:
-        return any(package.path_of(module) for package in self.projects.values())
-
-    def libraries(self) -> list[tuple[Project, Path]]:
-        """Each package's folder of built modules. A lakefile may choose another `buildDir`."""
-        found = []
-        for root, package in self.projects.items():
-            usual = self.folder / root / _LIBRARY
-            others = (path for path in (self.folder / root).rglob("lib/lean") if any(path.rglob("*.olean")))
-            found += [(package, path) for path in ([usual] if usual.is_dir() else sorted(others))]
-        return found
-
-    def keep_built(self) -> set[str]:
-        """The modules that have been built. Builds whose source is gone are removed."""
-        built = set()
-        for package, library in self.libraries():
-            for file in list(library.rglob("*.olean")):
-                module = Project({}).module_of(file.relative_to(library).with_suffix(".lean").as_posix())
-                if package.path_of(module):
-                    built.add(module)
-                else:
-                    file.unlink()
-        return built
-
-    def outermost(self, modules: set[str]) -> list[str]:
-        """Those that none of the others imports. Building them builds all, from a short command line."""
-        imported: set[str] = set()
-        for package in self.projects.values():
-            for path in filter(None, map(package.path_of, modules)):
-                imported.update(package.header(path).modules)
-        return sorted(modules - imported, key=name_parts) or sorted(modules)
+def _require_success(failure: str, code: int, output: str) -> None:
+    if code:
+        said = "\n".join(line for line in output.splitlines() if not line.startswith(("✔", "trace:")))
+        raise Fault(f"{failure} (exit code {code}):\n{said[-4000:].replace(f'{WORK}/', '')}")
 
 
 def _imports_of_project(root: Path) -> set[str]:
@@ -264,12 +257,3 @@ def _hash_folder(folder: Path) -> str:
     with ThreadPoolExecutor() as threads:
         names = (ascii(path.relative_to(folder).as_posix()) for path in paths)
         return sha256(pretty(dict(zip(names, threads.map(digest, paths), strict=True))))
-
-
-def _remove_superseded(settings: Settings) -> None:
-    held = [load_environment(name, settings) for name in held_environments(settings)]
-    used = {environment.volume.folder for environment in held if environment}
-    for folder in environments_folder(settings).glob("[0-9a-f]" * 64):
-        with suppress(OSError):
-            if folder not in used and time.time() - folder.stat().st_ctime > _DAY:
-                shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}")))

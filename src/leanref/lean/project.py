@@ -89,6 +89,13 @@ class Project:
         paths = (posixpath.join(folder, relative) for folder in self.source_folders)
         return next((path for path in paths if path in self.files), None)
 
+    def has_library(self, top: str) -> bool:
+        """Whether the project has the module of that name, or modules below it."""
+        starts = tuple(
+            posixpath.join(folder, top) + end for folder in self.source_folders for end in (".lean", "/")
+        )
+        return any(path.startswith(starts) for path in self.files)
+
     def module_of(self, path: str) -> str:
         folder = next(name for name in self.source_folders if not name or path.startswith(name + "/"))
         return join_name(path[len(folder) :].lstrip("/").removesuffix(".lean").split("/"))

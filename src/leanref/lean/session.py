@@ -44,9 +44,7 @@ class Session:
         text: str = "",
     ) -> Reply:
         """Runs one process on top of a header whose own modules have been built."""
-        environment = self.workspace.environment
-        if environment and (unbuilt := next(filter(environment.lacks_build_of, header.modules), None)):
-            raise MissingEnvironment(f"{unbuilt} has not been built; run `leanref env --import {unbuilt}`")
+        self.workspace.require_libraries(header.modules)
         limits = self.setup_limits if setup else self.limits
         imports = self.workspace.imports(header, options)
         try:

@@ -1,19 +1,15 @@
-"""Finding the Lean that a `lean-toolchain` names, and laying it out as a sandbox's root."""
+"""A Lean toolchain on this machine: what it is, and how it is laid out as a sandbox's root."""
 
 import os
 import re
-import shutil
 import subprocess
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from leanref.errors import Fault
 from leanref.hashing import line, sha256
-from leanref.sandbox import programs
 from leanref.sandbox.base import Root
-from leanref.settings import Settings
 
 SYSROOT = "/opt/lean"
 LIBRARY = f"{SYSROOT}/lib/lean"
@@ -28,8 +24,17 @@ class WrongToolchain(Fault):
 class Toolchain:
     prefix: Path
     version: str
-    # Tells builds of one version apart: elan's library files carry their commit, and conda-forge's do not.
+    # Tells builds of one version apart.
     build: str
+    # The commit that an official build stamps on every module that it builds. Others stamp none.
+    commit: str
+
+    @property
+    def is_official(self) -> bool:
+        return bool(self.commit)
+
+    def can_have_built(self, olean: Path) -> bool:
+        return olean.is_file() and commit_of(olean) == self.commit
 
     @cached_property
     def root(self) -> Root:
@@ -55,58 +60,22 @@ class Toolchain:
         return Root(sha256(line([self.version, self.build, sizes])), files, variables)
 
 
-def _inspect(prefix: Path) -> Toolchain | None:
+def commit_of(olean: Path) -> str:
+    """The commit of the Lean that built a module, from the file's header; empty if it names none."""
+    with olean.open("rb") as file:
+        found = re.search(rb"[0-9a-f]{40}", file.read(80))
+    return found[0].decode() if found else ""
+
+
+def inspect_toolchain(prefix: Path) -> Toolchain | None:
     """Reads the version from the toolchain's files, since Lean is never run outside a sandbox."""
     library = prefix / "lib" / "lean"
     try:
-        defined = (prefix / "include" / "lean" / "version.h").read_text(encoding="utf-8")
+        header = (prefix / "include" / "lean" / "version.h").read_text(encoding="utf-8")
         build = sha256((library / "Init.olean").read_bytes() + (library / "Lean.olean").read_bytes())
-    except OSError:
+        defined = dict(re.findall(r'#define LEAN_(\w+) "?([^"\n]*)', header))
+        number = ".".join(defined[f"VERSION_{part}"] for part in ("MAJOR", "MINOR", "PATCH"))
+    except (OSError, KeyError):
         return None
-    version = re.search(r'LEAN_VERSION_STRING "(.+)"', defined)
-    return Toolchain(prefix.resolve(), version[1], build[:16]) if version else None
-
-
-def _tag(name: str) -> str:
-    return name.rpartition(":")[2].removeprefix("v")
-
-
-def _package(name: str) -> str:
-    return f"lean4=={_tag(name)}"
-
-
-def _prefixes(name: str, settings: Settings) -> Iterator[Path]:
-    if settings.lean:
-        yield settings.lean
-        yield settings.lean.resolve().parent.parent
-        return
-    # elan's comes first: it is the build that Mathlib's cache and the user's own packages were made with.
-    elan = Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan") / "toolchains"
-    yield from sorted(elan.glob("*"))
-    if found := shutil.which("lean"):
-        yield Path(found).resolve().parent.parent
-    if programs.is_complete(prefix := programs.prefix_of(_package(name), settings)):
-        yield prefix
-
-
-def find_toolchain(name: str, settings: Settings) -> Toolchain | None:
-    tag = _tag(name)
-    found = filter(None, map(_inspect, _prefixes(name, settings)))
-    return next((lean for lean in found if lean.version == tag or lean.version.endswith(f"-{tag}")), None)
-
-
-def require_toolchain(name: str, settings: Settings, *, install: bool) -> Toolchain:
-    if found := find_toolchain(name, settings):
-        return found
-    if settings.lean:
-        other = next(filter(None, map(_inspect, _prefixes(name, settings))), None)
-        holds = f"is Lean {other.version}" if other else "is not a Lean toolchain"
-        raise WrongToolchain(f"lean-toolchain asks for {name}, but LEANREF_LEAN ({settings.lean}) {holds}")
-    if install:
-        programs.install(_package(name), settings)
-        if found := find_toolchain(name, settings):
-            return found
-    raise WrongToolchain(
-        f"lean-toolchain asks for {name}, which is not on this machine; "
-        f"run `elan toolchain install {name}` or `leanref setup --toolchain {name}`"
-    )
+    version = "-".join(filter(None, [number, defined.get("SPECIAL_VERSION_DESC")]))
+    return Toolchain(prefix.resolve(), version, build[:16], commit_of(library / "Init.olean"))

@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 from leanref.errors import Conflict
 from leanref.hashing import line, sha256
 from leanref.lean.driver import driver_sha256
-from leanref.lean.environments import Environment
-from leanref.lean.header import Header, name_parts
+from leanref.lean.environments import Environment, MissingEnvironment
+from leanref.lean.header import MATHLIB, Header, name_parts
 from leanref.lean.lakefile import Lakefile
 from leanref.lean.project import Project
 from leanref.lean.replies import Reply
@@ -26,6 +26,8 @@ from leanref.settings import Settings
 from leanref.writing import write_folder
 
 _KEEP_BUILDS_DAYS = 30
+# If one of these is absent, the machine is set up wrongly. Any other unknown import is the text's mistake.
+_USUAL_LIBRARIES = (MATHLIB, "Aesop", "Batteries")
 
 
 def _builds(settings: Settings) -> Path:
@@ -69,6 +71,26 @@ class Workspace:
         project = self.project
         paths = [*project.closure(modules).values(), *filter(None, [project.lakefile])]
         return {**self._foundation, **{f"file {path}": project.sha256_lf(path) for path in paths}}
+
+    def require_libraries(self, modules: Iterable[str]) -> None:
+        """Raises unless a failure to import these would be the fault of the text that names them."""
+        environment = self.environment
+        for module in modules:
+            top = name_parts(module)[0]
+            if self.project.path_of(module):
+                continue
+            if environment and environment.lacks_build_of(module):
+                raise MissingEnvironment(f"{module} has not been built; run `leanref env --import {module}`")
+            if top not in _USUAL_LIBRARIES or (environment and environment.has_library(top)):
+                continue
+            if not self.project.has_library(top):
+                cure = (
+                    "require it in the lakefile, then run `lake update` and `leanref env`"
+                    if self.project.lakefile
+                    else "run `leanref env PROJECT --name NAME` on a project that has it, then choose that "
+                    "with --environment NAME, or make it the default with LEANREF_ENVIRONMENT"
+                )
+                raise MissingEnvironment(f"{module} is imported, but this environment has no {top}; {cure}")
 
     def options_of(self, module: str) -> dict[str, str]:
         return self.lakefile.options_of(module) if self.lakefile else {}

@@ -4,7 +4,7 @@ import socket
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from leanref.errors import Cancelled, Fault
 from leanref.limits import MIB, Limits
 
 DRIVER = "/opt/driver/driver"
-WORK = "/work"
+# Below the top of its volume, since Docker leaves that to root whatever an archive says.
+WORK = "/job/work"
 # How soon a blocked read or write notices a cancellation.
 _TICK = 0.1
 
@@ -64,6 +65,7 @@ class Command:
     folder: Path
     # Only for the operator's command that downloads dependencies.
     network: bool = False
+    on_output: Callable[[bytes], None] = lambda part: None
 
 
 @dataclass(frozen=True)
@@ -111,10 +113,11 @@ class Process(ABC):
             except OSError:
                 return b""
 
-    def read_to_end(self, deadline: Deadline) -> str:
+    def read_to_end(self, deadline: Deadline, on_output: Callable[[bytes], None]) -> str:
         """Waits for the end of the output, and returns its last part."""
         tail = b""
         while part := self.read(deadline):
+            on_output(part)
             tail = (tail + part)[-MIB:]
         return tail.decode(errors="replace")
 

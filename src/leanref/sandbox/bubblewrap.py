@@ -154,7 +154,9 @@ class Bubblewrap(Backend):
         arguments += ["--dev", "/dev", "--remount-ro", "/dev", "--proc", "/proc"]
         arguments += ["--perms", "1777", "--size", str(limits.scratch_mb * MIB), "--tmpfs", "/tmp"]
         # Left to itself, bubblewrap makes the folders above a mount for its owner alone.
-        for folder in sorted({str(parent) for path in binds for parent in Path(path).parents} - {"/"}):
+        for folder in sorted(
+            {str(parent) for path in (*binds, WORK) for parent in Path(path).parents} - {"/"}
+        ):
             arguments += ["--dir", folder]
         for path, source in sorted(binds.items()):
             arguments += ["--ro-bind", str(source), path]
@@ -169,7 +171,7 @@ class Bubblewrap(Backend):
     def run(self, spec: Spec, command: Command, cancel: threading.Event) -> tuple[int, str]:
         process = self._start(spec, command)
         try:
-            output = process.read_to_end(Deadline.after(spec.limits.timeout, cancel))
+            output = process.read_to_end(Deadline.after(spec.limits.timeout, cancel), command.on_output)
             return process.popen.wait(), output + process.complaint()
         finally:
             process.end()

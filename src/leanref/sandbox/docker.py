@@ -1,5 +1,6 @@
 """Sandboxes as Docker containers."""
 
+import posixpath
 import secrets
 import shutil
 import struct
@@ -20,11 +21,12 @@ from leanref.errors import Fault
 from leanref.limits import MIB
 from leanref.sandbox import archives
 from leanref.sandbox.base import DRIVER, WORK, Backend, Command, Deadline, Lost, Process, Root, Spec
-from leanref.sandbox.docker_files import ensure_image, ensure_volume
+from leanref.sandbox.docker_files import drop_volume, ensure_image, ensure_volume
 from leanref.settings import Settings
 
 OWNER_LABEL = "leanref.owner"
 _USER = 65534
+_JOB, _WORK_NAME = posixpath.split(WORK)
 
 
 @contextmanager
@@ -43,6 +45,21 @@ def connect() -> docker.APIClient:
         raise Fault(f"no Docker engine: {cause}") from None
     api.timeout = 3600  # Sending a volume of several gigabytes is one request.
     return api
+
+
+def remove_volume(name: str, seconds: float) -> bool:
+    """Frees the engine's copy of a volume. False if a sandbox still has it after so many seconds."""
+    try:
+        api = connect()
+    except Fault:
+        return True  # No engine, so no copy.
+    deadline = time.monotonic() + seconds
+    with api, _engine("remove a volume"):
+        while not drop_volume(api, name):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.5)
+    return True
 
 
 class _Container(Process):
@@ -160,7 +177,8 @@ class Docker(Backend):
             memswap_limit=limits.memory_mb * MIB,
             nano_cpus=min(limits.cpus, self._cpus) * 10**9,
             pids_limit=limits.processes,
-            tmpfs={"/tmp": f"size={limits.scratch_mb}m,uid={_USER},exec"},
+            # Not `uid=`, which Podman refuses.
+            tmpfs={"/tmp": f"size={limits.scratch_mb}m,mode=1777,exec"},
             mounts=mounts,
             log_config=LogConfig(type="none"),
             init=False,
@@ -175,7 +193,7 @@ class Docker(Backend):
                 environment=spec.environment,
                 use_config_proxy=False,
                 stdin_open=True,
-                volumes=[WORK] if command else None,
+                volumes=[_JOB] if command else None,
                 working_dir=WORK if command else "/tmp",
                 labels={OWNER_LABEL: self.owner},
                 host_config=config,
@@ -193,9 +211,11 @@ class Docker(Backend):
         with _engine("run a command in a sandbox"):
             identifier = self._create(spec, command)
             try:
-                self._api.put_archive(identifier, WORK, archives.pack({".": command.folder}, owner=_USER))
+                self._api.put_archive(
+                    identifier, _JOB, archives.pack({_WORK_NAME: command.folder}, owner=_USER)
+                )
                 container = _Container(self._api, identifier)
-                output = container.read_to_end(Deadline.after(spec.limits.timeout, cancel))
+                output = container.read_to_end(Deadline.after(spec.limits.timeout, cancel), command.on_output)
                 code: int = self._api.wait(identifier)["StatusCode"]
                 if code == 0:
                     self._copy_back(identifier, command.folder)
@@ -209,4 +229,4 @@ class Docker(Backend):
         with tempfile.TemporaryDirectory(dir=folder.parent) as copy:
             archives.unpack(self._api.get_archive(identifier, WORK)[0], Path(copy))
             shutil.rmtree(folder)
-            Path(copy, WORK.lstrip("/")).rename(folder)
+            Path(copy, _WORK_NAME).rename(folder)

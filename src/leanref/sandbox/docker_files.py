@@ -1,8 +1,11 @@
 """The image of a root, and volumes named by hash, in a Docker engine."""
 
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 import docker
 from docker.errors import APIError, NotFound
@@ -41,9 +44,33 @@ def ensure_image(api: docker.APIClient, root: Root, settings: Settings) -> str:
                 timeout=3600,
             )
             for event in events:
-                if "error" in event:
-                    raise Fault(f"the sandbox image did not build: {event['error']}")
+                if cause := build_error(event):
+                    raise Fault(f"the sandbox image did not build: {cause}")
     return tag
+
+
+def build_error(event: Mapping[str, Any]) -> str | None:
+    """Newer engines send only `errorDetail`, and older ones may send only `error`."""
+    cause: str | None = event.get("errorDetail", {}).get("message") or event.get("error")
+    return cause
+
+
+def _pointer(volume_name: str) -> str:
+    return f"leanref-{volume_name[:32]}"
+
+
+def drop_volume(api: docker.APIClient, volume_name: str) -> bool:
+    """False while a container has it."""
+    for found in api.volumes({"name": _pointer(volume_name)})["Volumes"] or ():
+        try:
+            api.remove_volume(found["Name"])
+        except NotFound:
+            continue
+        except APIError as error:
+            if error.status_code == HTTPStatus.CONFLICT:
+                return False
+            raise
+    return True
 
 
 def ensure_volume(api: docker.APIClient, image: str, volume: Volume, settings: Settings) -> str:
@@ -52,7 +79,7 @@ def ensure_volume(api: docker.APIClient, image: str, volume: Volume, settings: S
     The engine cannot rename a volume. So a full one is published by making an empty one, named by the
     hash, whose label points at it; of several workers that try, the first wins.
     """
-    pointer = f"leanref-{volume.name[:32]}"
+    pointer = _pointer(volume.name)
     with locked(settings.cache / "docker" / pointer):
         with suppress(NotFound):
             name: str = api.inspect_volume(pointer)["Labels"]["leanref.content"]

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -96,9 +96,10 @@ class Pool:
         for box in ending:
             box.end()
 
-    def drop_idle(self) -> None:
+    def drop_idle(self, unwanted: Callable[[Spec], bool] = lambda spec: True) -> None:
         with self._lock:
-            ending, self._idle = self._idle, []
+            ending = [box for box in self._idle if unwanted(box.spec)]
+            self._idle = [box for box in self._idle if box not in ending]
         threads = [threading.Thread(target=box.end) for box in ending]
         for thread in threads:
             thread.start()

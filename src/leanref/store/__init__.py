@@ -6,6 +6,7 @@ from leanref.settings import Settings
 from leanref.store.cache import VerdictCache
 from leanref.store.database import Database
 from leanref.store.drafts import Drafts
+from leanref.store.environments import NamedEnvironments
 from leanref.store.jobs import Jobs
 from leanref.store.objects import ObjectStore
 from leanref.store.queue import Queue
@@ -28,6 +29,7 @@ class Store:
         self.queue = Queue(database, self.objects, self.transitions)
         self.cache = VerdictCache(database)
         self.workers = Workers(database)
+        self.environments = NamedEnvironments(database)
         self.tokens = Tokens(database)
         self.drafts = Drafts(database)
         self.statistics = Statistics(database)

@@ -133,7 +133,7 @@ class Jobs:
                 self._claim(connection, *job.claim)
             inputs = hash_list(job.inputs)
             held |= {**job.objects, sha256(job.request): job.request, sha256(inputs): inputs}
-            copied = ("kind", "owner", "scope", "priority", "environment", "no_cache", "keep")
+            copied = ("kind", "owner", "scope", "priority", "environment", "toolchain", "no_cache", "keep")
             rows.append(
                 {name: getattr(job, name) for name in copied}
                 | {
@@ -259,7 +259,8 @@ class Jobs:
 
 def _chunks(new: NewJob, job: JobRecord) -> list[dict[str, Any]]:
     size = chunk_size(len(new.items))
-    shared = {"job": job.seq, "lane": job.lane, "rank": -job.priority, "environment": job.environment}
+    shared = {"job": job.seq, "lane": job.lane, "rank": -job.priority}
+    shared |= {"environment": job.environment, "toolchain": job.toolchain}
     # A job with no items still needs a worker to assemble its result.
     return [
         {**shared, "start": start, "work": list(new.items[start : start + size])}

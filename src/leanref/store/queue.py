@@ -31,6 +31,9 @@ _CANDIDATES = (
     .order_by(chunks.c.rank, chunks.c.job, chunks.c.start)
     .limit(8)
 )
+_WITH_TOOLCHAIN = _CANDIDATES.where(
+    sa.func.coalesce(chunks.c.toolchain, "").in_(sa.bindparam("installed", expanding=True))
+)
 _TAKE = (
     sa.update(chunks)
     .where(
@@ -74,9 +77,16 @@ class Queue:
         self._transitions = transitions
 
     def claim(
-        self, worker: str, lane: Lane, environments: Collection[str], seconds: float, above: int | None = None
+        self,
+        worker: str,
+        lane: Lane,
+        environments: Collection[str],
+        seconds: float,
+        above: int | None = None,
+        toolchains: Collection[str] | None = None,
     ) -> Lease | None:
         """Leases the most urgent chunk that this worker can run, if its priority is more than `above`."""
+        query = _CANDIDATES if toolchains is None else _WITH_TOOLCHAIN
         while True:
             with self._database.read() as connection:
                 wanted = {
@@ -84,8 +94,9 @@ class Queue:
                     "before_rank": 2**30 if above is None else -above,
                     "now": self._database.now(connection),
                     "held": ["", *environments],
+                    "installed": ["", *(toolchains or ())],
                 }
-                candidates = connection.execute(_CANDIDATES, wanted).all()
+                candidates = connection.execute(query, wanted).all()
             if not candidates:
                 return None
             for seq, start in candidates:

@@ -49,6 +49,7 @@ class NewJob:
     # Inputs that are not stored yet.
     objects: Mapping[str, bytes] = field(default_factory=dict)
     environment: str | None = None
+    toolchain: str | None = None
     claim: tuple[str, str] | None = None
     keep: bool = False
     priority: int = 0
@@ -105,6 +106,7 @@ class JobRecord:
     main: str | None
     files: dict[str, str] | None
     summary: dict[str, Any] | None
+    toolchain: str | None
 
     @property
     def finished(self) -> bool:

@@ -94,6 +94,8 @@ jobs = Table(
     Column("main", Text),
     Column("files", JSON),
     Column("summary", JSON),
+    # The tag of the Lean that a worker must have; null if any worker will do.
+    Column("toolchain", Text),
     Index("jobs_by_state", "state", "seq"),
     Index("jobs_by_kind", "kind", "seq"),
     Index("jobs_by_batch", "batch_id", "seq"),
@@ -129,6 +131,7 @@ chunks = Table(
     Column("worker", Text),
     Column("expires_at", Double),
     Column("work", JSON, nullable=False),
+    Column("toolchain", Text),
     Index("chunks_in_order", "lane", "rank", "job", "start"),
     Index("chunks_by_lease", "lease"),
     Index("chunks_by_expiry", "expires_at"),
@@ -180,6 +183,19 @@ workers = Table(
     Column("seen_at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
     Column("queue_problem", Text),
+    # The tags of its toolchains; null if it takes jobs for any. Then the names of its environments.
+    Column("toolchains", JSON),
+    Column("names", JSON),
+)
+
+# The named environments that workers have reported. They outlast a worker's restart, so that jobs can wait.
+environments = Table(
+    "environments",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("prepared_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("definition", JSON, nullable=False),
 )
 
 tokens = Table(

@@ -24,6 +24,13 @@ class WorkerRecord:
     expires_at: float
     # Why Celery's messages do not reach it; None while they do.
     queue_problem: str | None
+    # None if it takes jobs for any Lean.
+    toolchains: list[str] | None
+    names: list[str] | None
+
+    def has(self, toolchain: str | None, environment: str | None) -> bool:
+        has_lean = toolchain is None or self.toolchains is None or toolchain in self.toolchains
+        return has_lean and (environment is None or environment in self.environments)
 
 
 class Workers:
@@ -41,6 +48,8 @@ class Workers:
         environments: Collection[str] = (),
         draining: bool = False,
         queue_problem: str | None = None,
+        toolchains: Collection[str] | None = None,
+        names: Collection[str] = (),
     ) -> None:
         """Says that a worker is alive, and is to be thought so for `seconds`."""
         with self._database.write() as connection:
@@ -50,6 +59,8 @@ class Workers:
                 "sandbox": sandbox,
                 "problem": problem and storable(problem),
                 "environments": sorted(environments),
+                "toolchains": None if toolchains is None else sorted(toolchains),
+                "names": sorted(names),
                 "draining": draining,
                 "queue_problem": queue_problem and storable(queue_problem),
                 "seen_at": now,
@@ -78,9 +89,22 @@ def obstacle(job: JobRecord, live: Sequence[WorkerRecord]) -> str | None:
         return None
     if all(worker.problem for worker in able):
         return f"no worker has a working sandbox: {able[0].problem}"
-    if job.environment and not any(job.environment in w.environments and not w.problem for w in able):
+    return missing_from_workers(job, able)
+
+
+def missing_from_workers(job: JobRecord, live: Sequence[WorkerRecord]) -> str | None:
+    """What a Lean job needs and none of the working workers has, with the cure."""
+    working = [worker for worker in live if not (worker.draining or worker.problem)]
+    if not working or any(worker.has(job.toolchain, job.environment) for worker in working):
+        return None
+    if job.environment and not any(worker.has(None, job.environment) for worker in working):
         return (
             f"no worker holds this project's Lake dependencies (environment {job.environment[:12]}); "
             "run `leanref env` for the project on a worker's machine"
         )
-    return None
+    if not any(worker.sandbox for worker in working):
+        return None  # One that is still starting may be installing it.
+    return (
+        f"no worker has Lean {job.toolchain}; run `leanref setup` with the project's folder, or with "
+        "--toolchain, on a worker's machine"
+    )

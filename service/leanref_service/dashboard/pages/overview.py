@@ -9,6 +9,7 @@ from leanref.store.jobs import BatchRecord, JobFilter
 from leanref_service.dashboard.chart import stacked
 from leanref_service.dashboard.rendering import see
 from leanref_service.dashboard.visit import PAGE_SIZE, Visit, Visitor
+from leanref_service.documents import environment_documents
 
 router = APIRouter()
 
@@ -93,5 +94,8 @@ def cancel_batch(visit: Visitor, batch_id: str) -> Response:
 @router.get("/workers")
 def list_workers(visit: Visitor) -> Response:
     return visit.render(
-        "workers.html", workers=visit.store.workers.live(), depth=visit.store.statistics.depth()
+        "workers.html",
+        workers=visit.store.workers.live(),
+        environments=environment_documents(visit.store, visit.service.settings.environment),
+        depth=visit.store.statistics.depth(),
     )

@@ -5,14 +5,13 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 from leanref.cli.ci_output.words import Json, causes, details, outcome, place
 from leanref.cli.terminal import inert, say
 
-# GitHub shows only the first few annotations of a step, and drops a summary above 1 MiB.
-_MAX_ANNOTATIONS = 50
+# GitHub shows only ten annotations of each level for a step, and drops a summary above 1 MiB.
+_MAX_ANNOTATIONS = 10
 _MAX_SUMMARY_BYTES = 900_000
 _MAX_CHARACTERS = 4000
 
@@ -65,10 +64,15 @@ def _annotations(items: Sequence[Json], root: Path) -> Iterator[str]:
     shared: dict[tuple[bool, str, str], tuple[Json, Json, set[str]]] = {}
     for (passed, _), item, cause in sorted(found, key=lambda entry: entry[0]):
         shared.setdefault((passed, place(cause), cause["message"]), (item, cause, set()))[2].add(item["id"])
+    counts = Counter[str]()
     for (passed, _, _), (item, cause, ids) in shared.items():
         name = f"{item['id']} and {len(ids) - 1} more" if len(ids) > 1 else item["id"]
         level, title = ("warning", name) if passed else ("error", f"{name}: {outcome(item)}")
-        yield _command(level, title, cause, root)
+        counts[level] += 1
+        if counts[level] <= _MAX_ANNOTATIONS:
+            yield _command(level, title, cause, root)
+    if hidden := sum(max(0, count - _MAX_ANNOTATIONS) for count in counts.values()):
+        yield f"::notice::{hidden} more errors and warnings are in the step summary or the log"
 
 
 def _html(text: str) -> str:
@@ -104,7 +108,7 @@ def report_to_github(view: Json, root: Path) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     # The runner reads commands from both streams, and stdout may have to hold JSON alone.
-    for command in islice(_annotations(view["items"], root), _MAX_ANNOTATIONS):
+    for command in _annotations(view["items"], root):
         print(command, file=sys.stderr, flush=True)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:

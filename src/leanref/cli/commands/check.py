@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from leanref.cli.inputs import require_free
-from leanref.cli.lean_flags import Junit, Memory, NoCache, Output, Parallel, ProjectFolder, Sandbox, Timeout
+from leanref.cli.lean_flags import (
+    EnvironmentName,
+    Junit,
+    Memory,
+    NoCache,
+    Output,
+    Parallel,
+    ProjectFolder,
+    Sandbox,
+    Timeout,
+)
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
 from leanref.errors import InputError
 
@@ -23,6 +33,7 @@ def check(
     only: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Check this item. May be repeated.")
     ] = None,
+    environment: EnvironmentName = None,
     no_cache: NoCache = False,
     timeout: Timeout = None,
     memory: Memory = None,
@@ -66,6 +77,8 @@ def check(
         chosen = list(dict.fromkeys(only or names))
         request = CheckLean(project=tree.save(), paths=chosen, timeout=timeout, memory_mb=memory)
 
+    if environment:
+        request.environment = environment
     result = run_job(request, objects, submission, settings)
     if result is None:
         return

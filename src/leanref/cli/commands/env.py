@@ -1,37 +1,108 @@
 """`leanref env`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from leanref.cli.lean_flags import Parallel, Sandbox
+from leanref.cli.columns import print_columns
+from leanref.cli.lean_flags import Official, Parallel, Sandbox, valid_name
+from leanref.cli.progress import ProgressBar
 from leanref.cli.terminal import say
 from leanref.errors import InputError, Problem
 from leanref.hashing import pretty
 
+if TYPE_CHECKING:
+    from leanref.settings import Settings
+
 
 def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref env my-project --import Mathlib.Tactic")(env)
+    app.command(epilog="Example: leanref env my-project --name mathlib")(env)
+
+
+def _rows(settings: "Settings") -> Iterator[dict[str, Any]]:
+    from leanref.lean.dependencies import environment_name
+    from leanref.lean.environments import held_environments, load_environment
+    from leanref.lean.named import held_names
+
+    names = {
+        name: (environment_name(named.project), named.project.toolchain)
+        for name, named in held_names(settings).items()
+    }
+    unnamed = held_environments(settings) - {packages for packages, _ in names.values()}
+    for name, (packages, toolchain) in [*names.items(), *((None, (one, None)) for one in sorted(unnamed))]:
+        held = load_environment(packages, settings) if packages else None
+        files = held.volume.folder.rglob("*") if held else ()
+        yield {
+            "name": name,
+            "id": packages,
+            "toolchain": toolchain,
+            "libraries": held.libraries if held else [],
+            "bytes": sum(file.lstat().st_size for file in files),
+        }
+
+
+def _list(settings: "Settings", as_json: bool) -> None:
+    rows = list(_rows(settings))
+    if as_json:
+        print(pretty(rows).decode(), end="")
+    elif rows:
+        cells = [
+            [
+                row["name"],
+                (row["id"] or "")[:12],
+                row["toolchain"],
+                f"{row['bytes'] / 1e6:,.0f} MB",
+                ", ".join(row["libraries"]),
+            ]
+            for row in rows
+        ]
+        print_columns(["name", "id", "toolchain", "size", "libraries"], cells)
+    else:
+        say("This machine has no environment. Make one with `leanref env PROJECT --name NAME`.")
+
+
+def _remove(name: str, settings: "Settings") -> None:
+    from leanref.lean.removal import remove_environment
+
+    sharing = remove_environment(name, settings)
+    say(f"The packages stay, since {', '.join(sharing)} also uses them." if sharing else f"Removed {name}.")
 
 
 def env(
     path: Annotated[Path, typer.Argument(help="A Lake project, or a folder in one.")] = Path(),
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", callback=valid_name, help="Let any Lean request choose it by this name."
+        ),
+    ] = None,
     imports: Annotated[
         list[str] | None,
         typer.Option(
-            "--import", metavar="MODULE", help="Also build this module of a dependency. Repeatable."
+            "--import",
+            metavar="MODULE",
+            help="Also build this module; with --name it may be the project's own. Repeatable.",
         ),
     ] = None,
-    sandbox: Sandbox = None,
-    parallel: Parallel = None,
+    build: Annotated[
+        bool, typer.Option("--build", help="Compile what is missing, even if it takes hours.")
+    ] = False,
     no_cache: Annotated[
-        bool, typer.Option("--no-cache", help="Do not run Mathlib's cache command; build what is missing.")
+        bool, typer.Option("--no-cache", help="As --build, and do not run Mathlib's cache command.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Start again from the project's packages.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the environment's record.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="List this machine's environments.")] = False,
+    remove: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Remove one by name or id, with its Docker volumes.")
+    ] = None,
+    official: Official = None,
+    sandbox: Sandbox = None,
+    parallel: Parallel = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the record, or the list, as JSON.")] = False,
 ) -> None:
-    """Prepare a project's Lake dependencies for checks on this machine.
+    """Prepare a project's Lean and Lake dependencies for checks on this machine.
 
     They are copied from .lake/packages or downloaded, built in a sandbox, hashed, and kept in the cache.
     Run it again after a change to lake-manifest.json or lean-toolchain.
@@ -39,27 +110,41 @@ def env(
     from leanref.catalog.config import read_config
     from leanref.catalog.lexer import IDENTIFIER
     from leanref.catalog.schema import CONFIG
+    from leanref.cli.lean_inputs import require_project
     from leanref.lean.checker import Checker
-    from leanref.lean.prepare import prepare_environment
-    from leanref.lean.project import LAKEFILES, find_project
+    from leanref.lean.prepare import Wishes, prepare_environment
     from leanref.reading import read_file
     from leanref.settings import load_settings
 
-    root = find_project(path) if path.exists() else None
-    if root is None:
-        cause = f"has no {' or '.join(LAKEFILES)} at or above it" if path.exists() else "does not exist"
-        raise InputError(Problem(cause, str(path)))
+    settings = load_settings(sandbox=sandbox, parallel=parallel, official=official)
+    if listing + (remove is not None) + bool(name or imports) > 1:
+        raise InputError("--list and --remove each stand alone")
+    if listing:
+        return _list(settings, as_json)
+    if remove is not None:
+        return _remove(remove, settings)
+    root = require_project(path)
     if wrong := [module for module in imports or () if not IDENTIFIER.fullmatch(module)]:
         raise InputError(Problem(f"--import {module!r} is not a module's name") for module in wrong)
     config = path / CONFIG
     allowed = read_config(read_file(config), str(config))[0].allowed_imports if config.is_file() else ()
-    with Checker(load_settings(sandbox=sandbox, parallel=parallel)) as checker:
-        environment = prepare_environment(
-            root, checker, required=imports or (), optional=allowed, download_cache=not no_cache, afresh=force
+    with Checker(settings) as checker, ProgressBar("dependencies") as bar:
+        wishes = Wishes(
+            required=imports or (),
+            optional=allowed,
+            name=name,
+            download_cache=not no_cache,
+            build=build or no_cache,
+            afresh=force,
+            on_progress=bar.update,
         )
+        environment = prepare_environment(root, checker, wishes)
     if as_json:
         print(pretty(environment and environment.record.model_dump()).decode(), end="")
+    elif name:
+        say(f"The environment is ready; choose it with --environment {name}")
     elif environment:
         say(f"The dependencies are ready in {environment.volume.folder}")
     else:
         say("The project has no dependencies, so there is nothing to prepare.")
+    return None

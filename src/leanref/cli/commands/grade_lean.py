@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from leanref.cli.inputs import put_files, require_free
-from leanref.cli.lean_flags import Junit, Memory, NoCache, Output, Parallel, ProjectFolder, Sandbox, Timeout
+from leanref.cli.lean_flags import (
+    EnvironmentName,
+    Junit,
+    Memory,
+    NoCache,
+    Output,
+    Parallel,
+    ProjectFolder,
+    Sandbox,
+    Timeout,
+)
 from leanref.cli.naming import naming
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
 from leanref.errors import InputError
@@ -46,6 +56,7 @@ def grade_lean(
     ] = None,
     run_metadata: Annotated[Path | None, typer.Option(metavar="FILE", help="What produced them.")] = None,
     project: ProjectFolder = None,
+    environment: EnvironmentName = None,
     no_cache: NoCache = False,
     timeout: Timeout = None,
     memory: Memory = None,
@@ -77,6 +88,8 @@ def grade_lean(
         fields["catalog"] = snapshot_catalog(catalog, objects, project).save()
     else:
         raise InputError("give --target and --solution, or else --catalog, --submissions and --run-metadata")
+    if environment:
+        fields["environment"] = environment
     request = GradeLean.model_validate({**fields, "timeout": timeout, "memory_mb": memory})
     with naming(submissions=submissions, run_metadata=run_metadata):
         result = run_job(request, objects, submission, settings)

@@ -14,11 +14,13 @@ from leanref.hashing import line, sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
     LOOSE_MODULE,
+    EnvironmentName,
     LeanFile,
     MemoryMb,
     Timeout,
     chosen_limits,
     fingerprint_of,
+    lean_plan,
     lean_result,
     lean_text,
     outcome_of,
@@ -26,11 +28,12 @@ from leanref.jobs.lean_items import (
     require_within_limits,
     text_sha256,
     with_mark_warnings,
+    with_pins,
 )
 from leanref.jobs.references import in_users_files, reference_data, select_cores
 from leanref.lean.checks import Source, check_file, check_reference, check_task
-from leanref.lean.dependencies import environment_name
 from leanref.lean.header import parse_header
+from leanref.lean.named import Environments
 from leanref.lean.session import Session
 from leanref.lean.verdict import Checked, Diagnostic
 from leanref.reading import is_plain_utf8
@@ -46,6 +49,7 @@ class CheckLean(Request):
     only: list[str] | None = None
     project: Sha256 | None = None
     paths: list[str] | None = None
+    environment: EnvironmentName = None
     timeout: Timeout = None
     memory_mb: MemoryMb = None
 
@@ -145,10 +149,12 @@ class CheckLeanKind(Kind[CheckLean]):
     def scope(self, request: CheckLean) -> Literal["upload"]:
         return "upload"
 
-    def plan(self, request: CheckLean, objects: Objects) -> Plan:
+    def plan(self, request: CheckLean, objects: Objects, environments: Environments) -> Plan:
         job = _Job(request, objects)
+        pins = environments.pins_for(job.project, request.environment, is_catalog=bool(request.catalog))
+        tree = with_pins(job.digest, pins, objects)
         shared = {
-            "tree": job.digest,
+            "tree": tree,
             "permitted": sorted(job.config.permitted_axioms),
             "limits": chosen_limits(
                 job.config.limits, {"timeout": request.timeout, "memory_mb": request.memory_mb}
@@ -156,8 +162,7 @@ class CheckLeanKind(Kind[CheckLean]):
         }
         items = [Item(name, {**shared, **data}) for name, data in job.entries.items()]
         items.sort(key=lambda item: str(parse_header(item.data.get("text", ""))))
-        inputs = frozenset([*job.tree.hashes.values(), *filter(None, [job.digest])])
-        return Plan(items, inputs, environment_name(job.project))
+        return lean_plan(items, tree, objects, job.digest, *job.tree.hashes.values())
 
     def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
         data = item.data
@@ -175,9 +180,10 @@ class CheckLeanKind(Kind[CheckLean]):
 
     def run(self, item: Item, context: Context) -> Outcome:
         data = item.data
+        project, checker = project_of(data["tree"], context.objects), context.checker
         if "failure" in data:
             return outcome_of(
-                item.id, Checked("failed", "extraction", diagnostics=[Diagnostic(**data["failure"])])
+                item.id, Checked("failed", "extraction", diagnostics=[Diagnostic(**data["failure"])]), project
             )
 
         def steps(session: Session) -> None:
@@ -191,9 +197,8 @@ class CheckLeanKind(Kind[CheckLean]):
                 check_task(session, data["task"], source)
             return None
 
-        project, checker = project_of(data["tree"], context.objects), context.checker
         return outcome_of(
-            item.id, checker.check(project, checker.limits(**data["limits"]), context.cancel, steps)
+            item.id, checker.check(project, checker.limits(**data["limits"]), context.cancel, steps), project
         )
 
     def assemble(self, request: CheckLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
@@ -206,7 +211,7 @@ class CheckLeanKind(Kind[CheckLean]):
             is_subset = len(job.entries) < sum(core.lean_enabled for core in catalog.cores.values())
             head["catalog"] = {"name": catalog.name, "version": catalog.version, "is_subset": is_subset}
         warned = [with_mark_warnings(outcome, job.marked_files(outcome.id)) for outcome in outcomes]
-        return lean_result(head, job.project.toolchain, warned, job.hashes, job.place, job.source)
+        return lean_result(head, warned, job.hashes, job.place, job.source)
 
 
 KIND = CheckLeanKind()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from leanref.catalog.config import read_config
 from leanref.catalog.model import Config
@@ -12,11 +12,13 @@ from leanref.catalog.schema import CONFIG
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
     LOOSE_MODULE,
+    EnvironmentName,
     LeanFile,
     MemoryMb,
     Timeout,
     chosen_limits,
     fingerprint_of,
+    lean_plan,
     lean_result,
     lean_text,
     outcome_of,
@@ -24,19 +26,16 @@ from leanref.jobs.lean_items import (
     require_within_limits,
     text_sha256,
     with_mark_warnings,
+    with_pins,
 )
 from leanref.jobs.lean_runs import Answers
 from leanref.lean.checks import Source
-from leanref.lean.dependencies import environment_name
 from leanref.lean.grading import TARGET_FILE, Target, check_snippet, grade
-from leanref.lean.header import parse_header
-from leanref.lean.project import LAKEFILES
+from leanref.lean.header import MATHLIB, parse_header, with_whole_mathlib
+from leanref.lean.named import Environments
 from leanref.lean.session import Session
-from leanref.lean.snapshot import project_files
 from leanref.lean.verdict import Checked, Diagnostic
 from leanref.limits import Limits
-from leanref.resources import PINNED_TOOLCHAIN
-from leanref.settings import load_settings
 from leanref.tree import Objects, Sha256, Tree
 
 SOLUTION_FILE = "Solution.lean"
@@ -66,6 +65,10 @@ class GradeLean(Request):
     catalog: Sha256 | None = None
     submissions: Sha256 | None = None
     run_metadata: Sha256 | None = None
+    whole_mathlib: bool = Field(
+        False, description="In snippets, read `import Mathlib.X` as `import Mathlib` where that is built."
+    )
+    environment: EnvironmentName = None
     timeout: Timeout = None
     memory_mb: MemoryMb = None
 
@@ -78,14 +81,6 @@ class GradeLean(Request):
                 "or `catalog`, `submissions` and `run_metadata`"
             )
         return self
-
-
-def _default_project(objects: Objects) -> str | None:
-    """The toolchain and dependencies of the operator's project, but none of its own modules or options."""
-    if folder := load_settings().project:
-        files = {name: data for name, data in project_files(folder).items() if name not in LAKEFILES}
-        return Tree.of(files, objects).save()
-    return None
 
 
 class _Job:
@@ -159,7 +154,11 @@ def _run_one(data: Mapping[str, Any], solution: str, context: Context) -> Checke
             target = Target(data["text"], module, tuple(data["permitted"]), tuple(data["allowed"]), source)
             grade(session, target, solution)
         else:
-            check_snippet(session, solution, module, data["permitted"])
+            environment = session.workspace.environment
+            widen = data.get("whole_mathlib") and environment and environment.has_build_of(MATHLIB)
+            check_snippet(
+                session, with_whole_mathlib(solution) if widen else solution, module, data["permitted"]
+            )
 
     checker, project = context.checker, project_of(data["tree"], context.objects)
     limits = _limits(data, context)
@@ -180,12 +179,16 @@ class GradeLeanKind(Kind[GradeLean]):
         # With a project and no task to limit its imports, a text could print any reference proof.
         return "upload" if request.project else "submit"
 
-    def plan(self, request: GradeLean, objects: Objects) -> Plan:
+    def plan(self, request: GradeLean, objects: Objects, environments: Environments) -> Plan:
         job = _Job(request, objects)
         named = request.catalog or request.project
-        digest = named or _default_project(objects)
+        pins = environments.pins_for(
+            project_of(named, objects), request.environment, is_catalog=bool(request.catalog)
+        )
+        digest = with_pins(named, pins, objects)
         shared = {
             "tree": digest,
+            "whole_mathlib": request.whole_mathlib,
             "trusted_project": bool(named),
             "permitted": sorted(job.config.permitted_axioms),
             "allowed": sorted(job.config.allowed_imports),
@@ -197,9 +200,8 @@ class GradeLeanKind(Kind[GradeLean]):
         items.sort(
             key=lambda item: str(parse_header(item.data.get("text") or "".join(item.data["solutions"])))
         )
-        files = Tree.load(digest, objects).hashes.values() if digest else ()
-        inputs = frozenset([*files, *filter(None, [digest, request.submissions, request.run_metadata])])
-        return Plan(items, inputs, environment_name(project_of(digest, objects)), keep=bool(request.catalog))
+        inputs = [named, *job.tree.hashes.values(), request.submissions, request.run_metadata]
+        return replace(lean_plan(items, digest, objects, *inputs), keep=bool(request.catalog))
 
     def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
         data = item.data
@@ -212,7 +214,7 @@ class GradeLeanKind(Kind[GradeLean]):
             _limits(data, context),
             text=data["solutions"],
             target=[data.get("text"), data.get("source")],
-            policy=[data["permitted"], data["allowed"]],
+            policy=[data["permitted"], data["allowed"], data.get("whole_mathlib")],
         )
 
     def run(self, item: Item, context: Context) -> Outcome:
@@ -226,17 +228,14 @@ class GradeLeanKind(Kind[GradeLean]):
                 found.message.startswith(_NOT_TACTICS) for found in other.diagnostics
             ):
                 break
-        outcome = outcome_of(item.id, checked)
-        return replace(
-            outcome,
-            data={**outcome.data, "toolchain": project_of(item.data["tree"], context.objects).toolchain},
-        )
+        return outcome_of(item.id, checked, project_of(item.data["tree"], context.objects))
 
     def assemble(self, request: GradeLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
         job = _Job(request, objects)
         policy = {
             "permitted_axioms": sorted(job.config.permitted_axioms),
             "allowed_imports": sorted(job.config.allowed_imports),
+            **({"whole_mathlib": True} if request.whole_mathlib else {}),
         }
         head = {"kind": self.name, "policy": policy, **(job.answers.head(outcomes) if job.answers else {})}
         texts = {}
@@ -263,11 +262,8 @@ class GradeLeanKind(Kind[GradeLean]):
         def source(name: str) -> str | None:
             return objects.put(texts[name].encode()) if name in texts else None
 
-        toolchain = next(
-            filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN
-        )
         warned = [with_mark_warnings(outcome, job.marked.get(outcome.id, ())) for outcome in outcomes]
-        result = lean_result(head, toolchain, warned, job.hashes, place, source)
+        result = lean_result(head, warned, job.hashes, place, source)
         return replace(result, files={**result.files, **(job.answers.files() if job.answers else {})})
 
 
