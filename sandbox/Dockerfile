@@ -6,4 +6,3 @@ ARG BASE=scratch
 FROM ${BASE}
 COPY root/ /
 USER 65534:65534
-WORKDIR /tmp

@@ -1,9 +1,10 @@
 from functools import partial
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from checking import BACKENDS, shared_checker
-from lake_projects import project_with_dependency
+from lake_projects import listening, project_with_dependency
 from leanref.lean.environments import environments_folder
 from leanref.sandbox.docker import remove_volume
 from leanref.settings import load_settings
@@ -23,7 +24,10 @@ def cache(tmp_path_factory, monkeypatch, prepared):
         (own / name).symlink_to(usual / name)
     monkeypatch.setenv("LEANREF_CACHE", str(own))
     monkeypatch.setenv("ELAN_HOME", str(own / "users-elan"))
-    yield own
+    # A proxy that refuses everything, in case elan is asked for a real release.
+    with listening(BaseHTTPRequestHandler) as port:
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{port}")
+        yield own
     for folder in environments_folder(load_settings()).glob("[0-9a-f]" * 64):
         remove_volume(folder.name, 0)
 

@@ -39,8 +39,10 @@ def stand_in(prepared):
     real = shared_checker().toolchain().prefix
     # Beside the real one, so that its files can be hard links.
     folder = real.parent / f".stand-in-{os.getpid()}"
-    folder.mkdir()
-    subprocess.run(["cp", "-al", real / "bin", real / "lib", real / "include", folder], check=True)
+    (folder / "bin").mkdir(parents=True)
+    subprocess.run(["cp", "-al", real / "lib", real / "include", folder], check=True)
+    for program in ("lean", "lake", "leanir", "leantar", "cadical"):  # An official build has no `cc`.
+        (folder / "bin" / program).hardlink_to(real / "bin" / program)
     olean, header = folder / "lib/lean/Init.olean", folder / "include/lean/version.h"
     data, text = olean.read_bytes(), header.read_text()
     olean.unlink(), header.unlink()

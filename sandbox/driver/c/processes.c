@@ -80,6 +80,7 @@ __attribute__((constructor)) static void start(int argc, char **argv) {
   if (getpid() != 1) errno = EPERM, die("runs only as the first process of a sandbox");
   limit_self();
   prctl(PR_SET_DUMPABLE, 0);
+  if (argc < 2 && chdir(SCRATCH)) die(SCRATCH);
   if (argc < 2) return;
   pid_t child = fork();
   if (child < 0) die("fork");

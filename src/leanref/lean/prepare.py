@@ -68,7 +68,7 @@ def prepare_environment(root: Path, checker: Checker, wishes: Wishes) -> Environ
         raise InputError(Problem("is missing; run `lake update` to pin the dependencies", MANIFEST))
     # A project's own modules may hold reference proofs, so they are offered only on request.
     if wishes.name and any(map(own.path_of, [MATHLIB, *wishes.required])):
-        project, imported = as_dependency(project, root), set()
+        project, imported = as_dependency(project, root), set() if wishes.required else {MATHLIB}
     else:
         imported = _imports_of_project(root)
     environment = None

@@ -1,5 +1,6 @@
 """A Lean toolchain on this machine: what it is, and how it is laid out as a sandbox's root."""
 
+import mmap
 import os
 import re
 import subprocess
@@ -26,7 +27,7 @@ class Toolchain:
     version: str
     # Tells builds of one version apart.
     build: str
-    # The commit that an official build stamps on every module that it builds. Others stamp none.
+    # The commit that is stamped on an official build's own library. conda-forge's has none.
     commit: str
 
     @property
@@ -34,7 +35,14 @@ class Toolchain:
         return bool(self.commit)
 
     def can_have_built(self, olean: Path) -> bool:
-        return olean.is_file() and commit_of(olean) == self.commit
+        if not olean.is_file() or (commit := commit_of(olean)) == self.commit:
+            return olean.is_file()
+        # An unofficial build stamps a commit too, but not on its own library. It is in the program.
+        with (
+            (self.prefix / "lib" / "lean" / "libleanshared.so").open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
+        ):
+            return bool(commit) and program.find(commit.encode()) >= 0
 
     @cached_property
     def root(self) -> Root:

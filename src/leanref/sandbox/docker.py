@@ -194,7 +194,8 @@ class Docker(Backend):
                 use_config_proxy=False,
                 stdin_open=True,
                 volumes=[_JOB] if command else None,
-                working_dir=WORK if command else "/tmp",
+                # Not scratch: the engine would make that folder first, and give the tmpfs its mode.
+                working_dir=WORK if command else "/",
                 labels={OWNER_LABEL: self.owner},
                 host_config=config,
             )
