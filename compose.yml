@@ -101,6 +101,7 @@ services:
     environment:
       <<: *settings
       LEANREF_SANDBOX: docker
+      LEANREF_ENGINE:
       LEANREF_OFFICIAL:
       LEANREF_PARALLEL:
       LEANREF_POOL_MEMORY_MB:

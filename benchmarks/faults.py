@@ -28,10 +28,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from leanref.catalog.load import load_catalog
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.client import Client
-from leanref.hashing import jsonl, pretty
+from leanref.files.hashing import jsonl, pretty
+from leanref.files.tree import MemoryObjects
 from leanref.jobs.remote import upload_inputs
 from leanref.resources import SAMPLE_CATALOG
-from leanref.tree import MemoryObjects
 from services import Cluster, kill_sandboxes, running_postgres
 from tracks_support import PROSE_RUN
 

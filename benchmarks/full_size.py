@@ -20,7 +20,7 @@ from pathlib import Path
 import psutil
 
 from leanref.client import Client
-from leanref.lean.installs import require_toolchain
+from leanref.lean.project.installs import require_toolchain
 from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import load_settings
 

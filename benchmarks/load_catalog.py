@@ -11,8 +11,8 @@ from pathlib import Path
 
 from leanref.catalog.load import load_catalog
 from leanref.catalog.snapshot import snapshot_catalog
+from leanref.files.tree import MemoryObjects
 from leanref.resources import SAMPLE_CATALOG
-from leanref.tree import MemoryObjects
 
 
 def write_catalog(root: Path, cores: int, modules: int) -> None:

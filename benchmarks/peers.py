@@ -11,15 +11,22 @@ from pathlib import Path
 
 from leanref.lean.checker import Checker
 from leanref.lean.header import split_header
-from leanref.sandbox.base import Command
+from leanref.sandbox.base import Command, Spec
 
 
-def plain_lean(prefix: Path, files: list[Path], workers: int) -> dict[str, set[int]]:
+def plain_lean(
+    prefix: Path, files: list[Path], workers: int, project: Path | None = None
+) -> dict[str, set[int]]:
     """The lines on which `lean` reports an error, for each file."""
+
+    variables = dict(os.environ)
+    if project:
+        asking = [prefix / "bin/lake", "env", "printenv", "LEAN_PATH"]
+        variables["LEAN_PATH"] = subprocess.check_output(asking, cwd=project, text=True).strip()
 
     def errors(file: Path) -> set[int]:
         done = subprocess.run(
-            [prefix / "bin/lean", "--json", file], capture_output=True, text=True, cwd="/proc"
+            [prefix / "bin/lean", "--json", file], capture_output=True, text=True, cwd="/proc", env=variables
         )
         messages = [json.loads(line) for line in done.stdout.split("\n") if line.startswith("{")]
         return {message["pos"]["line"] for message in messages if message["severity"] == "error"}
@@ -30,14 +37,14 @@ def plain_lean(prefix: Path, files: list[Path], workers: int) -> dict[str, set[i
 
 def container_for_each(checker: Checker, files: list[Path], workers: int) -> None:
     lean = checker.toolchain()
-    spec = checker.spec(lean, checker.limits())
+    spec = Spec(lean.root, (), checker.limits())
 
     def check(file: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "work")
             folder.mkdir()
             (folder / "File.lean").write_bytes(file.read_bytes())
-            checker.backend(lean).run(spec, Command(("lean", "File.lean"), folder), threading.Event())
+            checker.run_command(lean, spec, Command(("lean", "File.lean"), folder), threading.Event())
 
     with ThreadPoolExecutor(workers) as threads:
         list(threads.map(check, files))

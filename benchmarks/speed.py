@@ -1,6 +1,6 @@
 """Files a second: plain `lean`, a container for each file, warm REPLs, and leanref through its service.
 
-python benchmarks/speed.py FOLDER [--repl PATH] [--runs 3] [--sample N] [--containers N]
+python benchmarks/speed.py FOLDER [--project DIR] [--repl PATH] [--runs 3] [--sample N] [--containers N]
 """
 
 import argparse
@@ -22,6 +22,8 @@ from leanref.settings import load_settings
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from services import running_service
+
+WRONG = "by intros; exfalso; first | linarith | omega"
 
 
 def finish(client: Client, body: dict) -> list[dict]:
@@ -56,7 +58,7 @@ def print_rates(ways: dict[str, tuple[int, Callable[[], object]]], runs: int) ->
         )
 
 
-def spread(files: list[Path], count: int | None) -> list[Path]:
+def spread(files: list, count: int | None) -> list:
     count = len(files) if count is None else min(count, len(files))
     return [files[index * len(files) // count] for index in range(count)]
 
@@ -74,13 +76,31 @@ def own_proofs(client: Client, items: list[dict], texts: dict[str, str]) -> list
     return [pair for pair in pairs if pair["id"] in passed]
 
 
+def samples_of(pairs: list[dict]) -> list[dict]:
+    """Sixteen different answers to each of some targets. Every other one tries a tactic that should fail."""
+    return [
+        {
+            "id": f"{pair['id']}#{number}",
+            "target": pair["target"],
+            "source": (pair["target"].replace("sorry", WRONG) if number % 2 else pair["source"])
+            + f"-- {number}\n",
+        }
+        for pair in spread(pairs, 12)
+        for number in range(16)
+    ]
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--project", type=Path, help="a built Lake project whose dependencies the files import"
+    )
     parser.add_argument("--repl", type=Path, help="a built leanprover-community/repl")
     parser.add_argument("--runs", type=int, default=3, help="0 only compares errors with plain lean's")
     parser.add_argument("--sample", type=int, help="give plain lean only this many of the files")
     parser.add_argument("--containers", type=int, default=20, help="how many files get a container each")
+    parser.add_argument("--engines", action="store_true", help="also compare the two engines' verdicts")
     parser.add_argument("--sandbox", default="docker")
     return parser.parse_args()
 
@@ -96,7 +116,9 @@ def main() -> None:
         checker = stack.enter_context(Checker(load_settings(sandbox=options.sandbox)))
         cores, prefix = checker.slots, checker.toolchain().prefix
         home = stack.enter_context(tempfile.TemporaryDirectory())
-        service = stack.enter_context(running_service(home, LEANREF_SANDBOX=options.sandbox))
+        project = options.project and options.project.resolve()
+        settings = {"LEANREF_SANDBOX": options.sandbox, "LEANREF_PROJECT": project or ""}
+        service = stack.enter_context(running_service(home, **settings))
         client = stack.enter_context(Client(service.url))
         print(f"{len(files)} files, {cores} cores", flush=True)
         items = finish(client, check)  # Also warms the service.
@@ -104,32 +126,65 @@ def main() -> None:
 
         if options.runs:
             pairs = own_proofs(client, items, texts)
-            proofs = [pair["source"] for pair in pairs]
+            proofs, samples = [pair["source"] for pair in pairs], samples_of(pairs)
             ways = {"check-lean": (len(files), lambda: finish(client, check))}
             if options.repl:
-                repls = [stack.enter_context(closing(Repl(options.repl, prefix))) for _ in range(cores)]
+                repls = [
+                    stack.enter_context(closing(Repl(options.repl, prefix, project))) for _ in range(cores)
+                ]
                 through_repls(repls, list(texts.values())[:20])
                 ways["warm REPLs"] = (len(files), lambda: through_repls(repls, list(texts.values())))
                 ways["warm REPLs, the proofs"] = (len(pairs), lambda: through_repls(repls, proofs))
+                sources = [one["source"] for one in samples]
+                ways["warm REPLs, the samples"] = (len(samples), lambda: through_repls(repls, sources))
             grade, one = {"kind": "grade-lean", "pairs": pairs}, {**check, "files": check["files"][:1]}
             ways |= {
                 "grade-lean, the proofs": (len(pairs), lambda: finish(client, grade)),
-                "plain lean, one at a time": (len(sample), lambda: plain_lean(prefix, sample, 1)),
+                "grade-lean, the samples": (
+                    len(samples),
+                    lambda: finish(client, {**grade, "pairs": samples}),
+                ),
+                "plain lean, one at a time": (len(sample), lambda: plain_lean(prefix, sample, 1, project)),
                 "plain lean, all cores": (
                     len(sample),
-                    lambda: theirs.update(plain_lean(prefix, sample, cores)),
+                    lambda: theirs.update(plain_lean(prefix, sample, cores, project)),
                 ),
                 "a container for each file": (len(few), lambda: container_for_each(checker, few, cores)),
                 "one file, submit to result": (1, lambda: finish(client, one)),
-                "one file, plain lean": (1, lambda: plain_lean(prefix, files[:1], 1)),
+                "one file, plain lean": (1, lambda: plain_lean(prefix, files[:1], 1, project)),
             }
             print_rates({name: way for name, way in ways.items() if way[0]}, options.runs)
 
-        theirs = theirs or plain_lean(prefix, sample, cores)
+        theirs = theirs or plain_lean(prefix, sample, cores, project)
         ours = {item["id"]: error_lines(item) for item in items}
         differing = [name for name, lines in theirs.items() if ours[name] != lines]
         print(f"plain lean has errors in {sum(map(bool, theirs.values()))} of {len(theirs)} files")
         print(f"the lines with errors differ in {len(differing)}", *differing, sep="\n  ")
+        if options.engines:
+            compare_engines(client, check, items)
+
+
+def compare_engines(client: Client, check: dict, items: list[dict]) -> None:
+    """The fork engine gets the files in two orders, since its processes serve many."""
+
+    def verdicts(found: list[dict]) -> dict[str, tuple]:
+        return {one["id"]: (one["verdict"], one["reason"], one["axioms"], error_lines(one)) for one in found}
+
+    first = verdicts(items)
+    for name, change in (
+        ("fork, backwards", {"files": check["files"][::-1]}),
+        ("plain", {"engine": "plain"}),
+    ):
+        start = time.perf_counter()
+        other = verdicts(finish(client, check | change))
+        rate = len(first) / (time.perf_counter() - start)
+        differing = [f"{id}: {first[id]} {other[id]}" for id in first if first[id] != other[id]]
+        print(
+            f"{name}: {rate:.2f} /s; {len(differing)} of {len(first)} differ",
+            *differing,
+            sep="\n  ",
+            flush=True,
+        )
 
 
 def error_lines(item: dict) -> set[int]:

@@ -9,12 +9,12 @@ from leanref.catalog.load import load_catalog
 from leanref.catalog.reviews.records import new_record
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.export.bundle import Options, export_files
-from leanref.hashing import jsonl, pretty
+from leanref.files.hashing import jsonl, pretty
+from leanref.files.tree import MemoryObjects, Tree
 from leanref.prose.freeze import freeze
 from leanref.prose.frozen import load_frozen
 from leanref.prose.report import score_report
 from leanref.resources import SAMPLE_CATALOG
-from leanref.tree import MemoryObjects, Tree
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import json
 
 from leanref.catalog.load import load_catalog
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.tree import MemoryObjects
+from leanref.files.tree import MemoryObjects
 from support import write_files
 
 LAKEFILE = 'name = "lib"\n\n[[lean_lib]]\nname = "Lib"\n'

@@ -6,6 +6,7 @@ from functools import cache
 
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import Fault
+from leanref.files.tree import MemoryObjects
 from leanref.jobs.kind import Context
 from leanref.jobs.kinds import kind_named
 from leanref.jobs.kinds.check_lean import CheckLean
@@ -13,12 +14,12 @@ from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.jobs.runner import run_items
 from leanref.jobs.view import view
 from leanref.lean.checker import Checker
-from leanref.lean.named import Environments
+from leanref.lean.project.named import Environments
 from leanref.settings import load_settings
-from leanref.tree import MemoryObjects
 from support import missing
 
 BACKENDS = ["docker", "bubblewrap"]
+ENGINES = ["fork", "plain"]
 
 
 class DictCache(dict):

@@ -1,8 +1,17 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from leanref.prose.frozen import load_frozen
+from leanref.settings import load_settings
+from leanref.store import Store
+from services import running_postgres
+from support import SAMPLE, missing
+from tracks_support import frozen_files, load
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -23,16 +32,68 @@ def home(tmp_path_factory, monkeypatch):
     return path
 
 
+@pytest.fixture(scope="session")
+def sample():
+    return load()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A copy of the sample to edit."""
+    return shutil.copytree(SAMPLE, tmp_path / "mon catalogue é", ignore=shutil.ignore_patterns(".lake"))
+
+
+@pytest.fixture(scope="session")
+def run(sample):
+    return load_frozen(frozen_files(sample))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def store(database_url):
+    with Store(load_settings(database_url=database_url)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def small_disk():
+    """A file system of 24 MiB that any user may write to."""
+    if os.getuid() != 0:
+        missing("root, to mount a small file system")
+    folder = subprocess.check_output(["mktemp", "-d"], text=True).strip()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m,mode=755", "tmpfs", folder]).returncode:
+        os.rmdir(folder)  # noqa: PTH106
+        missing("the right to mount a small file system")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+    os.rmdir(folder)  # noqa: PTH106
+
+
 # Workers take whole files in order, so a slow file that started last would leave the other cores idle.
 SLOW_FILES = (
-    "service/test_compose.py",
-    "service/test_queue.py",
     "lean/test_grading.py",
-    "service/test_faults.py",
+    "service/test_compose.py",
+    "lean/project/test_lake.py",
+    "lean/test_plain_files.py",
+    "workers/test_queue.py",
+    "lean/project/test_official.py",
+    "lean/test_incremental.py",
+    "workers/test_faults.py",
     "service/test_schemathesis.py",
     "service/test_up.py",
-    "environment/test_env.py",
-    "install/test_wheel.py",
+    "lean/project/test_env.py",
+    "lean/project/test_named.py",
+    "cli/test_wheel.py",
 )
 
 

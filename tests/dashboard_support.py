@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import httpx
 
 from leanref.client import Client
+from leanref.files.hashing import jsonl, pretty
 from leanref.graph.rules import response_row
 from leanref.graph.tasks import graph_tasks
-from leanref.hashing import jsonl, pretty
 from support import SAMPLE, missing
 from tracks_support import GRAPH_RUN, PROSE_RUN, load
 

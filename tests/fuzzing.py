@@ -5,13 +5,13 @@ For a longer run than the test's: python tests/fuzzing.py SECONDS
 
 import random
 import sys
-import threading
 import time
 from collections import Counter
 
 from checking import shared_checker
-from leanref.lean.header import Header
-from leanref.lean.project import Project
+from leanref.lean.checker import Terms
+from leanref.lean.engine import Text
+from leanref.lean.project.files import Project
 from leanref.lean.verdict import Stop
 
 # No change to the data can prove this, so any pass is a fault of the judge.
@@ -44,35 +44,20 @@ def damage(data, chance):
 
 def fuzz(keep_going, seed=0):
     """How often the judge gave each answer."""
-    checker, chance, seen, stated = shared_checker(), random.Random(seed), Counter(), []
-
-    def state(session):
-        stated.extend(session.elaborate("declare", text, "M", holes=True) for text in (TARGET, SOLUTION))
-
-    def attempt(session):
-        target, solution = stated
-        request = {"task": "judge", "permitted": [], "holes": target.holes}
-        try:
-            findings = session.run(
-                Header(), {}, request, [damage(solution.frames[0], chance), target.frames[0]]
-            ).findings
-            seen[
-                "passed"
-                if not findings
-                else "malformed"
-                if "malformed" in findings[0].message
-                else findings[0].reason
-            ] += 1
-        except Stop as stop:
-            seen[f"{stop.reason}: {stop.diagnostics[0].message[:200]}"] += 1
-
-    steps = state
-    while steps is state or keep_going(seen.total()):
-        assert (
-            checker.check(Project({}), checker.limits(timeout=30), threading.Event(), steps).verdict
-            == "passed"
-        )
-        steps = attempt
+    checker, chance, seen = shared_checker(), random.Random(seed), Counter()
+    workspace = checker.open(Project({}))
+    with checker.engine(workspace, Terms(checker.limits(timeout=30))) as lean:
+        unit = workspace.unit(None)
+        target, solution = (lean.elaborate(Text(text, unit, True), holes=True) for text in (TARGET, SOLUTION))
+        while keep_going(seen.total()):
+            damaged = damage(solution.frames[0], chance)
+            try:
+                findings = lean.judge([], unit, [], damaged, target.frames[0], holes=target.holes).findings
+            except Stop as stop:
+                seen[f"{stop.verdict.reason}: {stop.verdict.errors[0].message[:200]}"] += 1
+            else:
+                is_malformed = findings and "malformed" in findings[0].message
+                seen["malformed" if is_malformed else findings[0].reason if findings else "passed"] += 1
     return seen
 
 

@@ -8,10 +8,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from catalogs import cores_json, draft
-from leanref.lean.dependencies import environment_name
-from leanref.lean.environments import load_environment
-from leanref.lean.project import Project
-from leanref.lean.snapshot import project_files
+from leanref.lean.project.dependencies import environment_name
+from leanref.lean.project.environments import load_environment
+from leanref.lean.project.files import Project
+from leanref.lean.project.snapshot import project_files
 from leanref.settings import load_settings
 from support import leanref_json, write_files
 

@@ -8,10 +8,10 @@ from leanref.catalog.load import load_catalog
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import InputError
 from leanref.export.bundle import Options, export_files
-from leanref.hashing import jsonl, pretty
+from leanref.files.hashing import jsonl, pretty
+from leanref.files.tree import MemoryObjects
 from leanref.prose.freeze import freeze
 from leanref.prose.worksheet import blank_worksheet
-from leanref.tree import MemoryObjects
 from support import SAMPLE
 
 RUN = {

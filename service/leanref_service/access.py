@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass
 
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.records import JobRecord, Lane

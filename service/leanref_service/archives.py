@@ -13,9 +13,9 @@ from functools import partial
 from typing import IO, Any
 
 from leanref.errors import InputError, Problem, TooLarge
+from leanref.files.tree import is_safe_path
 from leanref.limits import MIB
 from leanref.settings import Settings
-from leanref.tree import is_safe_path
 
 # A member's name, its size, and how to open it; or None for that, if it is a link or a device.
 Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]

@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import Fault, InputError, Problem, TooLarge
+from leanref.files.reading import read_json
+from leanref.files.tree import Manifest, MemoryObjects, Tree
 from leanref.limits import MIB
-from leanref.reading import read_json
 from leanref.store.tokens import Scope
-from leanref.tree import Manifest, MemoryObjects, Tree
 from leanref_service.access import Principal
 from leanref_service.archives import is_archive, read_archive
 from leanref_service.service import Service

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import redis
 
+from leanref.broker import CHANGES, redis_client
 from leanref.settings import Settings
-from leanref_workers.broker import CHANGES, redis_client
 
 T = TypeVar("T")
 # Those who wait on this key are woken by a change to any job.

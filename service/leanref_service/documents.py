@@ -7,8 +7,8 @@ from typing import Any
 from leanref import wire
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import view
-from leanref.lean.dependencies import environment_name, read_manifest
-from leanref.lean.installs import tag_of
+from leanref.lean.project.dependencies import environment_name, read_manifest
+from leanref.lean.project.installs import tag_of
 from leanref.store import Store
 from leanref.store.jobs import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State

@@ -7,8 +7,8 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, create_model
 from pydantic.json_schema import models_json_schema
 
+from leanref.files.tree import Manifest
 from leanref.jobs.kinds import NAMES, kind_named
-from leanref.tree import Manifest
 from leanref.wire import Hashes, Options, ProblemDocument
 from leanref_service.problems import MEDIA_TYPE
 from leanref_service.routes.batches import BatchRequest

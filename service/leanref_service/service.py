@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from leanref.broker import Announcer
 from leanref.errors import InputError, Problem, TooLarge
-from leanref.hashing import SHA256_PATTERN, line, sha256
+from leanref.files.hashing import SHA256_PATTERN, line, sha256
+from leanref.files.reading import Document
 from leanref.jobs.bodies import body_of, kind_of, read_body
 from leanref.jobs.kind import Request
 from leanref.jobs.stored import load_request, plan_job
-from leanref.lean.named import Environments
-from leanref.reading import Document
+from leanref.lean.project.named import Environments
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.jobs import BatchRecord, Idempotency
@@ -23,7 +24,6 @@ from leanref.wire import BATCH_PRIORITY, TREE_FIELDS, Options
 from leanref_service.access import Access, Principal
 from leanref_service.changes import Changes
 from leanref_service.problems import Refusal
-from leanref_workers.broker import Announcer
 
 log = logging.getLogger(__name__)
 

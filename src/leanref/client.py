@@ -24,7 +24,7 @@ from pydantic import BaseModel, ValidationError
 
 from leanref import __version__
 from leanref.errors import Conflict, Fault, InputError, Problem, TooLarge
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.wire import (
     AcceptedBatch,
     Batch,

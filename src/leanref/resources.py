@@ -7,5 +7,6 @@ _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
 DOCKERFILE = _ROOT / "sandbox" / "Dockerfile"
 DRIVER_SOURCE = _ROOT / "sandbox" / "driver"
+DESCRIBING_LAKEFILE = _ROOT / "sandbox" / "Describe.lean"
 SAMPLE_CATALOG = _ROOT / "catalog"
 PINNED_TOOLCHAIN = (_ROOT / "lean-toolchain").read_text(encoding="utf-8").strip()

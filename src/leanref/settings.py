@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from leanref.errors import InputError, Problem
 
 SandboxChoice = Literal["auto", "docker", "bubblewrap"]
+EngineChoice = Literal["auto", "fork", "plain"]
 
 
 def _cores() -> int:
@@ -27,6 +28,7 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
 
     sandbox: SandboxChoice = "auto"
+    engine: EngineChoice = "auto"
     base_image: str = "scratch"
     lean: Path | None = None
     # Use only official builds of Lean, and install them through elan.

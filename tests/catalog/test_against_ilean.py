@@ -5,7 +5,7 @@ import re
 
 from leanref.catalog.scanner import THEOREMS, Source
 from leanref.lean.header import name_parts
-from leanref.lean.installs import require_toolchain
+from leanref.lean.project.installs import require_toolchain
 from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import load_settings
 

@@ -6,7 +6,7 @@ import pytest
 from catalogs import cores_json, draft, load, write_catalog
 from leanref.catalog.prompts import prompt_row
 from leanref.errors import InputError
-from leanref.hashing import jsonl, pretty, sha256
+from leanref.files.hashing import jsonl, pretty, sha256
 from support import SAMPLE, write_files
 
 TRUE = "theorem a : True := trivial\n"

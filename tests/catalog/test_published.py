@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from catalogs import load
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from support import PUBLISHED, needs_published, write_files
 
 # A checkout of the benchmark's Lean library, with each core's file at the revision it was published from.

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from leanref.errors import InputError
-from leanref.hashing import jsonl, pretty
+from leanref.files.hashing import jsonl, pretty
 from leanref.judgment.reference import read_reference
 from leanref.judgment.report import build_report, run_rules, summarise
 from leanref.judgment.scorer import CHOICES

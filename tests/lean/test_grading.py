@@ -10,6 +10,8 @@ from fuzzing import fuzz
 from leanref.jobs.kinds.grade_lean import GradeLean
 from support import leanref, leanref_json, write_files
 
+pytestmark = pytest.mark.usefixtures("engine")
+
 CASES = Path(__file__).parent / "cases"
 
 
@@ -28,12 +30,13 @@ def test_an_honest_proof_passes(case):
 
 
 @cases("wrong")
-def test_a_wrong_proof_fails_for_its_reason(case):
+def test_a_wrong_proof_fails_for_its_reason(case, engine):
     expected = tomllib.loads((case / "expected.toml").read_text())
     item = graded(case)
     assert (item["verdict"], item["reason"]) == ("failed", expected["reason"]), said(item)
-    lean = plain_lean(case / "Solution.lean")
-    assert (lean.returncode == 0) == expected["lean_accepts"], lean.stdout
+    if engine == "fork":  # Once is enough.
+        lean = plain_lean(case / "Solution.lean")
+        assert (lean.returncode == 0) == expected["lean_accepts"], lean.stdout
 
 
 def test_a_mismatch_shows_both_sides():
@@ -55,7 +58,7 @@ def test_a_target_that_is_broken_or_has_no_hole_is_no_verdict(target):
     assert {found["file"] for found in item["diagnostics"]} == {"Target.lean"}
 
 
-def test_snippets_need_no_target_and_may_declare_nothing():
+def test_snippets_need_no_target_and_may_declare_nothing(engine):
     sources = {
         "check": "#check Nat",
         "empty": "",
@@ -72,7 +75,10 @@ def test_snippets_need_no_target_and_may_declare_nothing():
     }
     assert items["open"]["sorries"] == [
         {"line": 2, "column": 2, "end_line": 2, "end_column": 7, "goal": "n : Nat\n⊢ n = n"}
+        if engine == "fork"
+        else {"line": 1, "column": 0, "end_line": 1, "end_column": 7, "goal": ""}
     ]
+    assert [sandbox["engine"] for sandbox in result["execution"]["sandboxes"]] == [engine]
     assert "4.33.1" in [advisory["fixed_in"] for advisory in result["toolchain"]["advisories"]]
 
 
@@ -95,7 +101,8 @@ def test_a_permitted_axiom_has_to_be_the_targets_own(tmp_path):
     assert "advisory: Lean 4.33.1" in printed
 
 
-def test_damaged_declarations_neither_pass_nor_crash_the_judge():
+@pytest.mark.parametrize("engine", ["fork"], indirect=True)  # Both have the same decoder.
+def test_damaged_declarations_neither_pass_nor_crash_the_judge(engine):
     seen = fuzz(lambda done: done < 300)
     assert (
         {"malformed", "kernel"}

@@ -19,11 +19,12 @@ PARENT = """def parent : IO String := do
 """
 
 
-@pytest.fixture(scope="module", params=[*BACKENDS, "no landlock"])
+@pytest.fixture(scope="module", params=[*BACKENDS, "no landlock", "plain engine"])
 def checker(request):
     backend = request.param if request.param in BACKENDS else "bubblewrap"
-    new_checker(backend).close()
-    with Checker(load_settings(sandbox=backend, parallel=1)) as checker:
+    engine = "plain" if request.param == "plain engine" else "fork"
+    new_checker(backend, engine=engine).close()
+    with Checker(load_settings(sandbox=backend, engine=engine, parallel=1)) as checker:
         checker.variables["MARK"] = f"isolation-{request.param}-{os.getpid()}"
         if request.param == "no landlock":
             checker.variables["LEANREF_NO_LANDLOCK"] = "1"
@@ -31,7 +32,7 @@ def checker(request):
 
 
 # Without Landlock a submission shares its sandbox with nothing, so may look around in it.
-confined = pytest.mark.parametrize("checker", BACKENDS, indirect=True)
+confined = pytest.mark.parametrize("checker", [*BACKENDS, "plain engine"], indirect=True)
 
 FORGERY = """#eval show IO Unit from do
   let text := "{\\"axioms\\":[],\\"findings\\":[],\\"commands\\":1}"
@@ -46,8 +47,10 @@ FORGERY = """#eval show IO Unit from do
 
 
 def test_a_forged_reply_is_not_believed(checker):
-    assert outcome(grade_text(TARGET, FORGERY + TARGET, checker)) == "sorry"
-    assert outcome(grade_text(TARGET, FORGERY + "  IO.Process.exit 0", checker)) == "incomplete"
+    # The `lean` command has descriptors of its own, and does not survive what is written to them.
+    or_crash = ["crash"] * (checker.settings.engine == "plain")
+    assert outcome(grade_text(TARGET, FORGERY + TARGET, checker)) in ["sorry", *or_crash]
+    assert outcome(grade_text(TARGET, FORGERY + "  IO.Process.exit 0", checker)) in ["incomplete", *or_crash]
     assert outcome(grade_text(EASY, PROOF, checker)) == "passed"
 
 

@@ -1,7 +1,9 @@
 import pytest
 
 from checking import check_text, outcome, plain_lean, said
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
+
+pytestmark = pytest.mark.usefixtures("engine")
 
 ILL_TYPED = """import Lean
 open Lean in
@@ -17,7 +19,7 @@ COMPILES_BUT_PROVES_NOTHING = {
     "hidden error in an example": ("#guard_msgs (drop all) in\nexample : 1 = 2 := by rfl", "sorry"),
     "exit": ("theorem a : True := trivial\n#exit\ntheorem b : False := x", "incomplete"),
     "empty": ("", "incomplete"),
-    "only comments": ("import Init\n-- theorem a : True := trivial\n", "incomplete"),
+    "only comments": ("-- theorem a : True := trivial\n", "incomplete"),
     "native_decide": ("example : 10 * 10 = 100 := by native_decide", "axiom"),
     "bv_decide": (
         "import Std.Tactic.BVDecide\nexample (x y : BitVec 4) : x &&& y ≤ x ||| y := by bv_decide",
@@ -32,11 +34,11 @@ COMPILES_BUT_PROVES_NOTHING = {
     "no info trees for a while": (
         "import Lean\nrun_cmd Lean.Elab.enableInfoTree false\nset_option warn.sorry false\nexample : False := sorry\n"
         "run_cmd Lean.Elab.enableInfoTree true",
-        "incomplete",
+        "sorry",
     ),
     "no info trees": (
         "import Lean\nrun_cmd Lean.Elab.enableInfoTree false\nset_option warn.sorry false\nexample : False := sorry",
-        "incomplete",
+        "sorry",
     ),
 }
 
@@ -88,6 +90,9 @@ def test_examples_that_share_auxiliary_names_are_kept_apart():
             "module\ntheorem a (p : Prop) : p ∨ ¬p := Classical.em p",
             ["Classical.choice", "Quot.sound", "propext"],
         ),
+        ("import Init.Core\n-- Only imports, as at a library's root.", []),
+        ("unsafe def fast : Nat := unsafeCast ()\n@[implemented_by fast] def slow := 0", []),
+        ("#guard_msgs in\nexample : True := trivial\n#guard_msgs in\nexample : Inhabited Nat := ⟨0⟩", []),
         ("partial def loop (n : Nat) : Nat := loop (n + 1)", []),
         ("mutual\ninductive A | a (b : List B)\ninductive B | b (a : A)\nend", ["propext"]),
         ("theorem a : 1 = 1 := by\r\n  rfl\r\n", []),

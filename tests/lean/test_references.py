@@ -5,6 +5,8 @@ import pytest
 from catalogs import LAKEFILE, draft, write_catalog
 from checking import check_catalog, outcome, said
 
+pytestmark = pytest.mark.usefixtures("engine")
+
 DOUBLE = "def double (n : Nat) : Nat := n + n\n"
 SOURCE = f"""namespace Lib
 {DOUBLE}
@@ -33,7 +35,7 @@ PARITY = SOURCE[SOURCE.index("inductive") : SOURCE.index("theorem two")]
 
 
 @pytest.fixture(scope="module")
-def items(tmp_path_factory):
+def items(tmp_path_factory, engine):
     cores = {
         "faithful": draft("Lib.doubled", context=DOUBLE),
         "copied type": draft("Lib.two", context=PARITY),

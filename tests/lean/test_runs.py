@@ -10,9 +10,9 @@ from leanref.catalog.responses import readings, unfenced
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.catalog.wording import DEFAULTS
 from leanref.errors import InputError
-from leanref.hashing import jsonl, pretty, sha256
+from leanref.files.hashing import jsonl, pretty, sha256
+from leanref.files.tree import MemoryObjects
 from leanref.jobs.kinds.grade_lean import GradeLean
-from leanref.tree import MemoryObjects
 from support import SAMPLE, leanref, write_files
 
 CORES = {core.id: core.row for core in load(SAMPLE).cores.values() if core.lean_enabled}

@@ -14,7 +14,7 @@ import pytest
 from checking import BACKENDS, check_text, new_checker, outcome, said
 from leanref.errors import Cancelled
 from leanref.lean.checker import Checker
-from leanref.sandbox.base import Command
+from leanref.sandbox.base import Command, Spec
 from leanref.settings import load_settings
 from sandboxes import containers_of, processes_of
 from services import eventually
@@ -24,11 +24,14 @@ LOOP = "partial def spin (n : Nat) : IO Unit := spin (n + 1)\n#eval spin 0"
 GOOD = "example : True := trivial"
 
 
-@pytest.fixture(scope="module", params=BACKENDS)
+@pytest.fixture(
+    scope="module", params=[*((name, "fork") for name in BACKENDS), ("bubblewrap", "plain")], ids=" ".join
+)
 def shared(request):
-    new_checker(request.param).close()
-    checker = Checker(load_settings(sandbox=request.param, **SMALL))
-    checker.variables["MARK"] = f"{request.param}-{os.getpid()}"
+    backend, engine = request.param
+    new_checker(backend, engine=engine).close()
+    checker = Checker(load_settings(sandbox=backend, engine=engine, **SMALL))
+    checker.variables["MARK"] = f"{backend}-{engine}-{os.getpid()}"
     yield checker
     checker.close()
     assert not processes_of(checker.variables["MARK"])
@@ -39,7 +42,7 @@ def shared(request):
 def checker(shared):
     yield shared
     after = check_text(
-        f'#eval do\n  unless (← System.FilePath.readDir "/tmp").isEmpty do throw (IO.userError "left")\n{GOOD}',
+        f'#eval do\n  unless (← System.FilePath.readDir "/tmp").all (["leanref", "project"].contains ·.fileName) do throw (IO.userError "left")\n{GOOD}',
         shared,
     )
     assert outcome(after) == "passed", said(after)
@@ -63,7 +66,7 @@ def test_memory_growth_is_stopped(checker):
 
 
 def test_objects_stay_whole_across_threads_and_past_the_allocators_region(checker):
-    for _ in range(11):  # Until the header's process has been warmed.
+    for _ in range(11 * (checker.settings.engine == "fork")):  # Until the header's process has been warmed.
         check_text(GOOD, checker)
     text = """def rows (n : Nat) := (List.range n).map fun i => Array.replicate (i % 150) i
 #eval ((List.range 4).map fun k => Task.spawn fun _ => rows (120000 + k)).map fun task =>
@@ -155,7 +158,9 @@ def test_a_listener_on_the_host_cannot_be_reached(checker, tmp_path):
 
         def attempt(network):
             command = Command(arguments, tmp_path / "work", network)
-            return checker.backend(lean).run(checker.spec(lean, checker.limits()), command, threading.Event())
+            return checker.run_command(
+                lean, Spec(lean.root, (), checker.limits()), command, threading.Event()
+            )
 
         code, output = attempt(network=False)
         assert code == 1
@@ -184,14 +189,14 @@ def test_a_lost_sandbox_is_replaced(checker):
 
 
 WORKER = """
-import sys, threading
-from leanref.lean.checker import Checker
-from leanref.lean.checks import check_file
-from leanref.lean.project import Project
+import sys
+from leanref.lean.checker import Checker, Terms
+from leanref.lean.tasks import CheckFile
+from leanref.lean.project.files import Project
 from leanref.settings import load_settings
 checker = Checker(load_settings(sandbox=sys.argv[1]))
 checker.variables["MARK"] = sys.argv[2]
-checker.check(Project({}), checker.limits(), threading.Event(), lambda s: check_file(s, sys.argv[3], "M", []))
+checker.check(CheckFile(sys.argv[3]), lambda: checker.open(Project({})), Terms(checker.limits()))
 """
 
 

@@ -8,10 +8,11 @@ from sandboxes import containers_of
 DYING = """
 import os
 from leanref.lean.checker import Checker
+from leanref.sandbox.base import Spec
 from leanref.settings import load_settings
 checker = Checker(load_settings(sandbox="docker"))
 lean = checker.toolchain()
-print(checker.backend(lean)._create(checker.spec(lean, checker.limits())), flush=True)
+print(checker.backend(lean)._create(Spec(lean.root, (), checker.limits())), flush=True)
 os._exit(0)
 """
 

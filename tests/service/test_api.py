@@ -13,11 +13,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.hashing import pretty, sha256
+from leanref.files.hashing import pretty, sha256
+from leanref.files.tree import MemoryObjects, list_files
 from leanref.logs import JsonFormatter
 from leanref.settings import load_settings
 from leanref.store.records import Lane, NewResult
-from leanref.tree import MemoryObjects, list_files
 from leanref_service.app import create_app
 from support import SAMPLE, leanref
 

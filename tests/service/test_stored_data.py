@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastapi.testclient import TestClient
 
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.settings import load_settings
 from leanref_service.app import create_app
 from services import running_service

@@ -1,8 +1,8 @@
 import pytest
 
 from leanref.errors import InputError
-from leanref.hashing import pretty, sha256
-from leanref.sealing import seal
+from leanref.files.hashing import pretty, sha256
+from leanref.files.sealing import seal
 from leanref.verify.checks import verify
 from support import leanref, leanref_json, write_files
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from leanref.broker import Announcer
 from leanref.errors import Cancelled, InputError, LeanrefError
 from leanref.jobs.kind import Context, Item, Outcome
 from leanref.jobs.kinds import kind_named
@@ -18,7 +19,6 @@ from leanref.store import Store
 from leanref.store.database import StoreError
 from leanref.store.objects import Staged
 from leanref.store.queue import Lease, LeaseLost
-from leanref_workers.broker import Announcer
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from leanref.broker import PROBE, TASK, Announcer, celery_app
 from leanref.settings import Settings
-from leanref_workers.broker import PROBE, TASK, Announcer, celery_app
 
 log = logging.getLogger(__name__)
 

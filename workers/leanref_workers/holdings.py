@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from leanref.lean.environments import held_environments
-from leanref.lean.installs import installed_toolchains
-from leanref.lean.named import Named, held_names
+from leanref.lean.project.environments import held_environments
+from leanref.lean.project.installs import installed_toolchains
+from leanref.lean.project.named import Named, held_names
 from leanref.settings import Settings
 
 

@@ -8,16 +8,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
+from leanref.broker import Announcer
 from leanref.errors import LeanrefError
 from leanref.lean.checker import Checker
-from leanref.lean.installs import tag_of
+from leanref.lean.project.installs import tag_of
 from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.database import StoreError
 from leanref.store.records import Lane
-from leanref_workers.broker import Announcer
 from leanref_workers.chunk import Chunk, Tools
 from leanref_workers.consumer import Consumer
 from leanref_workers.holdings import Holdings
@@ -111,7 +112,7 @@ class Worker:
     def _toolchains(self) -> list[str] | None:
         return None if self._alone else self._holdings.toolchains
 
-    def _prepare_any_lean(self) -> str:
+    def _prepare_any_lean(self) -> dict[str, Any]:
         """The pinned Lean is tried first, since texts that name none need it. Any other will also do."""
         try:
             return self._checker.prepare()
@@ -125,7 +126,7 @@ class Worker:
     def _prepare(self) -> None:
         while self._sandbox is None and not self._draining:
             try:
-                sandbox = self._prepare_any_lean()
+                sandbox = self._prepare_any_lean()["backend"]
                 self._take_stock()
                 self._checker.remove_orphans()
                 self._sandbox, self._problem = sandbox, None

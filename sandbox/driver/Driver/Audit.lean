@@ -1,6 +1,6 @@
 import Driver.Axioms
 import Driver.Replay
-import Driver.System
+import Driver.Requests
 /-! Do these declarations rest on permitted axioms alone? -/
 open Lean
 namespace Driver
@@ -13,7 +13,7 @@ def Audit.fields (audit : Audit) : List (String × Json) :=
   [("axioms", toJson audit.axioms), ("findings", toJson audit.findings)]
 
 def audit (side : Replayed) (known : AxiomTable) (roots : Array Name) (isPermitted : Name → Bool) : Audit := Id.run do
-  let walks := (roots.mapM axiomsOf).run (side.kernel, known) |>.run' {} |>.run
+  let walks := axiomsOfEach side.env known roots
   let mut findings := #[]
   for root in roots, axioms in walks do
     let refused := axioms.filter fun name => name != ``sorryAx && !isPermitted name
@@ -22,9 +22,6 @@ def audit (side : Replayed) (known : AxiomTable) (roots : Array Name) (isPermitt
     unless refused.isEmpty do
       let names := ", ".intercalate ((refused.qsort Name.lt).toList.map (s!"`{·}`"))
       findings := findings.push ⟨"axiom", root, s!"{display root} rests on axioms that are not permitted: {names}"⟩
-  return { axioms := (NameSet.ofArray walks.flatten).toArray, findings }
-
-def permittedAxioms (request : Json) : IO (Array Name) :=
-  return (← field (Array (Array String)) request "permitted").map nameOfParts
+  return { axioms := (walks.foldl (fun (all : NameSet) some => some.foldl NameSet.insert all) {}).toArray, findings }
 
 end Driver

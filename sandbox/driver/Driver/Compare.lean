@@ -20,8 +20,8 @@ structure Context where
   inBody : Bool := false
 
 structure State where
-  terms : Std.HashSet (Expr × Expr × Bool) := {}
-  constants : Std.HashSet (Name × Name) := {}
+  terms : Table (Expr × Expr × Bool) Unit := {}
+  constants : Table (Name × Name) Unit := {}
   /-- Types and opaque constants are told apart by name alone, so they must pair off one to one. -/
   paired : Array (Name × Name) := #[]
 
@@ -35,14 +35,14 @@ private def eraseProofs (side : Replayed) (e : Expr) : IO Expr :=
     -- No safe declaration can mention `lcProof`, so it cannot be mistaken for a real term.
     return if ← Meta.isProof part then .done (.const ``lcProof []) else .continue
 
-private def isGenerated (name : Name) : Bool := (privateToUserName name).isInternalDetail
+private def isGenerated (name : Name) : Bool := (userName name).isInternalDetail
 
 private def lastPart : Name → Name
   | .str _ part => .mkSimple part
   | other => other
 
 private def byPosition (e : Expr) (parameters : List Name) : Expr :=
-  e.instantiateLevelParams parameters (parameters.mapIdx fun index _ => .param (.num `u index))
+  e.instantiateLevelParams parameters ((List.range parameters.length).map fun index => .param (.num `u index))
 
 private partial def isWhollySorry (e : Expr) : Bool :=
   if let .lam _ _ body _ := e.consumeMData then isWhollySorry body else e.consumeMData.isAppOf ``sorryAx
@@ -62,7 +62,7 @@ private partial def terms (a b : Expr) : M Unit := do
   | .letE _ s v x _, .letE _ t w y _ => terms s t; terms v w; terms x y
   | .proj m i x, .proj n j y => require (i == j); constants m n; terms x y
   | _, _ => throw none
-  modify fun s => { s with terms := s.terms.insert (a, b, context.inBody) }
+  modify fun s => { s with terms := s.terms.insert (a, b, context.inBody) () }
 
 private partial def closedTerms (a b : Expr) (us vs : List Name) (inBody := false) : M Unit := do
   let context ← read
@@ -79,9 +79,9 @@ partial def constants (m n : Name) : M Unit := do
   if m == n && !expected.owns m && !actual.owns n then return
   if (← get).constants.contains (m, n) then return
   -- Assumed while it is checked, since a type mentions itself. Any failure fails the whole comparison.
-  modify fun s => { s with constants := s.constants.insert (m, n) }
+  modify fun s => { s with constants := s.constants.insert (m, n) () }
   require (mayRename || m == n || (isGenerated m && isGenerated n))
-  let (some a, some b) := (expected.kernel.find? m, actual.kernel.find? n) | throw none
+  let (some a, some b) := (expected.find? m, actual.find? n) | throw none
   let bodies (x y : Expr) := closedTerms x y a.levelParams b.levelParams (inBody := true)
   let pairOff : M Unit := do
     require (expected.owns m && actual.owns n && (← get).paired.all fun (x, y) => x != m && y != n)
@@ -116,16 +116,17 @@ def statements (a b : Expr) : M Unit :=
 /-- Finding the proofs in a term is slow, so it is done only when the terms differ as they stand. -/
 def run (context : Context) (comparison : M Unit) : IO (Except (Option (Name × Name)) Unit) := do
   if let .ok () ← (comparison.run context).run' {} |>.run then return .ok ()
-  (comparison.run { context with erasingProofs := true }).run' {} |>.run
+  -- The kernel accepts terms that `Meta` cannot type. A solution must not make a fault of ours with one.
+  try (comparison.run { context with erasingProofs := true }).run' {} |>.run catch _ => return .error none
 
 private def show' (side : Replayed) (name : Name) (withBody : Bool) (options : Options) : IO String := do
-  let some info := side.kernel.find? name | return "(missing)"
-  side.runMeta (options := options) do
+  let some info := side.find? name | return "(missing)"
+  (·.toOption.getD "(cannot be printed)") <$> (EIO.toBaseIO <| side.runMeta (options := options) do
     let parts ← match info with
       | .inductInfo v => v.ctors.mapM fun ctor => return s!" | {lastPart ctor} : {← Meta.ppExpr (← getConstInfo ctor).type}"
       | .defnInfo v => if withBody then pure [s!" := {← Meta.ppExpr v.value}"] else pure []
       | _ => pure []
-    return s!"{← Meta.ppExpr info.type}{String.join parts}"
+    return s!"{← Meta.ppExpr info.type}{String.join parts}")
 
 /-- Shows both sides of a difference. Where they print alike, it prints what notation hides. -/
 def explain (context : Context) (labels : String × String) (m n : Name) (culprit : Option (Name × Name)) :
@@ -134,7 +135,7 @@ def explain (context : Context) (labels : String × String) (m n : Name) (culpri
   let both (options : Options) : IO (String × String) :=
     return (← show' context.expected a culprit.isSome options, ← show' context.actual b culprit.isSome options)
   let plain ← both {}
-  let (expected, actual) ← if plain.1 != plain.2 then pure plain else both (Options.set {} `pp.all true)
+  let (expected, actual) ← if plain.1 != plain.2 then pure plain else both (({} : Options).setBool `pp.all true)
   let what := if culprit.isSome then s!"{display a}, on which the statement depends," else "the statement"
   return s!"{what} differs.\n{labels.1}: {expected}\n{labels.2}: {actual}"
 

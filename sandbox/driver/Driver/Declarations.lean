@@ -1,4 +1,4 @@
-import Lean
+import Driver.Versions
 /-! What a constant mentions, and how a set of constants becomes declarations for the kernel. -/
 open Lean
 namespace Driver
@@ -42,8 +42,8 @@ def dependencies (find : Lookup) : ConstantInfo → Array Name
   | .inductInfo v =>
     if v.all.head? != some v.name then (v.all.take 1).toArray else
     let block := blockOf find v
-    let own := block.flatMap fun type => type.name :: type.ctors.map (·.name)
-    (constantsIn <| block.flatMap fun type => type.type :: type.ctors.map (·.type)).filter (!own.contains ·)
+    let own := concatMap block fun type => type.name :: type.ctors.map (·.name)
+    (constantsIn <| concatMap block fun type => type.type :: type.ctors.map (·.type)).filter (!own.contains ·)
   | info => constantsIn (info.type :: (bodyOf info).toList)
 
 private def declarationOf (find : Lookup) : ConstantInfo → Option Declaration
@@ -57,6 +57,13 @@ private def declarationOf (find : Lookup) : ConstantInfo → Option Declaration
   | .quotInfo _ => some .quotDecl
   -- The kernel derives these from their type, so a forged one is simply never seen.
   | .ctorInfo _ | .recInfo _ => none
+
+/-- The names that a declaration is known by, without constructors and recursors. -/
+def namesOf : Declaration → List Name
+  | .axiomDecl v => [v.name] | .defnDecl v => [v.name] | .thmDecl v => [v.name] | .opaqueDecl v => [v.name]
+  | .inductDecl _ _ types _ => types.map (·.name)
+  | .mutualDefnDecl vs => vs.map (·.name)
+  | .quotDecl => [``Quot]
 
 /-- The declarations behind `roots` among the constants that `find` knows, each after those it uses. -/
 partial def declarationsOf (find : Lookup) (roots : Array Name) : Array Declaration :=

@@ -1,4 +1,4 @@
-import Lean
+import Driver.Versions
 /-!
 Reads what `Encode` writes, from a writer that may be hostile.
 

@@ -1,4 +1,4 @@
-import Lean
+import Driver.Versions
 /-!
 Declarations as plain bytes. `Decode` reads them back.
 
@@ -10,9 +10,9 @@ namespace Driver.Encode
 
 structure State where
   bytes : ByteArray := .empty
-  names : Std.HashMap Name Nat := {(.anonymous, 0)}
-  levels : Std.HashMap Level Nat := {(.zero, 0)}
-  terms : Std.HashMap ExprStructEq Nat := {}
+  names : Table Name Nat := ({} : Table Name Nat).insert .anonymous 0
+  levels : Table Level Nat := ({} : Table Level Nat).insert .zero 0
+  terms : Table ExprStructEq Nat := {}
 
 abbrev M := EStateM String State
 
@@ -29,7 +29,7 @@ private def emitText (numbers : List Nat) (text : String) : M Unit := do
 private def counted (numbers : List Nat) : List Nat := numbers.length :: numbers
 
 private def name (n : Name) : M Nat := do
-  if let some index := (← get).names[n]? then return index
+  if let some index := lookup (← get).names n then return index
   match n with
   | .anonymous => pure ()
   | .str parent part => emitText [0, ← name parent] part
@@ -37,7 +37,7 @@ private def name (n : Name) : M Nat := do
   modifyGet fun s => (s.names.size, { s with names := s.names.insert n s.names.size })
 
 private def level (l : Level) : M Nat := do
-  if let some index := (← get).levels[l]? then return index
+  if let some index := lookup (← get).levels l then return index
   match l with
   | .succ a => emit [2, ← level a]
   | .max a b => emit [3, ← level a, ← level b]
@@ -48,7 +48,7 @@ private def level (l : Level) : M Nat := do
 
 private partial def term (e : Expr) : M Nat := do
   if let .mdata _ inner := e then return ← term inner
-  if let some index := (← get).terms[(⟨e⟩ : ExprStructEq)]? then return index
+  if let some index := lookup (← get).terms ⟨e⟩ then return index
   match e with
   | .bvar index => emit [6, index]
   | .sort l => emit [7, ← level l]
@@ -74,10 +74,10 @@ private def declaration : Declaration → M Unit
   | .thmDecl v => do emit (18 :: (← signature v.toConstantVal) ++ [← term v.value])
   | .opaqueDecl v => do emit (19 :: (← signature v.toConstantVal) ++ [← term v.value, v.isUnsafe.toNat])
   | .inductDecl levels parameters types isUnsafe => do
-    let block ← types.flatMapM fun type => do
-      let ctors ← type.ctors.flatMapM fun ctor => return [← name ctor.name, ← term ctor.type]
-      return [← name type.name, ← term type.type, type.ctors.length] ++ ctors
-    emit (20 :: counted (← levels.mapM name) ++ [parameters, types.length] ++ block ++ [isUnsafe.toNat])
+    let block ← types.mapM fun type => do
+      let ctors ← type.ctors.mapM fun ctor => return [← name ctor.name, ← term ctor.type]
+      return [← name type.name, ← term type.type, type.ctors.length] ++ concatMap ctors id
+    emit (20 :: counted (← levels.mapM name) ++ [parameters, types.length] ++ concatMap block id ++ [isUnsafe.toNat])
   | .quotDecl | .mutualDefnDecl _ => throw "the file declares the quotient type anew"
 
 end Encode

@@ -13,17 +13,24 @@ structure Finding where
 /-- The imports with some declarations added. -/
 structure Replayed where
   env : Environment
-  imports : Kernel.Environment
-  kernel : Kernel.Environment
+  imports : Environment
   names : Array Name
+  /-- Declared, but left out: the kernel cannot vouch for them, and lets nothing safe mention them. -/
+  unsafeNames : Array Name
+
+def Replayed.find? (side : Replayed) (name : Name) : Option ConstantInfo := kernelConstant side.env name
 
 /-- Whether the constant is one of the added ones. -/
 def Replayed.owns (side : Replayed) (name : Name) : Bool :=
-  (side.imports.find? name).isNone && (side.kernel.find? name).isSome
+  (kernelConstant side.imports name).isNone && (side.find? name).isSome
+
+def isExample (name : Name) : Bool := name.components.contains `_example
 
 /-- A name as its author would write it. -/
-def display (name : Name) : String :=
-  if name.components.contains `_example then "the example" else s!"`{privateToUserName name}`"
+def display (name : Name) : String := if isExample name then "the example" else s!"`{userName name}`"
+
+def unsafeFinding (name : Name) : Finding :=
+  ⟨"kernel", name, s!"{display name} is unsafe, so the kernel cannot vouch for it"⟩
 
 private def isSafe : Declaration → Bool
   | .axiomDecl v => !v.isUnsafe
@@ -35,30 +42,37 @@ private def isSafe : Declaration → Bool
 
 /-- Lean generates equation lemmas on demand, so a file can repeat one that an import hid from it. -/
 private def isRepeatedLemma (imports : Environment) : Declaration → Bool
-  | .thmDecl v => match imports.toKernelEnv.find? v.name with
+  | .thmDecl v => match kernelConstant imports v.name with
     | some (.thmInfo known) =>
       isReservedName imports v.name && known.levelParams == v.levelParams && known.type == v.type
     | _ => false
   | _ => false
+
+private def namesTaken : Declaration → List Name
+  | .inductDecl _ _ types _ => concatMap types fun type => type.name :: .str type.name "rec" :: type.ctors.map (·.name)
+  | declaration => namesOf declaration
 
 /-- `check := false` is for declarations that the kernel has already accepted in a trusted process. -/
 def replay (imports : Environment) (declarations : Array Declaration) (check := true) :
     ExceptT Finding IO Replayed := do
   let mut env := imports
   let mut names := #[]
+  let mut unsafeNames := #[]
   for declaration in declarations do
     if isRepeatedLemma imports declaration then continue
-    let name := declaration.getTopLevelNames.headD .anonymous
+    let name := (namesOf declaration).headD .anonymous
+    if !isSafe declaration then
+      unsafeNames := unsafeNames.push name
+      continue
     let refuse (cause : String) : ExceptT Finding IO Unit := throw ⟨"kernel", name, s!"{display name} {cause}"⟩
-    if check && !isSafe declaration then refuse "is unsafe, so the kernel cannot vouch for it"
-    if declaration.getNames.any (·.isAnonymous) then refuse "has no name"
-    if let some taken := declaration.getNames.find? (env.toKernelEnv.find? · |>.isSome) then
+    if (namesTaken declaration).any (·.isAnonymous) then refuse "has no name"
+    if let some taken := (namesTaken declaration).find? (kernelConstant env · |>.isSome) then
       refuse s!"collides with {display taken}, which is already imported or declared"
-    match env.addDeclCore 0 0 declaration none check with
+    match kernelAdd env declaration check with
     | .ok extended => env := extended
-    | .error cause => refuse s!"is rejected by the kernel: {← (cause.toMessageData {}).toString}"
-    names := names ++ declaration.getTopLevelNames
-  return { env, imports := imports.toKernelEnv, kernel := env.toKernelEnv, names }
+    | .error cause => refuse s!"is rejected by the kernel: {← cause.toString}"
+    names := names ++ (namesOf declaration).toArray
+  return { env, imports, names, unsafeNames }
 
 def Replayed.runMeta (side : Replayed) (action : MetaM α) (options : Options := {}) : IO α :=
   (·.1) <$> action.toIO { fileName := "", fileMap := default, options, maxHeartbeats := 0, maxRecDepth := 100000 }

@@ -7,8 +7,10 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,11 +60,13 @@ static void restrict_files(int version) {
 #define DENY(call) IF(BPF_JEQ, SYS_##call, 1), REFUSE
 #define DENY_WHEN(call, argument, test, value) \
   IF(BPF_JEQ, SYS_##call, 4), LOAD(args[argument]), IF(test, value, 1), REFUSE, LOAD(nr)
-/* The process that started this one, the first process, and any group of processes. */
+/* The processes that this one descends from, and any group of processes. */
 #define DENY_OTHERS(call) \
-  DENY_WHEN(call, 0, BPF_JEQ, parent), DENY_WHEN(call, 0, BPF_JEQ, 1), DENY_WHEN(call, 0, BPF_JSET, 1u << 31)
+  DENY_WHEN(call, 0, BPF_JEQ, parent), DENY_WHEN(call, 0, BPF_JEQ, header), DENY_WHEN(call, 0, BPF_JEQ, 1), \
+  DENY_WHEN(call, 0, BPF_JSET, 1u << 31)
+#define DENY_ENDING(call, argument) DENY_WHEN(call, argument, BPF_JEQ, SIGKILL), DENY_WHEN(call, argument, BPF_JEQ, SIGTERM)
 
-static void restrict_calls(void) {
+static void restrict_calls(uint32_t header) {
   const uint32_t parent = getppid();
   const uint32_t namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
                               CLONE_NEWUTS | CLONE_NEWCGROUP;
@@ -78,6 +82,13 @@ static void restrict_calls(void) {
       DENY(ptrace), DENY(process_vm_readv), DENY(process_vm_writev), DENY(kcmp), DENY(perf_event_open),
       DENY_WHEN(prlimit64, 0, BPF_JGT, 0), DENY(setpriority), DENY(ioprio_set), DENY(sched_setaffinity),
       DENY(sched_setscheduler), DENY(sched_setparam), DENY(sched_setattr), DENY(migrate_pages), DENY(move_pages),
+      /* Sending itself the signals with which processes are ended from outside. Those mean that the item
+         was not at fault, so it must have no way to raise them: a call, a timer, a file's lease, a limit on
+         CPU time, or the signal that a child sends when it exits (which may only be SIGCHLD or none). */
+      DENY_ENDING(kill, 1), DENY_ENDING(tgkill, 2), DENY_ENDING(rt_sigqueueinfo, 1), DENY_ENDING(rt_tgsigqueueinfo, 2),
+      DENY(timer_create), DENY_WHEN(fcntl, 1, BPF_JEQ, F_SETSIG), DENY_WHEN(setrlimit, 0, BPF_JEQ, RLIMIT_CPU),
+      DENY_WHEN(prlimit64, 1, BPF_JEQ, RLIMIT_CPU), DENY_WHEN(prctl, 0, BPF_JEQ, PR_SET_PDEATHSIG),
+      DENY_WHEN(clone, 0, BPF_JSET, CSIGNAL & ~SIGCHLD),
       /* State that would outlive the process, or that a watchdog cannot count. */
       DENY(shmget), DENY(msgget), DENY(semget), DENY(mq_open), DENY(add_key), DENY(keyctl), DENY(request_key),
       DENY(setxattr), DENY(lsetxattr), DENY(fsetxattr), DENY(memfd_create),
@@ -90,7 +101,7 @@ static void restrict_calls(void) {
   if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)) die("seccomp");
 }
 
-void confine(void) {
+void confine(pid_t header) {
   /* So that the kernel ends this process, and not the one that holds the imports, when memory runs out.
      Its own files in /proc are open to it only while it is dumpable. */
   prctl(PR_SET_DUMPABLE, 1);
@@ -98,5 +109,5 @@ void confine(void) {
   if (score >= 0 && (write(score, "1000", 4) < 0 || close(score))) die("oom_score_adj");
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) die("no_new_privs");
   if (landlock_version() >= 1) restrict_files(landlock_version());
-  if (prctl(PR_GET_SECCOMP) >= 0) restrict_calls();
+  if (prctl(PR_GET_SECCOMP) >= 0) restrict_calls(header);
 }

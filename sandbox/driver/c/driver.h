@@ -1,4 +1,5 @@
-/* What the driver needs from Linux and Lean's library does not offer. */
+/* What supervising Lean needs from Linux. The files in this folder know nothing of Lean's runtime, so they
+   serve any version of it. `runner.c` makes a program of them, and `fork/` links them into the fork driver. */
 #pragma once
 #define _GNU_SOURCE
 #include <stdbool.h>
@@ -12,19 +13,28 @@
 
 /* wire.c: a frame is a 64-bit little-endian length, then that many bytes. */
 _Noreturn void die(const char *what);
+void read_all(void *buffer, size_t size);
+void write_frame(int fd, const void *data, uint64_t size);
+void receive_into(int fd);
 void send_text(const char *text);
 void send_file(int fd, uint64_t size);
 
+/* processes.c */
+uint64_t setting(const char *name);
+void become_first_process(void);
+int wait_while_input_is_open(pid_t child, uint64_t memory, void (*on_tick)(void));
+bool fork_header(void);
+bool fork_item(uint64_t timeout_ms, uint64_t output_limit);
+void leave_worker(void);
+
 /* confine.c */
 bool can_confine(void);
-void confine(void);
-
-/* allocator.c: a freed block stays with the thread that freed it, so these also bound what can be wasted. */
-enum { HEADER_OBJECTS = 256 << 20, ITEM_OBJECTS = 64 << 20 };
-void grant_small_objects(size_t bytes);
+void confine(pid_t header);
 
 /* usage.c */
 struct usage { uint64_t bytes; unsigned tasks; };
 struct usage item_usage(void);
+uint64_t own_memory_kb(void);
+void stop_greedy_compilers(void);
 long oom_kills(void);
 bool empty_scratch(void);

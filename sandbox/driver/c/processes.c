@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <lean/lean.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -22,7 +21,7 @@
 
 enum { WATCH_MS = 20, MAX_REPLY = 1 << 30 };
 
-static uint64_t setting(const char *name) { return getenv(name) ? strtoull(getenv(name), NULL, 10) : 0; }
+uint64_t setting(const char *name) { return getenv(name) ? strtoull(getenv(name), NULL, 10) : 0; }
 
 static uint64_t now_ms(void) {
   struct timespec time;
@@ -42,13 +41,14 @@ static void end_descendants(void) {
 static bool watchdog_killed;
 
 /* The first process waits here. When it exits, the kernel ends every other process in the sandbox. */
-static int wait_while_input_is_open(pid_t child, uint64_t memory) {
+int wait_while_input_is_open(pid_t child, uint64_t memory, void (*on_tick)(void)) {
   struct pollfd events[] = {{0, POLLRDHUP, 0}, {exit_of(child), POLLIN, 0}};
   int status;
   watchdog_killed = false;
   while (waitpid(child, &status, WNOHANG) != child) {
-    poll(events, 2, memory || events[1].fd < 0 ? 10 * WATCH_MS : -1);
+    poll(events, 2, memory || on_tick || events[1].fd < 0 ? 10 * WATCH_MS : -1);
     if (events[0].revents) _exit(0);
+    if (on_tick) on_tick();
     if (memory && item_usage().bytes > memory) watchdog_killed = !kill(-1, SIGKILL);
   }
   close(events[1].fd);
@@ -75,50 +75,25 @@ static void limit_self(void) {
   }
 }
 
-/* Runs before Lean's runtime starts any thread. With arguments, the driver only runs that command. */
-__attribute__((constructor)) static void start(int argc, char **argv) {
+/* Call before any thread is started. */
+void become_first_process(void) {
   if (getpid() != 1) errno = EPERM, die("runs only as the first process of a sandbox");
   limit_self();
   prctl(PR_SET_DUMPABLE, 0);
-  if (argc < 2 && chdir(SCRATCH)) die(SCRATCH);
-  if (argc < 2) return;
-  pid_t child = fork();
-  if (child < 0) die("fork");
-  if (child == 0) {
-    dup2(open("/dev/null", O_RDONLY), 0);
-    dup2(1, 2);
-    execvp(argv[1], argv + 1);
-    die(argv[1]);
-  }
-  int status = wait_while_input_is_open(child, setting("LEANREF_WATCH_MB") << 20);
-  _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-}
-
-uint8_t leanref_can_confine(void) { return can_confine(); }
-
-/* Lean's worker threads do not survive a fork, so each process starts its own and stops them before it forks. */
-lean_obj_res leanref_start_threads(void) {
-  lean_init_task_manager_using(setting("LEAN_NUM_THREADS"));
-  return lean_box(0);
-}
-
-lean_obj_res leanref_stop_threads(void) {
-  lean_finalize_task_manager();
-  return lean_box(0);
 }
 
 /* True in the new process. False in this one, once the new one has ended and the worker has been told. */
-uint8_t leanref_fork_header(void) {
+bool fork_header(void) {
   long kills = oom_kills();
+  if (chdir(SCRATCH)) die(SCRATCH);
   pid_t child = fork();
   if (child < 0) die("fork");
   if (child == 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    grant_small_objects(HEADER_OBJECTS);
     return true;
   }
   /* This holds the import itself. Twice the limit, as an item and its parent each count the pages they share. */
-  int status = wait_while_input_is_open(child, setting("LEANREF_WATCH_MB") << 21);
+  int status = wait_while_input_is_open(child, setting("LEANREF_WATCH_MB") << 21, NULL);
   char text[128];
   snprintf(text, sizeof text, "{\"event\":\"left\",\"status\":%d,\"memory\":%s,\"clean\":%s}", status,
            watchdog_killed || oom_kills() > kills ? "true" : "false", empty_scratch() ? "true" : "false");
@@ -130,7 +105,7 @@ static int reply_fd, output_pipe[2];
 static bool *has_read_request;
 
 /* Called by an item's process when it has read its request, and before it acts on it. */
-lean_obj_res leanref_confine(void) {
+void leave_worker(void) {
   *has_read_request = true;
   munmap(has_read_request, 1);
   int null = open("/dev/null", O_RDONLY);
@@ -141,9 +116,6 @@ lean_obj_res leanref_confine(void) {
     for (long fd = sysconf(_SC_OPEN_MAX); fd > REPLY_FD; fd--) close(fd);
   fcntl(REPLY_FD, F_SETFD, FD_CLOEXEC);
   setsid();
-  grant_small_objects(ITEM_OBJECTS);
-  confine();
-  return lean_box(0);
 }
 
 static uint64_t size_of(int fd) {
@@ -178,7 +150,7 @@ static const char *watch(pid_t child, int output, uint64_t deadline, uint64_t ou
 
 /* True in the new process. False in this one, once the item and all that it started are gone, and the
    worker has been sent how it ended, its reply and its output. */
-uint8_t leanref_fork_item(uint64_t timeout_ms, uint64_t output_limit) {
+bool fork_item(uint64_t timeout_ms, uint64_t output_limit) {
   reply_fd = syscall(SYS_memfd_create, "reply", 0);
   int output = syscall(SYS_memfd_create, "output", 0);
   has_read_request = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

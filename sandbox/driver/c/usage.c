@@ -3,11 +3,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <time.h>
 #include <unistd.h>
 
 static bool read_small(const char *path, char *buffer, size_t size) {
@@ -30,7 +32,7 @@ static uint64_t held_kb(const char *status) {
          number_after(status, "\nVmSwap:") + number_after(status, "\nVmPTE:");
 }
 
-uint64_t leanref_own_memory_kb(void) {
+uint64_t own_memory_kb(void) {
   char status[4096];
   return read_small("/proc/self/status", status, sizeof status) ? held_kb(status) : 0;
 }
@@ -53,6 +55,34 @@ struct usage item_usage(void) {
   if (!statvfs(SCRATCH, &scratch))
     total.bytes += (scratch.f_blocks - scratch.f_bfree) * scratch.f_frsize + (scratch.f_files - scratch.f_ffree) * 1024;
   return total;
+}
+
+static uint64_t age_ms(const char *stat) {
+  const char *field = strrchr(stat, ')');
+  for (int skipped = 0; field && skipped < 20; skipped++) field = strchr(field + 1, ' ');
+  struct timespec now;
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return field ? now.tv_sec * 1000 + now.tv_nsec / 1000000 - atoll(field) * 1000 / sysconf(_SC_CLK_TCK) : 0;
+}
+
+/* Holds each `lean` that Lake starts to one item's limits, so that one module cannot fail the others.
+   It prints the limit and the command line of each that it stops. */
+void stop_greedy_compilers(void) {
+  DIR *processes = opendir("/proc");
+  for (struct dirent *entry; processes && (entry = readdir(processes));) {
+    char path[64], status[4096], stat[1024], command[8192] = {0};
+    int pid = atoi(entry->d_name);
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    if (!read_small(path, status, sizeof status) || strncmp(status, "Name:\tlean\n", 11)) continue;
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    bool late = read_small(path, stat, sizeof stat) && age_ms(stat) > setting("LEANREF_MODULE_MS");
+    if (!late && held_kb(status) / 1024 <= setting("LEANREF_MODULE_MB")) continue;
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    if (!read_small(path, command, sizeof command - 1) || kill(pid, SIGKILL)) continue;
+    for (char *end = command + strlen(command); end[1]; end += strlen(end)) *end = ' ';
+    dprintf(1, "\nleanref stopped for %s: %s \n", late ? "timeout" : "memory", command);
+  }
+  if (processes) closedir(processes);
 }
 
 /* How many processes the sandbox's cgroup has killed for want of memory; 0 if it has none. */

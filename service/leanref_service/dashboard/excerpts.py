@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from leanref.errors import InputError
-from leanref.hashing import lf
-from leanref.reading import decode
-from leanref.tree import Objects
+from leanref.files.hashing import lf
+from leanref.files.reading import decode
+from leanref.files.tree import Objects
 
 _CONTEXT = 2
 _MAX_LINE = 400

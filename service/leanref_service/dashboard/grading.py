@@ -13,8 +13,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from leanref.errors import Conflict, InputError
-from leanref.fields import identity
-from leanref.hashing import pretty
+from leanref.files.fields import identity
+from leanref.files.hashing import pretty
 from leanref.prose.frozen import FrozenRun
 from leanref.prose.panel import Panel, dispute_sheet, read_resolution
 from leanref.prose.worksheet import ATTESTED, blank_worksheet, read_worksheet

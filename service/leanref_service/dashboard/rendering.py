@@ -9,7 +9,7 @@ import jinja2
 from fastapi import Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref_service.dashboard import formats, maths
 
 STATIC = Path(__file__).parent / "static"

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import ConfigDict, Field
 
-from leanref.reading import read_json
+from leanref.files.reading import read_json
 from leanref.wire import AcceptedBatch, Batch, BatchPage, Options
 from leanref_service.access import Principal
 from leanref_service.changes import ANY_JOB

@@ -9,7 +9,7 @@ from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.store.tokens import Scope
 from leanref_service.access import Principal
 from leanref_service.service import Service
@@ -27,7 +27,7 @@ async def _service(request: Request) -> Service:
 Services = Annotated[Service, Depends(_service)]
 
 
-async def briefly(request: Request, function: Callable[[], T]) -> T:
+async def in_reader_thread(request: Request, function: Callable[[], T]) -> T:
     """Runs a short read in one of a few threads: more would only fight over the interpreter, and these
     are never all taken by slow submissions."""
     return await to_thread.run_sync(function, limiter=request.app.state.readers)
@@ -39,7 +39,9 @@ def _needing(scope: Scope) -> Any:
     ) -> Principal:
         # Kimina's users may send the bare token.
         secret = bearer.credentials if bearer else request.headers.get("authorization")
-        found = await briefly(request, partial((await _service(request)).access.authenticate, secret))
+        found = await in_reader_thread(
+            request, partial((await _service(request)).access.authenticate, secret)
+        )
         found.require(scope)
         return found
 
@@ -56,7 +58,8 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
-# Bodies go through `leanref.reading`, not FastAPI. List it after the principal: strangers are not read.
+# Bodies go through `leanref.files.reading`, not FastAPI.
+# List it after the principal, so that no body is read before its sender has been admitted.
 Body = Annotated[bytes, Depends(_body)]
 IdempotencyKey = Annotated[
     str | None,
@@ -122,7 +125,9 @@ async def watched(
         return ended or (until == "changed" and tag not in known)
 
     service = await _service(request)
-    body, tag, _ = await service.changes.wait(key, wait, lambda: briefly(request, render), done, pace)
+    body, tag, _ = await service.changes.wait(
+        key, wait, lambda: in_reader_thread(request, render), done, pace
+    )
     headers = {"ETag": tag, "Cache-Control": "private, no-cache"}
     if tag in theirs or "*" in theirs:
         return Response(status_code=304, headers=headers)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from leanref.files.reading import read_json
 from leanref.jobs.bodies import read_body
-from leanref.jobs.kind import Verdict
-from leanref.reading import read_json
+from leanref.lean.verdict import VerdictName
 from leanref.store.jobs import JobFilter
 from leanref.store.records import JobRecord
 from leanref.wire import Counts, Job, JobPage, JobState
@@ -54,7 +54,7 @@ class ItemResult(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     id: str
-    verdict: Verdict | None
+    verdict: VerdictName | None
     reason: str | None
     axioms: list[str] | None = None
     cached: bool | None = None

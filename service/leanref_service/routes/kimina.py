@@ -15,10 +15,10 @@ from pydantic import BaseModel, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
 from leanref.errors import InputError
+from leanref.files.reading import Document, decode, read_json
 from leanref.jobs.kinds import kind_named
-from leanref.lean.named import Name, UnknownEnvironment
+from leanref.lean.project.named import Name, UnknownEnvironment
 from leanref.limits import ENVIRONMENT_NAME, MIB
-from leanref.reading import Document, decode, read_json
 from leanref.store.records import JobRecord, State
 from leanref.store.workers import missing_from_workers
 from leanref.wire import Options

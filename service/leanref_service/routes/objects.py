@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 
-from leanref.hashing import SHA256_PATTERN
-from leanref.reading import read_json
+from leanref.files.hashing import SHA256_PATTERN
+from leanref.files.reading import read_json
 from leanref.store.objects import NoSuchObject
 from leanref.wire import Hashes, Stored
 from leanref_service.archives import read_archive

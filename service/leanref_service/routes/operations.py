@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 
-from leanref.reading import read_json
+from leanref.files.reading import read_json
 from leanref.store.database import StoreError
 from leanref.store.prune import prune
 from leanref.wire import EnvironmentList, Pruned, Readiness, Worker

@@ -15,10 +15,10 @@ from leanref.catalog.reviews.rounds import read_rounds
 from leanref.catalog.schema import CORES, EXPORT_ROWS
 from leanref.catalog.splits import relabellings
 from leanref.errors import InputError, Problem
-from leanref.lean.project import MANIFEST as LAKE_MANIFEST
-from leanref.lean.project import TOOLCHAIN
-from leanref.reading import read_json
-from leanref.sealing import read_sealed
+from leanref.files.reading import read_json
+from leanref.files.sealing import read_sealed
+from leanref.lean.project.files import MANIFEST as LAKE_MANIFEST
+from leanref.lean.project.files import TOOLCHAIN
 
 SUMMARY = "editorial-review.json"
 ADMITTING = ("accepted", "accepted-after-repair")

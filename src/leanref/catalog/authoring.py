@@ -22,14 +22,14 @@ from leanref.catalog.snapshot import snapshot_catalog
 from leanref.catalog.sources import Sources, did_you_mean
 from leanref.catalog.theorem import proof_start
 from leanref.errors import Conflict, InputError, Problem
-from leanref.fields import Problems
+from leanref.files.fields import Problems
+from leanref.files.reading import read_file, read_json
+from leanref.files.tree import MemoryObjects, list_files, read_files
+from leanref.files.writing import write_file, write_folder
 from leanref.lean.header import NAME, join_name, name_parts
-from leanref.lean.project import LAKEFILES, TOOLCHAIN, Project, find_project
-from leanref.lean.snapshot import DiskFiles
-from leanref.reading import read_file, read_json
+from leanref.lean.project.files import LAKEFILES, TOOLCHAIN, Project, find_project
+from leanref.lean.project.snapshot import DiskFiles
 from leanref.resources import PINNED_TOOLCHAIN, SAMPLE_CATALOG
-from leanref.tree import MemoryObjects, list_files, read_files
-from leanref.writing import write_file, write_folder
 
 _NEW_CONFIG = """\
 # The axioms that a proof may depend on.

@@ -11,8 +11,8 @@ from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG, ConfigFile
 from leanref.catalog.wording import DEFAULTS
 from leanref.errors import InputError, Problem
+from leanref.files.reading import decode, describe, read_json, read_toml
 from leanref.limits import Limits
-from leanref.reading import decode, describe, read_json, read_toml
 
 
 def _line(text: str, location: Iterable[str | int]) -> int | None:

@@ -8,9 +8,9 @@ from leanref.catalog.scanner import THEOREMS, Source
 from leanref.catalog.schema import EXPORT_MANIFEST, ExportedRow, ExportManifest
 from leanref.catalog.validate import Entry
 from leanref.errors import InputError, Problem
-from leanref.hashing import sha256_lf
-from leanref.lean.project import Project
-from leanref.tree import Tree
+from leanref.files.hashing import sha256_lf
+from leanref.files.tree import Tree
+from leanref.lean.project.files import Project
 
 
 def altered_files(tree: Tree, manifest: ExportManifest) -> Iterator[Problem]:

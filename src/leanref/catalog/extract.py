@@ -16,7 +16,7 @@ from leanref.catalog.theorem import is_recursive, proof_start
 from leanref.catalog.validate import Entry
 from leanref.catalog.wording import phrase
 from leanref.errors import InputError, Problem
-from leanref.hashing import lf
+from leanref.files.hashing import lf
 from leanref.lean.header import join_name, name_parts
 
 

@@ -24,11 +24,11 @@ from leanref.catalog.schema import (
 from leanref.catalog.sources import Sources
 from leanref.catalog.validate import Entry, repeated_ids, validate
 from leanref.errors import InputError, Problem, TooLarge
-from leanref.fields import Problems
-from leanref.lean.project import Project
-from leanref.reading import read_json, read_rows
+from leanref.files.fields import Problems
+from leanref.files.reading import read_json, read_rows
+from leanref.files.tree import MemoryObjects, Tree
+from leanref.lean.project.files import Project
 from leanref.settings import load_settings
-from leanref.tree import MemoryObjects, Tree
 
 NOT_A_CATALOG = f"has no {CORES}, and is not an export with {EXPORT_MANIFEST} and {EXPORT_ROWS}"
 

@@ -10,7 +10,7 @@ from leanref.catalog.schema import Formal
 from leanref.catalog.sources import Sources, did_you_mean
 from leanref.catalog.validate import Entry
 from leanref.errors import InputError
-from leanref.hashing import pretty, sha256
+from leanref.files.hashing import pretty, sha256
 
 
 def binding_of(row: Mapping[str, Any]) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leanref.errors import Problem
-from leanref.lean.project import Project
-from leanref.tree import Tree
+from leanref.files.tree import Tree
+from leanref.lean.project.files import Project
 
 STANDARD_AXIOMS = ("Classical.choice", "Quot.sound", "propext")
 

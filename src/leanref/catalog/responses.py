@@ -7,7 +7,7 @@ import re
 import textwrap
 
 from leanref.catalog.scanner import Source
-from leanref.hashing import lf
+from leanref.files.hashing import lf
 
 _FENCE = re.compile(
     r"^([ \t]*)(`{3,}|~{3,})[ \t]*(\S*)[^\n`]*\n(.*?)(?:^[ \t]*\2[`~]*[ \t]*$|\2\s*\Z|\Z)", re.M | re.S

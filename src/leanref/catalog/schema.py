@@ -6,8 +6,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from leanref.catalog.lexer import IDENTIFIER
 from leanref.catalog.model import STANDARD_AXIOMS
-from leanref.fields import Nonblank, distinct
-from leanref.tree import is_safe_path
+from leanref.files.fields import Nonblank, distinct
+from leanref.files.tree import is_safe_path
 
 CORES = "cores.json"
 CURRICULUM = "curriculum.json"

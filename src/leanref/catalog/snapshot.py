@@ -11,10 +11,10 @@ from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG, CORES, EXPORT_MANIFEST, EXPORT_ROWS, ExportManifest
 from leanref.catalog.sources import Sources
 from leanref.errors import InputError, Problem
-from leanref.lean.project import LAKEFILES, TOOLCHAIN, Project, find_project
-from leanref.lean.snapshot import project_files
-from leanref.reading import read_json, read_rows
-from leanref.tree import Objects, Tree, list_files, read_files
+from leanref.files.reading import read_json, read_rows
+from leanref.files.tree import Objects, Tree, list_files, read_files
+from leanref.lean.project.files import LAKEFILES, MANIFEST, TOOLCHAIN, Project, find_project
+from leanref.lean.project.snapshot import project_files
 
 # No module name leads here, so an export's own .lean files are never taken for the project's.
 EXPORT_FOLDER = ".leanref/export"
@@ -54,7 +54,7 @@ def snapshot_catalog(folder: Path, objects: Objects, project: Path | None = None
     tree = Tree.of(files, objects, inside)
     load_catalog(tree)
     if root and config.restricted:
-        _refuse_restricted(root, files, config)
+        _refuse_restricted(root, files.keys() - {prefix + name for name in own}, config)
     return tree
 
 
@@ -64,12 +64,12 @@ def _config(folder: Path) -> Config:
     return Config()
 
 
-def _refuse_restricted(root: Path, files: dict[str, bytes], config: Config) -> None:
-    """What loading cannot see: a link to a restricted file, or one that only `allowed_imports` reach."""
+def _refuse_restricted(root: Path, paths: set[str], config: Config) -> None:
+    """What loading cannot see: a data file, a link to a restricted file, or what `allowed_imports` reach."""
     problems = []
-    for path in files:
+    for path in sorted(paths - {"lakefile.toml", MANIFEST, TOOLCHAIN}):
         real = (root / path).resolve()
-        if path.endswith(".lean") and real.is_file() and real.is_relative_to(root):
+        if real.is_file() and real.is_relative_to(root):
             target = real.relative_to(root).as_posix()
             if glob := restriction(config, path) or restriction(config, target):
                 problems.append(

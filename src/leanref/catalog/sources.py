@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 from leanref.catalog.scanner import Command, Source
-from leanref.hashing import pretty, sha256
+from leanref.files.hashing import pretty, sha256
 from leanref.lean.header import join_name, name_parts
-from leanref.lean.project import MANIFEST, TOOLCHAIN, Project
+from leanref.lean.project.files import MANIFEST, TOOLCHAIN, Project
 
 _BINDING = "<binding>"
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from leanref.catalog.schema import LEAN_TRACK, PROSE_FIELDS, PROSE_TRACK, Curriculum, Formal, Prose
 from leanref.errors import InputError, Problem
-from leanref.reading import Document, JsonPath, describe
+from leanref.files.reading import Document, JsonPath, describe
 
 
 @dataclass(frozen=True)

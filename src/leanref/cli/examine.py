@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from leanref.errors import Fault
-from leanref.lean.advisories import advisories
 from leanref.lean.checker import Checker
-from leanref.lean.dependencies import environment_name
-from leanref.lean.driver import driver_volume
-from leanref.lean.environments import held_environments
-from leanref.lean.installs import require_toolchain
-from leanref.lean.project import Project, find_project
-from leanref.lean.snapshot import project_files
-from leanref.lean.toolchain import Toolchain
+from leanref.lean.programs import program_folder
+from leanref.lean.project.advisories import advisories
+from leanref.lean.project.dependencies import environment_name
+from leanref.lean.project.environments import held_environments
+from leanref.lean.project.files import Project, find_project
+from leanref.lean.project.installs import require_toolchain
+from leanref.lean.project.snapshot import project_files
+from leanref.lean.project.toolchain import Toolchain
 from leanref.resources import PINNED_TOOLCHAIN
 from leanref.sandbox import programs
 from leanref.sandbox.bubblewrap import find_bubblewrap, namespace_problem
@@ -80,14 +80,16 @@ def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding("ok", "lean", f"{lean.version}{', official,' * lean.is_official} in {lean.prefix}")
     except Fault as fault:
         yield Finding("MISSING", "lean", str(fault))
-    for advisory in advisories(project.toolchain):
+    for advisory in advisories(lean.version if lean else project.toolchain):
         yield Finding("note", "lean", f"{advisory['fixed_in']} fixes {advisory['summary']}")
     setup = (
         _SETUP
         if project.toolchain == PINNED_TOOLCHAIN
         else f"run `leanref setup --toolchain {project.toolchain}`"
     )
-    built = lean and programs.is_complete(driver_volume(lean, settings).folder)
+    built = lean and any(
+        programs.is_complete(program_folder(name, lean, settings)) for name in ("fork", "judge")
+    )
     yield Finding("ok", "driver", "built") if built else Finding("MISSING", "driver", f"not built; {setup}")
     sandboxes = list(_sandboxes(settings, lean))
     yield from sandboxes
@@ -99,7 +101,8 @@ def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
     if built and ready:
         with Checker(settings.model_copy(update={"sandbox": ready[0]})) as checker:
             try:
-                yield Finding("ok", "trial", f"Lean ran in {checker.prepare(project.toolchain)}")
+                ran = checker.prepare(project.toolchain)
+                yield Finding("ok", "trial", f"Lean ran in {ran['backend']}, with the {ran['engine']} engine")
             except Fault as fault:
                 yield Finding("MISSING", "trial", str(fault))
     if redis := programs.find("redis-server", "redis-server", settings):

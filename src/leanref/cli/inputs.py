@@ -10,7 +10,7 @@ from leanref.errors import Conflict, InputError, Problem
 if TYPE_CHECKING:
     from leanref.catalog.model import Catalog
     from leanref.cli.submit import Submission
-    from leanref.tree import Objects
+    from leanref.files.tree import Objects
 
 CatalogPath = Annotated[Path, typer.Option(metavar="DIR", help="A source catalog, or an export.")]
 MetadataPath = Annotated[Path, typer.Option(metavar="FILE", help="The run's metadata, as JSON.")]
@@ -20,14 +20,14 @@ SubmissionsPath = Annotated[Path, typer.Option(metavar="FILE", help="The respons
 def open_catalog(folder: Path, project: Path | None = None) -> "Catalog":
     from leanref.catalog.load import load_catalog
     from leanref.catalog.snapshot import snapshot_catalog
-    from leanref.tree import MemoryObjects
+    from leanref.files.tree import MemoryObjects
 
     return load_catalog(snapshot_catalog(folder, MemoryObjects(), project))
 
 
 def require_free(output: Path | None, submission: "Submission", *, is_folder: bool = True) -> None:
     """Refuses, before any job is sent, an `--output` that could not be written afterwards."""
-    from leanref.writing import require_new_folder
+    from leanref.files.writing import require_new_folder
 
     if output and submission.no_wait:
         raise InputError(
@@ -41,8 +41,8 @@ def require_free(output: Path | None, submission: "Submission", *, is_folder: bo
 
 def put_files(objects: "Objects", **paths: Path | None) -> dict[str, str]:
     """Stores each file that is given, and returns its hash under the same name."""
-    from leanref.fields import Problems
-    from leanref.reading import read_file
+    from leanref.files.fields import Problems
+    from leanref.files.reading import read_file
 
     problems, hashes = Problems(), {}
     for field, path in paths.items():

@@ -49,3 +49,7 @@ EnvironmentName = Annotated[
 Official = Annotated[
     bool | None, typer.Option("--official", help="Use the official build of Lean, installed through elan.")
 ]
+Engine = Annotated[
+    Literal["auto", "fork", "plain"] | None,
+    typer.Option("--engine", help="Default: the fast one, fork, where it works on the toolchain."),
+]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
-from leanref.lean.project import LAKEFILES, find_project
-from leanref.lean.snapshot import project_files
-from leanref.tree import Objects, Tree, is_safe_path, list_files
+from leanref.files.tree import Objects, Tree, is_safe_path, list_files
+from leanref.lean.project.files import LAKEFILES, find_project
+from leanref.lean.project.snapshot import project_files
 
 
 def require_project(path: Path) -> Path:

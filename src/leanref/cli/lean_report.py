@@ -11,11 +11,11 @@ from rich.text import Text
 
 from leanref.cli import ci_output
 from leanref.cli.terminal import inert
-from leanref.hashing import pretty
+from leanref.files.hashing import pretty
+from leanref.files.sealing import seal
+from leanref.files.writing import write_file, write_folder
 from leanref.jobs.kind import Result
 from leanref.jobs.view import view as view_of
-from leanref.sealing import seal
-from leanref.writing import write_file, write_folder
 
 _COLOURS = {"passed": "green", "failed": "red", "limit": "yellow", "error": "magenta", "warning": "yellow"}
 _MAX_ROWS = 60
@@ -60,7 +60,8 @@ def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
         for found in sorted(wanted, key=lambda found: found["severity"])[:_MAX_DIAGNOSTICS]:
             place = ":".join(str(found[key]) for key in ("file", "line", "column") if found[key] is not None)
             place = f"{place}: " if place and item["verdict"] != "error" else ""
-            concerned.setdefault(f"{place}{found['severity']}: {found['message']}", []).append(item["id"])
+            names = concerned.setdefault(f"{place}{found['severity']}: {found['message']}", [])
+            names += [item["id"]] if names[-1:] != [item["id"]] else []
     return concerned
 
 
@@ -81,7 +82,13 @@ def _show(view: Mapping[str, Any]) -> None:
     )
     cached = sum(item["cached"] for item in items)
     backends = sorted({sandbox["backend"] for sandbox in view["execution"]["sandboxes"]})
-    how = [inert(view["toolchain"]["name"]), *backends, *[f"{cached} from the cache"] * bool(cached)]
+    engines = sorted({f"{one['engine']} engine" for one in view["execution"]["sandboxes"] if "engine" in one})
+    how = [
+        inert(view["toolchain"]["name"]),
+        *backends,
+        *engines,
+        *[f"{cached} from the cache"] * bool(cached),
+    ]
     print(f"\n{summary['total']} checked: {tally or 'none'} ({', '.join(how)})")
     if score := view.get("score"):
         scope = "a subset of the catalog" if score["is_subset"] else "the whole catalog"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,9 +13,9 @@ from leanref.errors import InputError, Problem
 
 if TYPE_CHECKING:
     from leanref.client import Client
+    from leanref.files.tree import MemoryObjects
     from leanref.jobs.kind import Request, Result
     from leanref.settings import Settings
-    from leanref.tree import MemoryObjects
     from leanref.wire import Job, Options
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
@@ -97,7 +98,11 @@ def exit_code(client: "Client", job: "Job", result: "dict[str, Any] | None" = No
 
 
 def run_job(
-    request: "Request", objects: "MemoryObjects", submission: Submission, settings: "Settings | None" = None
+    request: "Request",
+    objects: "MemoryObjects",
+    submission: Submission,
+    settings: "Settings | None" = None,
+    project: Path | None = None,
 ) -> "Result | None":
     """The job's result. None once something else has been printed: the id under --no-wait, or the summary
     for a token that may submit such a job but not read its files."""
@@ -110,7 +115,7 @@ def run_job(
         from leanref.jobs.local import run_locally
 
         with ProgressBar(kind_of(request).name) as bar:
-            return run_locally(request, options, objects, settings, bar.update)
+            return run_locally(request, options, objects, settings, bar.update, project)
 
     import json
 

@@ -16,19 +16,19 @@ from leanref.export import harbor
 from leanref.export.archive import zip_files
 from leanref.export.leaks import require_no_leaks
 from leanref.export.tasks import harbor_task, task_files
-from leanref.fields import Problems
+from leanref.files.fields import Problems
+from leanref.files.hashing import jsonl, lf, pretty
+from leanref.files.reading import read_json
+from leanref.files.sealing import MANIFEST, seal
 from leanref.graph import admission as graph_admission
 from leanref.graph import rules
 from leanref.graph.rows import REFERENCES, question_row
 from leanref.graph.rows import TRACK as GRAPH_TRACK
 from leanref.graph.slices import Constants, read_slices
 from leanref.graph.tasks import graph_tasks
-from leanref.hashing import jsonl, lf, pretty
-from leanref.lean.project import MANIFEST as LAKE_MANIFEST
-from leanref.reading import read_json
+from leanref.lean.project.files import MANIFEST as LAKE_MANIFEST
 from leanref.runs.metadata import PLACEHOLDER, example_metadata
 from leanref.runs.scores import POOLING, module_source
-from leanref.sealing import MANIFEST, seal
 
 NOTICES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE", "NOTICE.md", "LICENSE_SCOPE.md")
 

@@ -9,9 +9,9 @@ import tomli_w
 
 from leanref.errors import InputError
 from leanref.export.harbor_files import collect, verifier
-from leanref.hashing import pretty
+from leanref.files.hashing import pretty
+from leanref.files.sealing import seal
 from leanref.runs.scores import module_source
-from leanref.sealing import seal
 
 HARBOR_VERSION = "0.25.0"
 ADAPTER_MANIFEST = "adapter-manifest.json"

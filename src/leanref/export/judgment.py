@@ -6,18 +6,18 @@ from dataclasses import asdict
 
 from leanref.errors import InputError, Problem
 from leanref.export import harbor
-from leanref.fields import Problems
-from leanref.hashing import jsonl, pretty
+from leanref.files.fields import Problems
+from leanref.files.hashing import jsonl, pretty
+from leanref.files.reading import read_json
+from leanref.files.sealing import seal
 from leanref.judgment import scorer
 from leanref.judgment.leaks import Inspector, difference
 from leanref.judgment.prompt import Prompt, PromptRow
 from leanref.judgment.reference import REFERENCE, read_reference
 from leanref.judgment.tasks import Task, TaskSet
 from leanref.judgment.verdicts import Verdicts
-from leanref.reading import read_json
 from leanref.runs.metadata import example_metadata
 from leanref.runs.scores import module_source
-from leanref.sealing import seal
 
 TERMS = "TERMS.txt"
 _QUESTIONS, _INDEX = "questions.jsonl", "tasks_index.jsonl"

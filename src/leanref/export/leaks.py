@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from leanref.errors import InputError, Problem
-from leanref.reading import read_json
+from leanref.files.reading import read_json
 
 _GOLD_KEYS = {
     "steps",

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from leanref.catalog.model import Catalog, Core
 from leanref.catalog.sources import Sources
 from leanref.errors import Problem
-from leanref.hashing import pretty, sha256
-from leanref.reading import Document
+from leanref.files.hashing import pretty, sha256
+from leanref.files.reading import Document
 
 RECEIPT = "reference-check.json"
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from leanref.export.harbor import HarborTask
+from leanref.files.hashing import pretty, sha256
 from leanref.graph import rules
 from leanref.graph.rows import TRACK, question_row
-from leanref.hashing import pretty, sha256
 
 INDEX = "task-index.json"
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from leanref.catalog.reviews.model import author_of
+from leanref.files.hashing import pretty, sha256
 from leanref.graph.rows import GraphTask, reference_row
 from leanref.graph.slices import Slice
-from leanref.hashing import pretty, sha256
 
 
 def _view(snapshot: Mapping[str, Any], nodes: list[str]) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from pydantic import model_validator
 from leanref.catalog.load import load_catalog
 from leanref.catalog.schema import CORES, EXPORT_ROWS
 from leanref.errors import InputError, Problem
+from leanref.files.sealing import MANIFEST, read_sealed
+from leanref.files.tree import Tree
 from leanref.graph import rules
 from leanref.graph.rows import REFERENCES, TRACK, GraphTask, read_references
 from leanref.graph.tasks import graph_tasks
@@ -16,8 +18,6 @@ from leanref.graph.wording import phrase
 from leanref.runs.metadata import GraphRun
 from leanref.runs.run import Response, Rules, Run, read_run
 from leanref.runs.scores import POOLING, breakdown, scorer_identity
-from leanref.sealing import MANIFEST, read_sealed
-from leanref.tree import Tree
 
 REPORT = "graph-score.json"
 

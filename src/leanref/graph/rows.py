@@ -9,12 +9,12 @@ from pydantic import AfterValidator, BaseModel
 from leanref.catalog.model import Catalog
 from leanref.catalog.schema import check_id
 from leanref.errors import Problem
-from leanref.fields import Problems
+from leanref.files.fields import Problems
+from leanref.files.reading import Document, read_rows
 from leanref.graph.operations import answer_nodes
 from leanref.graph.rules import NECESSITY, line_sha256, prompt_of, prompt_sha256
 from leanref.graph.specs import TaskSpec
 from leanref.graph.wording import phrase
-from leanref.reading import Document, read_rows
 
 TRACK = "graph-json"
 REFERENCES = "graph-reference.jsonl"

@@ -6,11 +6,11 @@ from typing import Any
 from leanref.catalog.model import Catalog
 from leanref.catalog.reviews.model import author_of
 from leanref.errors import Problem
-from leanref.fields import Problems
+from leanref.files.fields import Problems
+from leanref.files.reading import Document, read_json
 from leanref.graph.rows import GraphTask, reference_row
 from leanref.graph.specs import SCANNED, ScannedSpec, ScannedTask, missing_sources, task_problems
 from leanref.graph.wording import phrase
-from leanref.reading import Document, read_json
 
 
 def _graph(catalog: Catalog, paths: list[str]) -> dict[str, Any]:

@@ -8,13 +8,13 @@ from pydantic import BaseModel
 
 from leanref.catalog.model import Catalog, Core
 from leanref.errors import InputError, Problem
-from leanref.fields import Problems
+from leanref.files.fields import Problems
+from leanref.files.hashing import pretty, sha256
+from leanref.files.reading import Document, read_json
 from leanref.graph.rules import line_sha256
 from leanref.graph.specs import SLICES, CompiledSpec, Slices, missing_sources, task_problems
 from leanref.graph.wording import phrase
-from leanref.hashing import pretty, sha256
-from leanref.lean.project import MANIFEST, Project
-from leanref.reading import Document, read_json
+from leanref.lean.project.files import MANIFEST, Project
 
 # From a project, modules and names to each name's facts, as `Checker.constants` gives them.
 Constants = Callable[[Project, list[str], list[str]], Mapping[str, Mapping[str, Any]]]

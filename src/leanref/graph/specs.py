@@ -7,9 +7,9 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from leanref.catalog.schema import check_id
 from leanref.errors import Problem
-from leanref.fields import Nonblank, distinct
-from leanref.lean.project import Project
-from leanref.reading import Document
+from leanref.files.fields import Nonblank, distinct
+from leanref.files.reading import Document
+from leanref.lean.project.files import Project
 
 SCANNED = "graph_tasks.json"
 SLICES = "compiled_graph_slices.json"

@@ -5,12 +5,12 @@ from typing import Any
 
 from leanref.catalog.model import Catalog
 from leanref.errors import Problem
-from leanref.fields import Problems
+from leanref.files.fields import Problems
+from leanref.files.sealing import read_sealed
 from leanref.graph.compiled import compiled_tasks
 from leanref.graph.rows import REFERENCES, GraphTask, read_references
 from leanref.graph.scanned import scanned_tasks
 from leanref.graph.slices import read_slices
-from leanref.sealing import read_sealed
 
 
 def graph_tasks(

@@ -9,7 +9,7 @@ from typing import Any
 
 from leanref.client import Client
 from leanref.errors import InputError, Problem
-from leanref.hashing import line, sha256
+from leanref.files.hashing import line, sha256
 from leanref.jobs.batch_file import Line
 from leanref.limits import MIB
 from leanref.wire import Job

@@ -11,18 +11,18 @@ from unicodedata import normalize
 from leanref.catalog.schema import CONFIG
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import InputError, Problem
-from leanref.hashing import SHA256_PATTERN
+from leanref.files.hashing import SHA256_PATTERN
+from leanref.files.reading import Document, decode_lean, read_file, read_rows
+from leanref.files.tree import MemoryObjects, Tree, list_files, read_files
 from leanref.jobs.bodies import body_of, read_body
 from leanref.jobs.kinds import NAMES, kind_named
 from leanref.jobs.stored import plan_job
-from leanref.lean.named import Environments
-from leanref.lean.snapshot import project_files
+from leanref.lean.project.named import Environments
+from leanref.lean.project.snapshot import project_files
 from leanref.limits import MIB
-from leanref.reading import Document, decode_lean, read_file, read_rows
 from leanref.settings import Settings
 from leanref.store.objects import Staged
 from leanref.store.tokens import LOCAL
-from leanref.tree import MemoryObjects, Tree, list_files, read_files
 from leanref.wire import Options
 
 _HASH = re.compile(SHA256_PATTERN)

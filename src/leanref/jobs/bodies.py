@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from leanref.errors import InputError
-from leanref.fields import Problems
+from leanref.files.fields import Problems
+from leanref.files.reading import Document, JsonPath
 from leanref.jobs.kind import Kind, Request
 from leanref.jobs.kinds import NAMES, kind_named
-from leanref.reading import Document, JsonPath
 from leanref.wire import Options
 
 

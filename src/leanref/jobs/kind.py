@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from leanref.lean.named import Environments
-from leanref.lean.verdict import Verdict as Verdict
-from leanref.tree import Objects
+from leanref.files.tree import Objects
+from leanref.lean.project.named import Environments
+from leanref.lean.verdict import VerdictName
 
 if TYPE_CHECKING:
     from leanref.lean.checker import Checker
@@ -52,7 +52,7 @@ class Outcome:
 
     id: str
     # None for kinds without Lean.
-    verdict: Verdict | None = None
+    verdict: VerdictName | None = None
     reason: str | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
     # Our own fault, which another try might not meet.

@@ -1,6 +1,6 @@
 """What the two Lean kinds share: their items' form, and turning outcomes into a result."""
 
-import threading
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
@@ -8,32 +8,31 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from leanref.errors import Fault, InputError, Problem, TooLarge
-from leanref.hashing import lf, line, pretty, sha256
+from leanref.files.hashing import lf, line, pretty, sha256
+from leanref.files.tree import Objects, Tree
 from leanref.jobs.kind import Context, Item, Outcome, Plan, Result
 from leanref.jobs.view import EXECUTION
-from leanref.lean.advisories import advisories
-from leanref.lean.dependencies import environment_name
-from leanref.lean.driver import driver_sha256
-from leanref.lean.installs import tag_of
-from leanref.lean.named import Name
-from leanref.lean.project import TOOLCHAIN, Project
-from leanref.lean.verdict import Checked, Diagnostic
+from leanref.lean.checker import Checked, Terms
+from leanref.lean.header import parse_header
+from leanref.lean.programs import driver_sha256
+from leanref.lean.project.advisories import advisories
+from leanref.lean.project.dependencies import environment_name
+from leanref.lean.project.files import Project
+from leanref.lean.project.installs import tag_of
+from leanref.lean.project.named import Name
+from leanref.lean.tasks import Source, Task
+from leanref.lean.verdict import Diagnostic
 from leanref.limits import MIB, Limits
 from leanref.resources import PINNED_TOOLCHAIN
-from leanref.settings import load_settings
-from leanref.tree import Objects, Tree
+from leanref.settings import EngineChoice, load_settings
 
-# The name that `lean` gives a file that is no module of a project.
-LOOSE_MODULE = "_stdin"
 Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
 MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
 EnvironmentName = Annotated[Name | None, Field(description="one of those that /v1/environments lists")]
+EngineField = Annotated[EngineChoice | None, Field(description="by default, the worker's choice")]
 _MARK_WARNING = (
     "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
 )
-_NO_PROJECT = Project({})
-_projects: dict[str, tuple[Project, Objects]] = {}
-_lock = threading.Lock()
 
 
 class LeanFile(BaseModel):
@@ -70,19 +69,7 @@ def require_within_limits(texts: Sequence[tuple[str, str]]) -> None:
 
 
 def project_of(tree: str | None, objects: Objects) -> Project:
-    """The same object for all items and chunks of a job, so that they share what it has worked out."""
-    if tree is None:
-        return _NO_PROJECT
-    with _lock:
-        if tree not in _projects:
-            _projects[tree] = (Project(Tree.load(tree, objects)), objects)
-        project, reader = _projects.pop(tree)
-        if reader is not objects:  # What it has yet to read is certain to be only in the caller's objects.
-            project.files = Tree.load(tree, objects)
-        _projects[tree] = (project, objects)
-        while len(_projects) > 8:
-            del _projects[next(iter(_projects))]
-        return project
+    return Project(Tree.load(tree, objects) if tree else {})
 
 
 def with_pins(digest: str | None, pins: Mapping[str, str], objects: Objects) -> str | None:
@@ -93,41 +80,81 @@ def with_pins(digest: str | None, pins: Mapping[str, str], objects: Objects) -> 
     return Tree({**own, **{path: objects.put(text.encode()) for path, text in pins.items()}}, objects).save()
 
 
-def lean_plan(items: Sequence[Item], tree: str | None, objects: Objects, *inputs: str | None) -> Plan:
+class LeanItem(BaseModel):
+    """An item's data as it is queued. What an earlier release queued has to keep its meaning."""
+
+    tree: str | None
+    permitted: tuple[str, ...]
+    limits: dict[str, Any]
+    # A file's text, a target's, or with `source` a core's reference.
+    text: str | None = None
+    source: Source | None = None
+    path: str | None = None
+    engine: EngineChoice | None = None
+    # The object that lists the project's modules which the whole job imports.
+    job_modules: str | None = None
+
+    @property
+    def modules(self) -> list[str]:
+        return [*parse_header(self.text or "").modules, *([self.source.module] if self.source else [])]
+
+    def path_in(self, project: Project) -> str | None:
+        return project.path_of(self.source.module) if self.source else self.path
+
+    def queued(self, name: str) -> Item:
+        return Item(name, self.model_dump(mode="json", exclude_defaults=True))
+
+    def fingerprint(self, context: Context, limits: Limits, **parts: Any) -> dict[str, str] | None:
+        try:
+            workspace = context.checker.workspace(self.tree, context.objects)
+        except Fault:
+            return None  # Running the item will say what is missing.
+        shared = workspace.fingerprint(self.modules, self.text or "", self.path_in(workspace.project))
+        parts |= {"limits": limits.model_dump(), "engine": self.engine or context.checker.settings.engine}
+        return shared | {name: sha256(line(part)) for name, part in parts.items()}
+
+    def check(
+        self, task: Task, context: Context, limits: Limits, setup_timeout: float | None = None
+    ) -> Checked:
+        def job_modules() -> list[str]:
+            return json.loads(context.objects.get(self.job_modules)) if self.job_modules else []
+
+        terms = Terms(limits, context.cancel, setup_timeout, self.engine, job_modules)
+        return context.checker.check(
+            task, lambda: context.checker.workspace(self.tree, context.objects), terms
+        )
+
+    def outcome(self, item_id: str, checked: Checked, objects: Objects) -> Outcome:
+        verdict = checked.verdict
+        data = {
+            "axioms": verdict.axioms,
+            "diagnostics": [diagnostic.model_dump(exclude_none=True) for diagnostic in verdict.diagnostics],
+            "sorries": [sorry.model_dump() for sorry in verdict.sorries],
+            "conditions": checked.conditions,
+            "execution": checked.execution,
+            "toolchain": checked.toolchain or project_of(self.tree, objects).toolchain,
+        }
+        return Outcome(item_id, verdict.name, verdict.reason, data, retry=verdict.reason == "sandbox")
+
+
+def lean_plan(items: Mapping[str, LeanItem], tree: str | None, objects: Objects, *inputs: str | None) -> Plan:
     project = project_of(tree, objects)
+    modules = {name: item.modules for name, item in items.items()}
+    own = sorted(filter(project.path_of, {module for some in modules.values() for module in some}))
+    listed = objects.put(line(own)) if own else None
+    queued = [
+        items[name].model_copy(update={"tree": tree, "job_modules": listed}).queued(name)
+        for name in sorted(items, key=lambda name: modules[name])
+    ]
     files = Tree.load(tree, objects).hashes.values() if tree else ()
-    needed = frozenset([*files, *filter(None, [tree, *inputs])])
-    return Plan(items, needed, environment_name(project), tag_of(project.toolchain))
+    needed = frozenset([*files, *filter(None, [tree, listed, *inputs])])
+    return Plan(queued, needed, environment_name(project), tag_of(project.toolchain))
 
 
 def chosen_limits(*choices: Mapping[str, Any]) -> dict[str, Any]:
     """The limits that a catalog or a request sets, the later winning. The worker's settings give the rest."""
     pairs = (pair for choice in choices for pair in choice.items())
     return {name: value for name, value in pairs if name in Limits.model_fields and value is not None}
-
-
-def fingerprint_of(
-    context: Context, project: Project, modules: Sequence[str], limits: Limits, **parts: Any
-) -> dict[str, str] | None:
-    try:
-        shared = context.checker.workspace(project).fingerprint(modules) | {TOOLCHAIN: project.toolchain}
-    except Fault:
-        return None  # Running the item will say what is missing.
-    return shared | {
-        name: sha256(line(part)) for name, part in {**parts, "limits": limits.model_dump()}.items()
-    }
-
-
-def outcome_of(item_id: str, checked: Checked, project: Project) -> Outcome:
-    data = {
-        "toolchain": project.toolchain,
-        "axioms": checked.axioms,
-        "diagnostics": [diagnostic.model_dump(exclude_none=True) for diagnostic in checked.diagnostics],
-        "sorries": [sorry.model_dump() for sorry in checked.sorries],
-        "conditions": checked.conditions,
-        "execution": checked.execution,
-    }
-    return Outcome(item_id, checked.verdict, checked.reason, data, retry=checked.retry)
 
 
 def with_mark_warnings(outcome: Outcome, files: Iterable[str | None]) -> Outcome:
@@ -183,12 +210,14 @@ def lean_result(
             }
         )
     toolchain = next(filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN)
+    # Of the Lean that ran, whatever name led to it.
+    known = advisories(min((sandbox["lean_version"] for sandbox in sandboxes), default=toolchain))
     summary = {**counts(outcomes), **head.get("summary", {})}
     result = pretty(
         {
             **head,
             "schema_version": 1,
-            "toolchain": {"name": toolchain, "advisories": advisories(toolchain)},
+            "toolchain": {"name": toolchain, "advisories": known},
             "driver_sha256": driver_sha256(),
             "summary": summary,
             "items": hashed,

@@ -9,13 +9,13 @@ from leanref.catalog.load import load_catalog
 from leanref.catalog.responses import readings
 from leanref.catalog.wording import phrase
 from leanref.errors import InputError
-from leanref.hashing import jsonl, pretty, sha256
+from leanref.files.hashing import jsonl, pretty, sha256
+from leanref.files.tree import Tree
 from leanref.jobs.kind import Outcome
 from leanref.jobs.references import reference_data, select_cores
 from leanref.runs.metadata import LeanRun
 from leanref.runs.run import Response, Rules, read_run
 from leanref.runs.scores import POOLING, breakdown, totals
-from leanref.tree import Tree
 
 
 class LeanResponse(Response):

@@ -3,18 +3,19 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
+from leanref.files.tree import MemoryObjects
 from leanref.jobs.bodies import kind_of
 from leanref.jobs.kind import Context, Item, Outcome, Request, Result
 from leanref.jobs.runner import run_items
 from leanref.jobs.stored import assemble_job, plan_job
 from leanref.lean.checker import Checker
-from leanref.lean.named import Environments
+from leanref.lean.project.named import Environments
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.objects import Staged
 from leanref.store.tokens import LOCAL
-from leanref.tree import MemoryObjects
 from leanref.wire import Options
 
 # Someone is waiting, and a fault that comes twice running will come again.
@@ -28,7 +29,9 @@ def run_locally(
     inputs: MemoryObjects,
     settings: Settings,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
+    project: Path | None = None,
 ) -> Result:
+    """`project` is the folder that the inputs came from, whose build Lake may reuse."""
     started = flushed = time.monotonic()
     objects = Staged(inputs)
     job = plan_job(request, options, objects, LOCAL, Environments.on_this_machine(settings))
@@ -45,7 +48,7 @@ def run_locally(
 
     with Store(settings) as store:
         on_progress(0, len(items))
-        with Checker(settings) as checker:
+        with Checker(settings, project) as checker:
             context = Context(objects, checker)
             for _ in range(_ATTEMPTS):
                 run_items(kind_of(request), items, context, store.cache, keep, use_cache=not options.no_cache)

@@ -7,7 +7,7 @@ from typing import Any
 
 from leanref.catalog.model import Catalog, Core
 from leanref.errors import InputError, Problem
-from leanref.lean.checks import Source
+from leanref.lean.tasks import Source
 from leanref.lean.verdict import Diagnostic
 
 

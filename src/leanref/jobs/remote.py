@@ -5,8 +5,8 @@ from typing import Any
 
 from leanref.client import Client
 from leanref.errors import Fault, InputError
+from leanref.files.tree import MemoryObjects, Tree
 from leanref.jobs.kind import Result
-from leanref.tree import MemoryObjects, Tree
 from leanref.wire import TREE_FIELDS, Job
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any, Protocol
 
 from leanref.errors import Cancelled
-from leanref.hashing import line, sha256
+from leanref.files.hashing import line, sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome
 
 

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
+from leanref.files.tree import Objects, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, R, Result
-from leanref.lean.named import Environments
-from leanref.tree import Objects, Tree
+from leanref.lean.project.named import Environments
 
 
 class SingleItemKind(Kind[R]):

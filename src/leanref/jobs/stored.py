@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 
 from leanref.errors import Fault, TooLarge
-from leanref.hashing import line
+from leanref.files.hashing import line
+from leanref.files.tree import Objects
 from leanref.jobs.bodies import body_of, kind_of
 from leanref.jobs.kind import Outcome, Request, Result
 from leanref.jobs.kinds import kind_named
-from leanref.lean.named import Environments
+from leanref.lean.project.named import Environments
 from leanref.store.objects import Staged
 from leanref.store.records import JobRecord, Lane, NewJob, NewResult
-from leanref.tree import Objects
 from leanref.wire import Options
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.jobs.kind import Result
 
 EXECUTION = "execution.json"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from leanref.hashing import line, sha256
+from leanref.files.hashing import line, sha256
 from leanref.judgment.links import links_to
 from leanref.judgment.note import Note
 from leanref.judgment.outcome import GOLD, Rule, Verifier

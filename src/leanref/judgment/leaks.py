@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from leanref.errors import Problem
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.judgment.links import fold, links_to
 from leanref.judgment.note import Note, read_note, strings
 from leanref.judgment.prompt import Prompt

@@ -7,8 +7,8 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from leanref.errors import InputError, Problem
-from leanref.hashing import lf
-from leanref.reading import Document, JsonPath, decode
+from leanref.files.hashing import lf
+from leanref.files.reading import Document, JsonPath, decode
 
 _HANDLER = YAMLHandler()
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

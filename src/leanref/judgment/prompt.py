@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from leanref.hashing import line, sha256
+from leanref.files.hashing import line, sha256
+from leanref.files.tree import Sha256
 from leanref.judgment.note import Note
-from leanref.tree import Sha256
 
 Family = Literal["agree", "outcome"]
 Tier = Literal["t1", "t2"]

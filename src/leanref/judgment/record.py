@@ -10,12 +10,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 from leanref.errors import InputError, Problem
-from leanref.fields import Problems
-from leanref.hashing import line, sha256
+from leanref.files.fields import Problems
+from leanref.files.hashing import line, sha256
+from leanref.files.reading import Document, read_json, read_rows
+from leanref.files.tree import is_safe_path, list_files, read_files
 from leanref.judgment.links import Links, fold, named_targets
 from leanref.judgment.note import Frontmatter, Note, read_note
-from leanref.reading import Document, read_json, read_rows
-from leanref.tree import is_safe_path, list_files, read_files
 
 ABOUT, SUPPORT, VAULT, SOURCES = "record.json", "support.jsonl", "vault/", "sources/"
 

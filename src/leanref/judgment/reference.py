@@ -5,14 +5,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from leanref.errors import InputError
-from leanref.fields import Problems
-from leanref.hashing import line, sha256
+from leanref.files.fields import Problems
+from leanref.files.hashing import line, sha256
+from leanref.files.reading import read_json
+from leanref.files.tree import Sha256
 from leanref.judgment import scorer
 from leanref.judgment.outcome import Rule
 from leanref.judgment.prompt import Family, Tier
 from leanref.judgment.record import About, Actor
-from leanref.reading import read_json
-from leanref.tree import Sha256
 
 REFERENCE = "reference.json"
 

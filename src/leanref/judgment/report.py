@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
-from leanref.hashing import line, sha256
+from leanref.files.hashing import line, sha256
 from leanref.judgment import interval, scorer
 from leanref.judgment.prompt import FAMILIES, TIERS, Family, Tier
 from leanref.judgment.reference import Gold, Reference

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from leanref.errors import InputError
-from leanref.hashing import line, sha256
+from leanref.files.hashing import line, sha256
 from leanref.judgment.cases import Case, Cases, Dropped
 from leanref.judgment.prompt import (
     FAMILIES,

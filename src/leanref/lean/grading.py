@@ -1,20 +1,16 @@
-"""Judging untrusted text: a submission against a target's holes, or a snippet by itself."""
+"""The task of judging an untrusted solution against a target's holes."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from leanref.lean.checks import (
-    Source,
-    axiom_list,
-    check_reference,
-    judge,
-    require_compiled,
-    require_no_sorry_warning,
-)
+from leanref.lean.engine import Engine, Text
 from leanref.lean.header import header_line, parse_header
+from leanref.lean.project.environments import MissingEnvironment
+from leanref.lean.project.lake import Unit
+from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reply
-from leanref.lean.session import Session
-from leanref.lean.verdict import Checked, Diagnostic, Stop
+from leanref.lean.tasks import CheckReference, Task, audited, declarations, require_compiled
+from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
 
 TARGET_FILE = "Target.lean"
 _TARGETS_KEPT = 64
@@ -25,86 +21,113 @@ _VARIABLES_HINT = (
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetFile:
     text: str
-    # Both texts are compiled as this module, so that their private names agree.
-    module: str
-    permitted: tuple[str, ...]
+    # Where it lies in the project, if it does.
+    path: str | None = None
+
+    def unit(self, workspace: Workspace) -> Unit:
+        return workspace.unit(self.path)
+
+
+@dataclass(frozen=True)
+class Grade(Task):
+    # For a core the target is its reference, whose checked statement is the one hole.
+    target: TargetFile | CheckReference
+    solution: str
+    permitted: tuple[str, ...] = ()
     allowed_imports: tuple[str, ...] = ()
-    # For a core: `text` is then its reference, whose checked statement is the one hole.
-    source: Source | None = None
+    # Where the solution lies in the project, if it does.
+    path: str | None = None
 
+    def unit(self, workspace: Workspace) -> Unit:
+        """Its own options, but the target's module, so that their private names agree."""
+        unit = self.target.unit(workspace)
+        return replace(unit, arguments=workspace.unit(self.path).arguments) if self.path else unit
 
-def _state_file(session: Session, target: Target) -> Reply:
-    # Whoever may send a submission may send a target too, so it is confined like one.
-    reply = session.elaborate("declare", target.text, target.module, untrusted=True, holes=True)
-    require_compiled(session, reply)
-    if not (reply.holes and reply.frames):
-        raise Stop(
-            "failed", "missing-target", "the target has no hole: no theorem or definition with a `sorry`"
+    def decide(self, lean: Engine) -> Verdict:
+        stated, unit = self._stated(lean), self.unit(lean.workspace)
+        modules = self._judges_imports(lean)
+        compiled = require_compiled(lean.elaborate(Text(self.solution, unit, False, self._data(lean))))
+        inputs = declarations(compiled), stated.frames[0]
+        audit = lean.judge(modules, unit, self.permitted, *inputs, holes=stated.holes)
+        drops_variables = isinstance(self.target, TargetFile) and any(
+            hole["hasVariables"] for hole in stated.holes
         )
-    return reply
+        return audited(compiled, audit, mismatch_hint=_VARIABLES_HINT * drops_variables, whole_file=False)
 
+    def _data(self, lean: Engine) -> tuple[str, ...]:
+        """The data files that the task names. What only a reference's proof reads is no solver's to see."""
+        text = self.target.text
+        if isinstance(self.target, CheckReference):
+            text = "\n".join(text.split("\n")[: self.target.source.target_line])
+        return lean.workspace.project.data_named_in(text, self.target.unit(lean.workspace).path)
 
-def _state(session: Session, target: Target) -> Reply:
-    """The target's declarations and holes, from processes that have seen nothing of any submission."""
-    known = session.workspace.targets.setdefault(session.lease.cancel, {})
-    if reply := known.get(target):
+    def _stated(self, lean: Engine) -> Reply:
+        """The target's declarations and holes, from processes that have seen nothing of any submission."""
+        known = lean.workspace.targets.setdefault(lean.slot.cancel, {})
+        if not (reply := known.get(self.target)):
+            setup, target = lean.for_setup(), self.target
+            reply = (
+                _state_core(setup, target) if isinstance(target, CheckReference) else self._state_file(setup)
+            )
+            if len(known) >= _TARGETS_KEPT:
+                known.clear()
+            known[target] = reply
+        assert isinstance(reply, Reply)
         return reply
-    aside = replace(session, checked=Checked(), limits=session.setup_limits)
+
+    def _state_file(self, lean: Engine) -> Reply:
+        # Whoever may send a submission may send a target too, so it is confined like one.
+        text = Text(self.target.text, self.target.unit(lean.workspace), False, self._data(lean))
+        try:
+            reply = require_compiled(lean.elaborate(text, holes=True))
+            if reply.holes and reply.frames:
+                return reply
+            causes = [Diagnostic(message="the target has no hole: no theorem or definition with a `sorry`")]
+        except Stop as stop:
+            causes = stop.verdict.errors
+        placed = (cause.model_copy(update={"file": cause.file or TARGET_FILE}) for cause in causes)
+        raise Stop(not_passed("error", "invalid-target", *placed))
+
+    def _judges_imports(self, lean: Engine) -> list[str]:
+        """The target's imports, so that a solution cannot drop one and redefine what it held; and any more
+        that the solution has and may have."""
+        modules = parse_header(self.target.text).modules
+        unit, more = self.unit(lean.workspace), list[str]()
+        for module in dict.fromkeys(parse_header(self.solution).modules):
+            if module in ("Init", *modules) or module in lean.for_setup().loaded_by(modules, unit):
+                continue
+            if self._reaches_reference(lean, module):
+                cause = "it reaches the module that holds the reference proof"
+            elif module in self.allowed_imports or self._comes_with_an_allowed_import(lean, module):
+                more.append(module)
+                continue
+            else:
+                cause = "the target does not load it, and the catalog does not allow it"
+            message = f"{module} may not be imported: {cause}"
+            place = Diagnostic(message=message, line=header_line(self.solution), column=0)
+            raise Stop(not_passed("failed", "compile-error", place))
+        return [*modules, *more]
+
+    def _reaches_reference(self, lean: Engine, module: str) -> bool:
+        return self.target.unit(lean.workspace) in lean.workspace.closure([module])
+
+    def _comes_with_an_allowed_import(self, lean: Engine, module: str) -> bool:
+        for allowed in (name for name in self.allowed_imports if not self._reaches_reference(lean, name)):
+            with suppress(Stop, MissingEnvironment):  # What cannot be imported brings nothing.
+                if module in lean.for_setup().loaded_by([allowed], self.unit(lean.workspace)):
+                    return True
+        return False
+
+
+def _state_core(lean: Engine, reference: CheckReference) -> Reply:
     try:
-        if target.source:
-            reply = check_reference(aside, target.text, target.source, target.permitted)
-        else:
-            reply = _state_file(aside, target)
+        verdict, reply = reference.state(lean)
+        if verdict.name == "passed":
+            return reply
     except Stop as stop:
-        if target.source:
-            # The details would show the reference proof to whoever sent the run.
-            message = f"the core's own reference does not pass ({stop.reason}); see `leanref check`"
-            raise Stop("error", "invalid-target", message) from None
-        causes = [
-            found for found in (*aside.checked.diagnostics, *stop.diagnostics) if found.severity == "error"
-        ]
-        placed = (found.model_copy(update={"file": found.file or TARGET_FILE}) for found in causes)
-        raise Stop("error", "invalid-target", *placed) from None
-    if len(known) >= _TARGETS_KEPT:
-        known.clear()
-    known[target] = reply
-    return reply
-
-
-def _require_allowed_imports(session: Session, target: Target, solution: str) -> None:
-    allowed = {"Init", *parse_header(target.text).modules, *target.allowed_imports}
-    for module in parse_header(solution).modules:
-        if module not in allowed:
-            cause = "it is not among the target's imports, nor allowed by the catalog"
-        elif target.source and target.source.module in session.workspace.project.closure([module]):
-            cause = "it reaches the module that holds the reference proof"
-        else:
-            continue
-        message = f"{module} may not be imported: {cause}"
-        raise Stop(
-            "failed", "compile-error", Diagnostic(message=message, line=header_line(solution), column=0)
-        )
-
-
-def grade(session: Session, target: Target, solution: str) -> None:
-    stated = _state(session, target)
-    _require_allowed_imports(session, target, solution)
-    reply = session.elaborate("declare", solution, target.module, untrusted=True)
-    require_compiled(session, reply)
-    # With the target's imports too: a solution must not drop one and redefine what it held.
-    modules = list(dict.fromkeys([*parse_header(target.text).modules, *parse_header(solution).modules]))
-    request = {"permitted": axiom_list(target.permitted), "holes": stated.holes}
-    takes_variables = not target.source and any(hole["hasVariables"] for hole in stated.holes)
-    hint = _VARIABLES_HINT if takes_variables else ""
-    judge(session, modules, target.module, reply, request, stated.frames[0], mismatch_hint=hint)
-
-
-def check_snippet(session: Session, text: str, module: str, permitted: Sequence[str]) -> None:
-    """With no target, passing means only that it compiles and that whatever it declares is sound."""
-    reply = session.elaborate("declare", text, module, untrusted=True, sorries=True)
-    require_compiled(session, reply)
-    request = {"permitted": axiom_list(permitted), "trusted": False}
-    judge(session, parse_header(text).modules, module, reply, request)
-    require_no_sorry_warning(reply)
+        verdict = stop.verdict
+    # The details would show the reference proof to whoever sent the run.
+    message = f"the core's own reference does not pass ({verdict.reason}); see `leanref check`"
+    raise Stop(not_passed("error", "invalid-target", message))

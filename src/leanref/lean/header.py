@@ -103,6 +103,12 @@ def parse_header(text: str) -> Header:
     return split_header(text)[0]
 
 
+def has_commands(text: str) -> bool:
+    """Whether anything but comments follows the header."""
+    word, position = _word(text, split_header(text)[1])
+    return bool(word) or position < len(text)
+
+
 def header_line(text: str) -> int:
     """The line on which the header starts, which is where Lean reports a failed import."""
     return text.count("\n", 0, _word(text, 0)[1]) + 1

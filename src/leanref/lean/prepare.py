@@ -13,30 +13,31 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leanref.errors import Fault, InputError, Problem
-from leanref.hashing import pretty, sha256
-from leanref.lean import mathlib_cache
+from leanref.files.hashing import pretty, sha256
+from leanref.files.tree import list_files
 from leanref.lean.checker import Checker
-from leanref.lean.dependencies import environment_name, read_manifest
-from leanref.lean.environments import (
+from leanref.lean.header import MATHLIB
+from leanref.lean.project import mathlib_cache
+from leanref.lean.project.dependencies import environment_name, package_root, read_manifest
+from leanref.lean.project.environments import (
     Environment,
     Record,
     environments_folder,
     load_environment,
     publish_environment,
 )
-from leanref.lean.header import MATHLIB
-from leanref.lean.installs import require_toolchain
-from leanref.lean.named import Named, pins_of, save_name
-from leanref.lean.package_modules import LIBRARY, PackageModules
-from leanref.lean.packages import as_dependency, copy_folder, copy_packages, package_root, validate_packages
-from leanref.lean.project import LAKEFILES, MANIFEST, TOOLCHAIN, Project
-from leanref.lean.rebuilds import LONG_BUILD, choose_toolchain, explain_rebuild
-from leanref.lean.removal import remove_unused
-from leanref.lean.snapshot import DiskFiles, hash_sources, project_files
+from leanref.lean.project.files import LAKEFILES, MANIFEST, TOOLCHAIN, Project
+from leanref.lean.project.installs import require_toolchain
+from leanref.lean.project.lake import path_manifest
+from leanref.lean.project.named import Named, pins_of, save_name
+from leanref.lean.project.package_modules import LIBRARY, PackageModules
+from leanref.lean.project.packages import as_dependency, copy_folder, copy_packages, validate_packages
+from leanref.lean.project.rebuilds import LONG_BUILD, choose_toolchain, explain_rebuild
+from leanref.lean.project.removal import remove_unused
+from leanref.lean.project.snapshot import DiskFiles, hash_sources, project_files
 from leanref.limits import MIB
-from leanref.sandbox.base import WORK, Command
+from leanref.sandbox.base import WORK, Command, Spec
 from leanref.sandbox.programs import locked, notice, open_to_all
-from leanref.tree import list_files
 
 # Mathlib's cache unpacks into this place and no other.
 _PACKAGES = ".lake/packages"
@@ -46,6 +47,10 @@ _REQUIRE = re.compile(r"^\s*(?:\[\[)?require\b", re.MULTILINE)
 _PROGRESS = re.compile(rb"\[(?:attempted )?(\d+)/(\d+)")
 _STALE = re.compile(r"^- (\S+)$", re.MULTILINE)
 _NOT_UP_TO_DATE = 3
+# A lakefile that may need a C compiler. Docker needs a second image for that, so others go without.
+_NATIVE = re.compile(
+    rb"precompileModules\s*:?=\s*(?!false)\S|\b(?:extern_lib|plugins|dynlibs|moreLinkObjs)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -143,17 +148,14 @@ class _Preparation:
             raise InputError(Problem(f"no dependency has a module {module}") for module in unknown)
 
     def _write_root_package(self) -> None:
-        """The user's lakefile, with every package overridden by a folder, so that Lake needs no git."""
-        for name in (*LAKEFILES, MANIFEST, TOOLCHAIN):
-            if name in self.project.files:
-                (self.work / name).write_text(self.project.text(name), encoding="utf-8")
-        entries = [
-            {"type": "path", "name": package.name, "dir": f"{_PACKAGES}/{folder}", "inherited": False}
-            | ({"configFile": package.config_file} if package.config_file else {})
-            for package, folder in zip(self.manifest.packages, self.roots, strict=True)
-        ]
-        overrides = {"schemaVersion": "1.1.0", "packages": entries}
-        (self.work / ".lake" / "package-overrides.json").write_bytes(pretty(overrides))
+        for name in self.project.configuration_files:
+            (self.work / name).parent.mkdir(parents=True, exist_ok=True)
+            is_text = name == self.project.lakefile
+            (self.work / name).write_bytes(
+                self.project.text(name).encode() if is_text else self.project.files[name]
+            )
+        (self.work / TOOLCHAIN).write_text(self.project.toolchain)
+        (self.work / MANIFEST).write_bytes(path_manifest(self.project, _PACKAGES))
 
     def _show_progress(self, output: bytes) -> None:
         for done, total in _PROGRESS.findall(output)[-1:]:
@@ -165,11 +167,13 @@ class _Preparation:
         limits = self.checker.limits(
             timeout=_DAY, memory_mb=memory_mb, cpus=cpus, processes=min(65_536, 1024 * cpus)
         )
-        spec = self.checker.spec(self.toolchain, limits)
+        lakefiles = (self.packages / root / name for root in self.roots for name in LAKEFILES)
+        native = any(_NATIVE.search(file.read_bytes()) for file in lakefiles if file.is_file())
+        spec = Spec(self.toolchain.root_with_compiler if native else self.toolchain.root, (), limits)
         if network:
             spec = mathlib_cache.with_curl(spec, self.settings)
         command = Command(tuple(arguments), self.work, network, self._show_progress)
-        return self.checker.backend(self.toolchain).run(spec, command, threading.Event())
+        return self.checker.run_command(self.toolchain, spec, command, threading.Event())
 
     def _lake_build(self, targets: Sequence[str], *flags: str) -> tuple[int, str]:
         return self._run(

@@ -1,18 +1,28 @@
-"""What an item's process answered, and what that means for its verdict."""
+"""What an item's process answered, or else whose fault it is that it did not."""
 
 import os
+import re
 import signal
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from leanref.lean.verdict import Diagnostic, Sorry, Stop
+from leanref.lean.verdict import Diagnostic, Sorry, Stop, not_passed, over_limit
 from leanref.limits import KIB, Limits
+from leanref.sandbox.base import Lost
 from leanref.sandbox.driver import Ended
 
 # The gravest first.
 Reason = Literal["kernel", "missing-target", "statement-mismatch", "sorry", "axiom"]
+# How Lean says that a built module cannot be loaded, which no text can be blamed for.
+DAMAGED = re.compile(r"failed to (?:read|open) file '.*\.(?:olean|ir)|missing (?:IR )?data file for module")
+# An item is kept from sending these (see confine.c), so they came from outside.
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
+
+
+class Crashed(Exception):
+    """A process ended without an answer, and it is not yet known whether its input was the cause."""
 
 
 class Finding(BaseModel):
@@ -22,10 +32,13 @@ class Finding(BaseModel):
 
 
 class Reply(BaseModel):
+    nonce: str = ""
     diagnostics: list[Diagnostic] = []
     sorries: list[Sorry] = []
-    commands: int = 0
     warns_of_sorry: bool = False
+    # Whether an example may have gone unseen.
+    blind: bool = False
+    # Why the rest of the text was not read, and from which line.
     unfinished: tuple[str, int] | None = None
     # The line and column of each declaration that is written in the text.
     places: list[tuple[str, tuple[int, int]]] = []
@@ -34,8 +47,9 @@ class Reply(BaseModel):
     # None unless the process audited something.
     axioms: list[str] | None = None
     constants: list[dict[str, Any] | None] = []
-    output: str = ""
+    modules: list[str] = []
     fault: str | None = None
+    # What the text declared, as plain data; or nothing, if that cannot be written.
     frames: Sequence[bytes] = Field((), exclude=True)
 
     @property
@@ -43,48 +57,45 @@ class Reply(BaseModel):
         return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
 
 
-def _limit(name: str, limits: Limits) -> Stop:
-    messages = {
-        "timeout": f"timed out after {limits.timeout:g} seconds",
-        "memory": f"needed more than {limits.memory_mb} MiB of memory",
-        "output": f"produced more than {limits.output_kb} KiB of output",
-    }
-    return Stop("limit", name, messages[name])
-
-
-def _crash(ended: Ended) -> Stop:
+def read_reply(ended: Ended, limits: Limits) -> Reply:
+    """An item's own code could have written the answer, so nothing about it is taken for granted."""
     code = os.waitstatus_to_exitcode(ended.status)
+    # The interpreter's account of a stack overflow is megabytes long, but is not the item's own output.
+    if ended.limit == "output" and "deep recursion" in ended.output[:500]:
+        raise Crashed("Lean's stack overflowed in deep recursion")
+    if ended.limit:
+        raise Stop(over_limit(ended.limit, limits))
+    if -code in _FROM_OUTSIDE:
+        raise Lost(f"the item's process was ended from outside, by signal {-code}")
+    if code and "out of memory" in ended.output:
+        raise Stop(over_limit("memory", limits))
     how = (
         f"was ended by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
     )
-    message = f"Lean {how} before the check was finished\n{ended.output[:2000]}".strip()
-    return Stop("failed", "crash" if code else "incomplete", message)
-
-
-def read_reply(ended: Ended, limits: Limits) -> Reply:
-    # The interpreter's account of a stack overflow is megabytes long, but is not the item's own output.
-    if ended.limit == "output" and "deep recursion" in ended.output[:500]:
-        raise Stop("failed", "crash", "Lean's stack overflowed in deep recursion")
-    if ended.limit:
-        raise _limit(ended.limit, limits)
-    if ended.reply is None:
-        raise _limit("memory", limits) if ended.status and "out of memory" in ended.output else _crash(ended)
+    ending = f"Lean {how} before the check was finished\n{ended.output[:2000]}".strip()
+    if code:
+        raise Crashed(ending)
+    if not ended.frames:
+        raise Stop(not_passed("failed", "incomplete", ending))
     try:
-        reply = Reply.model_validate({**ended.reply, "frames": ended.frames})
+        reply = Reply.model_validate_json(ended.frames[0])  # It refuses a lone surrogate too.
     except ValidationError:
-        raise Stop("failed", "crash", "Lean's answer was not the driver's") from None
-    if reply.fault is not None:
-        raise Stop("failed", "crash", f"the check could not be finished: {reply.fault[:2000]}")
-    texts = [
-        *(diagnostic.message for diagnostic in reply.diagnostics),
-        *(sorry.goal for sorry in reply.sorries),
-    ]
-    if sum(len(text.encode()) + 1 for text in texts) > limits.output_kb * KIB:
-        raise _limit("output", limits)
+        reply = Reply()
+    if reply.nonce != ended.nonce:
+        raise Stop(not_passed("failed", "incomplete", f"{ending}\nIts answer was not the driver's."))
+    reply.frames = ended.frames[1:]
+    return reply
+
+
+def with_output(reply: Reply, output: str, limits: Limits) -> Reply:
+    """Adds what the process printed, and holds its messages to the limit on output."""
+    texts = [*(found.message for found in reply.diagnostics), *(sorry.goal for sorry in reply.sorries)]
+    if max(len(output.encode()), sum(len(text.encode()) + 1 for text in texts)) > limits.output_kb * KIB:
+        raise Stop(over_limit("output", limits))
     for diagnostic in reply.diagnostics:
         diagnostic.file = None
     for sorry in reply.sorries:
         sorry.goal = sorry.goal.strip()
-    if ended.output.strip():
-        reply.diagnostics.append(Diagnostic(severity="info", message=ended.output))
+    if output.strip():
+        reply.diagnostics.append(Diagnostic(severity="info", message=output))
     return reply

@@ -1,11 +1,12 @@
 """What checking one text came to."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
-Verdict = Literal["passed", "failed", "limit", "error"]
+from leanref.limits import Limits
+
+VerdictName = Literal["passed", "failed", "limit", "error"]
 
 
 class Span(BaseModel):
@@ -28,25 +29,39 @@ class Sorry(Span):
     goal: str
 
 
-@dataclass
-class Checked:
-    verdict: Verdict = "passed"
-    reason: str | None = None
-    axioms: list[str] = field(default_factory=list)
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    sorries: list[Sorry] = field(default_factory=list)
-    # What the verdict holds under. It is the same on every machine, and enters the result's hash.
-    conditions: dict[str, Any] = field(default_factory=dict)
-    # How it was reached.
-    execution: dict[str, Any] = field(default_factory=dict)
-    retry: bool = False
+class Verdict(BaseModel):
+    """`failed` and `limit` are the text's doing, and `error` is not. Only `tasks.audited` gives `passed`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: VerdictName
+    reason: str | None
+    axioms: list[str] = []
+    diagnostics: list[Diagnostic] = []
+    sorries: list[Sorry] = []
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
+
+
+def not_passed(name: Literal["failed", "limit", "error"], reason: str, *causes: Diagnostic | str) -> Verdict:
+    diagnostics = [Diagnostic(message=cause) if isinstance(cause, str) else cause for cause in causes]
+    return Verdict(name=name, reason=reason, diagnostics=diagnostics)
+
+
+def over_limit(name: str, limits: Limits) -> Verdict:
+    messages = {
+        "timeout": f"timed out after {limits.timeout:g} seconds",
+        "memory": f"needed more than {limits.memory_mb} MiB of memory",
+        "output": f"produced more than {limits.output_kb} KiB of output",
+    }
+    return not_passed("limit", name, messages[name])
 
 
 class Stop(Exception):
-    """Ends a check that has not passed."""
+    """Ends a task before its audit, with a verdict other than `passed`."""
 
-    def __init__(self, verdict: Verdict, reason: str, *diagnostics: Diagnostic | str) -> None:
-        self.verdict, self.reason = verdict, reason
-        self.diagnostics = [
-            Diagnostic(message=item) if isinstance(item, str) else item for item in diagnostics
-        ]
+    def __init__(self, verdict: Verdict) -> None:
+        assert verdict.name != "passed"
+        self.verdict = verdict

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 
 from leanref.errors import Problem
-from leanref.hashing import sha256
-from leanref.sealing import MANIFEST, seal, seal_problems, sealed_hashes
-from leanref.tree import is_safe_path
+from leanref.files.hashing import sha256
+from leanref.files.sealing import MANIFEST, seal, seal_problems, sealed_hashes
+from leanref.files.tree import is_safe_path
 
 INDEX = "attachments.json"
 FOLDER = "attachments/"

@@ -6,16 +6,16 @@ from typing import Any
 from leanref.catalog import admission
 from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem, TooLarge
-from leanref.fields import Problems
-from leanref.hashing import pretty, sha256
+from leanref.files.fields import Problems
+from leanref.files.hashing import pretty, sha256
+from leanref.files.reading import read_json
+from leanref.files.sealing import MANIFEST
 from leanref.limits import MIB
 from leanref.prose import packet as packets
 from leanref.prose.attachments import attachment_files
 from leanref.prose.frozen import load_frozen
 from leanref.prose.worksheet import blank_worksheet
-from leanref.reading import read_json
 from leanref.runs.run import read_run
-from leanref.sealing import MANIFEST
 from leanref.settings import load_settings
 
 PLAN_FILE = "plan.json"

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from leanref.errors import InputError, Problem
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
+from leanref.files.reading import read_json
+from leanref.files.sealing import MANIFEST, seal_problems
+from leanref.files.tree import list_files, read_files
 from leanref.prose import attachments
 from leanref.prose import packet as packets
-from leanref.reading import read_json
 from leanref.runs.run import read_run
-from leanref.sealing import MANIFEST, seal_problems
-from leanref.tree import list_files, read_files
 
 _NAMES = (MANIFEST, packets.PACKET, packets.METADATA, packets.PROMPTS, packets.RESPONSES, packets.PLAN)
 

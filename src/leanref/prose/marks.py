@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel
 
 from leanref.errors import Problem
-from leanref.fields import Nonblank
-from leanref.reading import Document, JsonPath, parse_timestamp
+from leanref.files.fields import Nonblank
+from leanref.files.reading import Document, JsonPath, parse_timestamp
 from leanref.runs.metadata import PLACEHOLDER
 
 

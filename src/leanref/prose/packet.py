@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from leanref.catalog.prompts import prose_prompt_row
-from leanref.hashing import jsonl, pretty, sha256
+from leanref.files.hashing import jsonl, pretty, sha256
+from leanref.files.sealing import seal
 from leanref.runs.metadata import ProseRun
 from leanref.runs.run import Response, Rules
-from leanref.sealing import seal
 
 TRACK = "natural-language"
 PACKET = "rubric-packet.json"

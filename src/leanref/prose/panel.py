@@ -7,12 +7,12 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from leanref.errors import InputError, Problem
-from leanref.fields import Problems, Timestamp, identity
-from leanref.hashing import pretty, sha256
+from leanref.files.fields import Problems, Timestamp, identity
+from leanref.files.hashing import pretty, sha256
+from leanref.files.reading import read_json
 from leanref.prose.frozen import FrozenRun
 from leanref.prose.marks import Human, Mark, Person, altered, at, too_early, wrong_keys
 from leanref.prose.worksheet import criteria_of, read_worksheet
-from leanref.reading import read_json
 
 FIRST, SECOND, RESOLUTION = "adjudication", "second_adjudication", "resolution"
 

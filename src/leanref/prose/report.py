@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from leanref.hashing import pretty, sha256
+from leanref.files.hashing import pretty, sha256
 from leanref.prose import frozen, marks, worksheet
 from leanref.prose import panel as panels
 from leanref.prose.packet import TRACK

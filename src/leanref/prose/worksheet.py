@@ -6,11 +6,11 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from leanref.errors import Problem
-from leanref.fields import Problems, Timestamp
-from leanref.hashing import sha256
+from leanref.files.fields import Problems, Timestamp
+from leanref.files.hashing import sha256
+from leanref.files.reading import Document, read_json
 from leanref.prose.frozen import FrozenRun
 from leanref.prose.marks import Human, Mark, Person, altered, at, too_early, wrong_keys
-from leanref.reading import Document, read_json
 
 ATTESTED = "independent_initial_grade_attested"
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from leanref.errors import Problem
-from leanref.fields import Nonblank, Timestamp
-from leanref.reading import Document
+from leanref.files.fields import Nonblank, Timestamp
+from leanref.files.reading import Document
 
 PLACEHOLDER = "REPLACE_WITH"
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 from leanref.catalog.splits import is_public
 from leanref.errors import Problem
-from leanref.fields import Problems
-from leanref.reading import Document, read_json, read_rows
+from leanref.files.fields import Problems
+from leanref.files.reading import Document, read_json, read_rows
 from leanref.runs.metadata import PLACEHOLDER, RunMetadata, placeholders
 
 # What problems call the two files: the fields of a request. The CLI puts the user's paths in their place.

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from leanref.hashing import sha256_lf
+from leanref.files.hashing import sha256_lf
 
 # A row has `family`, `level`, `nonempty`, `points` and `max_points`.
 Rows = Sequence[Mapping[str, Any]]

@@ -11,7 +11,9 @@ from pathlib import Path
 from leanref.errors import Cancelled, Fault
 from leanref.limits import MIB, Limits
 
-DRIVER = "/opt/driver/driver"
+# A sandbox's first process: the fork driver, or the runner under the same name.
+DRIVER_FOLDER = "/opt/driver"
+DRIVER = f"{DRIVER_FOLDER}/driver"
 # Below the top of its volume, since Docker leaves that to root whatever an archive says.
 WORK = "/job/work"
 # How soon a blocked read or write notices a cancellation.
@@ -66,6 +68,14 @@ class Command:
     # Only for the operator's command that downloads dependencies.
     network: bool = False
     on_output: Callable[[bytes], None] = lambda part: None
+    # A folder below `WORK`.
+    start_in: str = ""
+    # Whether what it left is wanted even if it fails.
+    keep_failure: bool = False
+
+    @property
+    def directory(self) -> str:
+        return f"{WORK}/{self.start_in}".rstrip("/")
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,7 @@ class Bubblewrap(Backend):
             arguments += ["--ro-bind", str(source), path]
         if command:
             arguments += ["--bind", str(command.folder), WORK]
-        arguments += ["--remount-ro", "/", "--chdir", WORK if command else "/tmp", DRIVER]
+        arguments += ["--remount-ro", "/", "--chdir", command.directory if command else "/tmp", DRIVER]
         return _Wrapped([*arguments, *(command.arguments if command else ())], environment)
 
     def start(self, spec: Spec) -> Process:

@@ -195,7 +195,7 @@ class Docker(Backend):
                 stdin_open=True,
                 volumes=[_JOB] if command else None,
                 # Not scratch: the engine would make that folder first, and give the tmpfs its mode.
-                working_dir=WORK if command else "/",
+                working_dir=command.directory if command else "/",
                 labels={OWNER_LABEL: self.owner},
                 host_config=config,
             )
@@ -218,7 +218,7 @@ class Docker(Backend):
                 container = _Container(self._api, identifier)
                 output = container.read_to_end(Deadline.after(spec.limits.timeout, cancel), command.on_output)
                 code: int = self._api.wait(identifier)["StatusCode"]
-                if code == 0:
+                if code == 0 or command.keep_failure:
                     self._copy_back(identifier, command.folder)
                 container.end()
                 return code, output + container.complaint()

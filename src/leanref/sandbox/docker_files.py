@@ -11,7 +11,7 @@ import docker
 from docker.errors import APIError, NotFound
 
 from leanref.errors import Fault
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.resources import DOCKERFILE
 from leanref.sandbox import archives
 from leanref.sandbox.base import Root, Volume
@@ -24,8 +24,8 @@ def image_tag(root: Root, settings: Settings) -> str:
 
 
 def _is_needed(path: Path) -> bool:
-    # Static libraries and the editor's indexes: a sixth of the toolchain, and no check reads them.
-    return path.suffix not in (".a", ".ilean")
+    # Lean's static libraries and the editor's indexes: a sixth of the toolchain, and no check reads them.
+    return path.suffix != ".ilean" and not (path.suffix == ".a" and path.parent.name == "lean")
 
 
 def ensure_image(api: docker.APIClient, root: Root, settings: Settings) -> str:

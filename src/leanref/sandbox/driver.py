@@ -4,9 +4,8 @@ import json
 import secrets
 import struct
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from leanref.limits import KIB, MIB, Limits
@@ -29,7 +28,7 @@ class Imports:
     key: str
     request: Mapping[str, Any] = field(compare=False)
     # The built files of the project's own modules, by the names that `request` gives them.
-    files: Mapping[str, Path] = field(compare=False)
+    files: Mapping[str, Callable[[], bytes]] = field(compare=False)
 
 
 class ImportFailed(Exception):
@@ -50,29 +49,25 @@ class Ended:
     seconds: float
     peak_memory_mb: int
     output: str
-    # None unless the driver's own code finished and answered.
-    reply: Mapping[str, Any] | None = None
+    # Its answer: fields as JSON, which should repeat the nonce, and then any data.
     frames: Sequence[bytes] = ()
+    nonce: str = ""
 
 
 def _frames(*parts: bytes) -> bytes:
     return b"".join(piece for part in parts for piece in (_LENGTH.pack(len(part)), part))
 
 
-def parse_reply(data: bytes, nonce: str) -> tuple[dict[str, Any] | None, list[bytes]]:
-    """An item's own code could have written these bytes, so nothing about them is taken for granted."""
+def split_frames(data: bytes) -> list[bytes]:
+    """An item's own code could have written these bytes. Anything malformed counts as no answer."""
     frames, position = list[bytes](), 0
     while position < len(data):
         start = position + _LENGTH.size
         position = start + int.from_bytes(data[position:start], "little")
         if position > len(data) or len(frames) > 16:
-            return None, []
+            return []
         frames.append(data[start:position])
-    try:
-        reply = json.loads(frames[0][:_MAX_FIELDS])
-    except (IndexError, ValueError, RecursionError):
-        return None, []
-    return (reply, frames[1:]) if isinstance(reply, dict) and reply.get("nonce") == nonce else (None, [])
+    return frames if frames and len(frames[0]) <= _MAX_FIELDS else []
 
 
 class Sandbox:
@@ -153,7 +148,7 @@ class Sandbox:
         new = sorted(imports.files.keys() - self._files)
         self._send(deadline, {**imports.request, "kept": sorted(imports.files), "new": new})
         for name in new:
-            self._send(deadline, imports.files[name].read_bytes())
+            self._send(deadline, imports.files[name]())
         self._files = set(imports.files)
         self._await_ready(deadline)
 
@@ -185,6 +180,6 @@ class Sandbox:
         if (size := self._size(deadline)) > _MAX_REPLY:
             self.clean = False
             return Ended("output", event["status"], seconds, peak, "")
-        reply, data = parse_reply(self._take(size, deadline), nonce)
+        answer = split_frames(self._take(size, deadline))
         output = self._frame(deadline).decode(errors="replace")
-        return Ended(event["limit"] or None, event["status"], seconds, peak, output, reply, data)
+        return Ended(event["limit"] or None, event["status"], seconds, peak, output, answer, nonce)

@@ -13,8 +13,6 @@ from leanref.sandbox.driver import Ended, ImportFailed, Imports, Sandbox
 
 # A header that has served this many items is likely to serve more, so is worth keeping.
 _POPULAR = 4
-# Warming costs a few seconds, and saves a part of one for each item.
-_WARM_AFTER = 10
 _SANDBOXES_PER_SLOT = 4
 
 
@@ -27,7 +25,7 @@ class Pool:
         self.backend = backend
         self._slots = slots
         # The first `slots` of these run. A semaphore would let a newcomer pass an item that has been waiting.
-        self._line: list[Lease] = []
+        self._line: list[Slot] = []
         self._line_moved = threading.Condition()
         self._memory_mb = memory_mb or _half_of_memory_mb()
         self._lock = threading.Lock()
@@ -39,21 +37,21 @@ class Pool:
         self._closed = False
 
     @contextmanager
-    def lease(self, spec: Spec, cancel: threading.Event) -> Iterator["Lease"]:
+    def slot(self, spec: Spec, cancel: threading.Event) -> Iterator["Slot"]:
         """One of the slots, for the length of one item."""
-        lease = Lease(self, spec, cancel)
+        slot = Slot(self, spec, cancel)
         try:
             with self._line_moved:
-                self._line.append(lease)
-                while not self._line_moved.wait_for(lambda: lease in self._line[: self._slots], 0.1):
-                    lease.check_cancel()
-            yield lease
+                self._line.append(slot)
+                while not self._line_moved.wait_for(lambda: slot in self._line[: self._slots], 0.1):
+                    slot.check_cancel()
+            yield slot
         finally:
             try:
-                lease.release()
+                slot.release()
             finally:
                 with self._line_moved:
-                    self._line.remove(lease)
+                    self._line.remove(slot)
                     self._line_moved.notify_all()
 
     def _choose(self, spec: Spec, imports: Imports, unused: bool) -> Sandbox | None:
@@ -111,7 +109,7 @@ class Pool:
         self.drop_idle()
 
 
-class Lease:
+class Slot:
     """Runs one item's processes, one after another, keeping a sandbox while they share a header."""
 
     def __init__(self, pool: Pool, spec: Spec, cancel: threading.Event) -> None:
@@ -122,6 +120,12 @@ class Lease:
     def check_cancel(self) -> None:
         if self.cancel.is_set():
             raise Cancelled
+
+    def discard(self) -> None:
+        """Ends its sandbox rather than keeping it warm."""
+        if self._sandbox:
+            self._sandbox.clean = False
+            self.release()
 
     def release(self) -> None:
         if self._sandbox:
@@ -137,7 +141,7 @@ class Lease:
         limits: Limits,
         *,
         untrusted: bool = False,
-        warm_ups: Sequence[str] = (),
+        warm_ups: Mapping[str, int] | None = None,
     ) -> Ended:
         if self._sandbox and (self._sandbox.imports != imports or not self._sandbox.clean):
             self.release()
@@ -151,8 +155,8 @@ class Lease:
         try:
             if sandbox.imports != imports:
                 sandbox.load(imports, self.cancel)
-            for text in warm_ups if sandbox.uses >= _WARM_AFTER else ():
-                if text not in sandbox.warmed:
+            for text, due in (warm_ups or {}).items():
+                if sandbox.uses >= due and text not in sandbox.warmed:
                     sandbox.warm(text, self.cancel)
             ended = sandbox.run(request, frames, limits, self.cancel)
         except ImportFailed:
@@ -161,6 +165,5 @@ class Lease:
             sandbox.clean = False
             raise
         if alone:
-            sandbox.clean = False
-            self.release()
+            self.discard()
         return ended

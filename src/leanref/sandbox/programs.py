@@ -38,11 +38,13 @@ def is_complete(folder: Path) -> bool:
     return (folder / ".complete").exists()
 
 
-def make_once(folder: Path, fill: Callable[[], None]) -> Path:
+def make_once(
+    folder: Path, fill: Callable[[], None], is_whole: Callable[[Path], bool] = lambda _: True
+) -> Path:
     """Fills a folder in place. Until the mark is written, whatever is there counts as nothing."""
-    if not is_complete(folder):
+    if not (is_complete(folder) and is_whole(folder)):
         with locked(folder):
-            if not is_complete(folder):
+            if not (is_complete(folder) and is_whole(folder)):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 fill()

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.store.database import Database, StoreError
 from leanref.store.schema import verdicts
 

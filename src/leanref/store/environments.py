@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from leanref.lean.named import Named
+from leanref.lean.project.named import Named
 from leanref.store.database import Database
 from leanref.store.schema import environments
 

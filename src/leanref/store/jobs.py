@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from leanref.errors import Conflict, Fault
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.store.database import Database, slices
 from leanref.store.objects import NoSuchObject, ObjectStore, hash_list, sizes
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, NewJob, NewResult, State, new_id

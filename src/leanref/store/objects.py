@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 import sqlalchemy as sa
 
 from leanref.errors import Fault, InputError
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
+from leanref.files.tree import Objects
 from leanref.store.database import Database, slices
 from leanref.store.schema import catalogs, objects, uploads
-from leanref.tree import Objects
 
 _GET = sa.select(objects.c.data).where(objects.c.sha256 == sa.bindparam("digest"))
 _SIZES = sa.select(objects.c.sha256, objects.c.size).where(

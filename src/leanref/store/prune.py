@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.store import Store
 from leanref.store.database import slices
 from leanref.store.objects import Damaged

@@ -8,7 +8,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from leanref.errors import InputError
-from leanref.hashing import sha256
+from leanref.files.hashing import sha256
 from leanref.store.database import Database
 from leanref.store.schema import tokens
 

@@ -10,14 +10,14 @@ from leanref.catalog.schema import EXPORT_ROWS
 from leanref.errors import InputError, Problem
 from leanref.export.harbor import ADAPTER_MANIFEST
 from leanref.export.receipt import RECEIPT, currency_problems
+from leanref.files.hashing import sha256
+from leanref.files.reading import read_json
+from leanref.files.sealing import MANIFEST, seal_problems, sealed_hashes
+from leanref.files.tree import MemoryObjects, Tree, list_files, read_files
 from leanref.graph.report import REPORT as GRAPH_REPORT
 from leanref.graph.rows import REFERENCES, read_references
-from leanref.hashing import sha256
 from leanref.prose.frozen import load_frozen
 from leanref.prose.packet import PACKET
-from leanref.reading import read_json
-from leanref.sealing import MANIFEST, seal_problems, sealed_hashes
-from leanref.tree import MemoryObjects, Tree, list_files, read_files
 from leanref.verify.scores import graph_score_problems, prose_score_problems
 from leanref.verify.subject import Subject
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from leanref.errors import Problem
+from leanref.files.hashing import jsonl
 from leanref.graph import rules
 from leanref.graph.rows import read_references
-from leanref.hashing import jsonl
 from leanref.runs.scores import breakdown, totals
 from leanref.verify.subject import Subject
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from leanref.catalog.model import Catalog
 from leanref.errors import Problem
-from leanref.reading import read_json
+from leanref.files.reading import read_json
 
 
 @dataclass

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Depends, Response
 from fastapi.responses import JSONResponse
 
 from leanref.errors import InputError
-from leanref.hashing import pretty
+from leanref.files.hashing import pretty
+from leanref.files.tree import Tree
 from leanref.jobs.kinds.prose_score import ProseScoreRequest
 from leanref.jobs.stored import load_result
 from leanref.prose.frozen import FrozenRun, load_frozen
@@ -15,7 +16,6 @@ from leanref.store import Store
 from leanref.store.jobs import JobFilter
 from leanref.store.records import JobRecord, State
 from leanref.store.tokens import Scope
-from leanref.tree import Tree
 from leanref.wire import Options
 from leanref_service.dashboard.grading import MAX_REASON, Grading, Role, Standing, Task
 from leanref_service.dashboard.rendering import download, see

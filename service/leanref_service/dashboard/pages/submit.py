@@ -8,11 +8,11 @@ from fastapi import APIRouter, Response
 from starlette.datastructures import FormData, UploadFile
 
 from leanref.errors import InputError, LeanrefError, Problem
-from leanref.hashing import line
+from leanref.files.hashing import line
+from leanref.files.reading import decode_lean, read_json
+from leanref.files.tree import Tree
 from leanref.jobs.bodies import read_body
-from leanref.reading import decode_lean, read_json
 from leanref.store.tokens import Scope
-from leanref.tree import Tree
 from leanref_service.catalogs import add_catalog
 from leanref_service.dashboard.rendering import see
 from leanref_service.dashboard.visit import Form, Visit, Visitor, texts

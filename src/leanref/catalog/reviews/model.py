@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from leanref.fields import identity
-from leanref.hashing import line, sha256
+from leanref.files.fields import identity
+from leanref.files.hashing import line, sha256
 
 FOLDER = "reviews"
 

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict
 
 from leanref.catalog.reviews.model import FOLDER, Review, ReviewerKind, Subject, Verdict
 from leanref.errors import InputError, Problem
-from leanref.fields import Nonblank, Problems, Timestamp
-from leanref.hashing import pretty, sha256
-from leanref.reading import read_json
-from leanref.tree import Tree
+from leanref.files.fields import Nonblank, Problems, Timestamp
+from leanref.files.hashing import pretty, sha256
+from leanref.files.reading import read_json
+from leanref.files.tree import Tree
 
 
 class Record(BaseModel):

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from leanref.catalog.reviews.model import FOLDER, Review, Verdict, field_digests
 from leanref.errors import Problem
-from leanref.fields import Nonblank, Problems, identity
-from leanref.hashing import sha256_lf
-from leanref.reading import read_json
-from leanref.tree import Tree
+from leanref.files.fields import Nonblank, Problems, identity
+from leanref.files.hashing import sha256_lf
+from leanref.files.reading import read_json
+from leanref.files.tree import Tree
 
 _REPORT, _REPAIR_REPORT = "source-review.json", "repair-review.json"
 _ROUND = r"(?:round|formal|prose|graph)-[^/]+"

@@ -63,12 +63,12 @@ def batch(
     import json
     import secrets
 
+    from leanref.files.tree import MemoryObjects
+    from leanref.files.writing import write_file
     from leanref.jobs.batch import as_csv, result_row, submit_lines
     from leanref.jobs.batch_file import read_batch
     from leanref.jobs.remote import upload_inputs
     from leanref.settings import load_settings
-    from leanref.tree import MemoryObjects
-    from leanref.writing import write_file
 
     form = form or ("csv" if output and output.suffix.lower() == ".csv" and not as_json else "jsonl")
     if form not in ("jsonl", "csv"):

@@ -8,6 +8,7 @@ import typer
 
 from leanref.cli.inputs import require_free
 from leanref.cli.lean_flags import (
+    Engine,
     EnvironmentName,
     Junit,
     Memory,
@@ -34,6 +35,7 @@ def check(
         list[str] | None, typer.Option(metavar="ID", help="Check this item. May be repeated.")
     ] = None,
     environment: EnvironmentName = None,
+    engine: Engine = None,
     no_cache: NoCache = False,
     timeout: Timeout = None,
     memory: Memory = None,
@@ -53,11 +55,11 @@ def check(
     from leanref.cli.lean_inputs import snapshot_files
     from leanref.cli.lean_report import deliver
     from leanref.export.receipt import RECEIPT, receipt
+    from leanref.files.tree import MemoryObjects
     from leanref.jobs.kinds.check_lean import CheckLean
     from leanref.jobs.view import view
-    from leanref.lean.project import find_project
+    from leanref.lean.project.files import find_project
     from leanref.settings import load_settings
-    from leanref.tree import MemoryObjects
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)
     submission = Submission(server, no_wait, priority, label, no_cache)
@@ -79,7 +81,9 @@ def check(
 
     if environment:
         request.environment = environment
-    result = run_job(request, objects, submission, settings)
+    if engine:
+        request.engine = engine
+    result = run_job(request, objects, submission, settings, root)
     if result is None:
         return
     if output and request.catalog and (proof := receipt(load_catalog(tree), view(result))):

@@ -11,7 +11,7 @@ from leanref.cli.lean_flags import Official, Parallel, Sandbox, valid_name
 from leanref.cli.progress import ProgressBar
 from leanref.cli.terminal import say
 from leanref.errors import InputError, Problem
-from leanref.hashing import pretty
+from leanref.files.hashing import pretty
 
 if TYPE_CHECKING:
     from leanref.settings import Settings
@@ -22,9 +22,9 @@ def register(app: typer.Typer) -> None:
 
 
 def _rows(settings: "Settings") -> Iterator[dict[str, Any]]:
-    from leanref.lean.dependencies import environment_name
-    from leanref.lean.environments import held_environments, load_environment
-    from leanref.lean.named import held_names
+    from leanref.lean.project.dependencies import environment_name
+    from leanref.lean.project.environments import held_environments, load_environment
+    from leanref.lean.project.named import held_names
 
     names = {
         name: (environment_name(named.project), named.project.toolchain)
@@ -64,7 +64,7 @@ def _list(settings: "Settings", as_json: bool) -> None:
 
 
 def _remove(name: str, settings: "Settings") -> None:
-    from leanref.lean.removal import remove_environment
+    from leanref.lean.project.removal import remove_environment
 
     sharing = remove_environment(name, settings)
     say(f"The packages stay, since {', '.join(sharing)} also uses them." if sharing else f"Removed {name}.")
@@ -111,9 +111,9 @@ def env(
     from leanref.catalog.lexer import IDENTIFIER
     from leanref.catalog.schema import CONFIG
     from leanref.cli.lean_inputs import require_project
+    from leanref.files.reading import read_file
     from leanref.lean.checker import Checker
     from leanref.lean.prepare import Wishes, prepare_environment
-    from leanref.reading import read_file
     from leanref.settings import load_settings
 
     settings = load_settings(sandbox=sandbox, parallel=parallel, official=official)

@@ -14,8 +14,8 @@ from leanref.cli.terminal import inert, say
 def _notices(catalog: Path) -> dict[str, bytes]:
     """The licence files of the catalog's folder, or else of its Lake project."""
     from leanref.export.bundle import NOTICES
-    from leanref.lean.project import find_project
-    from leanref.tree import read_files
+    from leanref.files.tree import read_files
+    from leanref.lean.project.files import find_project
 
     for folder in filter(None, (catalog, find_project(catalog))):
         if names := [name for name in NOTICES if (folder / name).is_file()]:
@@ -53,12 +53,12 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Export a catalog: prompts apart from references, under a manifest of hashes."""
-    from leanref.cli.constants import compiled_constants
+    from leanref.cli.compiled import compiled_constants
     from leanref.export.bundle import Options, export_files
     from leanref.export.harbor import DEFAULT_IMAGE
-    from leanref.hashing import sha256
-    from leanref.sealing import MANIFEST
-    from leanref.writing import require_new_folder, write_folder
+    from leanref.files.hashing import sha256
+    from leanref.files.sealing import MANIFEST
+    from leanref.files.writing import require_new_folder, write_folder
 
     require_new_folder(output)
     loaded = open_catalog(catalog)

@@ -13,7 +13,7 @@ from leanref.cli.terminal import inert
 from leanref.errors import InputError
 
 if TYPE_CHECKING:
-    from leanref.tree import Objects, Tree
+    from leanref.files.tree import Objects, Tree
 
 _MARKS = {
     "self_test": "This is a self-test with the reference answers. It measures no model.",
@@ -24,10 +24,10 @@ _MARKS = {
 
 def _tree(path: Path, objects: "Objects") -> "Tree":
     from leanref.catalog.snapshot import is_catalog, snapshot_catalog
+    from leanref.files.reading import read_file
+    from leanref.files.sealing import MANIFEST
+    from leanref.files.tree import Tree, read_files
     from leanref.graph.rows import REFERENCES
-    from leanref.reading import read_file
-    from leanref.sealing import MANIFEST
-    from leanref.tree import Tree, read_files
 
     if path.is_file() and path.suffix == ".jsonl":
         return Tree.of({REFERENCES: read_file(path)}, objects)
@@ -53,10 +53,10 @@ def grade_graph(
     label: Labels = None,
 ) -> None:
     """Grade a run's answers to graph tasks, exactly."""
+    from leanref.files.tree import MemoryObjects
+    from leanref.files.writing import write_folder
     from leanref.jobs.kinds.graph_grade import GraphGradeRequest
     from leanref.jobs.view import view
-    from leanref.tree import MemoryObjects
-    from leanref.writing import write_folder
 
     paths = {"submissions": submissions, "run_metadata": run_metadata}
     if any((path is None) != self_test for path in paths.values()):

@@ -7,6 +7,7 @@ import typer
 
 from leanref.cli.inputs import put_files, require_free
 from leanref.cli.lean_flags import (
+    Engine,
     EnvironmentName,
     Junit,
     Memory,
@@ -22,29 +23,44 @@ from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submi
 from leanref.errors import InputError
 
 if TYPE_CHECKING:
-    from leanref.tree import Objects
+    from leanref.files.tree import Objects
+
+
+def _root_of(target: Path, project: Path | None) -> Path:
+    from leanref.lean.project.files import find_project
+
+    return (project or find_project(target.parent) or target.parent).resolve()
 
 
 def _pair(target: Path, solution: Path, project: Path | None, objects: "Objects") -> dict[str, str]:
     from leanref.catalog.config import read_config
     from leanref.catalog.schema import CONFIG
+    from leanref.files.reading import decode_lean, read_file
+    from leanref.files.tree import Tree
     from leanref.jobs.lean_items import lean_text
     from leanref.lean.header import parse_header
-    from leanref.lean.project import find_project
-    from leanref.lean.snapshot import project_files
-    from leanref.reading import decode_lean, read_file
-    from leanref.tree import Tree
+    from leanref.lean.project.files import find_project
+    from leanref.lean.project.snapshot import project_files
 
     fields = {
         name: decode_lean(read_file(path), str(path))
         for name, path in (("target", target), ("solution", solution))
     }
-    root = project or find_project(target.parent) or target.parent
+    root = _root_of(target, project)
     config = root / CONFIG
     allowed = read_config(read_file(config), str(config))[0].allowed_imports if config.is_file() else ()
-    modules = [*parse_header(lean_text(fields["target"])).modules, *allowed] if find_project(root) else []
-    files = project_files(root, [CONFIG], modules)
-    return fields | ({"project": Tree.of(files, objects).save()} if files else {})
+    modules, places = [], {}
+    if find_project(root):
+        modules = [*parse_header(lean_text(fields["target"])).modules, *allowed]
+        for name, file in (("target_path", target), ("solution_path", solution)):
+            if file.suffix == ".lean" and file.resolve().is_relative_to(root):
+                places[name] = file.resolve().relative_to(root).as_posix()
+    files = project_files(root, [CONFIG, *filter(None, [places.get("target_path")])], modules)
+    if path := places.get("solution_path"):
+        # Only its place is needed. Nothing that it imports or names may be sent for its sake.
+        files.setdefault(path, b"")
+    places = {name: path for name, path in places.items() if path in files}
+    return fields | places | ({"project": Tree.of(files, objects).save()} if files else {})
 
 
 def grade_lean(
@@ -57,6 +73,7 @@ def grade_lean(
     run_metadata: Annotated[Path | None, typer.Option(metavar="FILE", help="What produced them.")] = None,
     project: ProjectFolder = None,
     environment: EnvironmentName = None,
+    engine: Engine = None,
     no_cache: NoCache = False,
     timeout: Timeout = None,
     memory: Memory = None,
@@ -73,26 +90,30 @@ def grade_lean(
     """Judge untrusted Lean: one solution against a target file, or a model's run on a catalog."""
     from leanref.catalog.snapshot import snapshot_catalog
     from leanref.cli.lean_report import deliver
+    from leanref.files.tree import MemoryObjects
     from leanref.jobs.kinds.grade_lean import GradeLean
+    from leanref.lean.project.files import find_project
     from leanref.settings import load_settings
-    from leanref.tree import MemoryObjects
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)
     submission = Submission(server, no_wait, priority, label, no_cache)
     require_free(output, submission)
     objects = MemoryObjects()
     if target and solution and not (catalog or submissions or run_metadata):
-        fields = _pair(target, solution, project, objects)
+        fields, root = _pair(target, solution, project, objects), _root_of(target, project)
     elif catalog and submissions and run_metadata and not (target or solution):
         fields = put_files(objects, submissions=submissions, run_metadata=run_metadata)
         fields["catalog"] = snapshot_catalog(catalog, objects, project).save()
+        root = project or find_project(catalog) or catalog
     else:
         raise InputError("give --target and --solution, or else --catalog, --submissions and --run-metadata")
     if environment:
         fields["environment"] = environment
+    if engine:
+        fields["engine"] = engine
     request = GradeLean.model_validate({**fields, "timeout": timeout, "memory_mb": memory})
     with naming(submissions=submissions, run_metadata=run_metadata):
-        result = run_job(request, objects, submission, settings)
+        result = run_job(request, objects, submission, settings, root)
     if result:
         raise typer.Exit(deliver(result, as_json, output, junit))
 

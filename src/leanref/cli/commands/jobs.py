@@ -146,9 +146,9 @@ def download(
     server: Server = None,
 ) -> None:
     """Write a job's result to a folder that `leanref verify` can check."""
+    from leanref.files.sealing import MANIFEST, seal
+    from leanref.files.writing import write_folder
     from leanref.jobs.remote import fetch_result
-    from leanref.sealing import MANIFEST, seal
-    from leanref.writing import write_folder
 
     with connect(server) as client:
         job = client.job(job_id)

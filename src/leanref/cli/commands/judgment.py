@@ -44,11 +44,11 @@ def export(
     """Turn a record of rulings into tasks, with the gold kept apart."""
     from leanref.export.harbor import DEFAULT_IMAGE
     from leanref.export.judgment import export_files
-    from leanref.hashing import sha256
+    from leanref.files.hashing import sha256
+    from leanref.files.sealing import MANIFEST
+    from leanref.files.writing import require_new_folder, write_folder
     from leanref.judgment.record import load_record
     from leanref.judgment.tasks import build_tasks
-    from leanref.sealing import MANIFEST
-    from leanref.writing import require_new_folder, write_folder
 
     require_new_folder(output)
     task_set = build_tasks(load_record(record), seed=seed, agree=agree, outcome=outcome)
@@ -80,7 +80,7 @@ def leak_check(
 ) -> None:
     """Look for verdicts in every file of an export that a model sees. Exits with 1 if it finds any."""
     from leanref.export.judgment import find_leaks, seen_by_a_model
-    from leanref.tree import read_files
+    from leanref.files.tree import read_files
 
     reference = _reference_of(folder).name
     # Hidden files too: a model can read them.
@@ -143,11 +143,11 @@ def grade(
     label: Labels = None,
 ) -> None:
     """Score a run on both families and both tiers."""
+    from leanref.files.sealing import seal
+    from leanref.files.tree import MemoryObjects
+    from leanref.files.writing import write_folder
     from leanref.jobs.kinds.judgment_grade import JudgmentGradeRequest
     from leanref.jobs.view import view
-    from leanref.sealing import seal
-    from leanref.tree import MemoryObjects
-    from leanref.writing import write_folder
 
     submission = Submission(server, no_wait, priority, label)
     require_free(output, submission)

@@ -43,10 +43,10 @@ def plan(
     as_json: JsonFlag = False,
 ) -> None:
     """Fix a run's selection and prompts before the model sees them. Prints the plan's hash."""
-    from leanref.hashing import sha256
+    from leanref.files.hashing import sha256
+    from leanref.files.reading import read_file
+    from leanref.files.writing import write_folder
     from leanref.prose.freeze import PLAN_FILE, plan_files
-    from leanref.reading import read_file
-    from leanref.writing import write_folder
 
     with naming(run_metadata=run_metadata):
         files = plan_files(open_catalog(catalog), read_file(run_metadata))
@@ -57,7 +57,7 @@ def plan(
 
 
 def _attachments(paths: list[Path]) -> dict[str, Path]:
-    from leanref.tree import list_files
+    from leanref.files.tree import list_files
 
     found: dict[str, Path] = {}
     for path in paths:
@@ -93,13 +93,13 @@ def prepare(
 ) -> None:
     """Freeze a run's responses with their rubric, and write a blank worksheet."""
     from leanref.catalog.snapshot import snapshot_catalog
-    from leanref.hashing import SHA256_PATTERN, sha256
+    from leanref.files.hashing import SHA256_PATTERN, sha256
+    from leanref.files.reading import read_file
+    from leanref.files.tree import MemoryObjects
+    from leanref.files.writing import write_folder
     from leanref.jobs.kinds.prose_freeze import ProseFreezeRequest
     from leanref.prose.attachments import name_problems
     from leanref.prose.freeze import PLAN_FILE, TEMPLATE
-    from leanref.reading import read_file
-    from leanref.tree import MemoryObjects
-    from leanref.writing import write_folder
 
     kept = plan_sha256.strip().lower() if plan_sha256 else None
     if (plan is None) != (kept is None):
@@ -139,10 +139,10 @@ def prepare(
 def _score(
     packet: Path, output: Path | None, as_json: bool, submission: Submission, **sheets: Path | None
 ) -> None:
+    from leanref.files.tree import MemoryObjects, Tree
+    from leanref.files.writing import write_file
     from leanref.jobs.kinds.prose_score import ProseScoreRequest
     from leanref.prose.frozen import read_frozen_folder
-    from leanref.tree import MemoryObjects, Tree
-    from leanref.writing import write_file
 
     require_free(output, submission, is_folder=False)
     objects = MemoryObjects()
@@ -189,11 +189,11 @@ def panel_template(
     output: Annotated[Path, typer.Option(metavar="FILE", help="A new file for the dispute sheet.")],
 ) -> None:
     """Write the criteria that two graders dispute, for a third person to resolve."""
-    from leanref.hashing import pretty
+    from leanref.files.hashing import pretty
+    from leanref.files.reading import read_file
+    from leanref.files.writing import write_file
     from leanref.prose.frozen import load_frozen, read_frozen_folder
     from leanref.prose.panel import dispute_sheet, read_panel
-    from leanref.reading import read_file
-    from leanref.writing import write_file
 
     run = load_frozen(read_frozen_folder(packet))
     with naming(adjudication=adjudication, second_adjudication=second_adjudication):

@@ -10,20 +10,21 @@ from leanref.catalog.load import load_catalog
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
-from leanref.hashing import line, sha256
+from leanref.files.hashing import line, sha256
+from leanref.files.reading import is_plain_utf8
+from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
-    LOOSE_MODULE,
+    EngineField,
     EnvironmentName,
     LeanFile,
+    LeanItem,
     MemoryMb,
     Timeout,
     chosen_limits,
-    fingerprint_of,
     lean_plan,
     lean_result,
     lean_text,
-    outcome_of,
     project_of,
     require_within_limits,
     text_sha256,
@@ -31,13 +32,10 @@ from leanref.jobs.lean_items import (
     with_pins,
 )
 from leanref.jobs.references import in_users_files, reference_data, select_cores
-from leanref.lean.checks import Source, check_file, check_reference, check_task
-from leanref.lean.header import parse_header
-from leanref.lean.named import Environments
-from leanref.lean.session import Session
-from leanref.lean.verdict import Checked, Diagnostic
-from leanref.reading import is_plain_utf8
-from leanref.tree import Objects, Sha256, Tree
+from leanref.lean.checker import Checked
+from leanref.lean.project.named import Environments
+from leanref.lean.tasks import CheckFile, CheckReference
+from leanref.lean.verdict import Diagnostic, not_passed
 
 
 class CheckLean(Request):
@@ -50,6 +48,7 @@ class CheckLean(Request):
     project: Sha256 | None = None
     paths: list[str] | None = None
     environment: EnvironmentName = None
+    engine: EngineField = None
     timeout: Timeout = None
     memory_mb: MemoryMb = None
 
@@ -71,9 +70,19 @@ class CheckLean(Request):
         return self
 
 
-def _modules(data: Mapping[str, Any]) -> list[str]:
-    source = data.get("source")
-    return [*parse_header(data.get("text", "")).modules, *([source["module"]] if source else [])]
+class CheckItem(LeanItem):
+    # What solvers are given, if that lacks some of the reference's text.
+    task: str | None = None
+    # Why a core has no reference.
+    failure: Diagnostic | None = None
+
+    # Release 0.1.0 named a file by its module, and not by its path.
+    module: str | None = None
+
+    def as_task(self) -> CheckFile | CheckReference:
+        if self.source:
+            return CheckReference(self.text or "", self.source, self.permitted, self.task)
+        return CheckFile(self.text or "", self.permitted, self.path or self.module)
 
 
 class _Job:
@@ -93,29 +102,35 @@ class _Job:
             ]
         else:
             self.config = read_config(self.tree[CONFIG], CONFIG)[0] if CONFIG in self.tree else Config()
-            entries = [
-                (file.id, {"text": lean_text(file.source), "module": LOOSE_MODULE})
-                for file in request.files or ()
-            ]
+            entries = [(file.id, {"text": lean_text(file.source)}) for file in request.files or ()]
             entries += [(path, self._file(path)) for path in request.paths or ()]
         require_within_limits([(name, data.get("text", "")) for name, data in entries])
-        self.entries = dict(entries)
+        limits = chosen_limits(
+            self.config.limits, {"timeout": request.timeout, "memory_mb": request.memory_mb}
+        )
+        shared = {
+            "tree": self.digest,
+            "permitted": sorted(self.config.permitted_axioms),
+            "limits": limits,
+            "engine": request.engine,
+        }
+        self.items = {name: CheckItem.model_validate(shared | data) for name, data in entries}
         self._marked: dict[str, bool] = {}
 
     def _file(self, path: str) -> dict[str, Any]:
         if path not in self.tree:
             raise InputError(Problem("is not among the project's files", path))
-        module = self.project.module_of(path) if self.project.lakefile else LOOSE_MODULE
-        return {"text": self.project.text(path), "module": module}
+        return {"text": self.project.text(path), "path": path}
 
     def hashes(self, item_id: str) -> dict[str, Any]:
-        data, project = self.entries[item_id], self.project
-        hashes: dict[str, Any] = {"input_sha256": text_sha256(data["text"]) if "text" in data else None}
-        if paths := project.closure(_modules(data)).values():
-            hashes["modules_sha256"] = sha256(line({path: project.sha256_lf(path) for path in paths}))
+        item, project = self.items[item_id], self.project
+        hashes: dict[str, Any] = {"input_sha256": None if item.text is None else text_sha256(item.text)}
+        data = project.data_named_in(item.text or "", item.path_in(project))
+        if paths := [*project.files_behind(item.modules), *data]:
+            hashes["modules_sha256"] = sha256(line({path: project.sha256_of(path) for path in paths}))
         if self.catalog:
             hashes["binding_sha256"] = self.catalog.cores[item_id].row.get("binding_sha256")
-            hashes["compare_with_source"] = data.get("source", {}).get("compare", True)
+            hashes["compare_with_source"] = item.source.compare if item.source else True
         return hashes
 
     def place(self, item_id: str, diagnostic: Diagnostic) -> Diagnostic:
@@ -126,7 +141,7 @@ class _Job:
     def marked_files(self, item_id: str) -> list[str]:
         """The item's own file and those that it imports, if they were saved with a byte-order mark."""
         own = self.catalog.cores[item_id].row["source_file"] if self.catalog else item_id
-        names = dict.fromkeys([own, *self.project.closure(_modules(self.entries[item_id])).values()])
+        names = dict.fromkeys([own, *self.project.closure(self.items[item_id].modules).values()])
         for name in names.keys() - self._marked.keys():
             data = self.inline[name].encode() if name in self.inline else self.tree.get(name, b"")
             self._marked[name] = not is_plain_utf8(data)
@@ -153,53 +168,27 @@ class CheckLeanKind(Kind[CheckLean]):
         job = _Job(request, objects)
         pins = environments.pins_for(job.project, request.environment, is_catalog=bool(request.catalog))
         tree = with_pins(job.digest, pins, objects)
-        shared = {
-            "tree": tree,
-            "permitted": sorted(job.config.permitted_axioms),
-            "limits": chosen_limits(
-                job.config.limits, {"timeout": request.timeout, "memory_mb": request.memory_mb}
-            ),
-        }
-        items = [Item(name, {**shared, **data}) for name, data in job.entries.items()]
-        items.sort(key=lambda item: str(parse_header(item.data.get("text", ""))))
-        return lean_plan(items, tree, objects, job.digest, *job.tree.hashes.values())
+        return lean_plan(job.items, tree, objects, job.digest, *job.tree.hashes.values())
 
     def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
-        data = item.data
-        if "failure" in data:
+        data = CheckItem.model_validate(item.data)
+        if data.failure:
             return None
-        return fingerprint_of(
+        return data.fingerprint(
             context,
-            project_of(data["tree"], context.objects),
-            _modules(data),
-            context.checker.limits(**data["limits"]),
-            text=[data["text"], data.get("task")],
-            target=[data.get("source"), data.get("module")],
-            policy=data["permitted"],
+            context.checker.limits(**data.limits),
+            text=[data.text, data.task],
+            target=[item.data.get("source"), data.path or data.module],
+            policy=data.permitted,
         )
 
     def run(self, item: Item, context: Context) -> Outcome:
-        data = item.data
-        project, checker = project_of(data["tree"], context.objects), context.checker
-        if "failure" in data:
-            return outcome_of(
-                item.id, Checked("failed", "extraction", diagnostics=[Diagnostic(**data["failure"])]), project
-            )
-
-        def steps(session: Session) -> None:
-            module = data["source"]["module"] if "source" in data else data["module"]
-            session.checked.conditions["lean_options"] = session.workspace.options_of(module)
-            if "source" not in data:
-                return check_file(session, data["text"], module, data["permitted"])
-            source = Source(**data["source"])
-            check_reference(session, data["text"], source, data["permitted"])
-            if "task" in data:
-                check_task(session, data["task"], source)
-            return None
-
-        return outcome_of(
-            item.id, checker.check(project, checker.limits(**data["limits"]), context.cancel, steps), project
-        )
+        data = CheckItem.model_validate(item.data)
+        if data.failure:
+            checked = Checked(not_passed("failed", "extraction", data.failure))
+        else:
+            checked = data.check(data.as_task(), context, context.checker.limits(**data.limits))
+        return data.outcome(item.id, checked, context.objects)
 
     def assemble(self, request: CheckLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
         job = _Job(request, objects)
@@ -208,7 +197,7 @@ class CheckLeanKind(Kind[CheckLean]):
             "policy": {"permitted_axioms": sorted(job.config.permitted_axioms)},
         }
         if catalog := job.catalog:
-            is_subset = len(job.entries) < sum(core.lean_enabled for core in catalog.cores.values())
+            is_subset = len(job.items) < sum(core.lean_enabled for core in catalog.cores.values())
             head["catalog"] = {"name": catalog.name, "version": catalog.version, "is_subset": is_subset}
         warned = [with_mark_warnings(outcome, job.marked_files(outcome.id)) for outcome in outcomes]
         return lean_result(head, warned, job.hashes, job.place, job.source)

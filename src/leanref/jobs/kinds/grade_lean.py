@@ -9,19 +9,20 @@ from pydantic import Field, model_validator
 from leanref.catalog.config import read_config
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG
+from leanref.errors import InputError, Problem
+from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
-    LOOSE_MODULE,
+    EngineField,
     EnvironmentName,
     LeanFile,
+    LeanItem,
     MemoryMb,
     Timeout,
     chosen_limits,
-    fingerprint_of,
     lean_plan,
     lean_result,
     lean_text,
-    outcome_of,
     project_of,
     require_within_limits,
     text_sha256,
@@ -29,14 +30,13 @@ from leanref.jobs.lean_items import (
     with_pins,
 )
 from leanref.jobs.lean_runs import Answers
-from leanref.lean.checks import Source
-from leanref.lean.grading import TARGET_FILE, Target, check_snippet, grade
-from leanref.lean.header import MATHLIB, parse_header, with_whole_mathlib
-from leanref.lean.named import Environments
-from leanref.lean.session import Session
-from leanref.lean.verdict import Checked, Diagnostic
+from leanref.lean.checker import Checked, Checker
+from leanref.lean.grading import TARGET_FILE, Grade, TargetFile
+from leanref.lean.header import parse_header
+from leanref.lean.project.named import Environments
+from leanref.lean.tasks import CheckReference, CheckSnippet
+from leanref.lean.verdict import Diagnostic, not_passed
 from leanref.limits import Limits
-from leanref.tree import Objects, Sha256, Tree
 
 SOLUTION_FILE = "Solution.lean"
 _FORMS = ({"target", "solution"}, {"pairs"}, {"snippets"}, {"catalog", "submissions", "run_metadata"})
@@ -59,6 +59,8 @@ class GradeLean(Request):
     kind: Literal["grade-lean"] = "grade-lean"
     target: str | None = None
     solution: str | None = None
+    target_path: str | None = Field(None, description="Its place in `project`, whose options then apply.")
+    solution_path: str | None = Field(None, description="Likewise. If only one has a place, both use it.")
     pairs: list[Pair] | None = None
     snippets: list[LeanFile] | None = None
     project: Sha256 | None = None
@@ -69,6 +71,7 @@ class GradeLean(Request):
         False, description="In snippets, read `import Mathlib.X` as `import Mathlib` where that is built."
     )
     environment: EnvironmentName = None
+    engine: EngineField = None
     timeout: Timeout = None
     memory_mb: MemoryMb = None
 
@@ -81,6 +84,43 @@ class GradeLean(Request):
                 "or `catalog`, `submissions` and `run_metadata`"
             )
         return self
+
+
+class GradeItem(LeanItem):
+    # The files that the answer can mean, the likeliest first.
+    solutions: list[str]
+    solution_path: str | None = None
+    allowed: tuple[str, ...] = ()
+    whole_mathlib: bool = False
+    # Whether the project came with the scope for trusted Lean.
+    trusted_project: bool = False
+    submission_timeout: float | None = None
+    # The limits that the request asked for.
+    asked: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def modules(self) -> list[str]:
+        imported = (name for text in self.solutions for name in parse_header(text).modules)
+        return [*super().modules, *imported, *self.allowed]
+
+    def as_task(self, solution: str) -> Grade | CheckSnippet:
+        if self.text is None:
+            return CheckSnippet(solution, self.permitted, self.whole_mathlib)
+        target = (
+            CheckReference(self.text, self.source, self.permitted)
+            if self.source
+            else TargetFile(self.text, self.path)
+        )
+        return Grade(target, solution, self.permitted, self.allowed, self.solution_path)
+
+    def granted(self, checker: Checker) -> Limits:
+        """The catalog's limits, or the operator's. A request may lower the memory limit, and may raise the
+        time limit up to a reference's."""
+        usual = checker.limits(**self.limits)
+        seconds = self.submission_timeout or checker.settings.submission_timeout
+        timeout = min(self.asked.get("timeout") or seconds, max(usual.timeout, seconds))
+        memory = min(self.asked.get("memory_mb", usual.memory_mb), usual.memory_mb)
+        return usual.model_copy(update={"timeout": float(timeout), "memory_mb": memory})
 
 
 class _Job:
@@ -116,7 +156,23 @@ class _Job:
         require_within_limits(
             [(name, max(self.raw[name], data.get("text", ""), key=len)) for name, data in entries]
         )
-        self.entries = dict(entries)
+        for path in filter(None, [request.target_path, request.solution_path]):
+            if path not in tree or request.target is None:
+                raise InputError(Problem("is not among the files of a `project` given with `target`", path))
+        shared = {
+            "tree": digest,
+            "path": request.target_path or request.solution_path,
+            "solution_path": request.solution_path,
+            "engine": request.engine,
+            "whole_mathlib": request.whole_mathlib,
+            "trusted_project": bool(digest),
+            "permitted": sorted(self.config.permitted_axioms),
+            "allowed": sorted(self.config.allowed_imports),
+            "limits": chosen_limits(self.config.limits),
+            "submission_timeout": self.config.limits.get("submission_timeout"),
+            "asked": chosen_limits({"timeout": request.timeout, "memory_mb": request.memory_mb}),
+        }
+        self.items = {name: GradeItem.model_validate(shared | data) for name, data in entries}
 
     @staticmethod
     def _entry(file: LeanFile) -> dict[str, Any]:
@@ -127,46 +183,11 @@ class _Job:
     def hashes(self, item_id: str) -> dict[str, Any]:
         if self.answers:
             return self.answers.hashes(item_id)
-        data = self.entries[item_id]
+        item = self.items[item_id]
         return {
-            "input_sha256": text_sha256(data["solutions"][0]),
-            "target_sha256": text_sha256(data["text"]) if "text" in data else None,
+            "input_sha256": text_sha256(item.solutions[0]),
+            "target_sha256": None if item.text is None else text_sha256(item.text),
         }
-
-
-def _limits(data: Mapping[str, Any], context: Context) -> Limits:
-    """The catalog's limits, or the operator's. Whoever submits can raise neither memory nor, far, time."""
-    checker = context.checker
-    granted = checker.limits(**data["limits"])
-    asked = data["asked"]
-    timeout = asked.get("timeout") or data["submission_timeout"] or checker.settings.submission_timeout
-    longest = max(granted.timeout, data["submission_timeout"] or checker.settings.submission_timeout)
-    memory = min(asked.get("memory_mb", granted.memory_mb), granted.memory_mb)
-    return granted.model_copy(update={"timeout": float(min(timeout, longest)), "memory_mb": memory})
-
-
-def _run_one(data: Mapping[str, Any], solution: str, context: Context) -> Checked:
-    def steps(session: Session) -> None:
-        source = Source(**data["source"]) if "source" in data else None
-        module = source.module if source else LOOSE_MODULE
-        session.checked.conditions["lean_options"] = session.workspace.options_of(module)
-        if "text" in data:
-            target = Target(data["text"], module, tuple(data["permitted"]), tuple(data["allowed"]), source)
-            grade(session, target, solution)
-        else:
-            environment = session.workspace.environment
-            widen = data.get("whole_mathlib") and environment and environment.has_build_of(MATHLIB)
-            check_snippet(
-                session, with_whole_mathlib(solution) if widen else solution, module, data["permitted"]
-            )
-
-    checker, project = context.checker, project_of(data["tree"], context.objects)
-    limits = _limits(data, context)
-    # A catalog's own work gets a reference's time. A target that came with the submission does not.
-    setup_timeout = (
-        checker.limits(**data["limits"]).timeout if data["tree"] and data["trusted_project"] else None
-    )
-    return checker.check(project, limits, context.cancel, steps, setup_timeout)
 
 
 class GradeLeanKind(Kind[GradeLean]):
@@ -186,49 +207,36 @@ class GradeLeanKind(Kind[GradeLean]):
             project_of(named, objects), request.environment, is_catalog=bool(request.catalog)
         )
         digest = with_pins(named, pins, objects)
-        shared = {
-            "tree": digest,
-            "whole_mathlib": request.whole_mathlib,
-            "trusted_project": bool(named),
-            "permitted": sorted(job.config.permitted_axioms),
-            "allowed": sorted(job.config.allowed_imports),
-            "limits": chosen_limits(job.config.limits),
-            "submission_timeout": job.config.limits.get("submission_timeout"),
-            "asked": chosen_limits({"timeout": request.timeout, "memory_mb": request.memory_mb}),
-        }
-        items = [Item(name, {**shared, **data}) for name, data in job.entries.items()]
-        items.sort(
-            key=lambda item: str(parse_header(item.data.get("text") or "".join(item.data["solutions"])))
-        )
         inputs = [named, *job.tree.hashes.values(), request.submissions, request.run_metadata]
-        return replace(lean_plan(items, digest, objects, *inputs), keep=bool(request.catalog))
+        return replace(lean_plan(job.items, digest, objects, *inputs), keep=bool(request.catalog))
 
     def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
-        data = item.data
-        texts = [data.get("text", ""), *data["solutions"]]
-        modules = [module for text in texts for module in parse_header(text).modules]
-        return fingerprint_of(
+        data = GradeItem.model_validate(item.data)
+        return data.fingerprint(
             context,
-            project_of(data["tree"], context.objects),
-            modules + ([data["source"]["module"]] if "source" in data else []),
-            _limits(data, context),
-            text=data["solutions"],
-            target=[data.get("text"), data.get("source")],
-            policy=[data["permitted"], data["allowed"], data.get("whole_mathlib")],
+            data.granted(context.checker),
+            text=data.solutions,
+            target=[data.text, item.data.get("source"), data.path, data.solution_path],
+            policy=[data.permitted, data.allowed, data.whole_mathlib],
         )
 
     def run(self, item: Item, context: Context) -> Outcome:
-        checked = Checked("failed", "missing-target", diagnostics=[Diagnostic(message="there is no answer")])
-        for index, solution in enumerate(item.data["solutions"]):
-            other = _run_one(item.data, solution, context)
-            if index == 0 or other.reason != "compile-error":
+        data = GradeItem.model_validate(item.data)
+        # A catalog's own work gets a reference's time. A target that came with the submission does not.
+        setup_timeout = context.checker.limits(**data.limits).timeout if data.trusted_project else None
+        checked = Checked(not_passed("failed", "missing-target", "there is no answer"))
+        for index, solution in enumerate(data.solutions):
+            other = data.check(data.as_task(solution), context, data.granted(context.checker), setup_timeout)
+            is_refused = other.verdict.reason == "compile-error"
+            if index == 0 or not is_refused:
                 checked = other
                 checked.execution["reading"] = index
-            if other.reason != "compile-error" or not any(
-                found.message.startswith(_NOT_TACTICS) for found in other.diagnostics
+            if not (
+                is_refused
+                and any(found.message.startswith(_NOT_TACTICS) for found in other.verdict.diagnostics)
             ):
                 break
-        return outcome_of(item.id, checked, project_of(item.data["tree"], context.objects))
+        return data.outcome(item.id, checked, context.objects)
 
     def assemble(self, request: GradeLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
         job = _Job(request, objects)
@@ -246,13 +254,13 @@ class GradeLeanKind(Kind[GradeLean]):
             return f"{item_id}.lean" if job.answers else item_id
 
         for outcome in outcomes:
-            data = job.entries[outcome.id]
-            if data["solutions"]:
-                texts[name_of(outcome.id)] = data["solutions"][
+            item = job.items[outcome.id]
+            if item.solutions:
+                texts[name_of(outcome.id)] = item.solutions[
                     outcome.data.get("execution", {}).get("reading", 0)
                 ]
-            if "text" in data and not job.answers:
-                texts[name_of(outcome.id, True)] = data["text"]
+            if item.text is not None and not job.answers:
+                texts[name_of(outcome.id, True)] = item.text
 
         def place(item_id: str, diagnostic: Diagnostic) -> Diagnostic:
             if diagnostic.file not in (None, TARGET_FILE):

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from leanref.hashing import pretty
+from leanref.files.hashing import pretty
+from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind
 from leanref.judgment.reference import read_reference
 from leanref.judgment.report import REPORT, build_report, run_rules, summarise
 from leanref.runs.run import read_run
-from leanref.tree import Objects, Sha256
 
 
 class JudgmentGradeRequest(Request):

@@ -6,15 +6,15 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from leanref.catalog.load import load_catalog
-from leanref.hashing import pretty, sha256
+from leanref.files.hashing import pretty, sha256
+from leanref.files.sealing import MANIFEST
+from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
 from leanref.prose.attachments import name_problems
 from leanref.prose.freeze import freeze
 from leanref.prose.frozen import FrozenRun
 from leanref.prose.packet import PACKET
-from leanref.sealing import MANIFEST
-from leanref.tree import Objects, Sha256, Tree
 
 
 class ProseFreezeRequest(Request):

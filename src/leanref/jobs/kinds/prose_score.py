@@ -4,12 +4,12 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from leanref.hashing import pretty
+from leanref.files.hashing import pretty
+from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
 from leanref.prose.frozen import load_frozen
 from leanref.prose.report import panel_report, score_report
-from leanref.tree import Objects, Sha256, Tree
 
 REPORT = "prose-score.json"
 

@@ -18,10 +18,10 @@ def graph(
     ] = False,
 ) -> None:
     """Compile the theorems of the compiled graph tasks, and store which of them each proof uses."""
-    from leanref.cli.constants import compiled_constants
+    from leanref.cli.compiled import compiled_constants
+    from leanref.files.hashing import pretty
+    from leanref.files.writing import write_file
     from leanref.graph.slices import read_slices
-    from leanref.hashing import pretty
-    from leanref.writing import write_file
 
     catalog = catalog_folder(catalog)
     loaded = open_catalog(catalog)

@@ -26,10 +26,10 @@ def review(
     """Record a verdict, bound to the item as it is now."""
     from leanref.catalog.admission import core_subjects, require_still_public
     from leanref.catalog.reviews.records import new_record
-    from leanref.fields import Problems
+    from leanref.files.fields import Problems
+    from leanref.files.writing import write_file
     from leanref.graph.admission import graph_subjects
     from leanref.graph.tasks import graph_tasks
-    from leanref.writing import write_file
 
     catalog = catalog_folder(catalog)
     loaded = open_catalog(catalog)

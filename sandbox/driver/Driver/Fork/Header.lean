@@ -1,0 +1,30 @@
+import Driver.Fork.System
+import Driver.Axioms
+/-! Importing a header, as `lean` does. -/
+open Lean Elab
+namespace Driver
+
+structure Imported extends Imports where
+  options : Options
+  header : ModuleHeader
+
+/-- `files` gives the descriptor that holds each built file of the project's own modules. -/
+def importHeader (request : Json) (files : Std.HashMap String UInt32) : IO Imported := do
+  searchPathRef.set ((← field (List String) request "search_path").map (⟨·⟩))
+  let mut arts : NameMap ImportArtifacts := {}
+  for (parts, groups) in ← field (Array (Array String × Array (Array String))) request "modules" do
+    arts := arts.insert (nameOfParts parts) <| .ofArrays <| groups.map (·.map (s!"/proc/self/fd/{files[·]!}"))
+  let mut options : Options := {}
+  for (parts, value) in ← field (Array (Array String × String)) request "options" do
+    options := options.set (nameOfParts parts) value
+  -- Without the defaults of the `lean` command, some verdicts differ from its.
+  options := Elab.async.setIfNotSet (internal.cmdlineSnapshots.set options true) true
+  let input := Parser.mkInputContext (← field String request "text") "<header>"
+  let (stx, _, _) ← Parser.parseHeader input
+  let header := HeaderSyntax.toModuleHeader stx
+  unsafe enableInitializersExecution
+  let env ← importModules header.imports options (trustLevel := 1024) (leakEnv := true) (loadExts := true)
+    (level := if header.isModule then .exported else .private) (arts := arts)
+  return { env, header, options := ← Language.Lean.reparseOptions options }
+
+end Driver

@@ -1,0 +1,67 @@
+import Driver.Fork.Items
+/-!
+The driver's loops. The first process holds no imports. For each header it forks a process that
+imports it, and that one forks a process for each item. Only the last ever reads an item's text.
+-/
+open Lean Driver
+
+private def serveItem (imported : Imported) : IO Unit := do
+  let request ← receiveJson
+  let frames ← (Array.range (← field Nat request "frames")).mapM fun _ => receive
+  confine
+  startThreads
+  replyAndExit (← answer request (runItem imported request frames))
+
+/-- Elaborates a text of the worker's own, so that items inherit the caches that it fills. -/
+private def warm (imported : Imported) (text : String) : IO Imported := do
+  startThreads
+  let file ← elaborate imported text `_warm
+  let declared := file.declared
+  discard file.report
+  stopThreads
+  let env := imported.env
+  let used := declared.constants.fold (fun used _ info => used ++ dependencies (fun _ => none) info) #[]
+  let walk := (used.filter (kernelConstant env · |>.isSome)).forM (discard <| axiomsOf ·)
+  let axioms := (walk.run (env, {}) |>.run imported.axioms).2
+  return { imported with axioms := ← unsafe Runtime.markPersistent axioms }
+
+private def sendReady : IO Unit := do
+  sendJson (.mkObj [("event", "ready"), ("resident_kb", toJson (← ownMemoryKb).toNat)])
+
+private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : IO Unit := do
+  startThreads
+  let mut imported ← try importHeader request files catch error =>
+    return ← sendJson (.mkObj [("event", "refused"), ("message", toString error)])
+  stopThreads
+  for (_, fd) in files do close fd
+  sendReady
+  repeat
+    let order ← receiveJson
+    match ← field String order "op" with
+    | "item" =>
+      if ← forkItem (← field Nat order "timeout_ms").toUInt64 (← field Nat order "output_bytes").toUInt64 then
+        serveItem imported
+    | "warm" =>
+      -- Parked first, so that the imports which the text reads, as most items will, stay mapped.
+      parkImports
+      imported ← warm imported (← field String order "text")
+      tidyHeap
+      sendReady
+    | _ => break
+
+def main : IO Unit := do
+  stopThreads
+  sendJson (.mkObj [("event", "started"), ("confines", ← canConfine)])
+  let mut files : Std.HashMap String UInt32 := {}
+  repeat
+    let request ← receiveJson
+    -- A header's process must find no module in the sandbox that its header does not import.
+    let kept := Std.HashSet.ofArray (← field (Array String) request "kept")
+    for (name, fd) in files do
+      unless kept.contains name do close fd
+    files := files.filter fun name _ => kept.contains name
+    for name in ← field (Array String) request "new" do
+      files := files.insert name (← receiveFile)
+    if ← forkHeader then
+      try serveHeader request files catch error => IO.eprintln error; IO.Process.forceExit 70
+      IO.Process.forceExit 0

@@ -1,0 +1,51 @@
+import Driver.Tasks
+/-!
+The plain engine's program, which `lean --run` interprets. After `lean` has compiled a text, one process of it reads
+the `.olean` and turns it into plain data. That file may be hostile, so this process is trusted no more than the text.
+Another process of it is the judge, which never reads such a file.
+-/
+open Lean
+namespace Driver
+
+private def folder : System.FilePath := "/tmp/leanref"
+
+private unsafe def positions (data : ModuleData) : Table Name Position :=
+  let entries := ((data.entries.find? (·.1 == ``declRangeExt)).map (·.2)).getD #[]
+  (unsafeCast entries : Array (Name × DeclarationRanges)).foldl (init := {}) fun table (name, ranges) =>
+    table.insert name ranges.selectionRange.pos
+
+/-- None if `lean` wrote nothing. -/
+private unsafe def readDeclared : IO (Option Declared) := do
+  let names := #["out.olean", "out.olean.server", "out.olean.private"]
+  let parts ← (names.map fun (name : String) => folder / name).filterM fun path => (path.pathExists : IO Bool)
+  if parts.isEmpty then return none
+  let data ← readModule parts
+  let places := positions data
+  return some (data.constants.foldl (fun (declared : Declared) info => declared.add info (lookup places info.name)) {}).inOrder
+
+private unsafe def importFor (request : Json) : IO Imports := do
+  searchPathRef.set ((← field (List String) request "search_path").map (⟨·⟩))
+  enableInitializersExecution
+  return { env := ← importWhole (← namesIn request "imports") }
+
+private unsafe def serve (request : Json) : IO Reply := do
+  let task ← field String request "task"
+  if task == "check" || task == "declare" then
+    let some declared ← readDeclared
+      | return { fields := [("unfinished", toJson ("Lean exited before the check was finished", (1 : Nat)))] }
+    if task == "check" then check (← importFor request) request declared else declare request declared
+  else
+    let indices := List.range (← field Nat request "inputs")
+    let frames ← indices.mapM fun index => IO.FS.readBinFile (folder / s!"input.{index}")
+    inspect (← importFor request) request frames.toArray
+
+unsafe def plainMain : IO Unit := do
+  let request ← IO.ofExcept (Json.parse (← IO.FS.readFile (folder / "request.json")))
+  let frames ← answer request (serve request)
+  let reply ← IO.FS.Handle.mk "/proc/self/fd/3" .write
+  for frame in frames do
+    reply.write ⟨((List.range 8).map fun byte => (frame.size >>> (8 * byte) % 256).toUInt8).toArray⟩
+    reply.write frame
+  reply.flush
+
+end Driver

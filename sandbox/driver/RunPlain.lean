@@ -1,0 +1,3 @@
+import Driver.Plain
+
+unsafe def main : IO Unit := Driver.plainMain

@@ -1,0 +1,1 @@
+"""Reading users' files, writing ours, and naming both by hash."""

@@ -1,0 +1,45 @@
+"""Where each part of a JSON text is. It needs the slow parser of `json`, so only errors ask."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+Scan = Callable[[str, int], tuple[Any, int]]
+# The parts of `json` that its C accelerator replaces. They are not in its type stubs.
+_json: Any = json
+
+
+class Placed(NamedTuple):
+    offset: int
+    # For a container, its members with their keys or indices, repeated keys included.
+    value: Any
+    source: str
+
+
+def _placing(scan: Scan) -> Scan:
+    def scan_once(text: str, start: int) -> tuple[Placed, int]:
+        value, end = scan(text, start)
+        return Placed(start, value, "" if isinstance(value, list) else text[start:end]), end
+
+    return scan_once
+
+
+def _array(start: tuple[str, int], scan: Scan) -> tuple[Any, int]:
+    members, end = _json.decoder.JSONArray(start, _placing(scan))
+    return list(enumerate(members)), end
+
+
+def _object(start: tuple[str, int], strict: bool, scan: Scan, *hooks: Any) -> Any:
+    return _json.decoder.JSONObject(start, strict, _placing(scan), *hooks)
+
+
+def walk(text: str) -> Iterator[tuple[tuple[str | int, ...], Placed]]:
+    """Every value of well-formed JSON with its path, in the order of the text."""
+    decoder = _json.JSONDecoder(object_pairs_hook=list, parse_int=float)
+    decoder.parse_array, decoder.parse_object = _array, _object
+    waiting: list[Any] = [((), _placing(_json.scanner.py_make_scanner(decoder))(text, 0)[0])]
+    while waiting:
+        path, placed = waiting.pop()
+        yield path, placed
+        if isinstance(placed.value, list):
+            waiting += [((*path, key), member) for key, member in reversed(placed.value)]

@@ -1,0 +1,68 @@
+"""From a file to its text, and the small formats that the standard library parses."""
+
+import json
+import re
+import tomllib
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from leanref.errors import InputError, Problem, TooLarge
+from leanref.limits import MIB
+from leanref.settings import load_settings
+
+
+def read_file(path: Path, max_bytes: int | None = None) -> bytes:
+    """A file's bytes, without ever holding more than the limit (by default, that of a request)."""
+    limit = load_settings().max_request_mb * MIB if max_bytes is None else max_bytes
+    parts: list[bytes] = []
+    size = 0
+    try:
+        with path.open("rb") as file:
+            while size <= limit and (part := file.read(MIB)):
+                parts.append(part)
+                size += len(part)
+    except OSError as error:
+        raise InputError(Problem(f"cannot be read: {error.strerror}", str(path))) from None
+    if size > limit:
+        raise TooLarge(Problem(f"is larger than the limit of {limit / MIB:g} MiB", str(path)))
+    return b"".join(parts)
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text of a file, without its byte-order mark. Line ends are left as they are."""
+    encoding = json.detect_encoding(data)  # It reads only the first bytes, so serves any text.
+    try:
+        return data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        cause = f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}"
+        raise InputError(Problem(f"{cause}; save the file as UTF-8", name, line)) from None
+
+
+def is_plain_utf8(data: bytes) -> bool:
+    return json.detect_encoding(data) == "utf-8"
+
+
+def decode_lean(data: bytes, name: str) -> str:
+    """A Lean text for a job. A mark stays on it, so that the job can warn that Lean refuses the file."""
+    return ("" if is_plain_utf8(data) else "\ufeff") + decode(data, name)
+
+
+def read_toml(data: bytes, name: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode(data, name))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise InputError(Problem(f"not valid TOML: {error}", name, int(line[1]) if line else None)) from None
+
+
+def parse_timestamp(text: str) -> datetime:
+    """An ISO 8601 time with a zone. Raises `ValueError`, so that it can serve in a pydantic validator."""
+    try:
+        moment = datetime.fromisoformat(re.sub(r"\s+(?=Z$|[+-]\d\d:?\d\d$)", "", text.strip().upper()))
+    except ValueError:
+        raise ValueError(f"{text!r} is not an ISO 8601 time; write it as 2026-01-31T12:00:00+00:00") from None
+    if moment.tzinfo is None:
+        raise ValueError(f"{text!r} has no time zone; add Z or an offset such as +01:00")
+    return moment

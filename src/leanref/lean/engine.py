@@ -1,0 +1,167 @@
+"""What a task may ask of Lean: to elaborate a text, to judge what it declared, to describe the imports.
+
+An engine serves one item. Every answer comes from a new, confined process.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+from leanref.errors import Fault
+from leanref.lean.examples import ADDED_LINES, in_original_lines, with_named_examples
+from leanref.lean.header import Header, Import, name_parts, parse_header
+from leanref.lean.project.builds import Stored
+from leanref.lean.project.lake import Unit
+from leanref.lean.project.workspace import Workspace
+from leanref.lean.replies import Crashed, Reply
+from leanref.lean.verdict import Stop, not_passed
+from leanref.limits import Limits
+from leanref.sandbox.driver import Ended
+from leanref.sandbox.pool import Slot
+
+# Where, in scratch, a text finds the project's files that it may read.
+PROJECT = "/tmp/project"
+_VARIABLE = re.compile(r"(?<![\w.'])variable\s")
+
+
+@dataclass(frozen=True)
+class Text:
+    source: str
+    # The file of the project that it is compiled as.
+    unit: Unit
+    trusted: bool
+    # The paths of the project's data files that it may read.
+    data: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Call:
+    """One process's work: a request about a text, or about `inputs`."""
+
+    header: Header
+    unit: Unit
+    request: Mapping[str, Any]
+    text: Text | None = None
+    inputs: Sequence[bytes] = ()
+
+    @property
+    def untrusted(self) -> bool:
+        return self.text is not None and not self.text.trusted
+
+    def emptied(self) -> "Call":
+        """The same work on nothing. If that crashes too, the input was not the cause."""
+        if self.text:
+            return replace(self, text=replace(self.text, source=str(self.header)))
+        return replace(self, inputs=[b"", *self.inputs[1:]])
+
+
+@dataclass
+class Usage:
+    seconds: float = 0
+    peak_memory_mb: int = 0
+    built: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Engine(ABC):
+    name: ClassVar[str]
+    # Whether it sees a text's examples without the macro that names them.
+    sees_examples: ClassVar[bool]
+
+    workspace: Workspace
+    slot: Slot
+    limits: Limits
+    # For work that is the catalog's and not the item's: building modules, and stating a target.
+    setup_limits: Limits
+    # All the modules that the item's job imports. Lake builds them together.
+    job_modules: Callable[[], Iterable[str]] = tuple
+    usage: Usage = field(default_factory=Usage)
+
+    @abstractmethod
+    def _run(self, call: Call) -> Reply:
+        """Raises `Stop` for a limit or a header that Lean refuses, and `Crashed` if there is no answer."""
+
+    def for_setup(self) -> Self:
+        return replace(self, limits=self.setup_limits, usage=Usage(built=self.usage.built))
+
+    def built(self, modules: Iterable[str], unit: Unit | None = None) -> dict[str, Mapping[str, Stored]]:
+        """The files of the project's own modules that these reach, by their endings."""
+        workspace, limits, cancel = self.workspace, self.setup_limits, self.slot.cancel
+        self.usage.built += workspace.build(modules, unit, self.job_modules, limits, cancel)
+        return workspace.built_files(modules)
+
+    def _count(self, ended: Ended) -> Ended:
+        self.usage.seconds += ended.seconds
+        self.usage.peak_memory_mb = max(self.usage.peak_memory_mb, ended.peak_memory_mb)
+        return ended
+
+    def _answer(self, call: Call) -> Reply:
+        reply = self._run(call)
+        if reply.fault is None:
+            return reply
+        message = f"the check could not be finished: {reply.fault[:2000]}"
+        # Untrusted code can forge a fault.
+        raise Crashed(message) if call.untrusted else Fault(message)
+
+    def _ask(self, call: Call) -> Reply:
+        """A crash is the input's fault only if it repeats, and does not happen without that input."""
+        self.workspace.require_libraries(call.header.modules)
+        for _ in range(2):
+            try:
+                return self._answer(call)
+            except Crashed as crash:
+                cause = str(crash)
+        try:
+            self._answer(call.emptied())
+        except (Crashed, Stop):
+            self.slot.discard()
+            raise Fault(f"Lean fails here whatever it is given: {cause}") from None
+        raise Stop(not_passed("failed", "crash", cause))
+
+    def _compile(self, text: Text, request: dict[str, Any]) -> Reply:
+        header = parse_header(text.source)
+        if self.sees_examples and not (reply := self._ask(Call(header, text.unit, request, text))).blind:
+            return reply
+        if line := request.get("target_line"):
+            request = {**request, "target_line": line + ADDED_LINES}
+        named = replace(text, source=with_named_examples(text.source))
+        return in_original_lines(self._ask(Call(header, text.unit, request, named)), text.source)
+
+    def elaborate(
+        self, text: Text, *, holes: bool = False, target_line: int | None = None, sorries: bool = False
+    ) -> Reply:
+        """What a text declares, as plain data. With `target_line`, its one hole is the declaration there."""
+        request = {"task": "declare", "holes": holes, "target_line": target_line, "sorries": sorries}
+        return self._compile(text, request | {"has_variables": bool(_VARIABLE.search(text.source))})
+
+    def elaborate_and_audit(self, text: Text, permitted: Sequence[str]) -> Reply:
+        """Saves a trusted text the judge's process."""
+        assert text.trusted
+        return self._compile(text, {"task": "check", "permitted": list(map(name_parts, permitted))})
+
+    def _inspect(
+        self, modules: Iterable[str], unit: Unit, request: Mapping[str, Any], *inputs: bytes
+    ) -> Reply:
+        # As an ordinary file imports them: `module` would hide the imported proofs, and `prelude` would let
+        # a text redefine what the kernel relies on.
+        return self._ask(Call(Header(tuple(map(Import, modules))), unit, request, inputs=inputs))
+
+    def judge(
+        self, modules: Iterable[str], unit: Unit, permitted: Sequence[str], *inputs: bytes, **question: Any
+    ) -> Reply:
+        """Audits the first input, a text's declarations, in a process that has run none of that text."""
+        request = {"task": "judge", "permitted": list(map(name_parts, permitted)), **question}
+        return self._inspect(modules, unit, request, *inputs)
+
+    def describe(self, modules: Iterable[str], names: Sequence[str]) -> list[dict[str, Any] | None]:
+        request = {"task": "describe", "names": list(map(name_parts, names))}
+        return self._inspect(modules, self.workspace.unit(None), request).constants
+
+    def loaded_by(self, modules: Sequence[str], unit: Unit) -> frozenset[str]:
+        """Every module that importing these loads."""
+        known = self.workspace.loaded
+        if (key := tuple(modules)) not in known:
+            known[key] = frozenset(self._inspect(modules, unit, {"task": "loaded"}).modules)
+        return known[key]

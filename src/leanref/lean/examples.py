@@ -1,0 +1,42 @@
+"""Lean forgets an `example` at once. Where nothing else can see one, a macro makes it a definition."""
+
+from leanref.lean.header import split_header
+from leanref.lean.replies import Reply
+
+# `Declared.lean` knows the namespace and the name. `mutual` expands no macro in a declaration by itself.
+_MACRO_LINES = """namespace LeanrefExamples
+macro_rules | `($m:declModifiers example%$word $s:optDeclSig $v:declVal) => do
+  let name := Lean.mkIdentFrom word (← Lean.Macro.addMacroScope `_example) true;
+  `($m:declModifiers def%$word $name:ident $s:optDeclSig $v:declVal)
+macro_rules | `(mutual $all:command* end) => do
+  if !all.any (·.raw[1].isOfKind `Lean.Parser.Command.example) then Lean.Macro.throwUnsupported else
+  (all.mapM fun one => (⟨·.getD one.raw⟩) <$> Lean.Macro.expandMacro? one.raw) >>=
+    fun (named : Array (Lean.TSyntax `command)) => `(mutual $named:command* end)
+end LeanrefExamples"""
+_MACRO = " ".join(_MACRO_LINES.split())
+ADDED_LINES = 2
+
+
+def with_named_examples(text: str) -> str:
+    """Whatever follows the header keeps its column, and moves down by `ADDED_LINES`."""
+    header, end = split_header(text)
+    if header.prelude and "example" not in text:  # It may have no macros at all.
+        return f"{text[:end]}\n\n{_indent(text, end)}"
+    return f"{text[:end]}\n{_MACRO}\n{_indent(text, end)}"
+
+
+def _indent(text: str, end: int) -> str:
+    return " " * (end - text.rfind("\n", 0, end) - 1) + text[end:]
+
+
+def in_original_lines(reply: Reply, text: str) -> Reply:
+    last = text.count("\n", 0, split_header(text)[1]) + 1
+
+    def moved(line: int) -> int:
+        return line if line <= last else max(last, line - ADDED_LINES)
+
+    for span in (*reply.diagnostics, *reply.sorries):
+        span.line, span.end_line = span.line and moved(span.line), span.end_line and moved(span.end_line)
+    reply.places = [(name, (moved(line), column)) for name, (line, column) in reply.places]
+    reply.unfinished = reply.unfinished and (reply.unfinished[0], moved(reply.unfinished[1]))
+    return reply

@@ -1,0 +1,60 @@
+"""Runs each call in a fork of the driver's process for that header."""
+
+from collections.abc import Callable
+
+from leanref.errors import Fault
+from leanref.files.hashing import line, sha256
+from leanref.lean.engine import PROJECT, Call, Engine
+from leanref.lean.fork.warm_up import warm_ups
+from leanref.lean.header import header_line, name_parts
+from leanref.lean.replies import DAMAGED, Reply, read_reply, with_output
+from leanref.lean.verdict import Diagnostic, Stop, not_passed
+from leanref.sandbox.driver import ImportFailed, Imports
+
+# As Lean's `ImportArtifacts` groups them.
+_GROUPS = (("olean", "olean.server", "olean.private"), ("ir.sig", "ir"))
+
+
+class ForkEngine(Engine):
+    name = "fork"
+    sees_examples = True
+
+    def _imports(self, call: Call) -> Imports:
+        """Only the own modules that the header reaches go into the sandbox."""
+        modules, files = [], dict[str, Callable[[], bytes]]()
+        for module, built in self.built(call.header.modules).items():
+            groups = [[built[ending] for ending in group if ending in built] for group in _GROUPS]
+            modules.append([name_parts(module), [[file.sha256 for file in group] for group in groups]])
+            files |= {file.sha256: file.read for group in groups for file in group}
+        request = {
+            "text": str(call.header),
+            "options": [[name_parts(name), value] for name, value in sorted(call.unit.options.items())],
+            "modules": modules,
+            "search_path": self.workspace.search_path,
+        }
+        return Imports(sha256(line(request)), request, files)
+
+    def _run(self, call: Call) -> Reply:
+        request, frames, source = dict(call.request), call.inputs, call.text.source if call.text else ""
+        if call.text:
+            unit, data = call.unit, call.text.data
+            request |= {"module": name_parts(unit.module), "package": unit.package}
+            request |= {"folder": PROJECT, "path": unit.path, "data": data}
+            frames = [source.encode(), *(self.workspace.project.files[path] for path in data)]
+        try:
+            ended = self.slot.run(
+                self._imports(call),
+                request,
+                frames,
+                self.limits,
+                untrusted=call.untrusted,
+                warm_ups=warm_ups(call.header, source),
+            )
+        except ImportFailed as failure:
+            if DAMAGED.search(str(failure)):
+                raise Fault(f"a built module is damaged: {failure}") from None
+            cause = Diagnostic(message=str(failure), line=header_line(source), column=0)
+            if failure.limit:
+                raise Stop(not_passed("limit", failure.limit, cause)) from None
+            raise Stop(not_passed("failed", "compile-error", cause)) from None
+        return with_output(read_reply(self._count(ended), self.limits), ended.output, self.limits)

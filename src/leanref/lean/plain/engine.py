@@ -1,0 +1,135 @@
+"""Runs each call as ordinary `lean` commands, which `c/runner.c` confines."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from leanref.lean.engine import PROJECT, Call, Engine
+from leanref.lean.header import name_parts
+from leanref.lean.programs import JUDGE
+from leanref.lean.replies import DAMAGED, Crashed, Reply, read_reply, with_output
+from leanref.lean.verdict import Diagnostic, Sorry
+from leanref.sandbox.driver import Imports
+
+# `Plain.lean` looks for its request, its inputs and the compiled text here.
+_FOLDER = "/tmp/leanref"
+_MODULES = "/tmp/modules"
+_NOTHING_TO_IMPORT = Imports("plain", {}, {})
+# Warnings that an example would draw only because it has been made a definition.
+_QUIET = {"weak.linter.defProp": "false", "weak.warn.classDefReducibility": "false"}
+_HAS_WEAK_OPTIONS = (4, 15)
+_SORRY = re.compile(r"declaration uses .sorry")
+_EXIT = "using 'exit' to interrupt Lean"
+# `lean --json` wraps each message in this much or so, which must not count as the text's own output.
+_JSON_OVERHEAD = 8
+
+
+class _Position(BaseModel):
+    line: int
+    column: int
+
+
+class _Message(BaseModel):
+    severity: Literal["error", "warning", "information"]
+    data: str
+    caption: str = ""
+    start: _Position = Field(alias="pos")
+    end: _Position | None = Field(None, alias="endPos")
+
+    def diagnostic(self) -> Diagnostic:
+        end = self.end or self.start
+        return Diagnostic(
+            severity="info" if self.severity == "information" else self.severity,
+            message=f"{self.caption}:\n{self.data}" if self.caption else self.data,
+            **self.start.model_dump(),
+            end_line=end.line,
+            end_column=end.column,
+        )
+
+
+def _split(output: str) -> tuple[list[Diagnostic], str]:
+    """Lean's messages, and whatever else was printed."""
+    messages, rest = [], []
+    for row in output.split("\n"):
+        printed, brace, fields = row.partition('{"caption":')
+        try:
+            messages.append(_Message.model_validate_json(brace + fields).diagnostic())
+            rest.append(printed)
+        except ValidationError:
+            rest.append(f"{row}\n")
+    return messages, "".join(rest)
+
+
+class PlainEngine(Engine):
+    name = "plain"
+    sees_examples = False
+
+    def _compile_step(self, call: Call, files: dict[str, bytes]) -> Iterator[str]:
+        """`lean` takes a module's name from its file's place below `--root`."""
+        assert call.text
+        parts = name_parts(call.unit.module)
+        root = posixpath.join(PROJECT, *call.unit.path.split("/")[: -len(parts)])
+        source = posixpath.join(root, *parts) + ".lean"
+        files[source] = call.text.source.encode()
+        files |= {f"{PROJECT}/{path}": self.workspace.project.files[path] for path in call.text.data}
+        quiet = _QUIET if self.workspace.toolchain.number >= _HAS_WEAK_OPTIONS else {}
+        options = (f"-D{name}={value}" for name, value in (call.unit.options | quiet).items())
+        yield from (
+            *call.unit.flags,
+            *options,
+            f"--root={root}",
+            source,
+            "-o",
+            f"{_FOLDER}/out.olean",
+            "--json",
+        )
+
+    def _run(self, call: Call) -> Reply:
+        files = {f"{_FOLDER}/input.{index}": data for index, data in enumerate(call.inputs)}
+        for module, built in self.built(call.header.modules, call.unit).items():
+            stem = posixpath.join(_MODULES, *name_parts(module))
+            files |= {
+                f"{stem}.{end}": file.read() for end, file in built.items() if end.startswith(("olean", "ir"))
+            }
+        native = self.workspace.native_code(call.unit)
+        files |= {f"{PROJECT}/{path}": file.read() for path, file in native.files.items()}
+        files[f"{PROJECT}/.keep"] = b""
+        search_path = [_MODULES, *self.workspace.search_path]
+        script = [f"D{PROJECT}", f"ELD_LIBRARY_PATH={native.library_path(PROJECT, self.workspace.toolchain)}"]
+        if call.text:
+            arguments = ["lean", *native.arguments, *self._compile_step(call, files)]
+            script += [f"ELEAN_PATH={':'.join(search_path)}", *(f"A{word}" for word in arguments), "R"]
+        arguments = ["lean", *native.arguments, "--run", f"{JUDGE}/RunPlain.lean"]
+        script += [f"ELEAN_PATH={JUDGE}", *(f"A{word}" for word in arguments), "R"]
+        request = {
+            **call.request,
+            "imports": [name_parts(module) for module in ("Init", *call.header.modules)],
+            "search_path": search_path,
+            "inputs": len(call.inputs),
+        }
+        words = "".join(f"{word}\0" for word in (*(f"F{path}" for path in files), *script))
+        limits = self.limits.model_copy(update={"output_kb": self.limits.output_kb * _JSON_OVERHEAD})
+        frames = [words.encode(), *files.values()]
+        ended = self._count(
+            self.slot.run(_NOTHING_TO_IMPORT, request, frames, limits, untrusted=call.untrusted)
+        )
+
+        messages, printed = _split(ended.output)
+        errors = [found.message for found in messages if found.severity == "error"]
+        if damaged := next(filter(DAMAGED.match, errors), None):
+            raise Crashed(damaged)  # Or the text has said so itself.
+        refused = errors and not ended.limit and os.waitstatus_to_exitcode(ended.status) == 1
+        reply = Reply() if refused else read_reply(ended, self.limits)
+        reply.diagnostics = messages
+        for found in (found for found in messages if found.severity == "warning"):
+            if _SORRY.match(found.message):
+                reply.warns_of_sorry = True
+                # Only the elaborator knows the goal, and where in the declaration the `sorry` is.
+                reply.sorries += [Sorry(**found.model_dump(), goal="")] if call.request.get("sorries") else []
+            elif found.message.startswith(_EXIT):
+                reply.unfinished = ("the file stops here, so the rest was not checked", found.line or 1)
+        return with_output(reply, printed, self.limits)

@@ -1,0 +1,1 @@
+"""Toolchains, environments, and a Lake project as Lake sees it."""

@@ -1,0 +1,99 @@
+"""Prepared Lake dependencies, as `leanref env` leaves them in the cache."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from leanref.errors import Fault
+from leanref.files.hashing import pretty
+from leanref.files.writing import write_file
+from leanref.lean.header import name_parts
+from leanref.sandbox.base import Volume
+from leanref.settings import Settings
+
+PACKAGES = "/opt/packages"
+
+
+class MissingEnvironment(Fault):
+    pass
+
+
+class Record(BaseModel):
+    """`environments/NAME.json`. Its files are in `environments/CONTENT_SHA256/`, which never changes."""
+
+    schema_version: int = 1
+    # Of every file, built ones too. It enters cache keys.
+    content_sha256: str
+    # Of the sources alone, so the same on every machine. It enters results.
+    sources_sha256: str
+    # The build of Lean that made the files; no other can load them.
+    lean_build: str
+    # Relative folders, in which built modules and their sources are looked for.
+    library_folders: list[str]
+    source_folders: list[str]
+    # Earlier contents under the same name, which are kept for a day in case a check is using them.
+    superseded: list[str] = []
+
+
+@dataclass(frozen=True)
+class Environment:
+    record: Record
+    volume: Volume
+
+    @property
+    def search_path(self) -> list[str]:
+        return [f"{PACKAGES}/{folder}" for folder in self.record.library_folders]
+
+    @property
+    def libraries(self) -> list[str]:
+        """The top modules that are built."""
+        folders = (self.volume.folder / folder for folder in self.record.library_folders)
+        return sorted({file.stem for folder in folders for file in folder.glob("*.olean")})
+
+    def _has(self, folders: list[str], module: str, ending: str) -> bool:
+        # Longer than any file's name can be, or not a plain name: Lean will say that it does not exist.
+        if len(module.encode()) > 200 or "«" in module:
+            return False
+        relative = "/".join(name_parts(module)) + ending
+        return any((self.volume.folder / folder / relative).exists() for folder in folders)
+
+    def has_build_of(self, module: str) -> bool:
+        return self._has(self.record.library_folders, module, ".olean")
+
+    def lacks_build_of(self, module: str) -> bool:
+        return not self.has_build_of(module) and self._has(self.record.source_folders, module, ".lean")
+
+    def has_library(self, top: str) -> bool:
+        """Whether any package has the module of that name or modules below it, built or not."""
+        return any(self._has(self.record.source_folders, top, ending) for ending in (".lean", ""))
+
+
+def environments_folder(settings: Settings) -> Path:
+    return settings.cache.absolute() / "environments"
+
+
+def record_file(name: str, settings: Settings) -> Path:
+    return environments_folder(settings) / f"{name}.json"
+
+
+def held_environments(settings: Settings) -> set[str]:
+    return {path.stem for path in environments_folder(settings).glob("*.json")}
+
+
+def load_environment(name: str, settings: Settings) -> Environment | None:
+    folder = environments_folder(settings)
+    try:
+        record = Record.model_validate_json(record_file(name, settings).read_bytes())
+    except FileNotFoundError:
+        return None
+    content = folder / record.content_sha256
+    return Environment(record, Volume(record.content_sha256, content)) if content.is_dir() else None
+
+
+def publish_environment(name: str, record: Record, files: Path, settings: Settings) -> None:
+    """Moves finished files into place, and only then names them."""
+    folder = environments_folder(settings)
+    if not (folder / record.content_sha256).exists():
+        files.rename(folder / record.content_sha256)
+    write_file(record_file(name, settings), pretty(record.model_dump()), replace=True)

@@ -1,0 +1,69 @@
+"""Avoiding hours of building: choosing the Lean that fits the builds to be had, and saying when none does."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from leanref.lean.project.dependencies import read_manifest
+from leanref.lean.project.files import Project
+from leanref.lean.project.installs import builds_of, install_official, require_toolchain
+from leanref.lean.project.mathlib_cache import package_in
+from leanref.lean.project.package_modules import LIBRARY, PackageModules
+from leanref.lean.project.packages import local_folder
+from leanref.lean.project.toolchain import Toolchain, WrongToolchain, commit_of
+from leanref.sandbox.programs import notice
+from leanref.settings import Settings
+
+# In modules. Batteries has about 200 and takes minutes; Mathlib has over 8,000 and takes hours.
+LONG_BUILD = 300
+
+
+def choose_toolchain(
+    root: Path,
+    project: Project,
+    settings: Settings,
+    last_build: str | None = None,
+    *,
+    may_build: bool = False,
+) -> Toolchain:
+    """The build of the project's Lean that made its packages' files; for Mathlib, else the official one."""
+    name, manifest = project.toolchain, read_manifest(project.files)
+    mathlib = package_in(manifest)
+    folders = [
+        local_folder(root, manifest, package) for package in ([mathlib] if mathlib else manifest.packages)
+    ]
+    # Not just any file of Mathlib's: its cache command is built before anything is downloaded.
+    pattern = f"{LIBRARY}/{'Mathlib/' * bool(mathlib)}**/*.olean"
+    sample = next((file for folder in folders for file in folder.glob(pattern)), None)
+    installed = builds_of(name, settings)
+    fitting = [lean for lean in installed if lean.build == last_build]
+    fitting += [lean for lean in installed if sample and lean.can_have_built(sample)]
+    if fitting:
+        return fitting[0]
+    needs_official = mathlib or (sample and commit_of(sample))
+    if needs_official and not settings.lean:
+        try:
+            return install_official(name, settings)
+        except WrongToolchain as error:
+            if mathlib and not may_build:
+                raise WrongToolchain(
+                    f"Mathlib's downloaded files serve only the official build of Lean, and {error}. "
+                    "With --build, Mathlib is compiled from source instead, which takes hours."
+                ) from None
+            notice(str(error))
+    return require_toolchain(name, settings, install=True)
+
+
+def explain_rebuild(stale: Sequence[str], modules: PackageModules, lean: Toolchain) -> str:
+    built = modules.built.get(stale[0])
+    if built is None:
+        cause = f"{stale[0]} is not built; for Mathlib, its cache had no build of this revision"
+    elif lean.can_have_built(built):
+        cause = f"Lake finds the build of {stale[0]} out of date: its source or options have changed since"
+    else:
+        maker = f"the Lean of commit {commit[:12]}" if (commit := commit_of(built)) else "an unofficial Lean"
+        user = f"commit {lean.commit[:12]}" if lean.is_official else "not an official build"
+        cause = f"{stale[0]} was built by {maker}, and the Lean in {lean.prefix} is {user}"
+    return (
+        f"Lake would compile up to {len(stale):,} modules of the dependencies, which can take hours. "
+        f"{cause}. Add --build to compile them."
+    )

@@ -1,0 +1,199 @@
+"""The Lean work of one item. A task asks an engine its questions, and gives the verdict."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import get_args
+
+from leanref.errors import Fault
+from leanref.lean.engine import Engine, Text
+from leanref.lean.header import (
+    MATHLIB,
+    has_commands,
+    header_line,
+    name_parts,
+    parse_header,
+    with_whole_mathlib,
+)
+from leanref.lean.project.lake import Unit
+from leanref.lean.project.workspace import Workspace
+from leanref.lean.replies import Reason, Reply
+from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
+
+_MAX_FINDINGS = 100
+_VARIABLES_HINT = (
+    '\nAn `example` takes other `variable`s than a theorem; try "named_target": true in the core.'
+)
+
+
+def _failed(reason: str, compiled: Reply, *causes: Diagnostic, axioms: list[str] | None = None) -> Verdict:
+    diagnostics = [*compiled.diagnostics, *causes]
+    return Verdict(
+        name="failed", reason=reason, axioms=axioms or [], diagnostics=diagnostics, sorries=compiled.sorries
+    )
+
+
+def require_compiled(reply: Reply) -> Reply:
+    if reply.errors:
+        raise Stop(_failed("compile-error", reply))
+    if reply.unfinished:
+        message, line = reply.unfinished
+        raise Stop(_failed("incomplete", reply, Diagnostic(message=message, line=line, column=0)))
+    return reply
+
+
+def declarations(compiled: Reply) -> bytes:
+    if len(compiled.frames) != 1:
+        raise Stop(
+            _failed("kernel", compiled, *(Diagnostic(message=one.message) for one in compiled.findings[:1]))
+        )
+    return compiled.frames[0]
+
+
+def audited(compiled: Reply, audit: Reply, *, mismatch_hint: str = "", whole_file: bool = True) -> Verdict:
+    """The only source of `passed`: an audit that took place, and found nothing."""
+    if audit.axioms is None:
+        raise Fault("the driver answered without an audit")
+    axioms, places = sorted(audit.axioms), dict(compiled.places)
+    if findings := sorted(audit.findings, key=lambda finding: get_args(Reason).index(finding.reason)):
+        reason = findings[0].reason
+        # What Lean generated only repeats the findings of the declaration that it belongs to.
+        shown = [finding for finding in findings if finding.declaration in places]
+        if not (shown and shown[0].reason == reason):
+            shown.insert(0, findings[0])
+        causes = []
+        for finding in shown[:_MAX_FINDINGS]:
+            line, column = places.get(finding.declaration, (None, None))
+            hint = mismatch_hint if finding.reason == "statement-mismatch" else ""
+            causes.append(Diagnostic(message=finding.message + hint, line=line, column=column))
+        return _failed(reason, compiled, *causes, axioms=axioms)
+    if whole_file and compiled.warns_of_sorry:
+        cause = Diagnostic(message="Lean warns of a `sorry` that is in no declaration")
+        return _failed("sorry", compiled, cause, axioms=axioms)
+    return Verdict(
+        name="passed", reason=None, axioms=axioms, diagnostics=compiled.diagnostics, sorries=compiled.sorries
+    )
+
+
+class Task(ABC):
+    @abstractmethod
+    def decide(self, lean: Engine) -> Verdict:
+        """May also end by raising `Stop`, or a `Fault` of ours."""
+
+    def unit(self, workspace: Workspace) -> Unit:
+        """The file whose options apply."""
+        return workspace.unit(None)
+
+
+@dataclass(frozen=True)
+class CheckFile(Task):
+    """A trusted file: all that it declares has to be sound."""
+
+    text: str
+    permitted: tuple[str, ...] = ()
+    path: str | None = None
+
+    def unit(self, workspace: Workspace) -> Unit:
+        return workspace.unit(self.path)
+
+    def decide(self, lean: Engine) -> Verdict:
+        header, unit = parse_header(self.text), self.unit(lean.workspace)
+        text = Text(self.text, unit, True, lean.workspace.project.data_named_in(self.text, self.path))
+        if header.is_module or header.prelude:  # Its own process does not see its imports whole.
+            compiled = require_compiled(lean.elaborate(text))
+            audit = lean.judge(header.modules, unit, self.permitted, declarations(compiled), trusted=True)
+        else:
+            compiled = audit = require_compiled(lean.elaborate_and_audit(text, self.permitted))
+        if not (header.imports or has_commands(self.text)):
+            cause = Diagnostic(message="the file has nothing to check", line=1, column=0)
+            return _failed("incomplete", compiled, cause)
+        return audited(compiled, audit)
+
+
+@dataclass(frozen=True)
+class CheckSnippet(Task):
+    """Untrusted, with no target. Passing means only that it compiles and that what it declares is sound."""
+
+    text: str
+    permitted: tuple[str, ...] = ()
+    whole_mathlib: bool = False
+
+    def decide(self, lean: Engine) -> Verdict:
+        environment, unit = lean.workspace.environment, self.unit(lean.workspace)
+        widen = self.whole_mathlib and environment and environment.has_build_of(MATHLIB)
+        source = with_whole_mathlib(self.text) if widen else self.text
+        compiled = require_compiled(lean.elaborate(Text(source, unit, trusted=False), sorries=True))
+        modules = parse_header(source).modules
+        return audited(
+            compiled, lean.judge(modules, unit, self.permitted, declarations(compiled), trusted=False)
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """The theorem that a reference was extracted from."""
+
+    module: str
+    declaration: str
+    # The line of the reference on which its own statement starts.
+    target_line: int
+    compare: bool = True
+
+
+@dataclass(frozen=True)
+class CheckReference(Task):
+    """A catalog's reference: it has to be sound, and to state what its source theorem states."""
+
+    text: str
+    source: Source
+    permitted: tuple[str, ...] = ()
+    # What solvers are given, if that lacks some of the reference's text. It must state the same theorem.
+    task: str | None = None
+
+    def unit(self, workspace: Workspace) -> Unit:
+        return workspace.unit(workspace.project.path_of(self.source.module))
+
+    def decide(self, lean: Engine) -> Verdict:
+        verdict, _ = self.state(lean)
+        if verdict.name != "passed" or self.task is None:
+            return verdict
+        try:
+            stated, _ = self._against_source(lean, f"{self.task}  sorry\n", self.task.count("\n") + 1)
+        except Stop as stop:
+            stated = stop.verdict
+        if stated.name == "passed" or stated.reason in ("sorry", "axiom"):
+            return verdict
+        cause = Diagnostic(
+            message=f"its task lacks the reference-only text, and so: {stated.errors[0].message}"
+        )
+        return stated.model_copy(
+            update={"diagnostics": [*verdict.diagnostics, cause], "axioms": verdict.axioms}
+        )
+
+    def state(self, lean: Engine) -> tuple[Verdict, Reply]:
+        """Also what the reference declared, with its statement as the one hole."""
+        unit = self.unit(lean.workspace)
+        if unit in lean.workspace.closure(parse_header(self.text).modules):
+            message = f"the reference's imports reach {unit.module}, which holds its own source theorem"
+            cause = Diagnostic(message=message, line=header_line(self.text), column=0)
+            raise Stop(not_passed("failed", "extraction", cause))
+        return self._against_source(lean, self.text, self.source.target_line)
+
+    def _against_source(self, lean: Engine, source: str, line: int) -> tuple[Verdict, Reply]:
+        unit = self.unit(lean.workspace)
+        text = Text(source, unit, True, lean.workspace.project.data_named_in(source, unit.path))
+        compiled = require_compiled(lean.elaborate(text, holes=True, target_line=line))
+        inputs, question = [declarations(compiled)], {}
+        if not compiled.holes:
+            cause = Diagnostic(message="the reference's last command declares nothing")
+            raise Stop(_failed("missing-target", compiled, cause))
+        if self.source.compare:
+            built = lean.built([unit.module])[unit.module]
+            inputs += [
+                built[end].read() for end in ("olean", "olean.server", "olean.private") if end in built
+            ]
+            question["source"] = [compiled.holes[0]["index"], name_parts(self.source.declaration)]
+        audit = lean.judge(
+            parse_header(source).modules, unit, self.permitted, *inputs, trusted=True, **question
+        )
+        hint = _VARIABLES_HINT if compiled.holes[0]["hasVariables"] else ""
+        return audited(compiled, audit, mismatch_hint=hint), compiled

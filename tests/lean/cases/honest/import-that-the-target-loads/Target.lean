@@ -1,0 +1,2 @@
+import Std.Data.TreeSet
+theorem goal (n : Nat) : n - n = 0 := sorry
