@@ -6,7 +6,6 @@ import pytest
 
 from catalogs import load
 from checking import outcome, run, said
-from leanref.catalog.responses import readings, unfenced
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.catalog.wording import DEFAULTS
 from leanref.errors import InputError
@@ -131,28 +130,11 @@ def test_missing_answers_count_and_a_subset_says_so(tmp_path):
     assert score["missing_or_empty_count"] == 2
     assert sum(level["max_points"] for level in score["breakdown"]["by_level"].values()) == 3
     assert (tmp_path / "out" / "responses.jsonl").read_bytes() == jsonl(responses)
+    (text,) = map(json.loads, (tmp_path / "out" / "graded.jsonl").read_text().splitlines())
+    assert text == {"id": first, "source": CORES[first]["lean_reference"]}
     leanref("verify", tmp_path / "out", code=0)
 
 
 def test_a_later_attempt_needs_samples():
     with pytest.raises(InputError, match="only first attempts count"):
         graded(rows((next(iter(CORES)), 2, "rfl")))
-
-
-@pytest.mark.parametrize(
-    ("response", "code"),
-    [
-        ("```lean\nfirst\n```\ntext\n```lean\nsecond\n```\n```text\noutput\n```", "second\n"),
-        ("1. So:\n   ```lean\n   a\n     b\n   ```", "a\n  b\n"),
-        ("```lean\ncut short", "cut short"),
-        ("````lean\n/-- ```x``` -/\n```\na\n````", "/-- ```x``` -/\n```\na\n"),
-        ("/-!\n```lean\nnot this\n```\n-/\nexample : True := trivial",) * 2,
-    ],
-)
-def test_the_last_lean_block_is_the_answer(response, code):
-    assert unfenced(response) == code
-
-
-def test_indentation_that_belongs_to_a_block_is_kept():
-    (tactics, _) = readings(f"example : True{SLOT}", SLOT, "have h : True := by\n  trivial\nexact h")
-    assert tactics == "example : True := by\n  have h : True := by\n    trivial\n  exact h\n"

@@ -10,6 +10,7 @@ from leanref.catalog.config import read_config
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
+from leanref.files.hashing import jsonl
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
@@ -272,7 +273,14 @@ class GradeLeanKind(Kind[GradeLean]):
 
         warned = [with_mark_warnings(outcome, job.marked.get(outcome.id, ())) for outcome in outcomes]
         result = lean_result(head, warned, job.hashes, place, source)
-        return replace(result, files={**result.files, **(job.answers.files() if job.answers else {})})
+        if not job.answers:
+            return result
+        graded = (
+            {"id": name, "source": texts[name_of(name)]}
+            for name in sorted(job.items)
+            if name_of(name) in texts
+        )
+        return replace(result, files={**result.files, **job.answers.files(), "graded.jsonl": jsonl(graded)})
 
 
 KIND = GradeLeanKind()
