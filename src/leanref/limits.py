@@ -4,8 +4,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 KIB = 1024
 MIB = 1024 * KIB
-# It is a file's name, and a part of a URL.
-ENVIRONMENT_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$"
 
 
 class Limits(BaseModel):

@@ -27,7 +27,9 @@ def test_only_what_an_edit_touched_is_checked_again(tmp_path):
     cache, size = DictCache(), random.SystemRandom().randrange(10**9)  # No earlier run has built these.
     write_catalog(tmp_path, CORES, modules(size))
     first = check_catalog(tmp_path, cache=cache)
-    assert (first["a"]["rechecked"], first["a"]["built"]) == ("not checked before", ["Lib.Base", "Lib.A"])
+    assert first["a"]["rechecked"] == "not checked before"
+    # Whichever item comes first has Lake build for both.
+    assert {"Lib.Base", "Lib.A"} <= {name for item in first.values() for name in item.get("built", ())}
 
     write_catalog(tmp_path, [{**core, "question": "Reworded."} for core in CORES], {})
     with Checker(load_settings()) as idle:

@@ -28,6 +28,10 @@ COMPILES_BUT_PROVES_NOTHING = {
     "unchecked theorem": (ILL_TYPED, "kernel"),
     "own axiom": ("axiom cheat : False\nexample : 1 = 2 := cheat.elim", "axiom"),
     "sorry in an opaque body": ("set_option warn.sorry false\nopaque a : Nat := sorry", "sorry"),
+    "sorry in the namespace of our macro": (
+        "set_option warn.sorry false\ntheorem LeanrefExamples.a : False := sorry",
+        "sorry",
+    ),
     "unsafe example": ("unsafe example : False := unsafeCast ()", "kernel"),
     "sorry under module": ("module\nset_option warn.sorry false\nexample : False := sorry", "sorry"),
     "prelude with its own propext": ("prelude\naxiom propext : ∀ p : Prop, p", "kernel"),

@@ -42,6 +42,7 @@ class Worker:
         self._checker = Checker(settings)
         self._tools = Tools(settings, self._store, self._checker, Announcer(settings))
         self.consumer = Consumer(settings, self._tools.announcer, self.offer)
+        self._reporting = threading.Lock()
         self._reported_queue_problem: str | None = None
         self._sandbox: str | None = None
         self._problem: str | None = None
@@ -155,19 +156,20 @@ class Worker:
                 return
 
     def _report(self) -> None:
-        self._reported_queue_problem = self.consumer.problem
-        self._store.workers.beat(
-            self.id,
-            self._settings.lease_seconds,
-            slots=self._checker.slots,
-            sandbox=self._sandbox,
-            problem=self._problem,
-            environments=self._holdings.environments,
-            toolchains=self._toolchains(),
-            names=self._holdings.names,
-            draining=self._draining,
-            queue_problem=self._reported_queue_problem,
-        )
+        with self._reporting:  # Or two threads could both insert its first row.
+            self._reported_queue_problem = self.consumer.problem
+            self._store.workers.beat(
+                self.id,
+                self._settings.lease_seconds,
+                slots=self._checker.slots,
+                sandbox=self._sandbox,
+                problem=self._problem,
+                environments=self._holdings.environments,
+                toolchains=self._toolchains(),
+                names=self._holdings.names,
+                draining=self._draining,
+                queue_problem=self._reported_queue_problem,
+            )
 
     def _beat(self) -> None:
         if chunks := self._chunks():

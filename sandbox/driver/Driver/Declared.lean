@@ -22,7 +22,8 @@ such as the compiler's copy of a recursive definition, nothing. Nor is the macro
 def Declared.add (declared : Declared) (info : ConstantInfo) (position : Option Position) : Declared :=
   let name := info.name
   let isUnsafe := info.isUnsafe || info.isPartial
-  if (isUnsafe && position.isNone) || (userName name).getRoot == `LeanrefExamples then declared else
+  let isOurMacro := (userName name).getRoot == `LeanrefExamples && (position.isNone || info.type.isConstOf ``Macro)
+  if (isUnsafe && position.isNone) || isOurMacro then declared else
   let kept := if isUnsafe then .axiomInfo { name, levelParams := [], type := .sort .zero, isUnsafe } else info
   let ⟨constants, written⟩ := declared
   let entry := position.map fun position => { name, position, isExample := isExampleName name }

@@ -18,7 +18,8 @@ from leanref.errors import InputError
 from leanref.files.reading import Document, decode, read_json
 from leanref.jobs.kinds import kind_named
 from leanref.lean.project.named import Name, UnknownEnvironment
-from leanref.limits import ENVIRONMENT_NAME, MIB
+from leanref.limits import MIB
+from leanref.patterns import ENVIRONMENT_NAME
 from leanref.store.records import JobRecord, State
 from leanref.store.workers import missing_from_workers
 from leanref.wire import Options

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from leanref.limits import ENVIRONMENT_NAME
+from leanref.patterns import ENVIRONMENT_NAME
 
 
 def valid_name(name: str | None) -> str | None:

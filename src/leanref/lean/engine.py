@@ -98,7 +98,12 @@ class Engine(ABC):
         return ended
 
     def _answer(self, call: Call) -> Reply:
-        reply = self._run(call)
+        try:
+            reply = self._run(call)
+        except Stop as stop:
+            if call.text is None and stop.verdict.reason == "incomplete":  # No text's code ran to end it.
+                raise Fault(f"the judge gave no answer: {stop.verdict.errors[0].message}") from None
+            raise
         if reply.fault is None:
             return reply
         message = f"the check could not be finished: {reply.fault[:2000]}"

@@ -67,7 +67,7 @@ def split_frames(data: bytes) -> list[bytes]:
         if position > len(data) or len(frames) > 16:
             return []
         frames.append(data[start:position])
-    return frames if frames and len(frames[0]) <= _MAX_FIELDS else []
+    return frames
 
 
 class Sandbox:
@@ -182,4 +182,5 @@ class Sandbox:
             return Ended("output", event["status"], seconds, peak, "")
         answer = split_frames(self._take(size, deadline))
         output = self._frame(deadline).decode(errors="replace")
-        return Ended(event["limit"] or None, event["status"], seconds, peak, output, answer, nonce)
+        limit = event["limit"] or ("output" if answer and len(answer[0]) > _MAX_FIELDS else None)
+        return Ended(limit, event["status"], seconds, peak, output, answer, nonce)

@@ -86,7 +86,7 @@ def test_one_service_serves_several_and_removal_frees_their_volumes(make_project
             ("dep", []),
             ("mathlib", ["Mathlib"]),
         ]
-        assert "<code>mathlib</code>" in httpx.get(f"{service.url}/workers").text
+        assert "<code>mathlib</code>" in httpx.get(f"{service.url}/ui/workers").text
 
         for name, text in (("dep", SEVEN), ("mathlib", TWO)):
             files = {"kind": "check-lean", "files": [{"id": "a", "source": text.format("rfl")}]}

@@ -14,7 +14,7 @@ from leanref.lean.project.dependencies import PATH_PACKAGES, environment_name
 from leanref.lean.project.environments import environments_folder
 from leanref.lean.project.files import MANIFEST, TOOLCHAIN, Project
 from leanref.lean.project.snapshot import project_files
-from leanref.limits import ENVIRONMENT_NAME
+from leanref.patterns import ENVIRONMENT_NAME
 from leanref.settings import Settings
 
 Name = Annotated[str, StringConstraints(pattern=ENVIRONMENT_NAME)]
