@@ -52,11 +52,12 @@ def project_with_dependency(folder, lakefile="lakefile.toml", files=DEPENDENCY, 
 
 
 def mathlib_stand_in(port):
-    """Like Mathlib's, its cache command makes a download folder, runs curl and writes into the package."""
+    """Like Mathlib's, its cache command reads the pins, downloads into a new folder, and unpacks."""
     main = f"""\
 def main (arguments : List String) : IO Unit := do
   let some folder ← IO.getEnv "MATHLIB_CACHE_DIR" | throw (.userError "no folder")
   IO.FS.createDirAll folder
+  unless (← IO.FS.readFile "lake-manifest.json").contains "rev" do throw (.userError "the pins are gone")
   let url := "127.0.0.1:{port}/file"
   let file := folder ++ "/file"
   discard <| IO.Process.run {{ cmd := "curl", args := #["-fsS", "--noproxy", "*", url, "-o", file] }}

@@ -1,6 +1,7 @@
 """Makes the environment of a project: its Lake dependencies, built in a sandbox, hashed and published."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -47,6 +48,7 @@ _REQUIRE = re.compile(r"^\s*(?:\[\[)?require\b", re.MULTILINE)
 _PROGRESS = re.compile(rb"\[(?:attempted )?(\d+)/(\d+)")
 _STALE = re.compile(r"^- (\S+)$", re.MULTILINE)
 _NOT_UP_TO_DATE = 3
+_HAS_OVERRIDES = (4, 24)
 # A lakefile that may need a C compiler. Docker needs a second image for that, so others go without.
 _NATIVE = re.compile(
     rb"precompileModules\s*:?=\s*(?!false)\S|\b(?:extern_lib|plugins|dynlibs|moreLinkObjs)\b"
@@ -155,7 +157,13 @@ class _Preparation:
                 self.project.text(name).encode() if is_text else self.project.files[name]
             )
         (self.work / TOOLCHAIN).write_text(self.project.toolchain)
-        (self.work / MANIFEST).write_bytes(path_manifest(self.project, _PACKAGES))
+        folders = path_manifest(self.project, _PACKAGES)
+        if self.toolchain.number < _HAS_OVERRIDES:
+            (self.work / MANIFEST).write_bytes(folders)
+        else:  # The manifest stays, since Mathlib's cache command compares its pins with Mathlib's own.
+            (self.work / MANIFEST).write_text(self.project.text(MANIFEST), encoding="utf-8")
+            overrides = {"schemaVersion": "1.1.0", "packages": json.loads(folders)["packages"]}
+            (self.work / ".lake" / "package-overrides.json").write_bytes(pretty(overrides))
 
     def _show_progress(self, output: bytes) -> None:
         for done, total in _PROGRESS.findall(output)[-1:]:
