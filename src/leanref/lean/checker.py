@@ -18,7 +18,7 @@ from leanref.lean.project.dependencies import environment_name
 from leanref.lean.project.environments import (
     PACKAGES,
     MissingEnvironment,
-    held_environments,
+    held_volumes,
     load_environment,
 )
 from leanref.lean.project.files import Project
@@ -243,8 +243,7 @@ class Checker:
 
     def release_removed_environments(self) -> None:
         """Ends the warm sandboxes that would keep a removed environment's volume in the engine."""
-        held = [load_environment(name, self.settings) for name in held_environments(self.settings)]
-        volumes = {None, *(environment.volume for environment in held if environment)}
+        volumes = {None, *held_volumes(self.settings)}
         if self._pool:
             self._pool.drop_idle(lambda spec: dict(spec.mounts).get(PACKAGES) not in volumes)
 

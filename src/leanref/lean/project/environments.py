@@ -81,6 +81,12 @@ def held_environments(settings: Settings) -> set[str]:
     return {path.stem for path in environments_folder(settings).glob("*.json")}
 
 
+def held_volumes(settings: Settings) -> set[Volume]:
+    """The contents that some environment has now."""
+    held = [load_environment(name, settings) for name in held_environments(settings)]
+    return {environment.volume for environment in held if environment}
+
+
 def load_environment(name: str, settings: Settings) -> Environment | None:
     folder = environments_folder(settings)
     try:

@@ -10,6 +10,7 @@ from leanref.lean.project.dependencies import environment_name
 from leanref.lean.project.environments import (
     environments_folder,
     held_environments,
+    held_volumes,
     load_environment,
     record_file,
 )
@@ -49,8 +50,7 @@ def remove_unused(settings: Settings, at_once: Collection[str] = ()) -> None:
     """Removes the contents that no environment has had for a day, and those given."""
     from leanref.sandbox.docker import remove_volume
 
-    held = [load_environment(name, settings) for name in held_environments(settings)]
-    used = {environment.volume.folder for environment in held if environment}
+    used = {volume.folder for volume in held_volumes(settings)}
     for folder in set(environments_folder(settings).glob("[0-9a-f]" * 64)) - used:
         with suppress(OSError):
             if folder.name not in at_once and time.time() - folder.stat().st_ctime < _DAY:

@@ -31,6 +31,11 @@ _FAILURE_SECONDS = 1800
 _REFUSAL_SECONDS = 60
 
 
+def _kept_paths(unit: Unit) -> dict[str, str]:
+    """Where in the project Lake writes each file that is kept, by its ending."""
+    return {end: f"{stem}.{end}" for stem, ends in zip(unit.stems, _ENDINGS, strict=True) for end in ends}
+
+
 class Workspace:
     def __init__(
         self, lake: Lake, environment_name: str | None, builds: Builds, users_project: Path | None = None
@@ -233,9 +238,7 @@ class Workspace:
     def _earlier_build(self, unit: Unit) -> dict[str, bytes]:
         """Ours, or else the user's own. Lake decides whether it is current."""
         assert self._layout
-        paths = {
-            end: f"{stem}.{end}" for stem, ends in zip(unit.stems, _ENDINGS, strict=True) for end in ends
-        }
+        paths = _kept_paths(unit)
         if entry := self._entry(unit):
             return {paths[end]: file.read() for end, file in entry.items()}
         folder = self._users_project
@@ -264,11 +267,7 @@ class Workspace:
                 if self._entry(unit):
                     continue
                 if self.lake.is_current(unit, folder):
-                    built = {
-                        end: folder / f"{stem}.{end}"
-                        for stem, ends in zip(unit.stems, _ENDINGS, strict=True)
-                        for end in ends
-                    }
+                    built = {end: folder / path for end, path in _kept_paths(unit).items()}
                     self._builds.put(
                         self._key(unit),
                         {end: file.read_bytes() for end, file in built.items() if file.is_file()},
