@@ -36,7 +36,7 @@ def plain_lean(
 
 
 def container_for_each(checker: Checker, files: list[Path], workers: int) -> None:
-    lean = checker.toolchain()
+    lean = checker.machine.toolchain()
     spec = Spec(lean.root, (), checker.limits())
 
     def check(file: Path) -> None:
@@ -44,7 +44,7 @@ def container_for_each(checker: Checker, files: list[Path], workers: int) -> Non
             folder = Path(scratch, "work")
             folder.mkdir()
             (folder / "File.lean").write_bytes(file.read_bytes())
-            checker.run_command(lean, spec, Command(("lean", "File.lean"), folder), threading.Event())
+            checker.machine.run_command(lean, spec, Command(("lean", "File.lean"), folder), threading.Event())
 
     with ThreadPoolExecutor(workers) as threads:
         list(threads.map(check, files))

@@ -21,7 +21,7 @@ from leanref.client import Client
 from leanref.lean.checker import Checker
 from leanref.settings import load_settings
 
-LEAN = Checker(load_settings()).toolchain().prefix
+LEAN = Checker(load_settings()).machine.toolchain().prefix
 CORES = load_settings().parallel
 
 

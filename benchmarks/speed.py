@@ -114,7 +114,7 @@ def main() -> None:
 
     with ExitStack() as stack:
         checker = stack.enter_context(Checker(load_settings(sandbox=options.sandbox)))
-        cores, prefix = checker.slots, checker.toolchain().prefix
+        cores, prefix = checker.slots, checker.machine.toolchain().prefix
         home = stack.enter_context(tempfile.TemporaryDirectory())
         project = options.project and options.project.resolve()
         settings = {"LEANREF_SANDBOX": options.sandbox, "LEANREF_PROJECT": project or ""}

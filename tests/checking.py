@@ -79,7 +79,7 @@ def said(item):
 def plain_lean(path):
     """The `lean` command on one of the tests' own files."""
     return subprocess.run(
-        [shared_checker().toolchain().prefix / "bin" / "lean", path], capture_output=True, text=True
+        [shared_checker().machine.toolchain().prefix / "bin" / "lean", path], capture_output=True, text=True
     )
 
 

@@ -45,7 +45,7 @@ def damage(data, chance):
 def fuzz(keep_going, seed=0):
     """How often the judge gave each answer."""
     checker, chance, seen = shared_checker(), random.Random(seed), Counter()
-    workspace = checker.open(Project({}))
+    workspace = checker.machine.open(Project({}))
     with checker.engine(workspace, Terms(checker.limits(timeout=30))) as lean:
         unit = workspace.unit(None)
         target, solution = (lean.elaborate(Text(text, unit, True), holes=True) for text in (TARGET, SOLUTION))

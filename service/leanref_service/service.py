@@ -8,7 +8,7 @@ from typing import Any
 
 from leanref.broker import Announcer
 from leanref.errors import InputError, Problem, TooLarge
-from leanref.files.hashing import SHA256_PATTERN, line, sha256
+from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
 from leanref.files.reading import Document
 from leanref.jobs.bodies import body_of, kind_of, read_body
 from leanref.jobs.kind import Request
@@ -178,4 +178,4 @@ def _trees(body: dict[str, Any]) -> Iterator[str]:
 
 
 def _idempotency(principal: Principal, key: str | None, content: Any) -> Idempotency | None:
-    return None if key is None else Idempotency(principal.id, key, sha256(line(content)))
+    return None if key is None else Idempotency(principal.id, key, sha256(json_line(content)))

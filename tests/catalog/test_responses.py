@@ -54,7 +54,7 @@ def wrapped(thought, fencing, answer, ending):
 @given(*map(st.sampled_from, SHAPES), st.sampled_from(["\n", "\r\n"]))
 def test_no_wrapping_changes_what_is_graded(thought, fencing, answer, ending, line_end):
     response = wrapped(thought, fencing, answer, ending).replace("\n", line_end)
-    assert readings(TASK, SLOT, response)[0].split() == FILE.split()
+    assert readings(TASK, response, SLOT)[0].split() == FILE.split()
 
 
 @given(
@@ -63,7 +63,8 @@ def test_no_wrapping_changes_what_is_graded(thought, fencing, answer, ending, li
     )
 )
 def test_anything_has_one_to_three_readings(pieces):
-    assert 1 <= len(readings(TASK, SLOT, "".join(pieces))) <= 3
+    response = "".join(pieces)
+    assert bool(response.strip()) <= len(readings(TASK, response, SLOT)) <= 3
 
 
 @pytest.mark.parametrize("piece", ["~", "`", " /- ", "```lean\nx\n```\n", "</think>", " ", "```a "])
@@ -109,7 +110,8 @@ def test_real_lean_passes_what_is_right_and_one_sample_stays_one_attempt(tmp_pat
         {
             "id": f"{n:02}",
             "target": task.replace(SLOT, " := sorry\n"),
-            "source": readings(task, SLOT, text)[0],
+            "source": text,
+            "read": "response",
         }
         for n, text in enumerate(right + wrong)
     ]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from leanref.errors import InputError, TooLarge
-from leanref.files.hashing import jsonl, line, pretty, sha256, sha256_lf
+from leanref.files.hashing import json_line, jsonl, pretty, sha256, sha256_lf
 from leanref.files.reading import parse_timestamp, read_file, read_json, read_rows, read_toml
 
 scalars = (
@@ -29,7 +29,7 @@ def test_json_has_one_hash_however_it_is_saved(value, encoding, end, escaped):
 
 @given(st.lists(objects, max_size=4), encodings, st.sampled_from(["\n", "\r\n", "\n\n \n"]), st.booleans())
 def test_rows_are_the_same_however_they_are_saved(rows, encoding, end, as_array):
-    text = json.dumps(rows, indent=2) if as_array else end.join(line(row).decode() for row in rows)
+    text = json.dumps(rows, indent=2) if as_array else end.join(json_line(row).decode() for row in rows)
     assert jsonl(row.value for row in read_rows(text.encode(encoding), "f")) == jsonl(rows)
 
 
@@ -41,7 +41,7 @@ def test_anything_else_is_read_or_refused_with_its_place(data):
         except InputError as error:
             assert all(problem.file == "f" and problem.line for problem in error.problems)
         else:
-            assert line([row.value for row in found] if read is read_rows else found.value)
+            assert json_line([row.value for row in found] if read is read_rows else found.value)
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n"))), line_ends)
@@ -50,7 +50,7 @@ def test_line_ends_do_not_enter_a_text_hash(lines, end):
 
 
 def test_the_encodings_are_fixed():
-    assert line({"b": "é", "a": [1]}) == '{"a": [1], "b": "é"}'.encode()
+    assert json_line({"b": "é", "a": [1]}) == '{"a": [1], "b": "é"}'.encode()
     assert pretty({"a": [1]}) == b'{\n  "a": [\n    1\n  ]\n}\n'
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from leanref.files.hashing import jsonl, line, pretty, sha256
+from leanref.files.hashing import json_line, jsonl, pretty, sha256
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.graph import rules
 from leanref.graph.report import grade_run, load_suite, self_test
@@ -43,7 +43,9 @@ def test_the_sample_answers_each_operation_as_its_sources_read(suite):
         ["balance_twoSteps", "stationary_of_balance"],
     ]
     assert len({row["question"] for row in suite.rows.values()}) == 6
-    assert all(rules.prompt_sha256(row) == sha256(line(rules.prompt_of(row))) for row in suite.rows.values())
+    assert all(
+        rules.prompt_sha256(row) == sha256(json_line(rules.prompt_of(row))) for row in suite.rows.values()
+    )
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ PAUSE = "#eval IO.sleep 700\n"
 @pytest.fixture(scope="module", params=ENGINES)
 def checker(request):
     with new_checker("bubblewrap", engine=request.param, parallel=1) as checker:
-        checker.variables["MARK"] = f"blame-{request.param}-{os.getpid()}"
+        checker.machine.variables["MARK"] = f"blame-{request.param}-{os.getpid()}"
         yield checker
 
 
@@ -44,7 +44,7 @@ def killing(checker, number, times, is_victim):
 
     def watch():
         while len(killed) < times and not done.wait(0.01):
-            for process in processes_of(checker.variables["MARK"]):
+            for process in processes_of(checker.machine.variables["MARK"]):
                 with suppress(psutil.Error):
                     if process not in killed and len(killed) < times and is_victim(process):
                         process.send_signal(number)
@@ -136,6 +136,6 @@ def test_a_damaged_module_in_the_cache_is_built_again(tmp_path, while_running):
         ours = [file for entry in newest for file in entry.iterdir() if mark.encode() in file.read_bytes()]
         for file in ours:
             file.write_bytes(file.read_bytes()[:100])
-        first._pool.drop_idle()
+        first.machine.pool.drop_idle()
         item = check_catalog(tmp_path, first if while_running else second)["a"]
     assert ours and (outcome(item), item["built"]) == ("passed", ["Lib.Base"]), said(item)

@@ -23,7 +23,7 @@ def checker(tmp_path):
     """With copies of the built programs, which a test may damage."""
     new_checker("bubblewrap", engine="fork").close()
     with new_checker("bubblewrap", engine="plain") as usual:
-        lean, cache = usual.toolchain(), usual.settings.cache
+        lean, cache = usual.machine.toolchain(), usual.settings.cache
     (tmp_path / "programs").symlink_to(cache / "programs")
     (tmp_path / "drivers").mkdir()
     for program in ("runner", "fork", "judge"):
@@ -82,7 +82,7 @@ def test_a_failed_build_holds_up_no_other_engine_and_is_tried_again(checker, mon
         return build_program(program, *arguments)
 
     monkeypatch.setattr(engines, "build_program", build)
-    monkeypatch.setattr(engines, "_REFUSED_SECONDS", 0)
+    monkeypatch.setattr(checker._engines._refusals, "_seconds", 0)
     items = []
     building = threading.Thread(target=lambda: items.append(check_text(GOOD, checker, engine="plain")))
     building.start()
@@ -98,8 +98,8 @@ def test_a_failed_build_holds_up_no_other_engine_and_is_tried_again(checker, mon
 
 def test_a_damaged_program_is_built_again(checker):
     assert engine_of(checker, engine="plain")
-    checker._pool.drop_idle()
-    program = program_folder("runner", checker.toolchain(), checker.settings) / "driver"
+    checker.machine.pool.drop_idle()
+    program = program_folder("runner", checker.machine.toolchain(), checker.settings) / "driver"
     program.write_bytes(program.read_bytes()[:1000])
     assert engine_of(checker, engine="plain")
     assert program.stat().st_size > 1000

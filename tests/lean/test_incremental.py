@@ -34,7 +34,7 @@ def test_only_what_an_edit_touched_is_checked_again(tmp_path):
     write_catalog(tmp_path, [{**core, "question": "Reworded."} for core in CORES], {})
     with Checker(load_settings()) as idle:
         assert all(item["cached"] for item in check_catalog(tmp_path, idle, cache).values())
-        assert idle._pool is None
+        assert idle.machine.pool is None
 
     write_files(tmp_path, {"Lib/A.lean": modules(size)["Lib/A.lean"] + "theorem more : True := trivial\n"})
     edited = check_catalog(tmp_path, cache=cache)

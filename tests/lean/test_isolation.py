@@ -25,9 +25,9 @@ def checker(request):
     engine = "plain" if request.param == "plain engine" else "fork"
     new_checker(backend, engine=engine).close()
     with Checker(load_settings(sandbox=backend, engine=engine, parallel=1)) as checker:
-        checker.variables["MARK"] = f"isolation-{request.param}-{os.getpid()}"
+        checker.machine.variables["MARK"] = f"isolation-{request.param}-{os.getpid()}"
         if request.param == "no landlock":
-            checker.variables["LEANREF_NO_LANDLOCK"] = "1"
+            checker.machine.variables["LEANREF_NO_LANDLOCK"] = "1"
         yield checker
 
 
@@ -68,7 +68,7 @@ def test_a_process_left_behind_is_dead_before_the_verdict(checker):
 """
     item = grade_text(EASY, PROOF + sleeper, checker)
     assert (outcome(item), said(item).strip()) == ("passed", "none")
-    assert "lean" not in [process.name() for process in processes_of(checker.variables["MARK"])]
+    assert "lean" not in [process.name() for process in processes_of(checker.machine.variables["MARK"])]
 
 
 @pytest.mark.parametrize("file", ["mem", "environ", "maps", "fd/0", "oom_score_adj"])
@@ -92,7 +92,7 @@ unsafe def attack : IO Unit := do
 #eval attack
 """
     grade_text(EASY, PROOF, checker)
-    before = processes_of(checker.variables["MARK"])
+    before = processes_of(checker.machine.variables["MARK"])
     item = grade_text(EASY, attack + PROOF, checker)
     assert "operation not permitted" in said(item).lower()
     assert all(process.status() != psutil.STATUS_ZOMBIE for process in before)
@@ -102,4 +102,4 @@ def test_without_landlock_each_submission_has_a_sandbox_to_itself(checker):
     probe = PROOF + '#eval do IO.print (← IO.FS.readFile "/proc/self/stat")'
     first, second = (int(said(grade_text(EASY, probe, checker)).split()[0]) for _ in range(2))
     # Process ids start again in a new sandbox.
-    assert (first == second) == ("LEANREF_NO_LANDLOCK" in checker.variables)
+    assert (first == second) == ("LEANREF_NO_LANDLOCK" in checker.machine.variables)

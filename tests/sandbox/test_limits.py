@@ -31,11 +31,11 @@ def shared(request):
     backend, engine = request.param
     new_checker(backend, engine=engine).close()
     checker = Checker(load_settings(sandbox=backend, engine=engine, **SMALL))
-    checker.variables["MARK"] = f"{backend}-{engine}-{os.getpid()}"
+    checker.machine.variables["MARK"] = f"{backend}-{engine}-{os.getpid()}"
     yield checker
     checker.close()
-    assert not processes_of(checker.variables["MARK"])
-    assert not containers_of(checker.backend(checker.toolchain()))
+    assert not processes_of(checker.machine.variables["MARK"])
+    assert not containers_of(checker.machine.backend(checker.machine.toolchain()))
 
 
 @pytest.fixture
@@ -47,14 +47,14 @@ def checker(shared):
     )
     assert outcome(after) == "passed", said(after)
     # The first process and the one that holds the imports.
-    assert len(processes_of(shared.variables["MARK"])) <= 2
+    assert len(processes_of(shared.machine.variables["MARK"])) <= 2
 
 
 def test_an_endless_loop_times_out_and_costs_no_new_import(checker):
     check_text(GOOD, checker)
-    before = {process.pid for process in processes_of(checker.variables["MARK"])}
+    before = {process.pid for process in processes_of(checker.machine.variables["MARK"])}
     assert outcome(check_text(LOOP, checker, timeout=1)) == "limit timeout"
-    assert {process.pid for process in processes_of(checker.variables["MARK"])} == before
+    assert {process.pid for process in processes_of(checker.machine.variables["MARK"])} == before
 
 
 def test_memory_growth_is_stopped(checker):
@@ -151,14 +151,14 @@ def test_a_listener_on_the_host_cannot_be_reached(checker, tmp_path):
     """The command is not confined as an item is, so this is the sandbox's own doing."""
     (tmp_path / "work").mkdir()
     (tmp_path / "work" / "Connect.lean").write_text(CONNECT)
-    lean = checker.toolchain()
+    lean = checker.machine.toolchain()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
         arguments = ("lean", "--run", "Connect.lean", str(listener.getsockname()[1]))
 
         def attempt(network):
             command = Command(arguments, tmp_path / "work", network)
-            return checker.run_command(
+            return checker.machine.run_command(
                 lean, Spec(lean.root, (), checker.limits()), command, threading.Event()
             )
 
@@ -173,7 +173,7 @@ def test_a_listener_on_the_host_cannot_be_reached(checker, tmp_path):
 
 
 def test_cancelling_ends_the_check(checker):
-    cancel, mark = threading.Event(), checker.variables["MARK"]
+    cancel, mark = threading.Event(), checker.machine.variables["MARK"]
     threading.Timer(1, cancel.set).start()
     with pytest.raises(Cancelled):
         check_text(LOOP, checker, cancel)
@@ -182,7 +182,7 @@ def test_cancelling_ends_the_check(checker):
 
 def test_a_lost_sandbox_is_replaced(checker):
     check_text(GOOD, checker)
-    for process in processes_of(checker.variables["MARK"]):
+    for process in processes_of(checker.machine.variables["MARK"]):
         with suppress(psutil.NoSuchProcess):
             process.kill()
     assert outcome(check_text(GOOD, checker)) == "passed"
@@ -195,8 +195,8 @@ from leanref.lean.tasks import CheckFile
 from leanref.lean.project.files import Project
 from leanref.settings import load_settings
 checker = Checker(load_settings(sandbox=sys.argv[1]))
-checker.variables["MARK"] = sys.argv[2]
-checker.check(CheckFile(sys.argv[3]), lambda: checker.open(Project({})), Terms(checker.limits()))
+checker.machine.variables["MARK"] = sys.argv[2]
+checker.check(CheckFile(sys.argv[3]), lambda: checker.machine.open(Project({})), Terms(checker.limits()))
 """
 
 

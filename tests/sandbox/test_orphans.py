@@ -11,8 +11,8 @@ from leanref.lean.checker import Checker
 from leanref.sandbox.base import Spec
 from leanref.settings import load_settings
 checker = Checker(load_settings(sandbox="docker"))
-lean = checker.toolchain()
-print(checker.backend(lean)._create(Spec(lean.root, (), checker.limits())), flush=True)
+lean = checker.machine.toolchain()
+print(checker.machine.backend(lean)._create(Spec(lean.root, (), checker.limits())), flush=True)
 os._exit(0)
 """
 
@@ -27,4 +27,4 @@ def test_a_starting_worker_removes_a_dead_ones_sandboxes_and_no_others():
         assert len(orphan) == 64
         starting.remove_orphans()
         assert not exists(orphan)
-        assert len(containers_of(living.backend(living.toolchain()))) == 1
+        assert len(containers_of(living.machine.backend(living.machine.toolchain()))) == 1

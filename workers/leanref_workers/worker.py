@@ -129,7 +129,7 @@ class Worker:
             try:
                 sandbox = self._prepare_any_lean()["backend"]
                 self._take_stock()
-                self._checker.remove_orphans()
+                self._checker.machine.remove_orphans()
                 self._sandbox, self._problem = sandbox, None
             except (LeanrefError, OSError) as error:
                 if str(error) != self._problem and not self._draining:
@@ -184,7 +184,7 @@ class Worker:
         self._holdings = now
 
     def _recover(self) -> None:
-        self._checker.release_removed_environments()
+        self._checker.machine.release_removed_environments()
         for job_id in self._store.queue.recover(self._settings.max_attempts):
             log.warning("recovered work from a lost worker", extra={"job": job_id})
             self._tools.announcer.changed(job_id)

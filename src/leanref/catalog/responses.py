@@ -98,14 +98,23 @@ def _indentations(proof: str) -> list[str]:
     return [restored, as_written]
 
 
-def readings(task: str, slot: str, response: str) -> list[str]:
-    """The files that a response can mean, at most three, the likeliest first. `slot` is how the task ends.
+def readings(task: str, response: str, slot: str | None = None) -> list[str]:
+    """The files that a response can mean, at most three, the likeliest first. `slot` is how a catalog's
+    task ends; any other ends with its last `:=`.
 
     They differ only in how one text is parsed.
     """
     asked, blocks = Source(task), [Source(code) for code in code_blocks(response)]
+    if not response.strip():
+        return []
+    if not asked.commands or ":=" not in asked.masked:  # The judge will say what is wrong with such a target.
+        return [blocks[-1].text]
     target = asked.commands[-1]
-    signature = task.removesuffix(slot) if task.endswith(slot) else task[: task.rindex(":=")].rstrip()
+    signature = (
+        task.removesuffix(slot)
+        if slot and task.endswith(slot)
+        else task[: asked.masked.rindex(":=")].rstrip()
+    )
     statement = _squeezed(asked.masked[target.name_end or target.keyword_end : len(signature)])
     index = _answer_index(blocks, statement)
     answer = blocks[index]

@@ -12,7 +12,7 @@ def sha256(data: bytes | str) -> str:
     return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
 
 
-def line(value: Any) -> bytes:
+def json_line(value: Any) -> bytes:
     """JSON on one line, with sorted keys and no newline."""
     return json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False).encode()
 
@@ -23,7 +23,7 @@ def pretty(value: Any) -> bytes:
 
 
 def jsonl(rows: Iterable[Any]) -> bytes:
-    return b"".join(line(row) + b"\n" for row in rows)
+    return b"".join(json_line(row) + b"\n" for row in rows)
 
 
 def lf(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from leanref.client import Client
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.jobs.batch_file import Line
 from leanref.limits import MIB
 from leanref.wire import Job
@@ -25,7 +25,7 @@ def _parts(lines: Sequence[Line]) -> Iterator[list[Line]]:
     part: list[Line] = []
     size = 0
     for one in lines:
-        length = len(line(one.body))
+        length = len(json_line(one.body))
         if part and (len(part) == _PART_JOBS or size + length > _PART_BYTES):
             yield part
             part, size = [], 0
@@ -41,7 +41,7 @@ def submit_lines(
 
     The key is the hash of the jobs, which covers every file that they name, so no state is kept here.
     """
-    key = sha256(line([salt, [one.body for one in lines]]))
+    key = sha256(json_line([salt, [one.body for one in lines]]))
     batch_id = None
     for number, part in enumerate(_parts(lines)):
         try:

@@ -1,38 +1,29 @@
-"""What the two Lean kinds share: their items' form, and turning outcomes into a result."""
+"""What the two Lean kinds share: the form of their items, and how one is planned and run."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from leanref.errors import Fault, InputError, Problem, TooLarge
-from leanref.files.hashing import lf, line, pretty, sha256
+from leanref.files.hashing import json_line, lf, sha256
 from leanref.files.tree import Objects, Tree
-from leanref.jobs.kind import Context, Item, Outcome, Plan, Result
-from leanref.jobs.view import EXECUTION
+from leanref.jobs.kind import Context, Item, Outcome, Plan
 from leanref.lean.checker import Checked, Terms
 from leanref.lean.header import parse_header
-from leanref.lean.programs import driver_sha256
-from leanref.lean.project.advisories import advisories
 from leanref.lean.project.dependencies import environment_name
 from leanref.lean.project.files import Project
 from leanref.lean.project.installs import tag_of
 from leanref.lean.project.named import Name
 from leanref.lean.tasks import Source, Task
-from leanref.lean.verdict import Diagnostic
 from leanref.limits import MIB, Limits
-from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import EngineChoice, load_settings
 
 Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
 MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
 EnvironmentName = Annotated[Name | None, Field(description="one of those that /v1/environments lists")]
 EngineField = Annotated[EngineChoice | None, Field(description="by default, the worker's choice")]
-_MARK_WARNING = (
-    "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
-)
 
 
 class LeanFile(BaseModel):
@@ -106,12 +97,12 @@ class LeanItem(BaseModel):
 
     def fingerprint(self, context: Context, limits: Limits, **parts: Any) -> dict[str, str] | None:
         try:
-            workspace = context.checker.workspace(self.tree, context.objects)
+            workspace = context.checker.machine.workspace(self.tree, context.objects)
         except Fault:
             return None  # Running the item will say what is missing.
         shared = workspace.fingerprint(self.modules, self.text or "", self.path_in(workspace.project))
         parts |= {"limits": limits.model_dump(), "engine": self.engine or context.checker.settings.engine}
-        return shared | {name: sha256(line(part)) for name, part in parts.items()}
+        return shared | {name: sha256(json_line(part)) for name, part in parts.items()}
 
     def check(
         self, task: Task, context: Context, limits: Limits, setup_timeout: float | None = None
@@ -121,7 +112,7 @@ class LeanItem(BaseModel):
 
         terms = Terms(limits, context.cancel, setup_timeout, self.engine, job_modules)
         return context.checker.check(
-            task, lambda: context.checker.workspace(self.tree, context.objects), terms
+            task, lambda: context.checker.machine.workspace(self.tree, context.objects), terms
         )
 
     def outcome(self, item_id: str, checked: Checked, objects: Objects) -> Outcome:
@@ -141,12 +132,12 @@ def lean_plan(items: Mapping[str, LeanItem], tree: str | None, objects: Objects,
     project = project_of(tree, objects)
     modules = {name: item.modules for name, item in items.items()}
     own = sorted(filter(project.path_of, {module for some in modules.values() for module in some}))
-    listed = objects.put(line(own)) if own else None
+    listed = objects.put(json_line(own)) if own else None
     queued = [
         items[name].model_copy(update={"tree": tree, "job_modules": listed}).queued(name)
         for name in sorted(items, key=lambda name: modules[name])
     ]
-    files = Tree.load(tree, objects).hashes.values() if tree else ()
+    files = project.files.hashes.values() if isinstance(project.files, Tree) else ()
     needed = frozenset([*files, *filter(None, [tree, listed, *inputs])])
     return Plan(queued, needed, environment_name(project), tag_of(project.toolchain))
 
@@ -155,79 +146,3 @@ def chosen_limits(*choices: Mapping[str, Any]) -> dict[str, Any]:
     """The limits that a catalog or a request sets, the later winning. The worker's settings give the rest."""
     pairs = (pair for choice in choices for pair in choice.items())
     return {name: value for name, value in pairs if name in Limits.model_fields and value is not None}
-
-
-def with_mark_warnings(outcome: Outcome, files: Iterable[str | None]) -> Outcome:
-    """Warns of each file's byte-order mark. Added late, so that the clean file's cached verdict serves."""
-    warnings = [
-        {"severity": "warning", "message": _MARK_WARNING, "file": name, "line": 1, "column": 0}
-        for name in files
-    ]
-    diagnostics = [*warnings, *outcome.data.get("diagnostics", [])]
-    return replace(outcome, data={**outcome.data, "diagnostics": diagnostics}) if warnings else outcome
-
-
-def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
-    verdicts = [outcome.verdict for outcome in outcomes]
-    return {"total": len(verdicts)} | {
-        name: verdicts.count(name) for name in ("passed", "failed", "limit", "error")
-    }
-
-
-def lean_result(
-    head: Mapping[str, Any],
-    outcomes: Sequence[Outcome],
-    inputs: Callable[[str], Mapping[str, Any]],
-    place: Callable[[str, Diagnostic], Diagnostic],
-    source: Callable[[str], str | None],
-) -> Result:
-    """`inputs` gives an item's hashes, `place` moves a diagnostic into the user's files, and `source`
-    gives the object that holds one of those files."""
-    hashed, details, sandboxes, files = [], [], [], set[str]()
-    for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
-        data = outcome.data
-        verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": data.get("axioms", [])}
-        hashed.append({"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})})
-        diagnostics = [
-            place(outcome.id, Diagnostic.model_validate(row)) for row in data.get("diagnostics", [])
-        ]
-        files.update(diagnostic.file for diagnostic in diagnostics if diagnostic.file)
-        execution = {"seconds": 0, "peak_memory_mb": 0, **data.get("execution", {})}
-        if sandbox := execution.get("sandbox"):
-            if sandbox not in sandboxes:
-                sandboxes.append(sandbox)
-            execution["sandbox"] = sandboxes.index(sandbox)
-        if outcome.cached:
-            execution.pop("built", None)
-        details.append(
-            {
-                **execution,
-                "id": outcome.id,
-                "diagnostics": [diagnostic.model_dump() for diagnostic in diagnostics],
-                "sorries": data.get("sorries", []),
-                "cached": outcome.cached,
-                "rechecked": outcome.rechecked,
-            }
-        )
-    toolchain = next(filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN)
-    # Of the Lean that ran, whatever name led to it.
-    known = advisories(min((sandbox["lean_version"] for sandbox in sandboxes), default=toolchain))
-    summary = {**counts(outcomes), **head.get("summary", {})}
-    result = pretty(
-        {
-            **head,
-            "schema_version": 1,
-            "toolchain": {"name": toolchain, "advisories": known},
-            "driver_sha256": driver_sha256(),
-            "summary": summary,
-            "items": hashed,
-        }
-    )
-    record = {
-        "schema_version": 1,
-        "result_sha256": sha256(result),
-        "sandboxes": sandboxes,
-        "sources": {name: digest for name in files if (digest := source(name))},
-        "items": details,
-    }
-    return Result({"result.json": result, EXECUTION: pretty(record)}, "result.json", summary)

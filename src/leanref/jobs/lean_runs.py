@@ -47,10 +47,8 @@ class Answers:
 
     def solutions(self, item_id: str) -> list[str]:
         row = self.rows[item_id]
-        if not (row["response"] or "").strip():
-            return []
         task = self.catalog.cores[row["id"]].row["lean_task"]
-        return readings(task, phrase(self.catalog.wording, "lean.slot"), row["response"])
+        return readings(task, row["response"] or "", phrase(self.catalog.wording, "lean.slot"))
 
     def hashes(self, item_id: str) -> dict[str, Any]:
         row = self.rows[item_id]

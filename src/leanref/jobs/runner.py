@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any, Protocol
 
 from leanref.errors import Cancelled
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome
 
 
@@ -38,11 +38,11 @@ def run_item(kind: Kind[Any], item: Item, context: Context, cache: Cache, use_ca
     fingerprint = kind.fingerprint(item, context)
     if fingerprint is None:
         return kind.run(item, context)
-    key = sha256(line(["verdict", kind.name, fingerprint]))
+    key = sha256(json_line(["verdict", kind.name, fingerprint]))
     if use_cache and (hit := cache.get(key)):
         return Outcome(item.id, hit["verdict"], hit["reason"], hit["data"], cached=True)
     # Only ever explains a recheck, so it does no harm that two catalogs can share an id.
-    history = sha256(line(["fingerprint", kind.name, item.id]))
+    history = sha256(json_line(["fingerprint", kind.name, item.id]))
     why = _why(cache.get(history), fingerprint) if use_cache else "the cache is off"
     outcome = kind.run(item, context)
     cache.put(history, fingerprint)

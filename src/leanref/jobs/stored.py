@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from leanref.errors import Fault, TooLarge
-from leanref.files.hashing import line
+from leanref.files.hashing import json_line
 from leanref.files.tree import Objects
 from leanref.jobs.bodies import body_of, kind_of
 from leanref.jobs.kind import Outcome, Request, Result
@@ -47,7 +47,7 @@ def assemble_job(request: Request, outcomes: Sequence[Outcome], objects: Staged)
     return NewResult(
         files=result.files,
         main=result.main,
-        summary=json.loads(line(result.summary)),
+        summary=json.loads(json_line(result.summary)),
         outcomes=[vars(outcome) for outcome in outcomes],
         needs=frozenset(objects.used),
         objects=objects.unsaved(),

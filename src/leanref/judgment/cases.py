@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.judgment.links import links_to
 from leanref.judgment.note import Note
 from leanref.judgment.outcome import GOLD, Rule, Verifier
@@ -53,7 +53,7 @@ class Cases:
 
     def rank(self, *keys: str) -> str:
         """A place in a seeded order, which depends on nothing else in the record nor on Python's version."""
-        return sha256(line([self.seed, *keys]))
+        return sha256(json_line([self.seed, *keys]))
 
     def sample(self, family: Family, size: int) -> list[Case]:
         # Both families draw in one order, so that they share as many captures as they can.

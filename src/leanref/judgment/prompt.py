@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.files.tree import Sha256
 from leanref.judgment.note import Note
 
@@ -72,7 +72,7 @@ class Prompt(_Closed):
 
     def digest(self) -> str:
         """Covers no gold, so trying answers against it reveals nothing."""
-        return sha256(line(self.model_dump(exclude={"prompt_sha256"})))
+        return sha256(json_line(self.model_dump(exclude={"prompt_sha256"})))
 
     def row(self) -> dict[str, Any]:
         return {**self.model_dump(), "prompt_sha256": self.digest()}

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 from leanref.errors import InputError, Problem
 from leanref.files.fields import Problems
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.files.reading import Document, read_json, read_rows
 from leanref.files.tree import is_safe_path, list_files, read_files
 from leanref.judgment.links import Links, fold, named_targets
@@ -185,7 +185,7 @@ def _is_part(path: str) -> bool:
 
 def content_hash(candidate: Candidate) -> str:
     """Of what a model sees of the candidate, and so of neither its id nor its ruling."""
-    return sha256(line([candidate.claim, [[quote.text, quote.source] for quote in candidate.quotes]]))
+    return sha256(json_line([candidate.claim, [[quote.text, quote.source] for quote in candidate.quotes]]))
 
 
 def load_record(folder: Path) -> Record:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from leanref.errors import InputError
 from leanref.files.fields import Problems
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.files.reading import read_json
 from leanref.files.tree import Sha256
 from leanref.judgment import scorer
@@ -35,7 +35,7 @@ class Gold(BaseModel):
     binding_sha256: str = ""
 
     def binding(self) -> str:
-        return sha256(line(self.model_dump(exclude={"binding_sha256"})))
+        return sha256(json_line(self.model_dump(exclude={"binding_sha256"})))
 
     def is_sound(self) -> bool:
         if self.family == "agree":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.judgment import interval, scorer
 from leanref.judgment.prompt import FAMILIES, TIERS, Family, Tier
 from leanref.judgment.reference import Gold, Reference
@@ -163,7 +163,7 @@ def build_report(reference: Reference, run: Run) -> dict[str, Any]:
         ),
         "support_labelled_by": [actor.model_dump() for actor in reference.support_labelled_by],
         "export": {
-            "reference_sha256": sha256(line(reference.model_dump())),
+            "reference_sha256": sha256(json_line(reference.model_dump())),
             "seed": reference.seed,
             "counts": reference.counts,
             "tasks": len(tasks),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from leanref.errors import InputError
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.judgment.cases import Case, Cases, Dropped
 from leanref.judgment.prompt import (
     FAMILIES,
@@ -41,7 +41,7 @@ def _task(cases: Cases, case: Case, tier: Tier, vault: dict[str, bytes]) -> Task
     quoted = {quote.source for candidate in case.candidates.values() for quote in candidate.quotes}
     prompt = Prompt(
         # A hash, because a capture's path can tell how it fared.
-        id=f"{case.family}-{sha256(line([record.about.name, case.capture]))[:12]}-{tier}",
+        id=f"{case.family}-{sha256(json_line([record.about.name, case.capture]))[:12]}-{tier}",
         family=case.family,
         tier=tier,
         question=question(case.family, tier),

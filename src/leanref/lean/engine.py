@@ -88,9 +88,10 @@ class Engine(ABC):
 
     def built(self, modules: Iterable[str], unit: Unit | None = None) -> dict[str, Mapping[str, Stored]]:
         """The files of the project's own modules that these reach, by their endings."""
-        workspace, limits, cancel = self.workspace, self.setup_limits, self.slot.cancel
-        self.usage.built += workspace.build(modules, unit, self.job_modules, limits, cancel)
-        return workspace.built_files(modules)
+        own = self.workspace.modules
+        files, compiled = own.build(modules, unit, self.job_modules, self.setup_limits, self.slot.cancel)
+        self.usage.built += compiled
+        return files
 
     def _count(self, ended: Ended) -> Ended:
         self.usage.seconds += ended.seconds
@@ -112,7 +113,7 @@ class Engine(ABC):
 
     def _ask(self, call: Call) -> Reply:
         """A crash is the input's fault only if it repeats, and does not happen without that input."""
-        self.workspace.require_libraries(call.header.modules)
+        self.workspace.lake.require_libraries(call.header.modules)
         for _ in range(2):
             try:
                 return self._answer(call)

@@ -12,17 +12,17 @@ from leanref.lean.engine import Engine
 from leanref.lean.fork.engine import ForkEngine
 from leanref.lean.plain.engine import PlainEngine
 from leanref.lean.programs import JUDGE, build_program, program_folder
+from leanref.lean.project.refusals import Refusals
 from leanref.lean.project.toolchain import Toolchain, WrongToolchain
 from leanref.lean.self_test import CASES
 from leanref.lean.tasks import Task
 from leanref.lean.verdict import Verdict
-from leanref.sandbox.base import DRIVER_FOLDER, Volume
+from leanref.sandbox.base import DRIVER_FOLDER, Lost, Volume
 from leanref.sandbox.programs import locked, notice
 from leanref.settings import EngineChoice, Settings
 
 # The fork driver uses parts of the elaborator that no earlier version has.
 _FORK_NEEDS = (4, 33)
-# A failure is remembered for this long, or every item would meet it again, slowly.
 _REFUSED_SECONDS = 60
 _NO_FORK_SECONDS = 86_400
 
@@ -37,7 +37,7 @@ class Engines:
     def __init__(self, settings: Settings, decide: Callable[[Task, Toolchain, Installed], Verdict]) -> None:
         self._settings, self._decide = settings, decide
         self._ready: dict[tuple[Toolchain, EngineChoice], Installed] = {}
-        self._refused: dict[tuple[Toolchain, EngineChoice], tuple[float, str]] = {}
+        self._refusals = Refusals(_REFUSED_SECONDS)
         # One for each, so that a slow build holds up only the items that need it.
         self._locks: dict[tuple[Toolchain, EngineChoice], threading.Lock] = {}
 
@@ -50,13 +50,11 @@ class Engines:
         with self._locks.setdefault(key, threading.Lock()):
             if installed := self._ready.get(key):
                 return installed
-            until, cause = self._refused.get(key, (0, ""))
-            if time.monotonic() < until:
-                raise WrongToolchain(cause)
+            self._refusals.raise_again(key)
             try:
                 installed = self._best(toolchain) if choice == "auto" else self._install(toolchain, choice)
             except WrongToolchain as error:
-                self._refused[key] = (time.monotonic() + _REFUSED_SECONDS, str(error))
+                self._refusals.add(key, error)
                 raise
             self._ready[key] = installed
             return installed
@@ -102,6 +100,8 @@ class Engines:
         for case, task, reasons in CASES:
             try:
                 verdict = self._decide(task, toolchain, installed)
+            except Lost:
+                raise  # That says nothing about the toolchain, and is tried again.
             except Fault as fault:
                 raise WrongToolchain(f"its self-test gave no verdict on {case}:\n{fault}") from None
             if verdict.reason not in reasons:

@@ -111,7 +111,7 @@ class Grade(Task):
         return [*modules, *more]
 
     def _reaches_reference(self, lean: Engine, module: str) -> bool:
-        return self.target.unit(lean.workspace) in lean.workspace.closure([module])
+        return self.target.unit(lean.workspace) in lean.workspace.layout.closure([module])
 
     def _comes_with_an_allowed_import(self, lean: Engine, module: str) -> bool:
         for allowed in (name for name in self.allowed_imports if not self._reaches_reference(lean, name)):

@@ -49,10 +49,6 @@ _PROGRESS = re.compile(rb"\[(?:attempted )?(\d+)/(\d+)")
 _STALE = re.compile(r"^- (\S+)$", re.MULTILINE)
 _NOT_UP_TO_DATE = 3
 _HAS_OVERRIDES = (4, 24)
-# A lakefile that may need a C compiler. Docker needs a second image for that, so others go without.
-_NATIVE = re.compile(
-    rb"precompileModules\s*:?=\s*(?!false)\S|\b(?:extern_lib|plugins|dynlibs|moreLinkObjs)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -175,13 +171,13 @@ class _Preparation:
         limits = self.checker.limits(
             timeout=_DAY, memory_mb=memory_mb, cpus=cpus, processes=min(65_536, 1024 * cpus)
         )
-        lakefiles = (self.packages / root / name for root in self.roots for name in LAKEFILES)
-        native = any(_NATIVE.search(file.read_bytes()) for file in lakefiles if file.is_file())
+        # Docker needs a second image for a C compiler, so other packages go without.
+        native = any(Project(DiskFiles(self.packages / root)).has_native_code for root in self.roots)
         spec = Spec(self.toolchain.root_with_compiler if native else self.toolchain.root, (), limits)
         if network:
             spec = mathlib_cache.with_curl(spec, self.settings)
         command = Command(tuple(arguments), self.work, network, self._show_progress)
-        return self.checker.run_command(self.toolchain, spec, command, threading.Event())
+        return self.checker.machine.run_command(self.toolchain, spec, command, threading.Event())
 
     def _lake_build(self, targets: Sequence[str], *flags: str) -> tuple[int, str]:
         return self._run(

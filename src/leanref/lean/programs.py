@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from leanref.files.hashing import lf, line, sha256
+from leanref.files.hashing import json_line, lf, sha256
 from leanref.files.tree import list_files
 from leanref.lean.project.files import Project
 from leanref.lean.project.toolchain import Toolchain, WrongToolchain
@@ -33,7 +33,9 @@ def _sources() -> dict[str, bytes]:
 
 @cache
 def _sources_sha256() -> str:
-    return sha256(line({path: sha256(data.replace(b"\r\n", b"\n")) for path, data in _sources().items()}))
+    return sha256(
+        json_line({path: sha256(data.replace(b"\r\n", b"\n")) for path, data in _sources().items()})
+    )
 
 
 @cache
@@ -106,7 +108,7 @@ class _Build:
 
 
 def _checksum(folder: Path) -> str:
-    return sha256(line({path: sha256((folder / path).read_bytes()) for path in list_files(folder)}))
+    return sha256(json_line({path: sha256((folder / path).read_bytes()) for path in list_files(folder)}))
 
 
 def _is_whole(folder: Path) -> bool:

@@ -172,7 +172,7 @@ class CheckReference(Task):
     def state(self, lean: Engine) -> tuple[Verdict, Reply]:
         """Also what the reference declared, with its statement as the one hole."""
         unit = self.unit(lean.workspace)
-        if unit in lean.workspace.closure(parse_header(self.text).modules):
+        if unit in lean.workspace.layout.closure(parse_header(self.text).modules):
             message = f"the reference's imports reach {unit.module}, which holds its own source theorem"
             cause = Diagnostic(message=message, line=header_line(self.text), column=0)
             raise Stop(not_passed("failed", "extraction", cause))

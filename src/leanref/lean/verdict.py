@@ -64,4 +64,5 @@ class Stop(Exception):
 
     def __init__(self, verdict: Verdict) -> None:
         assert verdict.name != "passed"
+        super().__init__(verdict)
         self.verdict = verdict

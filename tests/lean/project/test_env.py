@@ -109,7 +109,12 @@ def test_only_mathlibs_cache_command_has_a_network(make_project, sandbox, tmp_pa
     with serving(write_files(tmp_path / "served", {"file": "downloaded"})) as port:
         project = make_project(files=mathlib_stand_in(port), name="mathlib")
         # Named outright, since leanref would otherwise want the official build for Mathlib.
-        leanref("env", project, env={**sandbox, "LEANREF_LEAN": shared_checker().toolchain().prefix}, code=0)
+        leanref(
+            "env",
+            project,
+            env={**sandbox, "LEANREF_LEAN": shared_checker().machine.toolchain().prefix},
+            code=0,
+        )
     got = environment_of(project).volume.folder / "mathlib/.lake/got"
     assert got.read_text() == "downloaded [--repo=leanprover-community/mathlib4, get]"
 

@@ -27,7 +27,7 @@ def outcomes(*arguments, **options):
 
 
 def lake_build(project):
-    tools = shared_checker().toolchain().prefix / "bin"
+    tools = shared_checker().machine.toolchain().prefix / "bin"
     variables = {**os.environ, "PATH": f"{tools}:{os.environ['PATH']}"}
     subprocess.run(
         [tools / "lake", "build", "Lib"], cwd=project, env=variables, check=True, capture_output=True

@@ -36,7 +36,7 @@ def quick(monkeypatch):
 
 @pytest.fixture(scope="module")
 def stand_in(prepared):
-    real = shared_checker().toolchain().prefix
+    real = shared_checker().machine.toolchain().prefix
     # Beside the real one, so that its files can be hard links.
     folder = real.parent / f".stand-in-{os.getpid()}"
     (folder / "bin").mkdir(parents=True)

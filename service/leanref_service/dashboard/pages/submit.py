@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from starlette.datastructures import FormData, UploadFile
 
 from leanref.errors import InputError, LeanrefError, Problem
-from leanref.files.hashing import line
+from leanref.files.hashing import json_line
 from leanref.files.reading import decode_lean, read_json
 from leanref.files.tree import Tree
 from leanref.jobs.bodies import read_body
@@ -167,7 +167,7 @@ def submit(visit: Visitor, form: Form) -> Response:
                 body[upload.field] = typed
             elif upload.required:
                 raise InputError(f"choose a file for “{upload.label}”")
-        job = visit.service.submit(*read_body(read_json(line(body), "form")), visit.principal)
+        job = visit.service.submit(*read_body(read_json(json_line(body), "form")), visit.principal)
     except LeanrefError as error:
         if isinstance(error, InputError):
             error.problems = [

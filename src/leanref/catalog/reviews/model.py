@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from leanref.files.fields import identity
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 
 FOLDER = "reviews"
 
@@ -54,7 +54,7 @@ class Review:
 
 def field_digests(row: Mapping[str, Any]) -> dict[str, str]:
     derived = ("binding_sha256", "graph_sha256", "reference_status", "review_status")
-    return {name: sha256(line(value))[:16] for name, value in row.items() if name not in derived}
+    return {name: sha256(json_line(value))[:16] for name, value in row.items() if name not in derived}
 
 
 def author_of(*authors: Any) -> str | None:

@@ -10,7 +10,7 @@ from leanref.catalog.load import load_catalog
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.files.reading import is_plain_utf8
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
@@ -23,14 +23,13 @@ from leanref.jobs.lean_items import (
     Timeout,
     chosen_limits,
     lean_plan,
-    lean_result,
     lean_text,
     project_of,
     require_within_limits,
     text_sha256,
-    with_mark_warnings,
     with_pins,
 )
+from leanref.jobs.lean_result import lean_result, with_mark_warnings
 from leanref.jobs.references import in_users_files, reference_data, select_cores
 from leanref.lean.checker import Checked
 from leanref.lean.project.named import Environments
@@ -127,7 +126,7 @@ class _Job:
         hashes: dict[str, Any] = {"input_sha256": None if item.text is None else text_sha256(item.text)}
         data = project.data_named_in(item.text or "", item.path_in(project))
         if paths := [*project.files_behind(item.modules), *data]:
-            hashes["modules_sha256"] = sha256(line({path: project.sha256_of(path) for path in paths}))
+            hashes["modules_sha256"] = sha256(json_line({path: project.sha256_of(path) for path in paths}))
         if self.catalog:
             hashes["binding_sha256"] = self.catalog.cores[item_id].row.get("binding_sha256")
             hashes["compare_with_source"] = item.source.compare if item.source else True

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from leanref.catalog.config import read_config
 from leanref.catalog.model import Config
+from leanref.catalog.responses import readings
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import jsonl
@@ -22,14 +23,13 @@ from leanref.jobs.lean_items import (
     Timeout,
     chosen_limits,
     lean_plan,
-    lean_result,
     lean_text,
     project_of,
     require_within_limits,
     text_sha256,
-    with_mark_warnings,
     with_pins,
 )
+from leanref.jobs.lean_result import lean_result, with_mark_warnings
 from leanref.jobs.lean_runs import Answers
 from leanref.lean.checker import Checked, Checker
 from leanref.lean.grading import TARGET_FILE, Grade, TargetFile
@@ -49,6 +49,9 @@ class Pair(LeanFile):
     """A solution in `source`, with its own target."""
 
     target: str
+    read: Literal["file", "response"] = Field(
+        "file", description="Whether `source` is a whole file, or a model's response to the target."
+    )
 
 
 class GradeLean(Request):
@@ -177,16 +180,21 @@ class _Job:
 
     @staticmethod
     def _entry(file: LeanFile) -> dict[str, Any]:
-        return {"solutions": [lean_text(file.source)]} | (
-            {"text": lean_text(file.target)} if isinstance(file, Pair) else {}
-        )
+        source = lean_text(file.source)
+        if not isinstance(file, Pair):
+            return {"solutions": [source]}
+        target = lean_text(file.target)
+        return {
+            "text": target,
+            "solutions": readings(target, source) if file.read == "response" else [source],
+        }
 
     def hashes(self, item_id: str) -> dict[str, Any]:
         if self.answers:
             return self.answers.hashes(item_id)
         item = self.items[item_id]
         return {
-            "input_sha256": text_sha256(item.solutions[0]),
+            "input_sha256": text_sha256(lean_text(self.raw[item_id])),
             "target_sha256": None if item.text is None else text_sha256(item.text),
         }
 

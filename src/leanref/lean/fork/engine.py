@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from leanref.errors import Fault
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.lean.engine import PROJECT, Call, Engine
 from leanref.lean.fork.warm_up import warm_ups
 from leanref.lean.header import header_line, name_parts
@@ -32,7 +32,7 @@ class ForkEngine(Engine):
             "modules": modules,
             "search_path": self.workspace.search_path,
         }
-        return Imports(sha256(line(request)), request, files)
+        return Imports(sha256(json_line(request)), request, files)
 
     def _run(self, call: Call) -> Reply:
         request, frames, source = dict(call.request), call.inputs, call.text.source if call.text else ""

@@ -95,7 +95,7 @@ class PlainEngine(Engine):
             files |= {
                 f"{stem}.{end}": file.read() for end, file in built.items() if end.startswith(("olean", "ir"))
             }
-        native = self.workspace.native_code(call.unit)
+        native = self.workspace.modules.native_code(call.unit)
         files |= {f"{PROJECT}/{path}": file.read() for path, file in native.files.items()}
         files[f"{PROJECT}/.keep"] = b""
         search_path = [_MODULES, *self.workspace.search_path]

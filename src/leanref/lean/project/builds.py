@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leanref.errors import Conflict, Fault
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.files.writing import new_folder
 
 _KEEP_DAYS = 30
@@ -54,7 +54,7 @@ class Builds:
         return files
 
     def put(self, key: str, files: Mapping[str, bytes]) -> dict[str, Stored]:
-        index = line({name: sha256(data) for name, data in files.items()})
+        index = json_line({name: sha256(data) for name, data in files.items()})
         with suppress(Conflict), new_folder(self.folder / key) as entry:  # Or another process came first.
             for data in (*files.values(), index):
                 (entry / sha256(data)).write_bytes(data)

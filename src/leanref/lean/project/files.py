@@ -24,9 +24,8 @@ TOOLCHAIN = "lean-toolchain"
 TOOLCHAIN_LIBRARIES = ("Init", "Std", "Lean", "Lake")
 
 _SOURCE_FOLDER = re.compile(r'\bsrcDir\s*:=\s*"([^"\\]*)"(?![ \t]*[/+])')
-_BUILDS_MORE = re.compile(
-    r"precompileModules\s*:?=\s*(?!false)\S|\b(?:plugins|dynlibs|needs|extraDepTargets)\s*:?="
-)
+_NATIVE = re.compile(r"precompileModules\s*:?=\s*(?!false)\S|\b(?:extern_lib|plugins|dynlibs|moreLinkObjs)\b")
+_OTHER_TARGETS = re.compile(r"\b(?:needs|extraDepTargets)\s*:?=")
 _QUOTED = r'"([^"\\\n]{0,250})"'
 # A path as Lean spells one: `"a/b"` or `"a" / "b"`. Lake's `input_dir` names a folder with `path`.
 _PATH = re.compile(rf"(\bpath\s*:?=\s*)?((?:{_QUOTED}\s*/\s*){{0,20}}{_QUOTED})")
@@ -51,6 +50,10 @@ class Project:
         self._data: dict[str, tuple[str, ...]] = {}
         self._headers: dict[str, Header] = {}
 
+    @classmethod
+    def of_texts(cls, texts: Mapping[str, str]) -> "Project":
+        return cls({path: text.encode() for path, text in texts.items()})
+
     def text(self, path: str) -> str:
         """A file's text with LF line ends."""
         if path not in self._texts:
@@ -70,10 +73,18 @@ class Project:
             self._data_hashes[path] = sha256(self.files[path])
         return self._data_hashes[path]
 
+    def hashes(self, paths: Iterable[str]) -> dict[str, str]:
+        return {f"file {path}": self.sha256_of(path) for path in paths}
+
     def header(self, path: str) -> Header:
         if path not in self._headers:
             self._headers[path] = parse_header(self.text(path))
         return self._headers[path]
+
+    @cached_property
+    def has_native_code(self) -> bool:
+        """Whether its lakefile may have Lake compile or load any."""
+        return bool(self.lakefile and _NATIVE.search(self.text(self.lakefile)))
 
     @cached_property
     def toolchain(self) -> str:
@@ -144,7 +155,8 @@ class Project:
         if not self.lakefile:
             return []
         text = self.text(self.lakefile)
-        libraries = dict.fromkeys(re.findall(NAME, text)) if _BUILDS_MORE.search(text) else ()
+        builds_more = self.has_native_code or _OTHER_TARGETS.search(text)
+        libraries = dict.fromkeys(re.findall(NAME, text)) if builds_more else ()
         return [self.lakefile, *self.data_of(self.lakefile), *self.files_behind(libraries)]
 
     def files_behind(self, modules: Iterable[str]) -> list[str]:

@@ -5,18 +5,19 @@ import posixpath
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from leanref.errors import Fault
+from leanref.errors import Cancelled, Fault
 from leanref.files.hashing import pretty
-from leanref.lean.header import join_name, name_parts
+from leanref.lean.header import MATHLIB, join_name, name_parts
+from leanref.lean.programs import driver_sha256
 from leanref.lean.project.dependencies import package_root, read_manifest
 from leanref.lean.project.environments import PACKAGES, Environment, MissingEnvironment
 from leanref.lean.project.files import MANIFEST, Project
@@ -37,6 +38,8 @@ _ERROR = re.compile(
 )
 _KILLED = re.compile(r"exited with code (?:137|143)\b")
 _LAKES_OWN_MB = 2048
+# If one of these is absent, the machine is set up wrongly. Any other unknown import is the text's mistake.
+_USUAL_LIBRARIES = (MATHLIB, "Aesop", "Batteries")
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,46 @@ class Lake:
     run: Run
     scratch: Path
     parallel: int
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def basis(self) -> dict[str, str]:
+        """What every build and every verdict in this project depends on."""
+        return {
+            "driver": driver_sha256(),
+            "toolchain": f"{self.toolchain.version} {self.toolchain.build}",
+            "dependencies": self.environment.record.content_sha256 if self.environment else "",
+            **self.project.hashes(self.project.configuration_files),
+        }
+
+    @contextmanager
+    def turn(self, cancel: threading.Event) -> Iterator[None]:
+        """One item at a time asks Lake, so that the others find its answer kept."""
+        while not self._lock.acquire(timeout=0.1):
+            if cancel.is_set():
+                raise Cancelled
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def require_libraries(self, modules: Iterable[str]) -> None:
+        """Raises unless a failure to import these would be the fault of the text that names them."""
+        environment = self.environment
+        for module in (module for module in modules if not self.project.path_of(module)):
+            if environment and environment.lacks_build_of(module):
+                raise MissingEnvironment(f"{module} has not been built; run `leanref env --import {module}`")
+            top = name_parts(module)[0]
+            if top not in _USUAL_LIBRARIES or (environment and environment.has_library(top)):
+                continue
+            if not self.project.has_library(top):
+                cure = (
+                    "require it in the lakefile, then run `lake update` and `leanref env`"
+                    if self.project.lakefile
+                    else "run `leanref env PROJECT --name NAME` on a project that has it, then choose that "
+                    "with --environment NAME, or make it the default with LEANREF_ENVIRONMENT"
+                )
+                raise MissingEnvironment(f"{module} is imported, but this environment has no {top}; {cure}")
 
     @property
     def mounts(self) -> tuple[tuple[str, Volume], ...]:

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from leanref.lean.header import join_name, name_parts
 from leanref.lean.project.files import Project
@@ -13,29 +13,46 @@ LOOSE_MODULE = "_stdin"
 
 
 class Layout:
-    def __init__(self, project: Project, paths: Sequence[str], answer: bytes) -> None:
+    """Without an answer, every file is a loose text."""
+
+    def __init__(self, project: Project, paths: Sequence[str] = (), answer: bytes = b"{}") -> None:
         told = json.loads(answer)
-        self.native: bool = told["native"]
-        self.source_folder = inside(told["source_folder"])
-        package, arguments = told["package"], tuple(told["arguments"])
+        self._project = project
+        self.native: bool = told.get("native", False)
+        self.source_folder = inside(told.get("source_folder", "."))
+        package, arguments = told.get("package"), tuple(told.get("arguments", ()))
         # A text that is no file of the project gets the package's options, as under `lake lean`.
-        self.loose = Unit(LOOSE_MODULE, f"{LOOSE_MODULE}.lean", arguments, package)
-        self.by_path: dict[str, Unit] = {}
+        self._loose = Unit(LOOSE_MODULE, f"{LOOSE_MODULE}.lean", arguments, package)
+        self._by_path: dict[str, Unit] = {}
         self.by_module: dict[str, Unit] = {}
         claimed = set()
-        for row in told["modules"]:
+        for row in told.get("modules", ()):
             claimed.add(module := join_name(name_parts(row["name"])))
             if (path := inside(row["source"])) in project.files:
                 stems = tuple(inside(row[end]).removesuffix(f".{end}") for end in ("olean", "c"))
                 unit = Unit(module, path, tuple(row["arguments"]), package, stems, in_library=True)
-                self.by_path[path] = self.by_module[module] = unit
+                self._by_path[path] = self.by_module[module] = unit
         # Files in no library can import each other too, unless Lake has another file under that name.
-        for path in (path for path in paths if path not in self.by_path):
-            module = project.module_of(path)
-            stems = tuple(
-                posixpath.join(inside(told[key]), *name_parts(module))
-                for key in ("library_folder", "c_folder")
-            )
-            self.by_path[path] = Unit(module, path, arguments, package, stems)
+        for path in (path for path in paths if path not in self._by_path):
+            module, folders = project.module_of(path), (told["library_folder"], told["c_folder"])
+            stems = tuple(posixpath.join(inside(folder), *name_parts(module)) for folder in folders)
+            self._by_path[path] = Unit(module, path, arguments, package, stems)
             if module not in claimed and project.path_of(module) == path:
-                self.by_module[module] = self.by_path[path]
+                self.by_module[module] = self._by_path[path]
+        # A fork can take neither native code, nor arguments other than options.
+        units = (self._loose, *self._by_path.values())
+        self.needs_lean_command = self.native or any(unit.flags for unit in units)
+
+    def unit(self, path: str | None) -> Unit:
+        """A module's name serves for its path."""
+        return self._by_path.get(path or "") or self.by_module.get(path or "", self._loose)
+
+    def imports(self, unit: Unit) -> list[Unit]:
+        own = self.by_module
+        return [own[module] for module in self._project.header(unit.path).modules if module in own]
+
+    def closure(self, modules: Iterable[str]) -> list[Unit]:
+        """The project's own modules that these reach, each after its imports."""
+        own = self.by_module
+        reached = self._project.closure(modules, lambda module: own[module].path if module in own else None)
+        return [own[module] for module in reached]

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.lean.project.dependencies import LakeManifest, Package
 from leanref.sandbox import programs
 from leanref.sandbox.base import WORK, Spec, Volume
@@ -64,7 +64,7 @@ def _curl_files(settings: Settings) -> dict[str, Path]:
 
 
 def _volume(files: Mapping[str, Path], settings: Settings) -> Volume:
-    name = sha256(line({inside: sha256(file.read_bytes()) for inside, file in files.items()}))
+    name = sha256(json_line({inside: sha256(file.read_bytes()) for inside, file in files.items()}))
     folder = settings.cache.absolute() / "programs" / f"download-{name[:16]}"
 
     def fill() -> None:

@@ -17,6 +17,7 @@ from leanref.lean.project.snapshot import project_files
 from leanref.patterns import ENVIRONMENT_NAME
 from leanref.settings import Settings
 
+_NAMES = "names"
 Name = Annotated[str, StringConstraints(pattern=ENVIRONMENT_NAME)]
 
 
@@ -37,7 +38,7 @@ class Named(BaseModel):
 
     @property
     def project(self) -> Project:
-        return Project({path: text.encode() for path, text in self.pins.items()})
+        return Project.of_texts(self.pins)
 
 
 def pins_of(project: Project) -> dict[str, str]:
@@ -47,11 +48,11 @@ def pins_of(project: Project) -> dict[str, str]:
 
 
 def name_file(name: str, settings: Settings) -> Path:
-    return environments_folder(settings) / "names" / f"{name}.json"
+    return environments_folder(settings) / _NAMES / f"{name}.json"
 
 
 def held_names(settings: Settings) -> dict[str, Named]:
-    files = sorted(name_file("any", settings).parent.glob("*.json"))
+    files = sorted(environments_folder(settings).glob(f"{_NAMES}/*.json"))
     return {file.stem: Named.model_validate_json(file.read_bytes()) for file in files}
 
 
@@ -92,7 +93,7 @@ class Environments:
             pins = pins_of(Project(project_files(self.settings.project)))
         else:
             return {}
-        offered = Project({path: text.encode() for path, text in pins.items()})
+        offered = Project.of_texts(pins)
         decides = is_catalog or bool(project.lakefile)
         if (decides or TOOLCHAIN in project.files) and project.toolchain != offered.toolchain:
             difference = f"has {offered.toolchain}, but the files' lean-toolchain is {project.toolchain}"

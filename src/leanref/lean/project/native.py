@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leanref.files.hashing import line
+from leanref.files.hashing import json_line
 from leanref.lean.project.builds import Stored
 from leanref.lean.project.lake import ROOT, Unit, inside
 from leanref.lean.project.toolchain import Toolchain
@@ -43,4 +43,4 @@ def collect_native_code(project: Path, unit: Unit) -> dict[str, bytes]:
                 files[inside(path)] = (project / inside(path)).read_bytes()
                 path = f"./{inside(path)}"
             arguments.append("=".join(filter(None, [flag, path, start])))
-    return {**files, _LIST: line(arguments)}
+    return {**files, _LIST: json_line(arguments)}

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leanref.errors import Fault
-from leanref.files.hashing import line, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.sandbox.base import Root
 
 SYSROOT = "/opt/lean"
@@ -84,7 +84,7 @@ class Toolchain:
             "LEAN_SYSROOT": SYSROOT,
             "LEAN_BACKTRACE": "0",
         }
-        return Root(sha256(line([self.version, self.build, sizes])), files, variables)
+        return Root(sha256(json_line([self.version, self.build, sizes])), files, variables)
 
 
 def commit_of(olean: Path) -> str:

@@ -1,0 +1,93 @@
+"""The result of a Lean job, from its items' outcomes."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from leanref.files.hashing import pretty, sha256
+from leanref.jobs.kind import Outcome, Result
+from leanref.jobs.view import EXECUTION
+from leanref.lean.programs import driver_sha256
+from leanref.lean.project.advisories import advisories
+from leanref.lean.verdict import Diagnostic
+from leanref.resources import PINNED_TOOLCHAIN
+
+_MARK_WARNING = (
+    "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
+)
+
+
+def with_mark_warnings(outcome: Outcome, files: Iterable[str | None]) -> Outcome:
+    """Warns of each file's byte-order mark. Added late, so that the clean file's cached verdict serves."""
+    warnings = [
+        {"severity": "warning", "message": _MARK_WARNING, "file": name, "line": 1, "column": 0}
+        for name in files
+    ]
+    diagnostics = [*warnings, *outcome.data.get("diagnostics", [])]
+    return replace(outcome, data={**outcome.data, "diagnostics": diagnostics}) if warnings else outcome
+
+
+def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    verdicts = [outcome.verdict for outcome in outcomes]
+    return {"total": len(verdicts)} | {
+        name: verdicts.count(name) for name in ("passed", "failed", "limit", "error")
+    }
+
+
+def lean_result(
+    head: Mapping[str, Any],
+    outcomes: Sequence[Outcome],
+    inputs: Callable[[str], Mapping[str, Any]],
+    place: Callable[[str, Diagnostic], Diagnostic],
+    source: Callable[[str], str | None],
+) -> Result:
+    """`inputs` gives an item's hashes, `place` moves a diagnostic into the user's files, and `source`
+    gives the object that holds one of those files."""
+    hashed, details, sandboxes, files = [], [], [], set[str]()
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
+        data = outcome.data
+        verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": data.get("axioms", [])}
+        hashed.append({"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})})
+        diagnostics = [
+            place(outcome.id, Diagnostic.model_validate(row)) for row in data.get("diagnostics", [])
+        ]
+        files.update(diagnostic.file for diagnostic in diagnostics if diagnostic.file)
+        execution = {"seconds": 0, "peak_memory_mb": 0, **data.get("execution", {})}
+        if sandbox := execution.get("sandbox"):
+            if sandbox not in sandboxes:
+                sandboxes.append(sandbox)
+            execution["sandbox"] = sandboxes.index(sandbox)
+        if outcome.cached:
+            execution.pop("built", None)
+        details.append(
+            {
+                **execution,
+                "id": outcome.id,
+                "diagnostics": [diagnostic.model_dump() for diagnostic in diagnostics],
+                "sorries": data.get("sorries", []),
+                "cached": outcome.cached,
+                "rechecked": outcome.rechecked,
+            }
+        )
+    toolchain = next(filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN)
+    # Of the Lean that ran, whatever name led to it.
+    known = advisories(min((sandbox["lean_version"] for sandbox in sandboxes), default=toolchain))
+    summary = {**counts(outcomes), **head.get("summary", {})}
+    result = pretty(
+        {
+            **head,
+            "schema_version": 1,
+            "toolchain": {"name": toolchain, "advisories": known},
+            "driver_sha256": driver_sha256(),
+            "summary": summary,
+            "items": hashed,
+        }
+    )
+    record = {
+        "schema_version": 1,
+        "result_sha256": sha256(result),
+        "sandboxes": sandboxes,
+        "sources": {name: digest for name in files if (digest := source(name))},
+        "items": details,
+    }
+    return Result({"result.json": result, EXECUTION: pretty(record)}, "result.json", summary)
