@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from leanref import wire
+from leanref.jobs.kind import Outcome
 from leanref.jobs.stored import load_result
-from leanref.jobs.view import view
+from leanref.jobs.view import item_view, view
 from leanref.lean.project.dependencies import environment_name, read_manifest
 from leanref.lean.project.installs import tag_of
 from leanref.store import Store
@@ -94,5 +95,25 @@ def result_document(store: Store, job: JobRecord, principal: Principal) -> dict[
     public: dict[str, Any] = {"result_sha256": job.result_sha256, "summary": job.summary, "redacted": True}
     if job.lane == Lane.LEAN:
         items = view(load_result(job, store.objects)).get("items", [])
-        public["items"] = [{name: item.get(name) for name in _PUBLIC_ITEM_FIELDS} for item in items]
+        public["items"] = list(map(_public, items))
     return public
+
+
+def _public(item: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: item.get(name) for name in _PUBLIC_ITEM_FIELDS}
+
+
+def item_page(store: Store, job: JobRecord, principal: Principal, skip: int, limit: int) -> wire.ItemPage:
+    """The items that finished after the first `skip`. Like its result, a job without Lean has none."""
+    items = []
+    if job.lane == Lane.LEAN and skip < job.done:
+        items = [item_view(Outcome(**outcome)) for outcome in store.outcomes.page(job, skip, limit)]
+        if not items and job.state == State.COMPLETED:  # It ran without the queue, or under release 0.1.0.
+            items = view(load_result(job, store.objects))["items"][skip : skip + limit]
+    redacted = not principal.sees_details(job)
+    return wire.ItemPage(
+        items=list(map(_public, items)) if redacted else items,
+        cursor=str(skip + len(items)),
+        done=job.finished and (not items or skip + len(items) >= job.done),
+        redacted=redacted,
+    )

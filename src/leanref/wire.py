@@ -64,6 +64,13 @@ class JobPage(BaseModel):
     next_cursor: str | None
 
 
+class ItemPage(BaseModel):
+    items: list[dict[str, Any]] = Field(description="Finished items, in the order in which they finished.")
+    cursor: str = Field(description="Pass it as `cursor` for the items after these.")
+    done: bool = Field(description="Whether the job has ended and no items come after these.")
+    redacted: bool = Field(False, description="Whether what the token may not see was left out.")
+
+
 class Counts(BaseModel):
     """Jobs by state."""
 

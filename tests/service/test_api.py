@@ -7,32 +7,21 @@ import stat
 import tarfile
 import threading
 import zipfile
-from contextlib import contextmanager
 
 import pytest
-from fastapi.testclient import TestClient
 
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.files.hashing import pretty, sha256
 from leanref.files.tree import MemoryObjects, list_files
 from leanref.logs import JsonFormatter
-from leanref.settings import load_settings
 from leanref.store.records import Lane, NewResult
-from leanref_service.app import create_app
+from services import serving
 from support import SAMPLE, leanref
 
 JOB = {"kind": "check-lean", "files": [{"id": "a", "source": "example : 𝓝 = 1 := rfl -- \u2028\n"}]}
 SNIPPET = {"kind": "grade-lean", "snippets": [{"id": "a", "source": "def a := 1"}]}
 SCOPES = ("read", "submit", "upload", "grade", "admin")
 GOLD = "the gold answer"
-
-
-@contextmanager
-def serving(home, **settings):
-    app = create_app(load_settings(home=home, redis_url=f"unix://{home}/no-redis", **settings))
-    with TestClient(app, base_url="http://127.0.0.1") as client:
-        client.store = app.state.service.store
-        yield client
 
 
 @pytest.fixture
@@ -198,6 +187,7 @@ ALLOWED = {
     "GET /v1/counts": READ,
     "GET /v1/jobs": READ,
     "GET /v1/jobs/{job_id}": READ,
+    "GET /v1/jobs/{job_id}/items": READ,
     "GET /v1/jobs/{job_id}/result": READ,
     "GET /v1/batches": READ,
     "GET /v1/batches/{batch_id}": READ,

@@ -31,6 +31,9 @@ def test_its_jobs_results_and_token_still_serve(home):
         ]
         for job in (job for job in jobs if job["state"] == "completed"):
             assert api.get(f"/v1/jobs/{job['id']}/result").json()["result_sha256"] == job["result_sha256"]
+            items = api.get(f"/v1/jobs/{job['id']}/result").json().get("items", [])
+            page = api.get(f"/v1/jobs/{job['id']}/items").json()
+            assert (page["items"], page["done"]) == (items, True)
             for digest in job["files"].values():
                 assert sha256(api.get(f"/v1/objects/{digest}").content) == digest
 

@@ -180,7 +180,7 @@ def test_racing_workers_do_each_item_once_and_one_assembles(store):
         while lease := claim(store, name):
             positions += [at for at, _, _ in lease.items]
             if store.queue.close(lease, passed(lease), {}):
-                store.queue.complete(lease, result(outcomes=store.queue.outcomes(job)))
+                store.queue.complete(lease, result(outcomes=list(store.outcomes.all(job))))
                 assembled += 1
         return positions, assembled
 
@@ -212,7 +212,7 @@ def test_finished_items_outlast_a_worker_and_it_cannot_write_late(store):
         with pytest.raises(LeaseLost):
             late()
     assert store.queue.close(heir, passed(heir), {})
-    store.queue.complete(heir, result(b"right", store.queue.outcomes(job)))
+    store.queue.complete(heir, result(b"right", list(store.outcomes.all(job))))
     with pytest.raises(LeaseLost):
         store.queue.complete(heir, result(b"twice"))
     job = store.jobs.get(job.id)
@@ -227,7 +227,7 @@ def test_a_crash_while_assembling_is_recovered(store):
     heir = claim(store)
     assert heir.items == []
     assert store.queue.close(heir, {}, {})
-    assert len(store.queue.outcomes(job)) == 2
+    assert len(list(store.outcomes.all(job))) == 2
 
 
 def test_a_heartbeat_keeps_a_lease(store):

@@ -18,6 +18,7 @@ from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.database import StoreError
 from leanref.store.objects import Staged
+from leanref.store.outcomes import NewOutcomes
 from leanref.store.queue import Lease, LeaseLost
 
 log = logging.getLogger(__name__)
@@ -79,9 +80,12 @@ class Chunk:
         else:
             self._finished[position] = outcome
 
+    def _unsaved(self) -> NewOutcomes:
+        return {at: vars(outcome) for at, outcome in dict(self._finished).items() if at not in self._saved}
+
     def _save(self, write: Callable[[Lease, Any, Any], Any]) -> Any:
         # Outcomes are read first, so that the objects which they name are never left behind.
-        new = {at: vars(outcome) for at, outcome in dict(self._finished).items() if at not in self._saved}
+        new = self._unsaved()
         objects = self._objects.unsaved()
         answer = write(self.lease, new, objects)
         self._saved.update(new)
@@ -151,11 +155,11 @@ class Chunk:
         if len(self.lease.items) == self.job.total:  # The whole job is here, so one transaction will do.
             outcomes = [self._finished[at] for at in sorted(self._finished)]
         elif self._save(self._queue.close):
-            outcomes = [Outcome(**outcome) for outcome in self._queue.outcomes(self.job)]
+            outcomes = [Outcome(**outcome) for outcome in self._tools.store.outcomes.all(self.job)]
         else:
             return
         if len(outcomes) != self.job.total:
-            raise LeaseLost  # The job was cancelled just now, which dropped its outcomes.
+            raise LeaseLost  # The job was cancelled and pruned just now.
         request = load_request(self.job, self._tools.store.objects)
-        self._queue.complete(self.lease, assemble_job(request, outcomes, self._objects))
+        self._queue.complete(self.lease, assemble_job(request, outcomes, self._objects), self._unsaved())
         log.info("job completed", extra={"job": self.job.id, "kind": self.job.kind, "items": self.job.total})

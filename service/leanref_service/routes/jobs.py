@@ -11,10 +11,10 @@ from leanref.jobs.bodies import read_body
 from leanref.lean.verdict import VerdictName
 from leanref.store.jobs import JobFilter
 from leanref.store.records import JobRecord
-from leanref.wire import Counts, Job, JobPage, JobState
+from leanref.wire import Counts, ItemPage, Job, JobPage, JobState
 from leanref_service.access import Principal
 from leanref_service.changes import ANY_JOB
-from leanref_service.documents import job_documents, require_result, result_document
+from leanref_service.documents import item_page, job_documents, require_result, result_document
 from leanref_service.problems import Refusal
 from leanref_service.routes.common import (
     NOT_MODIFIED,
@@ -27,6 +27,7 @@ from leanref_service.routes.common import (
     Submitter,
     Until,
     Wait,
+    in_reader_thread,
     json_body,
     watched,
 )
@@ -142,6 +143,27 @@ async def get_job(
         return job_documents(service.store, [service.job(job_id)], principal)[0]
 
     return await watched(request, job_id, read, wait, until, lambda job: job.finished)
+
+
+@router.get("/jobs/{job_id}/items", response_model=ItemPage)
+async def list_items(
+    job_id: str,
+    request: Request,
+    service: Services,
+    principal: Reader,
+    cursor: Annotated[str, Query(pattern=r"^[0-9]{0,9}$", description="The last page's `cursor`.")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 500,
+    wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for an item or the end.")] = 0,
+) -> Response:
+    """The items that have finished, whatever the job's state, with as much as the token may see."""
+
+    def read() -> ItemPage:
+        return item_page(service.store, service.job(job_id), principal, int(cursor or 0), limit)
+
+    page = await service.changes.wait(
+        job_id, wait, lambda: in_reader_thread(request, read), lambda page: page.done or bool(page.items)
+    )
+    return Response(page.model_dump_json(), media_type="application/json")
 
 
 @router.get("/jobs/{job_id}/result", response_model=JobResult)

@@ -4,9 +4,31 @@ import json
 from typing import Any
 
 from leanref.files.hashing import sha256
-from leanref.jobs.kind import Result
+from leanref.jobs.kind import Outcome, Result
+from leanref.lean.verdict import Diagnostic
 
 EXECUTION = "execution.json"
+
+
+def item_view(outcome: Outcome) -> dict[str, Any]:
+    """As much of a result's item as is known before the result is. Its lines are the checked text's."""
+    data = outcome.data
+    execution = {"seconds": 0, "peak_memory_mb": 0, **data.get("execution", {})}
+    execution.pop("sandbox", None)
+    if outcome.cached:
+        execution.pop("built", None)
+    return {
+        "id": outcome.id,
+        "verdict": outcome.verdict,
+        "reason": outcome.reason,
+        "axioms": data.get("axioms", []),
+        **data.get("conditions", {}),
+        **execution,
+        "diagnostics": [Diagnostic.model_validate(row).model_dump() for row in data.get("diagnostics", [])],
+        "sorries": data.get("sorries", []),
+        "cached": outcome.cached,
+        "rechecked": outcome.rechecked,
+    }
 
 
 def view(result: Result) -> dict[str, Any]:

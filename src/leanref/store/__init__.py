@@ -9,6 +9,7 @@ from leanref.store.drafts import Drafts
 from leanref.store.environments import NamedEnvironments
 from leanref.store.jobs import Jobs
 from leanref.store.objects import ObjectStore
+from leanref.store.outcomes import Outcomes
 from leanref.store.queue import Queue
 from leanref.store.statistics import Statistics
 from leanref.store.tokens import Tokens
@@ -27,6 +28,7 @@ class Store:
         self.transitions = Transitions(database, self.objects)
         self.jobs = Jobs(database, self.objects, self.transitions)
         self.queue = Queue(database, self.objects, self.transitions)
+        self.outcomes = Outcomes(database)
         self.cache = VerdictCache(database)
         self.workers = Workers(database)
         self.environments = NamedEnvironments(database)

@@ -10,11 +10,10 @@ import sqlalchemy as sa
 from leanref.errors import LeanrefError
 from leanref.store.database import Database
 from leanref.store.objects import ObjectStore
+from leanref.store.outcomes import NewOutcomes, add_outcomes, finished_positions
 from leanref.store.records import JobRecord, Lane, NewResult, State, new_id
-from leanref.store.schema import chunks, outcomes
+from leanref.store.schema import chunks
 from leanref.store.transitions import Transitions, lock_job, tally, update_job
-
-Outcomes = Mapping[int, Mapping[str, Any]]
 
 _MINE = chunks.c.lease == sa.bindparam("token")
 _FREE = {"lease": None, "worker": None, "expires_at": None}
@@ -47,11 +46,6 @@ _TAKE = (
 _HOLDS = sa.select(chunks.c.start).where(_MINE)
 _SET = sa.update(chunks).where(_MINE)
 _DROP = sa.delete(chunks).where(_MINE)
-_OF_JOB = outcomes.c.job == sa.bindparam("of_job")
-_DONE = sa.select(outcomes.c.position).where(
-    _OF_JOB, outcomes.c.position.between(sa.bindparam("first"), sa.bindparam("last"))
-)
-_OUTCOMES = sa.select(outcomes.c.outcome).where(_OF_JOB).order_by(outcomes.c.position)
 _TWO_CHUNKS = sa.select(chunks.c.start).where(chunks.c.job == sa.bindparam("of_job")).limit(2)
 
 
@@ -114,7 +108,7 @@ class Queue:
                 return None
             if job.state == State.QUEUED:
                 job = update_job(connection, job, state=State.RUNNING.value, started_at=now)
-            done = _done(connection, job, start, start + len(chunk.work) - 1)
+            done = finished_positions(connection, job, start, start + len(chunk.work) - 1)
         items = [(at, name, data) for at, (name, data) in enumerate(chunk.work, start) if at not in done]
         return Lease(token, job, items, chunk.faults, chunk.losses)
 
@@ -127,7 +121,7 @@ class Queue:
                 raise LeaseLost
             yield connection, job
 
-    def record(self, lease: Lease, new: Outcomes, objects: Mapping[str, bytes]) -> None:
+    def record(self, lease: Lease, new: NewOutcomes, objects: Mapping[str, bytes]) -> None:
         """Keeps finished items, and the objects that they made. Repeating it changes nothing."""
         with self._holding(lease) as (connection, job):
             self._record(connection, lease, job, new, objects)
@@ -137,20 +131,17 @@ class Queue:
         connection: sa.Connection,
         lease: Lease,
         job: JobRecord,
-        new: Outcomes,
+        new: NewOutcomes,
         objects: Mapping[str, bytes],
     ) -> None:
         self._objects.add(connection, objects, afresh=True)  # Until the job ends, only their age spares them.
-        fresh = sorted(new.keys() - _done(connection, job, min(new), max(new))) if new else []
-        if fresh:
-            rows = [{"job": job.seq, "position": at, "outcome": new[at]} for at in fresh]
-            connection.execute(sa.insert(outcomes), rows)
-            added = tally(new[at] for at in fresh)
+        if fresh := add_outcomes(connection, job, new):
+            added = tally(fresh)
             update_job(connection, job, **{name: getattr(job, name) + added[name] for name in added})
             if lease.losses:  # It makes progress, so it is not what killed those workers.
                 connection.execute(_SET, {"token": lease.token, "losses": 0})
 
-    def close(self, lease: Lease, new: Outcomes, objects: Mapping[str, bytes]) -> bool:
+    def close(self, lease: Lease, new: NewOutcomes, objects: Mapping[str, bytes]) -> bool:
         """Ends a chunk whose items are all done. True if it was the job's last.
 
         The last chunk stays leased until `complete`, so a crash while assembling loses nothing.
@@ -162,13 +153,10 @@ class Queue:
             connection.execute(_DROP, {"token": lease.token})
             return False
 
-    def outcomes(self, job: JobRecord) -> list[dict[str, Any]]:
-        """The finished items of a job that has not ended."""
-        with self._database.read() as connection:
-            return list(connection.scalars(_OUTCOMES, {"of_job": job.seq}))
-
-    def complete(self, lease: Lease, result: NewResult) -> None:
+    def complete(self, lease: Lease, result: NewResult, new: NewOutcomes | None = None) -> None:
+        """Ends the job with its result. `new` is what has not been recorded yet."""
         with self._holding(lease) as (connection, job):
+            add_outcomes(connection, job, new or {})
             self._transitions.complete(connection, job, result)
 
     def fail(self, lease: Lease, error: str, *, bad_input: bool = False) -> None:
@@ -222,9 +210,3 @@ class Queue:
                     self._transitions.fail(connection, job, f"{cause}; {cure}")
                 recovered.append(job.id)
         return recovered
-
-
-def _done(connection: sa.Connection, job: JobRecord, first: int, last: int) -> set[int]:
-    if not job.done:
-        return set()
-    return set(connection.scalars(_DONE, {"of_job": job.seq, "first": first, "last": last}))

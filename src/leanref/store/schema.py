@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 # The newest migration. Comparing it with the database's saves importing Alembic on every start.
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 # SQLite numbers rows by itself only in a column of exactly this type.
@@ -137,13 +137,17 @@ chunks = Table(
     Index("chunks_by_expiry", "expires_at"),
 )
 
-# Finished items of unfinished jobs.
 outcomes = Table(
-    "outcomes",
+    "finished_items",
     metadata,
     Column("job", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("outcome", JSON, nullable=False),
+    # How many of the job's items finished before it, and its place in the plan.
+    Column("turn", Integer, primary_key=True),
+    Column("position", Integer, nullable=False),
+    # The length of its JSON, and that JSON compressed with zlib.
+    Column("size", Integer, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+    Index("finished_items_by_position", "job", "position", unique=True),
 )
 
 claims = Table(

@@ -12,7 +12,7 @@ from leanref.files.hashing import sha256
 from leanref.store.database import Database, storable
 from leanref.store.objects import ObjectStore, hash_list
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, NewResult, State
-from leanref.store.schema import chunks, counters, jobs, outcomes
+from leanref.store.schema import chunks, counters, jobs
 
 # The upper bounds of the histogram of seconds from acceptance to result.
 DURATION_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0, 1800.0, 10800.0, float("inf"))
@@ -21,7 +21,6 @@ _SEQ: sa.BindParameter[int] = sa.bindparam("wanted")
 _LOCK = sa.select(jobs).where(jobs.c.seq == _SEQ).with_for_update(key_share=True)
 _UPDATE = sa.update(jobs).where(jobs.c.seq == _SEQ)
 _DROP_CHUNKS = sa.delete(chunks).where(chunks.c.job == _SEQ)
-_DROP_OUTCOMES = sa.delete(outcomes).where(outcomes.c.job == _SEQ)
 
 
 def lock_job(connection: sa.Connection, seq: int) -> JobRecord | None:
@@ -86,7 +85,6 @@ class Transitions:
         ended = update_job(connection, job, state=state.value, finished_at=now, **values)
         # With its chunks go their leases, which is what stops the workers that hold them.
         connection.execute(_DROP_CHUNKS, {"wanted": job.seq})
-        connection.execute(_DROP_OUTCOMES, {"wanted": job.seq})
         amounts: dict[str, float] = {f"stored {state}": 1, f"ended {job.kind} {state}": 1}
         amounts |= {f"verdicts {job.kind} {verdict}": count for verdict, count in ended.verdicts.items()}
         amounts[f"cached {job.kind}"] = ended.cached

@@ -41,7 +41,7 @@ def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
     if job.state == State.COMPLETED:
         result = _result(visit.service, job.id, visit.principal)
     else:
-        outcomes = visit.store.queue.outcomes(job)
+        outcomes = visit.store.outcomes.all(job)
         result = {
             "items": [{key: one[key] for key in ("id", "verdict", "reason", "cached")} for one in outcomes]
         }
