@@ -10,6 +10,7 @@ from leanref.files.hashing import json_line, sha256
 from leanref.judgment import interval, scorer
 from leanref.judgment.prompt import FAMILIES, TIERS, Family, Tier
 from leanref.judgment.reference import Gold, Reference
+from leanref.runs import intervals
 from leanref.runs.metadata import RunMetadata
 from leanref.runs.run import Response, Rules, Run
 from leanref.runs.scores import scorer_identity
@@ -188,7 +189,7 @@ def build_report(reference: Reference, run: Run) -> dict[str, Any]:
         "raw_submissions": run.responses,
         "limits": list(_limits(reference, run, families)),
         "execution_policy_verified": False,
-        **scorer_identity(scorer.RULES_VERSION, scorer, interval),
+        **scorer_identity(scorer.RULES_VERSION, scorer, interval, intervals),
     }
 
 
