@@ -118,3 +118,38 @@ def test_real_lean_passes_what_is_right_and_one_sample_stays_one_attempt(tmp_pat
     items = run(GradeLean(pairs=pairs))["items"]
     expected = ["passed"] * len(right) + ["compile-error"] * 3 + ["sorry"]
     assert list(map(outcome, items)) == expected, list(map(said, items))
+
+
+OPEN_ANSWER = (
+    "open Nat\n\ndef half (n : Nat) := n / 2\n\nabbrev p_solution : Nat := sorry\n\n"
+    "/-- Find it. -/\ntheorem p : half (succ 7) = p_solution :=\nsorry\n"
+)
+FILLED = "abbrev p_solution : Nat := 4\n"
+PROVED = "theorem p : half (succ 7) = p_solution := by decide\n"
+IN_NAMESPACE = "namespace A\n\ndef two := 2\n\ntheorem t : let n := two; n = 2 := by\n  sorry\n\nend A\n"
+CONTINUED = "theorem t (a b : Nat) (h : a = b) : b = a := by\n  sorry\n"
+DATASET_CASES = [
+    (OPEN_ANSWER, FILLED + PROVED, "passed"),
+    (OPEN_ANSWER, f"def four := 4\nabbrev p_solution : Nat := four\n{PROVED}", "passed"),
+    (OPEN_ANSWER, f"def half (n : Nat) := n / 2\n{FILLED}{PROVED}", "passed"),
+    (OPEN_ANSWER, f"```lean\n{FILLED}```\nand so\n```lean\n{PROVED}```", "passed"),
+    (OPEN_ANSWER, f"```lean\n{FILLED}```\nand so\n```lean\ndecide\n```", "passed"),
+    (OPEN_ANSWER.replace("/-- F", "def next := p_solution + 1\n/-- F"), FILLED + PROVED, "passed"),
+    (OPEN_ANSWER, FILLED.replace("4", "5") + PROVED, "compile-error"),
+    (OPEN_ANSWER, FILLED + PROVED.replace("decide", "sorry"), "sorry"),
+    (IN_NAMESPACE, "  rfl", "passed"),
+    (IN_NAMESPACE, "namespace A\ntheorem t : let n := two; n = 2 := rfl\nend A", "passed"),
+    (CONTINUED, "  -- The theorem is symmetry.\n  subst h\n  rfl\n```\nThat is:\n```\nb = a\n```", "passed"),
+    (CONTINUED, "  /- By\n  symmetry. -/\n  omega\n\n/-- Next. -/\ntheorem other : 1 = 2 := by\n", "passed"),
+    (CONTINUED, "  theorem t (a b : Nat) (h : a = b) : b = a := by\n    omega", "passed"),
+    (CONTINUED, "  skip\n\ntheorem other : 1 = 1 := rfl", "compile-error"),
+]
+
+
+def test_a_response_to_a_dataset_s_target_is_read_as_its_author_meant_it():
+    pairs = [
+        {"id": f"{n:02}", "target": target, "source": response, "read": "response"}
+        for n, (target, response, _) in enumerate(DATASET_CASES)
+    ]
+    items = run(GradeLean(pairs=pairs))["items"]
+    assert list(map(outcome, items)) == [case[2] for case in DATASET_CASES], list(map(said, items))

@@ -1,4 +1,4 @@
-"""Kimina Lean Server's routes, as a thin adapter over `grade-lean` snippets.
+"""Kimina Lean Server's routes, as a thin adapter over `grade-lean` snippets and pairs.
 
 Its client calls a snippet `valid` unless the reply has an `error`, an error message or a sorry. So every
 verdict but `passed` must carry one of those.
@@ -6,12 +6,13 @@ verdict but `passed` must carry one of those.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from fastapi import APIRouter, Path, Request
-from pydantic import BaseModel, Field, model_validator
+from fastapi import APIRouter, Path, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
 from leanref.errors import InputError
@@ -34,30 +35,93 @@ router = APIRouter(tags=["kimina"])
 _SEVERITIES = {"error": "error", "warning": "warning"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _START = {"line": 1, "column": 0}
+# The older client knows a sorry only by the words that Lean once had for it.
+_OLD_SORRY_WARNING = {"severity": "warning", "pos": _START, "data": "declaration uses 'sorry'"}
+
+_Asked = TypeVar("_Asked", bound=BaseModel)
+InEnvironment = Annotated[str, Path(pattern=ENVIRONMENT_NAME)]
+Target = Annotated[
+    str | None,
+    Field(description="Not Kimina's. A file whose `sorry`s are the holes that the code has to fill."),
+]
+Seconds = Annotated[
+    float, Field(ge=0, description="Seconds for each; 0 or too many mean the service's limit.")
+]
+NamedEnvironment = Annotated[Name | None, Field(description="Not Kimina's. Its clients name one in the URL.")]
+
+
+def _no_info_tree(kind: str | None) -> None:
+    if kind is not None:
+        raise ValueError("leanref does not produce info trees; send null")
+
+
+def _whole_characters(name: str) -> str:
+    if _SURROGATE.search(name):
+        raise ValueError("an id holds a lone surrogate")
+    return name
+
+
+InfoTree = Annotated[
+    str | None,
+    AfterValidator(_no_info_tree),
+    Field(description="Not supported: anything but null is refused."),
+]
+Id = Annotated[str, AfterValidator(_whole_characters)]
 
 
 class Snippet(BaseModel):
-    id: str
+    id: Id
     code: str
+    target: Target = None
 
 
 class CheckRequest(BaseModel):
     snippets: list[Snippet] = Field(min_length=1)
-    timeout: float = Field(30, ge=0, description="Seconds for each; 0 or too many mean the service's limit.")
+    timeout: Seconds = 30
     debug: bool = Field(False, description="Adds `diagnostics`.")
     reuse: bool = Field(True, description="False recomputes the verdicts. No snippet ever sees another.")
-    environment: Name | None = Field(None, description="Not Kimina's. Its clients name one in the URL.")
-    infotree: str | None = Field(None, description="Not supported: anything but null is refused.")
+    environment: NamedEnvironment = None
+    infotree: InfoTree = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.infotree is not None:
-            raise ValueError("leanref does not produce info trees; send infotree as null")
-        if any(_SURROGATE.search(snippet.id) for snippet in self.snippets):
-            raise ValueError("an id holds a lone surrogate")
         if len({snippet.id for snippet in self.snippets}) < len(self.snippets):
             raise ValueError("every snippet needs an id of its own")
         return self
+
+
+class Code(BaseModel):
+    custom_id: Id | int
+    proof: str | None = None
+    code: str | None = Field(None, description="Used if there is no `proof`.")
+    target: Target = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.proof is None and self.code is None:
+            raise ValueError("needs `proof` or `code`")
+        return self
+
+
+class VerifyRequest(BaseModel):
+    codes: list[Code]
+    timeout: Seconds = 300
+    disable_cache: bool = False
+    environment: NamedEnvironment = None
+    infotree_type: InfoTree = None
+
+    def as_check(self) -> CheckRequest:
+        """With positions for ids, since these may repeat."""
+        snippets = [
+            Snippet(id=str(index), code=one.proof or one.code or "", target=one.target)
+            for index, one in enumerate(self.codes)
+        ]
+        return CheckRequest(
+            snippets=snippets,
+            timeout=self.timeout,
+            reuse=not self.disable_cache,
+            environment=self.environment,
+        )
 
 
 class Receipt(BaseModel):
@@ -82,6 +146,17 @@ class CheckResponse(BaseModel):
     results: list[SnippetResult]
 
 
+class CodeResult(BaseModel):
+    custom_id: str
+    error: str | None = None
+    response: dict[str, Any] | None = None
+    leanref: Receipt | None = None
+
+
+class VerifyResponse(BaseModel):
+    results: list[CodeResult]
+
+
 def _span(place: Mapping[str, Any]) -> dict[str, Any]:
     start = {"line": place.get("line") or 1, "column": place.get("column") or 0}
     end = {"line": place.get("end_line"), "column": place.get("end_column")}
@@ -98,7 +173,9 @@ def _response(item: Mapping[str, Any]) -> dict[str, Any]:
         # The client looks at errors first, and would class our own message about the sorry as one.
         messages = [{**one, "severity": "warning"} if one["severity"] == "error" else one for one in messages]
         sorries = sorries or [{"pos": _START, "endPos": _START, "goal": ""}]
-    elif item["verdict"] != "passed" and not any(one["severity"] == "error" for one in messages):
+    elif item["verdict"] == "passed":
+        sorries = []  # With a target, a lemma that the proof does not use may have one.
+    elif not any(one["severity"] == "error" for one in messages):
         messages.append({"severity": "error", "pos": _START, "data": f"leanref refused it: {item['reason']}"})
     return {"env": 0} | {name: some for name, some in (("messages", messages), ("sorries", sorries)) if some}
 
@@ -114,6 +191,9 @@ def to_kimina(name: str, item: Mapping[str, Any], job_id: str, timeout: float, d
         result.error = f"the snippet reached its limit on {item['reason']}"
     elif item["reason"] in ("environment", "toolchain"):
         result.error = f"no verdict: {item['diagnostics'][-1]['message']}"
+    elif item["reason"] == "invalid-target":
+        causes = (one["message"] for one in item["diagnostics"] if one["severity"] == "error")
+        result.error = f"no verdict, since the target is invalid: {next(causes, 'see the job')}"
     elif item["verdict"] == "error":
         result.error = f"no verdict, through a fault of the service; see job {job_id}"
     else:
@@ -123,7 +203,16 @@ def to_kimina(name: str, item: Mapping[str, Any], job_id: str, timeout: float, d
     return result
 
 
-def _read(body: bytes) -> CheckRequest:
+def _to_older(code: Code, result: SnippetResult) -> CodeResult:
+    response = result.response and {**result.response, "time": result.time}
+    if response and "sorries" in response:
+        response["messages"] = [*response.get("messages", ()), _OLD_SORRY_WARNING]
+    return CodeResult(
+        custom_id=str(code.custom_id), error=result.error, response=response, leanref=result.leanref
+    )
+
+
+def _read(body: bytes, model: type[_Asked]) -> _Asked:
     try:
         document = read_json(body, "request")
     except InputError as error:
@@ -132,66 +221,44 @@ def _read(body: bytes) -> CheckRequest:
             raise
         text = decode(body, "request").strip()
         document = Document(json.JSONDecoder().raw_decode(text)[0], "request", text)
-    return document.parse(CheckRequest)
+    return document.parse(model)
 
 
 def _refusal(snippet: Snippet, service: Service) -> str | None:
-    if _SURROGATE.search(snippet.code):
-        return "the snippet holds a lone surrogate, which is half of a character"
-    if len(snippet.code.encode()) > (limit := service.settings.max_lean_file_mb) * MIB:
-        return f"the snippet is larger than the limit of {limit} MiB"
+    for name, text in (("snippet", snippet.code), ("target", snippet.target or "")):
+        if _SURROGATE.search(text):
+            return f"the {name} holds a lone surrogate, which is half of a character"
+        if len(text.encode()) > (limit := service.settings.max_lean_file_mb) * MIB:
+            return f"the {name} is larger than the limit of {limit} MiB"
     return None
 
 
-def _submit(service: Service, asked: CheckRequest, timeout: float, principal: Principal) -> JobRecord | None:
-    # Positions serve as ids, since Kimina's may be any text.
-    snippets = [
-        {"id": str(index), "source": snippet.code}
-        for index, snippet in enumerate(asked.snippets)
-        if not _refusal(snippet, service)
-    ]
-    if not snippets:
-        return None
-    body = {"kind": "grade-lean", "snippets": snippets, "timeout": timeout}
-    body |= {"environment": asked.environment, "whole_mathlib": True}
+def _submit(service: Service, asked: CheckRequest, timeout: float, principal: Principal) -> list[JobRecord]:
+    """A job for the snippets that have a target, and one for those that have none."""
+    snippets, pairs = [], []
+    for index, snippet in enumerate(asked.snippets):
+        if _refusal(snippet, service):
+            continue
+        # Positions serve as ids, since Kimina's may be any text.
+        file = {"id": str(index), "source": snippet.code}
+        if snippet.target is None:
+            snippets.append(file)
+        else:
+            pairs.append({**file, "target": snippet.target})
+    forms: list[dict[str, Any]] = [{"snippets": snippets, "whole_mathlib": True}] if snippets else []
+    forms += [{"pairs": pairs}] if pairs else []
+    shared = {"kind": "grade-lean", "timeout": timeout, "environment": asked.environment}
     options = Options(priority=0, labels={"via": "kimina"}, no_cache=not asked.reuse)
-    return service.submit(kind_named("grade-lean").request.model_validate(body), options, principal)
+    model = kind_named("grade-lean").request
+    return [service.submit(model.model_validate(shared | form), options, principal) for form in forms]
 
 
-def _results(
-    service: Service,
-    asked: CheckRequest,
-    timeout: float,
-    job: JobRecord | None,
-    principal: Principal,
-    cause: str | None,
-) -> CheckResponse:
-    items: dict[str, Any] = {}
-    otherwise = f"no verdict: {cause or f'job {job.id} is {job.state}'}" if job else None
-    if job and job.state == State.COMPLETED:
-        items = {item["id"]: item for item in result_document(service.store, job, principal)["items"]}
-    return CheckResponse(
-        results=[
-            to_kimina(snippet.id, items[str(index)], job.id, timeout, asked.debug)
-            if job and str(index) in items
-            else SnippetResult(id=snippet.id, error=_refusal(snippet, service) or otherwise)
-            for index, snippet in enumerate(asked.snippets)
-        ]
-    )
-
-
-async def _check(
-    request: Request, service: Service, principal: Principal, asked: CheckRequest
-) -> CheckResponse:
-    timeout = float(min(asked.timeout or float("inf"), service.settings.submission_timeout))
-    job = cause = None
-    try:
-        job = await run_in_threadpool(_submit, service, asked, timeout, principal)
-    except UnknownEnvironment as error:
-        # The client would try a refused request again, and then drop the reason.
-        results = [SnippetResult(id=snippet.id, error=f"no verdict: {error}") for snippet in asked.snippets]
-        return CheckResponse(results=results)
-    while job and not job.finished:
+async def _ended(
+    request: Request, service: Service, principal: Principal, job: JobRecord
+) -> tuple[JobRecord, str | None]:
+    """The job once it has ended, and why it was given up if no worker could take it."""
+    cause = None
+    while not job.finished:
         if cause or service.changes.closed or await request.is_disconnected():  # Nobody will read its result.
             job = await run_in_threadpool(service.cancel, job, principal)
         else:
@@ -199,9 +266,45 @@ async def _check(
             job = await service.changes.wait(job.id, 2, read, lambda now: now.finished)
             if job.state == State.QUEUED:
                 cause = missing_from_workers(job, await run_in_threadpool(service.store.workers.live))
-    if service.changes.closed and job and job.state == State.CANCELLED:
+    return job, cause
+
+
+def _results(
+    service: Service,
+    asked: CheckRequest,
+    timeout: float,
+    ended: Sequence[tuple[JobRecord, str | None]],
+    principal: Principal,
+) -> list[SnippetResult]:
+    found, otherwise = {}, None
+    for job, cause in ended:
+        if job.state != State.COMPLETED:
+            otherwise = f"no verdict: {cause or f'job {job.id} is {job.state}'}"
+            continue
+        for item in result_document(service.store, job, principal)["items"]:
+            index = int(item["id"])
+            found[index] = to_kimina(asked.snippets[index].id, item, job.id, timeout, asked.debug)
+    return [
+        found.get(index) or SnippetResult(id=snippet.id, error=_refusal(snippet, service) or otherwise)
+        for index, snippet in enumerate(asked.snippets)
+    ]
+
+
+async def _check(
+    request: Request, service: Service, principal: Principal, asked: CheckRequest
+) -> list[SnippetResult]:
+    # Kimina's clients can set only their base URL.
+    asked.environment = request.path_params.get("name", asked.environment)
+    timeout = float(min(asked.timeout or float("inf"), service.settings.submission_timeout))
+    try:
+        jobs = await run_in_threadpool(_submit, service, asked, timeout, principal)
+    except UnknownEnvironment as error:
+        # The client would try a refused request again, and then drop the reason.
+        return [SnippetResult(id=snippet.id, error=f"no verdict: {error}") for snippet in asked.snippets]
+    ended = [await _ended(request, service, principal, job) for job in jobs]
+    if service.changes.closed and any(job.state == State.CANCELLED for job, _ in ended):
         raise Refusal(503, "the service is stopping; try again")
-    return await run_in_threadpool(_results, service, asked, timeout, job, principal, cause)
+    return await run_in_threadpool(_results, service, asked, timeout, ended, principal)
 
 
 @router.post("/api/check/", include_in_schema=False, response_model_exclude_none=True)
@@ -210,7 +313,8 @@ async def check_snippets(
     request: Request, service: Services, principal: Submitter, body: Body
 ) -> CheckResponse:
     """Checks untrusted snippets, and answers once all have their verdicts."""
-    return await _check(request, service, principal, await run_in_threadpool(_read, body))
+    asked = await run_in_threadpool(_read, body, CheckRequest)
+    return CheckResponse(results=await _check(request, service, principal, asked))
 
 
 @router.post(
@@ -219,15 +323,22 @@ async def check_snippets(
     openapi_extra=json_body("CheckRequest"),
 )
 async def check_snippets_in(
-    name: Annotated[str, Path(pattern=ENVIRONMENT_NAME)],
-    request: Request,
-    service: Services,
-    principal: Submitter,
-    body: Body,
+    name: InEnvironment, request: Request, service: Services, principal: Submitter, body: Body
 ) -> CheckResponse:
     """The same in a named environment, for clients that can set only their base URL."""
-    asked = await run_in_threadpool(_read, body)
-    return await _check(request, service, principal, asked.model_copy(update={"environment": name}))
+    return await check_snippets(request, service, principal, body)
+
+
+@router.post("/environments/{name}/verify", include_in_schema=False, response_model_exclude_none=True)
+@router.post("/one_pass_verify_batch", include_in_schema=False, response_model_exclude_none=True)
+@router.post("/verify", response_model_exclude_none=True)
+async def verify_codes(
+    request: Request, service: Services, principal: Submitter, body: Body
+) -> VerifyResponse:
+    """The same check, in the shapes of Kimina's older client."""
+    asked = await run_in_threadpool(_read, body, VerifyRequest)
+    results = await _check(request, service, principal, asked.as_check()) if asked.codes else []
+    return VerifyResponse(results=list(map(_to_older, asked.codes, results)))
 
 
 @router.get("/environments/{name}/health", include_in_schema=False)
@@ -235,3 +346,11 @@ async def check_snippets_in(
 @router.get("/health")
 async def kimina_health() -> dict[str, str]:
     return {"status": "ok"}
+
+
+@router.get("/", include_in_schema=False)
+async def root(request: Request) -> Response:
+    """Kimina's older client asks for JSON here before anything else. Everyone else wants the dashboard."""
+    if request.headers.get("accept", "").startswith("application/json"):
+        return JSONResponse(await kimina_health(), headers={"Vary": "Accept"})
+    return RedirectResponse("/ui/", headers={"Vary": "Accept"})

@@ -48,7 +48,8 @@ def _fences(text: str) -> Iterator[_Fence]:
 def _blocks(text: str) -> Iterator[tuple[str, str]]:
     """Each block's language and text. The first may lack its opening fence, and the last its closing one."""
     fences, opening = list(_fences(text)), None
-    if fences and not fences[0].language and (len(fences) == 1 or fences[1].language):
+    continues = len(fences) % 2 == 1 and text.lstrip("\n").startswith(" ")
+    if fences and not fences[0].language and (continues or len(fences) == 1 or fences[1].language):
         before = text[: fences[0].start]
         if before.strip() and not before.rstrip().endswith(":"):  # The prompt opened it.
             yield "lean", before

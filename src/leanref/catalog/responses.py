@@ -6,11 +6,14 @@ is made from the response alone, never by trying it, so one sample stays one att
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from itertools import takewhile
 
 from leanref.catalog.code_blocks import code_blocks
 from leanref.catalog.lexer import IDENTIFIER, words
 from leanref.catalog.scanner import DECLARATIONS, Command, Source
+from leanref.catalog.theorem import proof_start
 
 _PROOFS = ("example", "theorem", "lemma")
 _SORRY = re.compile(words("sorry", "admit"))
@@ -47,10 +50,38 @@ def _declared(source: Source) -> dict[str, Command]:
     }
 
 
+def has_hole(source: Source, command: Command) -> bool:
+    return bool(_SORRY.search(source.masked, command.start, command.end))
+
+
+def _replaced(source: Source, edits: Iterable[tuple[Command, str]]) -> str:
+    """The text with others in place of some of its commands, which are given in order."""
+    parts, position = list[str](), 0
+    for command, text in edits:
+        parts += (source.text[position : command.outer_start], text)
+        position = command.end
+    return "".join(parts) + source.text[position:]
+
+
+def _without_filled_holes(asked: Source, blocks: Sequence[Source]) -> Source:
+    """A task may leave more open than its last proof, such as the definition of an answer. Where the response
+    declares that too, the task's copy makes way."""
+    given = {name: (block, command) for block in blocks for name, command in _declared(block).items()}
+    *context, target = asked.commands
+    edits = []
+    for hole in (one for one in context if one.written_name in given and has_hole(asked, one)):
+        block, filled = given[hole.written_name]
+        # It stays in the response, after the helpers that it may use, unless the context needs it sooner.
+        is_needed = hole.written_name in IDENTIFIER.findall(asked.masked, hole.end, target.start)
+        edits.append((hole, block.text[filled.outer_start : filled.end] if is_needed else ""))
+    return Source(_replaced(asked, edits)) if edits else asked
+
+
 def _helpers(answer: Source, earlier: Sequence[Source], asked: Source) -> str:
-    """The declarations of earlier blocks that the answer uses, each in its latest version."""
+    """The declarations of earlier blocks that the answer or the statement uses, in their latest form."""
     offered = {name: (block, command) for block in earlier for name, command in _declared(block).items()}
-    taken, used, waiting = _declared(answer).keys() | _declared(asked).keys(), set(), [answer.masked]
+    taken, used = _declared(answer).keys() | _declared(asked).keys(), set()
+    waiting = [answer.masked, asked.code(asked.commands[-1])]
     while waiting:
         for word in IDENTIFIER.findall(waiting.pop()):
             for name in (word, word.partition(".")[0]):
@@ -64,20 +95,43 @@ def _helpers(answer: Source, earlier: Sequence[Source], asked: Source) -> str:
 def _with_context(answer: Source, asked: Source, helpers: str) -> str:
     """Declarations without imports: they follow the task's context, unless they repeat all of it."""
     *context, target = asked.commands
-    start = asked.text[: target.start]
     names = {command.written_name for command in context if command.keyword in DECLARATIONS} - {""}
     repeated = names & _declared(answer).keys()
-    whole = bool(context) and asked.text[context[0].start : target.start].strip() in answer.text
-    if whole or (names and repeated == names):
+    if context and asked.text[context[0].start : target.start].strip() in answer.text:
         return f"{asked.text[: asked.header_end]}\n{_before_proofs(answer, helpers)}".removeprefix("\n")
-    lines = {_squeezed(asked.code(command)) for command in context}
-    parts, position = [], 0
-    for command in answer.commands if repeated else ():
-        is_copy = command.keyword in DECLARATIONS and command.written_name in repeated
-        if is_copy or _squeezed(answer.code(command)) in lines:
-            parts.append(answer.text[position : command.outer_start])
-            position = command.end
-    return "".join([start, helpers, *parts, answer.text[position:]])
+    if names and repeated == names:
+        # Its own definitions are used, but it may have left out the `open`s before them.
+        opening = list(takewhile(lambda one: one.keyword not in DECLARATIONS, context))
+        own = Source(_without_copies(answer, asked, opening))
+        return asked.text[: context[len(opening)].outer_start] + _before_proofs(own, helpers)
+    # Opening a namespace a second time would give the theorem another name.
+    copied = context if repeated else [one for one in target.scopes() if one.keyword == "namespace"]
+    return asked.text[: target.start] + helpers + _without_copies(answer, asked, copied, repeated)
+
+
+def _without_copies(
+    answer: Source, asked: Source, commands: Sequence[Command], names: Collection[str] = ()
+) -> str:
+    """The answer without what repeats these commands of the task, or declares these names."""
+    lines = {_squeezed(asked.code(command)) for command in commands}
+    copies = (
+        one
+        for one in answer.commands
+        if (one.keyword in DECLARATIONS and one.written_name in names) or _squeezed(answer.code(one)) in lines
+    )
+    return _replaced(answer, ((one, "") for one in copies))
+
+
+def _continuation(answer: Source, target: Command, statement: str) -> Source:
+    """A model that continues a proof may run on into theorems of its own, which are no part of the answer."""
+    if not (answer.text.lstrip("\n")[:1].isspace() and answer.commands):
+        return answer
+    first, start = answer.commands[0], len(answer.masked) - len(answer.masked.lstrip())
+    restates = target.written_name in _declared(answer) or statement in _squeezed(answer.masked)
+    if restates or first.keyword in (*DECLARATIONS, *_PROOFS) or not answer.column_of(start):
+        return answer
+    end = next((one.outer_start for one in answer.commands if not answer.column_of(one.outer_start)), None)
+    return Source(answer.text[:end]) if end else answer
 
 
 def _before_proofs(answer: Source, helpers: str) -> str:
@@ -98,36 +152,58 @@ def _indentations(proof: str) -> list[str]:
     return [restored, as_written]
 
 
-def readings(task: str, response: str, slot: str | None = None) -> list[str]:
-    """The files that a response can mean, at most three, the likeliest first. `slot` is how a catalog's
-    task ends; any other ends with its last `:=`.
+def _signature(asked: Source, slot: str | None) -> str:
+    """The task up to the end of its last statement."""
+    if slot and asked.text.endswith(slot):
+        return asked.text.removesuffix(slot)
+    return asked.text[: proof_start(asked, asked.commands[-1]) or asked.masked.rindex(":=")].rstrip()
 
-    They differ only in how one text is parsed.
-    """
-    asked, blocks = Source(task), [Source(code) for code in code_blocks(response)]
-    if not response.strip():
-        return []
-    if not asked.commands or ":=" not in asked.masked:  # The judge will say what is wrong with such a target.
-        return [blocks[-1].text]
+
+def _completions(asked: Source, blocks: Sequence[Source], slot: str | None) -> list[str]:
     target = asked.commands[-1]
-    signature = (
-        task.removesuffix(slot)
-        if slot and task.endswith(slot)
-        else task[: asked.masked.rindex(":=")].rstrip()
-    )
-    statement = _squeezed(asked.masked[target.name_end or target.keyword_end : len(signature)])
+    statement = _squeezed(asked.masked[target.name_end or target.keyword_end : len(_signature(asked, slot))])
     index = _answer_index(blocks, statement)
-    answer = blocks[index]
+    answer = _continuation(blocks[index], target, statement)
+    asked = _without_filled_holes(asked, [*blocks[:index], answer])
     helpers = _helpers(answer, blocks[:index], asked)
     if answer.header_end:
         return [_before_proofs(answer, helpers)]
     if _has_proof(answer):
         return [_with_context(answer, asked, helpers)]
-    signature = signature[: target.outer_start] + helpers + signature[target.outer_start :]
-    proof, start = answer.text.strip("\n").rstrip(), answer.masked.lstrip()
-    if re.match(r":=|\||where\b", start):
+    signature, start = _signature(asked, slot), asked.commands[-1].outer_start
+    signature = signature[:start] + helpers + signature[start:]
+    proof, code = answer.text.strip("\n").rstrip(), answer.masked.lstrip()
+    if re.match(r":=|\||where\b", code):
         return [f"{signature}\n{proof}\n"]
     as_term = f"{signature} :=\n{proof}\n"
-    if re.match(r"by\b", start):
+    if re.match(r"by\b", code):
         return [as_term]
     return [*(f"{signature} := by\n{textwrap.indent(one, '  ')}\n" for one in _indentations(proof)), as_term]
+
+
+def readings(task: str, response: str, slot: str | None = None) -> list[str]:
+    """The files that a response can mean, at most three, the likeliest first. `slot` is how a catalog's
+    task ends; any other asks for the proof of its last declaration with a `sorry`.
+
+    They differ only in how one text is parsed.
+    """
+    if not response.strip():
+        return []
+    asked, blocks = _parsed_task(task, slot), [Source(code) for code in code_blocks(response)]
+    if not asked.commands or ":=" not in asked.masked:  # The judge will say what is wrong with such a target.
+        return [blocks[-1].text]
+    return _completions(asked, blocks, slot)
+
+
+@lru_cache(maxsize=8)  # The samples of one task come together.
+def _parsed_task(task: str, slot: str | None) -> Source:
+    """Without what follows its last hole, such as the `end` of a namespace, which Lean does not need."""
+    asked = Source(task)
+    holes = [] if slot else [command for command in asked.commands if has_hole(asked, command)]
+    if (
+        not holes
+        or holes[-1] is asked.commands[-1]
+        or any(one.keyword == "mutual" for one in holes[-1].scopes())
+    ):
+        return asked
+    return Source(task[: holes[-1].end])
