@@ -1,6 +1,7 @@
 """Check Lean 4 references and grade benchmark runs.
 
-The public Python surface is `__all__` here and in `leanref.client`. Every other module is private.
+The public Python surface is `__all__` here, in `leanref.client` and in `leanref.reward`.
+Every other module is private.
 """
 
 from leanref.errors import Fault, InputError, LeanrefError

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import tarfile
@@ -63,6 +65,14 @@ def test_the_sample_passes_locally_and_through_the_service(installed, tmp_path):
     served = json.loads(run(program, "up", "--port", "0", "--", *check, "--no-cache", cwd=tmp_path))
     assert served["result_sha256"] == local["result_sha256"]
     assert not any(item["cached"] for item in served["items"])
+
+
+def test_the_readme_s_evaluation_runs_as_written(installed, tmp_path):
+    section = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Evaluate a prover")[2]
+    commands, shown = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
+    for line in commands.splitlines():
+        printed = run(installed.leanref, *shlex.split(line, comments=True)[1:], cwd=tmp_path)
+    assert printed == shown
 
 
 def test_a_celery_message_reaches_the_installed_worker(installed, tmp_path):

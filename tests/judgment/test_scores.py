@@ -5,10 +5,12 @@ import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from leanref.errors import InputError
+from leanref.evaluation.standings import standing
 from leanref.files.hashing import jsonl, pretty
 from leanref.judgment.reference import read_reference
 from leanref.judgment.report import build_report, run_rules, summarise
 from leanref.judgment.scorer import CHOICES
+from leanref.runs.comparison import compare
 from leanref.runs.run import read_run
 
 METADATA = {
@@ -173,3 +175,14 @@ def test_edited_gold_is_refused(reference):
     edited = pretty(reference.model_dump()).replace(b'"hold_for_verification"', b'"promote_now"', 1)
     with pytest.raises(InputError, match="was changed after the export"):
         read_reference(edited, "reference.json")
+
+
+def test_a_comparison_has_the_reports_own_scores(reference):
+    draw = random.Random(2)
+    reports = {name: grade(reference, by(draw.choice)) for name in "ab"}
+    metrics = compare([standing(name, report) for name, report in reports.items()])["metrics"]
+    for family in CHOICES:
+        for tier in TIERS:
+            rows = metrics[f"{family} {tier} balanced accuracy"]["leaderboard"]
+            own = {name: one["families"][family][tier]["balanced_accuracy"] for name, one in reports.items()}
+            assert {row["run"]: row["score"] for row in rows} == own

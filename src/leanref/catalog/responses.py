@@ -54,13 +54,13 @@ def has_hole(source: Source, command: Command) -> bool:
     return bool(_SORRY.search(source.masked, command.start, command.end))
 
 
-def _replaced(source: Source, edits: Iterable[tuple[Command, str]]) -> str:
+def replaced(text: str, edits: Iterable[tuple[Command, str]]) -> str:
     """The text with others in place of some of its commands, which are given in order."""
     parts, position = list[str](), 0
-    for command, text in edits:
-        parts += (source.text[position : command.outer_start], text)
+    for command, other in edits:
+        parts += (text[position : command.outer_start], other)
         position = command.end
-    return "".join(parts) + source.text[position:]
+    return "".join(parts) + text[position:]
 
 
 def _without_filled_holes(asked: Source, blocks: Sequence[Source]) -> Source:
@@ -74,7 +74,7 @@ def _without_filled_holes(asked: Source, blocks: Sequence[Source]) -> Source:
         # It stays in the response, after the helpers that it may use, unless the context needs it sooner.
         is_needed = hole.written_name in IDENTIFIER.findall(asked.masked, hole.end, target.start)
         edits.append((hole, block.text[filled.outer_start : filled.end] if is_needed else ""))
-    return Source(_replaced(asked, edits)) if edits else asked
+    return Source(replaced(asked.text, edits)) if edits else asked
 
 
 def _helpers(answer: Source, earlier: Sequence[Source], asked: Source) -> str:
@@ -119,7 +119,7 @@ def _without_copies(
         for one in answer.commands
         if (one.keyword in DECLARATIONS and one.written_name in names) or _squeezed(answer.code(one)) in lines
     )
-    return _replaced(answer, ((one, "") for one in copies))
+    return replaced(answer.text, ((one, "") for one in copies))
 
 
 def _continuation(answer: Source, target: Command, statement: str) -> Source:

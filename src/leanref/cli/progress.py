@@ -42,10 +42,14 @@ class ProgressBar:
         if self._bar is not None:
             self._bar.stop()
 
-    def update(self, done: int, total: int, obstacle: str | None = None) -> None:
+    def note_obstacle(self, obstacle: str | None) -> None:
+        """Says why the work waits, once."""
         if obstacle and obstacle != self._obstacle:
             say(f"waiting: {obstacle}")
         self._obstacle = obstacle
+
+    def update(self, done: int, total: int, obstacle: str | None = None) -> None:
+        self.note_obstacle(obstacle)
         if self._bar is not None:
             self._bar.update(self._task, completed=done, total=total)
         elif time.monotonic() - self._said_at >= _LINE_SECONDS:

@@ -65,7 +65,9 @@ def score(tallies: Sequence[Tally]) -> Estimate:
     from scipy import stats
 
     if any(list(tally) not in ([(0, 1)], [(1, 1)]) for tally in tallies):
-        return _bootstrap(tallies)
+        found = _bootstrap(tallies)
+        # Tasks that all score alike give an interval of no width.
+        return found if len(set(found.interval or ())) == 2 else Estimate(found.value, None)
     right = sum(int(tally[0][0]) for tally in tallies)
     interval = stats.binomtest(right, len(tallies)).proportion_ci(method="wilson")
     # Rounded, since the last digits depend on the machine's mathematics library.

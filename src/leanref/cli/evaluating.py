@@ -1,0 +1,114 @@
+"""The course of one `leanref eval`, with what it says on the way."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leanref import __version__
+from leanref.cli.progress import ProgressBar
+from leanref.cli.submit import Submission, connect
+from leanref.cli.terminal import say
+from leanref.datasets.problems import Dataset
+from leanref.datasets.samples import SampleFile
+from leanref.errors import Fault, InputError
+from leanref.evaluation.graders import Grader, LocalGrader, RemoteGrader
+from leanref.evaluation.grading import check_statements, describe_conditions, grade_samples
+from leanref.evaluation.ledger import Ledger
+from leanref.evaluation.report import Evaluation, problem_sha256
+from leanref.evaluation.scoring import choose_ks
+from leanref.files.hashing import json_line, sha256
+from leanref.settings import Settings
+
+_STATEMENTS_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Work:
+    dataset: Dataset
+    samples: SampleFile
+    ks: Sequence[int]
+    by: Sequence[str]
+    first_success: bool
+    # Of every job's body.
+    fields: Mapping[str, Any]
+
+
+def _load(work: Work, ledger: Ledger) -> list[int]:
+    """Reads and validates everything before any Lean runs. Gives the ks to report."""
+    problems, samples = work.dataset.problems, work.samples
+    for row in samples:
+        ledger.add(row)
+    for column in (column for column in work.by if column not in work.dataset.columns):
+        if column not in ledger.column_types:
+            known = ", ".join(dict.fromkeys([*work.dataset.columns, *ledger.column_types])) or "none"
+            raise InputError(f"--by {column}: there is no such column; those to choose from are {known}")
+        if work.first_success:
+            raise InputError(
+                f"--by {column}: a column of the samples needs them all graded; drop --first-success"
+            )
+    ks = choose_ks(work.ks, problems, ledger.counts, first_success=work.first_success)
+    others = f"; {ledger.passed_over:,} more are for other splits" if ledger.passed_over else ""
+    source = f"by {samples.problem_column}, from {samples.completion_column}"
+    say(f"{len(problems):,} problems, {sum(ledger.counts):,} samples ({source}){others}")
+    return ks
+
+
+def _grader(work: Work, submission: Submission, settings: Settings) -> Grader:
+    if not (submission.server or settings.server):
+        return LocalGrader(work.fields, submission.options(), settings)
+    client = connect(submission.server, settings)
+    return RemoteGrader(work.fields, submission.options(), settings, client, ProgressBar("").note_obstacle)
+
+
+def _list_invalid(work: Work, invalid: Mapping[int, str]) -> None:
+    say(f"statements that do not compile here, whose samples are not graded: {len(invalid):,}")
+    for place, cause in list(invalid.items())[:_STATEMENTS_LISTED]:
+        say(f"  {work.dataset.problems[place].name}: {' '.join(cause.split())[:120]}")
+    if len(invalid) > _STATEMENTS_LISTED:
+        say(f"  ... and {len(invalid) - _STATEMENTS_LISTED:,} more; the result lists them all")
+
+
+def _grade(
+    work: Work, ledger: Ledger, submission: Submission, settings: Settings
+) -> tuple[Evaluation, dict[str, Any]]:
+    problems = work.dataset.problems
+    with _grader(work, submission, settings) as grader:
+        with ProgressBar("statements") as bar:
+            invalid = check_statements(problems, grader, bar.update)
+        if invalid:
+            _list_invalid(work, invalid)
+        conditions = describe_conditions(problems, invalid, grader)
+        # Named by all that can change a verdict, so that only the same work resumes from it.
+        same_work = [__version__, conditions, work.fields["engine"], submission.no_cache, ledger.sha256]
+        name = sha256(json_line([*same_work, *map(problem_sha256, problems)]))
+        if kept := ledger.open_journal(settings.home / "evaluations" / f"{name}.sqlite"):
+            say(f"resuming, with {kept:,} verdicts from before")
+        with ProgressBar("samples") as bar:
+            grade_samples(problems, invalid, ledger, grader, bar.update, first_success=work.first_success)
+    return Evaluation(problems, invalid, ledger, work.first_success), conditions
+
+
+def run_evaluation(
+    work: Work, submission: Submission, settings: Settings, output: Path | None, table_format: str
+) -> dict[str, Any]:
+    try:
+        with closing(Ledger(len(work.dataset.problems))) as ledger:
+            ks = _load(work, ledger)
+            evaluation, conditions = _grade(work, ledger, submission, settings)
+            report = evaluation.report(ks, work.by, conditions)
+            if output:
+                evaluation.write(output, report, table_format)
+                say(f"wrote {output}")
+            if not report["summary"]["error"]:  # Otherwise the next run has only those samples left to grade.
+                ledger.remove_journal()
+            return report
+    except sqlite3.Error as error:
+        raise Fault(
+            f"cannot keep the samples in TMPDIR, or their verdicts in {settings.home}: {error}"
+        ) from None
+    except KeyboardInterrupt:
+        say("interrupted; the same command resumes")
+        raise

@@ -1,0 +1,1 @@
+"""Private. Public datasets and provers' samples, read as their authors publish them."""

@@ -1,0 +1,77 @@
+"""The problems of a Lean file: one for each theorem whose proof has a `sorry`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from leanref.catalog.responses import has_hole, replaced
+from leanref.catalog.scanner import Command, Source
+from leanref.catalog.theorem import proof_start
+from leanref.lean.header import name_parts
+
+_PROOFS = ("theorem", "lemma", "example")
+# How formal-conjectures says whether a problem is open, solved or a test.
+_CATEGORY = re.compile(r"@\[[^\]]*?\bcategory ([\w ]+)")
+
+
+@dataclass(frozen=True)
+class OpenTheorem:
+    command: Command
+    # The file up to the end of its statement, with no other hole that can be left out.
+    statement: str
+    category: str | None
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    command: Command
+    # The last part of its name, which is all that a use of it is sure to have.
+    name: str | None
+    mentions: frozenset[str]
+    has_hole: bool
+    # An instance, a notation or an `open` can change a statement that does not name it.
+    can_be_left_out: bool
+
+
+def _mentions(source: Source, start: int, end: int) -> frozenset[str]:
+    return frozenset(part for _, parts in source.identifiers(start, end) for part in parts)
+
+
+def _as_earlier(source: Source, command: Command) -> _Earlier:
+    return _Earlier(
+        command,
+        name_parts(command.name)[-1] if command.name else None,
+        _mentions(source, command.name_end or command.keyword_end, command.end),
+        has_hole(source, command),
+        command.keyword in (*_PROOFS, "def", "abbrev"),
+    )
+
+
+def _left_out(earlier: Sequence[_Earlier], mentions: frozenset[str]) -> Iterator[Command]:
+    """The other problems, and what rests on them, unless the statement needs them."""
+    needed, kept = set(mentions), set[int]()
+    for index in reversed(range(len(earlier))):
+        one = earlier[index]
+        if one.name in needed or not one.can_be_left_out:
+            kept.add(index)
+            needed |= one.mentions
+    gone: set[str | None] = set()
+    for index, one in enumerate(earlier):
+        if index not in kept and (one.has_hole or not gone.isdisjoint(one.mentions)):
+            gone.add(one.name)
+            yield one.command
+
+
+def open_theorems(text: str) -> Iterator[OpenTheorem]:
+    source = Source(text)
+    earlier: list[_Earlier] = []
+    for command in source.commands:
+        earlier.append(this := _as_earlier(source, command))
+        if command.keyword not in _PROOFS or not this.has_hole:
+            continue
+        end = proof_start(source, command) or command.end
+        others = _left_out(earlier[:-1], _mentions(source, command.name_end or command.keyword_end, end))
+        before = replaced(text[: command.outer_start], ((one, "") for one in others)).rstrip()
+        own = text[command.outer_start : command.start + len(source.masked[command.start : end].rstrip())]
+        category = _CATEGORY.search(source.masked, command.start, command.keyword_start)
+        yield OpenTheorem(command, f"{before}\n\n{own}", category[1].strip() if category else None)

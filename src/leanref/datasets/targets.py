@@ -1,0 +1,81 @@
+"""From a statement, as datasets write it, to a target file whose `sorry`s are the holes."""
+
+import re
+from dataclasses import dataclass
+
+from leanref.catalog.lexer import mask, words
+from leanref.catalog.scanner import Source
+from leanref.catalog.theorem import proof_start
+from leanref.files.hashing import lf
+from leanref.lean.header import NAME, split_header
+
+# Lean Workbook's rows have no header. This is the one that DeepSeek-Prover gives such rows.
+WORKBOOK_HEADER = (
+    "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 0\n\nopen BigOperators Real Nat Topology Rat\n"
+)
+
+_THEOREM = re.compile(rf"{words('theorem', 'lemma')}\s+({NAME})")
+_STATEMENTS = ("theorem", "lemma", "example", "def", "abbrev", "instance")
+# PutnamBench gives each answer in a comment below the definition that it belongs in.
+_KNOWN_ANSWER = re.compile(
+    r"^(?:noncomputable )?(?P<head>(?:abbrev|def) \S+_solution\b.*?:=) *(?:by +)?sorry *\n"
+    r" *-- *+(?P<answer>\S.*)$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    text: str
+    # The same with its true answers, where the dataset has them. Its proofs are still `sorry`.
+    answered: str | None = None
+
+    def pair(self, item_id: str, source: str, read: str = "response") -> dict[str, str]:
+        """As a `grade-lean` job takes it."""
+        known = {"answer": self.answered} if self.answered else {}
+        return {"id": item_id, "target": self.text, "source": source, "read": read, **known}
+
+
+def theorem_name(statement: str) -> str | None:
+    found = list(_THEOREM.finditer(mask(statement).text))
+    return statement[slice(*found[-1].span(1))] if found else None
+
+
+def _with_hole(statement: str) -> str:
+    """One spelling for every way of leaving the last proof open. A proof that is there makes way for it."""
+    code = mask(statement).text.rstrip()
+    head = code.removesuffix("sorry").rstrip().removesuffix("by").rstrip()
+    if head.endswith(":="):  # As nearly all do, which spares parsing them.
+        end = len(head) - 2
+    else:
+        source = Source(statement)
+        last = next((one for one in reversed(source.commands) if one.keyword in _STATEMENTS), None)
+        end = (proof_start(source, last) or last.end) if last else len(code)
+    return f"{statement[: len(code[:end].rstrip())]} := by\n  sorry\n"
+
+
+def _clean(text: str) -> str:
+    return lf(text).lstrip("\ufeff").strip()
+
+
+def make_target(
+    statement: str, header: str = "", *, new_header: str | None = None, answered: str = ""
+) -> Target:
+    """`header` goes before a statement that has no imports. `new_header` replaces it, and any imports."""
+
+    def whole(text: str) -> str:
+        imports_end = split_header(text := _clean(text))[1]
+        if new_header is not None:
+            start, text = new_header, text[imports_end:].lstrip()
+        elif imports_end:
+            start = ""
+        else:
+            start = header or (WORKBOOK_HEADER if "theorem lean_workbook" in text else "")
+        return f"{_clean(start)}\n\n{_with_hole(text)}".lstrip()
+
+    text = whole(statement)
+    if not _KNOWN_ANSWER.search(text):
+        return Target(text, whole(answered) if answered.strip() else None)
+    # The comment is left out of the target, which is what a model is shown.
+    hidden = _KNOWN_ANSWER.sub(lambda found: found[0].partition("\n")[0], text)
+    return Target(hidden, _KNOWN_ANSWER.sub(r"noncomputable \g<head> \g<answer>", text))

@@ -1,0 +1,151 @@
+"""Grades any number of pairs as `grade-lean` jobs of bounded size, in this process or through a service."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from typing import Any, Self
+
+from leanref.client import Client
+from leanref.errors import LeanrefError
+from leanref.files.tree import MemoryObjects
+from leanref.jobs.kind import Context, Outcome
+from leanref.jobs.kinds.grade_lean import KIND, GradeLean
+from leanref.jobs.remote import require_completed
+from leanref.jobs.runner import run_items
+from leanref.jobs.view import item_view, view
+from leanref.lean.checker import Checker
+from leanref.lean.project.named import Environments
+from leanref.settings import Settings
+from leanref.store import Store
+from leanref.wire import Options
+
+_JOB_ITEMS = 1000
+_JOB_CHARACTERS = 2_000_000
+# So that the workers have other jobs while one waits for its slowest item.
+_JOBS_AHEAD = 4
+_FLUSH_SECONDS = 2
+_ATTEMPTS = 2
+
+Pair = dict[str, str]
+OnItem = Callable[[dict[str, Any]], None]
+
+
+class Grader(ABC):
+    """Several threads may grade at once."""
+
+    def __init__(self, fields: Mapping[str, Any], options: Options, settings: Settings) -> None:
+        """`fields` are those that every job's body has, such as `environment` and `policy`."""
+        self._fields = {"kind": KIND.name} | {name: value for name, value in fields.items() if value}
+        self._options, self._settings = options, settings
+        self._resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _bodies(self, pairs: Iterable[Pair]) -> Iterator[dict[str, Any]]:
+        most, batch, size = min(_JOB_ITEMS, self._settings.max_items), list[Pair](), 0
+        for pair in pairs:
+            own = sum(map(len, pair.values()))
+            if batch and (len(batch) == most or size + own > _JOB_CHARACTERS):
+                yield {**self._fields, "pairs": batch}
+                batch, size = [], 0
+            batch.append(pair)
+            size += own
+        if batch:
+            yield {**self._fields, "pairs": batch}
+
+    @abstractmethod
+    def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
+        """Hands over each pair's item once, in the calling thread, as they finish."""
+
+    @abstractmethod
+    def result(self, pair: Pair) -> dict[str, Any]:
+        """The whole result of a job with one pair, which says under what conditions pairs are graded."""
+
+
+class LocalGrader(Grader):
+    """Its sandboxes stay warm from one job to the next."""
+
+    def __init__(self, fields: Mapping[str, Any], options: Options, settings: Settings) -> None:
+        super().__init__(fields, options, settings)
+        self._cache = self._resources.enter_context(Store(settings)).cache
+        self._checker = self._resources.enter_context(Checker(settings))
+
+    def _run(self, request: GradeLean, objects: MemoryObjects, on_outcome: Callable[[Outcome], None]) -> None:
+        items = KIND.plan(request, objects, Environments.on_this_machine(self._settings)).items
+        context, faults, flushed = Context(objects, self._checker), dict[str, Outcome](), time.monotonic()
+
+        def note(outcome: Outcome) -> None:
+            nonlocal flushed
+            if outcome.retry:
+                faults[outcome.id] = outcome
+            else:
+                on_outcome(outcome)
+            if time.monotonic() - flushed > _FLUSH_SECONDS:
+                self._cache.flush()
+                flushed = time.monotonic()
+
+        for _ in range(_ATTEMPTS):
+            faults.clear()
+            run_items(KIND, items, context, self._cache, note, use_cache=not self._options.no_cache)
+            items = [item for item in items if item.id in faults]
+        self._cache.flush()
+        for outcome in faults.values():
+            on_outcome(outcome)
+
+    def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
+        for body in self._bodies(pairs):
+            self._run(GradeLean.model_validate(body), MemoryObjects(), lambda one: on_item(item_view(one)))
+
+    def result(self, pair: Pair) -> dict[str, Any]:
+        request, objects = GradeLean.model_validate(next(self._bodies([pair]))), MemoryObjects()
+        outcomes: list[Outcome] = []
+        self._run(request, objects, outcomes.append)
+        return view(KIND.assemble(request, outcomes, objects))
+
+
+class RemoteGrader(Grader):
+    def __init__(
+        self,
+        fields: Mapping[str, Any],
+        options: Options,
+        settings: Settings,
+        client: Client,
+        on_obstacle: Callable[[str | None], None] = lambda cause: None,
+    ) -> None:
+        """`on_obstacle` hears why no worker takes a job, while none does."""
+        super().__init__({**fields, **options.model_dump()}, options, settings)
+        self._client, self._on_obstacle = self._resources.enter_context(client), on_obstacle
+
+    def _follow(self, job_id: str, on_item: OnItem) -> None:
+        for item in self._client.items(job_id, on_idle=lambda job: self._on_obstacle(job.waiting_for)):
+            on_item(item)
+        require_completed(self._client.job(job_id))
+
+    def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
+        bodies, running = self._bodies(pairs), deque[str]()
+        try:
+            while True:
+                while len(running) < _JOBS_AHEAD and (body := next(bodies, None)):
+                    running.append(self._client.submit(body).id)
+                if not running:
+                    return
+                self._follow(running[0], on_item)
+                running.popleft()
+        finally:
+            with suppress(LeanrefError):  # Nobody would read their verdicts.
+                for job_id in running:
+                    self._client.cancel(job_id)
+
+    def result(self, pair: Pair) -> dict[str, Any]:
+        job = self._client.submit(next(self._bodies([pair])))
+        self._follow(job.id, lambda item: None)
+        return self._client.result(job.id)
