@@ -44,6 +44,10 @@ def test_csv_as_spreadsheets_save_it(tmp_path, delimiter, encoding):
     assert read(tmp_path, "T.CSV", (empty + as_csv(delimiter) + empty).encode(encoding)) == ROWS
 
 
+def test_csv_with_excel_s_hint_and_padded_cells(tmp_path):
+    assert read(tmp_path, "t.csv", 'sep=;\na; b\n1; "  x"\n') == [{"a": "1", "b": "  x"}]
+
+
 class Trickle(io.StringIO):
     """Gives a few characters at a time, so that every place is the end of what has been read."""
 

@@ -1,6 +1,7 @@
 """Private. The `leanref` command; its flags and exit codes are public."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -42,6 +43,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Lean's names are rarely ASCII, and some terminals are.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="leanref")
     except InputError as error:

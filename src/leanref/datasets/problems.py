@@ -84,7 +84,7 @@ def _from_lean(path: Path, layout: Layout) -> Iterator[DatasetProblem]:
     root, names = (path, list_files(path)) if path.is_dir() else (path.parent, [path.name])
     limit = load_settings().max_lean_file_mb * MIB
     for file in map(Path, names):
-        if file.suffix != ".lean" or file.name in LAKEFILES:
+        if file.suffix.lower() != ".lean" or file.name in LAKEFILES:
             continue
         theorems = list(open_theorems(lf(decode(read_file(root / file, limit), str(root / file)))))
         place, folder = file.with_suffix("").as_posix(), file.parts[0] if file.parent.name else ""
@@ -113,7 +113,7 @@ def _number_namesakes(problems: Sequence[DatasetProblem]) -> None:
 
 def read_dataset(path: Path, layout: Layout, keep: Collection[str] | None = None) -> Dataset:
     """`keep` names the columns to hold in memory, if not all are wanted."""
-    is_lean = path.is_dir() or path.suffix == ".lean"
+    is_lean = path.is_dir() or path.suffix.lower() == ".lean"
     limit = load_settings().max_lean_file_mb
     distinct: dict[tuple[str, Target, str], DatasetProblem] = {}
     columns: dict[str, None] = {}

@@ -38,14 +38,17 @@ def whole_characters(text: str) -> str:
 
 
 def _csv_rows(file: TextIO, name: str, max_mb: int) -> _Rows:
-    start = []
-    for line in file:
-        start.append(line)
-        if line.strip(" ,;\t\r\n"):
+    start, header = [], ""
+    for header in file:
+        is_hint = re.fullmatch(r"sep=.\s*", header)  # Excel's, which the header makes needless.
+        start.append("\n" if is_hint else header)
+        if start[-1].strip(" ,;\t\r\n"):
             break
-    header = start[-1] if start else ""
+    separator = max(",;\t", key=header.count)
     csv.field_size_limit(max(csv.field_size_limit(), max_mb * MIB))
-    reader = csv.reader(chain(start, file), delimiter=max(",;\t", key=header.count), strict=True)
+    # Lean's indentation matters, so spaces after a separator are dropped only if the header has them too.
+    padded = f"{separator} " in header
+    reader = csv.reader(chain(start, file), delimiter=separator, skipinitialspace=padded, strict=True)
     columns: list[str] = []
     number = 1
     try:
