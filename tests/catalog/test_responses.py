@@ -142,6 +142,8 @@ DATASET_CASES = [
     (CONTINUED, "  -- The theorem is symmetry.\n  subst h\n  rfl\n```\nThat is:\n```\nb = a\n```", "passed"),
     (CONTINUED, "  /- By\n  symmetry. -/\n  omega\n\n/-- Next. -/\ntheorem other : 1 = 2 := by\n", "passed"),
     (CONTINUED, "  theorem t (a b : Nat) (h : a = b) : b = a := by\n    omega", "passed"),
+    (CONTINUED, " by\nsubst h\nrfl", "passed"),
+    (CONTINUED, " subst h\n  rfl", "passed"),
     (CONTINUED, "  skip\n\ntheorem other : 1 = 1 := rfl", "compile-error"),
 ]
 

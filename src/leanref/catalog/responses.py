@@ -130,7 +130,8 @@ def _continuation(answer: Source, target: Command, statement: str) -> Source:
     restates = target.written_name in _declared(answer) or statement in _squeezed(answer.masked)
     if restates or first.keyword in (*DECLARATIONS, *_PROOFS) or not answer.column_of(start):
         return answer
-    end = next((one.outer_start for one in answer.commands if not answer.column_of(one.outer_start)), None)
+    starts = (one.outer_start for one in answer.commands if one.keyword in (*DECLARATIONS, *_PROOFS))
+    end = next((start for start in starts if not answer.column_of(start)), None)
     return Source(answer.text[:end]) if end else answer
 
 
@@ -141,6 +142,9 @@ def _before_proofs(answer: Source, helpers: str) -> str:
 
 def _indentations(proof: str) -> list[str]:
     """Stripping a response takes the indentation off its first line only, so that may have to be put back."""
+    # One space that no other line shares is a tokenizer's, and is not indentation.
+    if len(re.findall(r"^ \S", proof, re.MULTILINE)) == 1:
+        proof = re.sub(r"\A (?=\S)", "", proof)
     first, _, rest = proof.partition("\n")
     body, as_written = textwrap.dedent(rest), textwrap.dedent(proof)
     if first[:1].isspace() or body == rest:
