@@ -43,7 +43,10 @@ def test_a_run_is_scored_broken_down_and_tabulated(command, inputs, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--k", "1,5"], "pass@5 needs 5 samples of each problem, and 3 have fewer (easy has 4"),
+        (
+            ["--k", "1,5"],
+            "pass@5 needs 5 samples of each problem, but easy has 4, false has 4, broken has 4;",
+        ),
         (["--k", "0"], "write whole numbers from 1"),
         (["--k", "1", "--first-success"], "--first-success gives only pass@4"),
         (["--by", "topic"], "those to choose from are tags, verdict"),

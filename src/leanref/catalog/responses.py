@@ -180,6 +180,8 @@ def _completions(asked: Source, blocks: Sequence[Source], slot: str | None) -> l
     if re.match(r":=|\||where\b", code):
         return [f"{signature}\n{proof}\n"]
     as_term = f"{signature} :=\n{proof}\n"
+    if unindented := re.match(r"\s*by *\n(?=\S)", proof):  # Lean wants the tactics indented.
+        return [f"{signature} := by\n{textwrap.indent(proof[unindented.end() :], '  ')}\n"]
     if re.match(r"by\b", code):
         return [as_term]
     return [*(f"{signature} := by\n{textwrap.indent(one, '  ')}\n" for one in _indentations(proof)), as_term]

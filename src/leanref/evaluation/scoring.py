@@ -47,9 +47,10 @@ def choose_ks(
     if too_high := [k for k in asked if k > fewest]:
         short = [place for place, count in enumerate(counts) if 0 < count < too_high[0]]
         named = ", ".join(f"{problems[place].name} has {counts[place]}" for place in short[:3])
+        more = f", and {len(short) - 3:,} more have too few" if len(short) > 3 else ""
         raise InputError(
-            f"pass@{too_high[0]} needs {too_high[0]} samples of each problem, and {len(short):,} have fewer "
-            f"({named}); the highest k for these samples is {fewest}"
+            f"pass@{too_high[0]} needs {too_high[0]} samples of each problem, but {named}{more}; "
+            f"the highest k for these samples is {fewest}"
         )
     if not first_success:
         return sorted(set(asked or (1, fewest)))

@@ -65,7 +65,7 @@ def score(tallies: Sequence[Tally]) -> Estimate:
     from scipy import stats
 
     if any(list(tally) not in ([(0, 1)], [(1, 1)]) for tally in tallies):
-        found = _bootstrap(tallies)
+        found = _bootstrap(sorted(map(list, tallies)))  # Sorted, so that the tasks' order changes nothing.
         # Tasks that all score alike give an interval of no width.
         return found if len(set(found.interval or ())) == 2 else Estimate(found.value, None)
     right = sum(int(tally[0][0]) for tally in tallies)
