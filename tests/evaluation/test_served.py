@@ -16,22 +16,23 @@ GOOD = TARGET.replace("sorry", "rfl")
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    with running_service(tmp_path_factory.mktemp("service"), LEANREF_SANDBOX="bubblewrap") as service:
+    """It takes jobs of at most four items."""
+    settings = {"LEANREF_SANDBOX": "bubblewrap", "LEANREF_MAX_ITEMS": 4}
+    with running_service(tmp_path_factory.mktemp("service"), **settings) as service:
         yield service.url
 
 
-def test_a_served_evaluation_in_many_jobs_is_the_local_one(url, command, inputs, monkeypatch):
+def test_a_served_evaluation_in_many_jobs_is_the_local_one(url, command, inputs):
     files = inputs(
         {"a": TARGET, "b": "theorem b : No.such"},
         {"a": ["rfl", *(f"<think>{n}</think>skip" for n in range(5))]},
     )
     local = json.loads(command("eval", *files, "--json").out)
-    monkeypatch.setenv("LEANREF_MAX_ITEMS", "1")
     assert json.loads(command("eval", *files, "--json", "--server", url, "--label", "run=x").out) == local
     assert local["score"]["pass_at_k"] == {"1": 1 / 12, "6": 1 / 2}
     with Client(url) as client:
         jobs = list(client.jobs(labels={"run": "x"}))
-    assert (len(jobs), {job.state for job in jobs}) == (9, {"completed"})
+    assert [job.progress.done for job in jobs] == [3, 3, 1, 2]
     compared = json.loads(command("compare", jobs[0].id, jobs[0].id, "--server", url, "--json").out)
     assert [row["score"] for row in compared["metrics"]["passed"]["leaderboard"]] == [0, 0]
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, Self
 
 from leanref.client import Client
-from leanref.errors import LeanrefError
+from leanref.errors import Fault, LeanrefError, TooLarge
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.kind import Context, Outcome
 from leanref.jobs.kinds.grade_lean import KIND, GradeLean
@@ -130,16 +130,37 @@ class RemoteGrader(Grader):
             on_item(item)
         require_completed(self._client.job(job_id))
 
-    def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
-        bodies, running = self._bodies(pairs), deque[str]()
-        try:
-            while True:
-                while len(running) < _JOBS_AHEAD and (body := next(bodies, None)):
-                    running.append(self._client.submit(body).id)
+    def _submit(self, body: dict[str, Any], running: deque[str], finish_one: Callable[[], None]) -> None:
+        """Fits the work to a service or a token that takes less at a time."""
+        while True:
+            try:
+                running.append(self._client.submit(body).id)
+                return
+            except TooLarge:
+                if not (half := len(body["pairs"]) // 2):
+                    raise
+                break
+            except Fault:  # Our own jobs may be what fills the queue.
                 if not running:
-                    return
-                self._follow(running[0], on_item)
-                running.popleft()
+                    raise
+            finish_one()
+        for part in (body["pairs"][:half], body["pairs"][half:]):
+            self._submit({**body, "pairs": part}, running, finish_one)
+
+    def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
+        running = deque[str]()
+
+        def finish_one() -> None:
+            self._follow(running[0], on_item)
+            running.popleft()
+
+        try:
+            for body in self._bodies(pairs):
+                while len(running) >= _JOBS_AHEAD:
+                    finish_one()
+                self._submit(body, running, finish_one)
+            while running:
+                finish_one()
         finally:
             with suppress(LeanrefError):  # Nobody would read their verdicts.
                 for job_id in running:
