@@ -44,7 +44,7 @@ def fill(store, count):
             connection.execute(sa.insert(schema.jobs), piece)
             labels = [{"key": "branch", "value": job["labels"]["branch"], "job": job["seq"]} for job in piece]
             connection.execute(sa.insert(schema.labels), labels)
-        store.transitions.bump(connection, {"stored completed": len(jobs)})
+        store.counters.bump(connection, {"stored completed": len(jobs)})
         if not store.database.file:
             connection.exec_driver_sql("ANALYZE")  # As autovacuum would have by now.
     return [job["id"] for job in jobs], store.tokens.create("poller", ["read"])[1]

@@ -1,13 +1,14 @@
 """Who is asking, and what they may see. Every rule about scopes is here."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leanref.files.hashing import sha256
 from leanref.settings import Settings
 from leanref.store import Store
+from leanref.store.ceilings import Ceilings
 from leanref.store.records import JobRecord, Lane
-from leanref.store.tokens import LOCAL, Scope, granted
+from leanref.store.tokens import ADMIN, LOCAL, Scope, granted
 from leanref_service.problems import Refusal
 
 
@@ -17,6 +18,7 @@ class Principal:
     id: str
     name: str
     scopes: frozenset[Scope]
+    ceilings: Ceilings = field(default_factory=Ceilings)
 
     def require(self, scope: str) -> None:
         if scope not in self.scopes:
@@ -62,7 +64,7 @@ class Access:
         if not secret:
             raise Refusal(401, "this needs a token: send `Authorization: Bearer TOKEN`, or set LEANREF_TOKEN")
         if self._admin and secrets.compare_digest(sha256(secret.encode(errors="replace")), self._admin):
-            return Principal("admin", "admin", frozenset(Scope))
+            return Principal(ADMIN, ADMIN, frozenset(Scope))
         if token := self._tokens.find(secret):
-            return Principal(token.id, token.name, granted(token.scopes))
+            return Principal(token.id, token.name, granted(token.scopes), token.ceilings)
         raise Refusal(401, "the token is unknown or revoked")

@@ -26,7 +26,7 @@ def add_catalog(service: Service, data: bytes, principal: Principal, folder: str
         _require_uploaded(service, tree)
     digest = tree.save()
     stored = service.store.objects
-    stored.upload(objects.get(lacking) for lacking in {digest, *stored.missing(objects.held)})
+    stored.upload(map(objects.get, {digest, *stored.missing(objects.held)}), principal.id)
     stored.register_catalog(digest, principal.id)
     return digest
 

@@ -11,6 +11,7 @@ import redis
 
 from leanref.broker import CHANGES, redis_client
 from leanref.settings import Settings
+from leanref.store.records import SHORT_ID
 
 T = TypeVar("T")
 # Those who wait on this key are woken by a change to any job.
@@ -63,7 +64,7 @@ class Changes:
 
     def _wake(self, keys: tuple[str, ...]) -> None:
         for key in keys:
-            for event in self._waiters.get(key, ()):
+            for event in self._waiters.get(key[:SHORT_ID], ()):
                 event.set()
 
     async def wait(
@@ -75,6 +76,7 @@ class Changes:
         pace: float = 0,
     ) -> T:
         """What `read` gives once `done` accepts it, or after `seconds`. Reads are `pace` seconds apart."""
+        key = key[:SHORT_ID]  # It may be no more than that. A waiter that is woken in vain just reads again.
         deadline = time.monotonic() + seconds
         event = asyncio.Event()
         # Before the first read, so that no change can fall between reading and waiting.

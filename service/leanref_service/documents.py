@@ -13,7 +13,8 @@ from leanref.lean.project.installs import tag_of
 from leanref.store import Store
 from leanref.store.jobs import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
-from leanref.store.workers import WorkerRecord, obstacle
+from leanref.store.waiting import reasons_for_waiting
+from leanref.store.workers import WorkerRecord
 from leanref_service.access import Principal
 from leanref_service.problems import Refusal
 
@@ -29,17 +30,18 @@ def _progress(columns: Mapping[str, int]) -> wire.Progress:
     return wire.Progress(total=columns["total"], done=columns["done"], cached=columns["cached"], **verdicts)
 
 
-def _job(job: JobRecord, principal: Principal, workers: Sequence[WorkerRecord]) -> wire.Job:
+def _job(job: JobRecord, principal: Principal, waiting_for: str | None) -> wire.Job:
     fields = {**vars(job), "progress": _progress(vars(job)), "bad_input": bool(job.bad_input)}
-    fields["waiting_for"] = None if job.finished else obstacle(job, workers)
+    fields["waiting_for"] = waiting_for
     if job.bad_input and not principal.sees_details(job):  # The message may quote a catalog.
         fields["error"] = "its input was refused; the scope `upload` or `grade` shows why"
     return wire.Job.model_validate(fields)
 
 
 def job_documents(store: Store, jobs: Sequence[JobRecord], principal: Principal) -> list[wire.Job]:
-    workers = [] if all(job.finished for job in jobs) else store.workers.live()
-    return [_job(job, principal, workers) for job in jobs]
+    unfinished = [job for job in jobs if not job.finished]
+    reasons = reasons_for_waiting(store.database, unfinished, store.workers.live()) if unfinished else {}
+    return [_job(job, principal, reasons.get(job.id)) for job in jobs]
 
 
 def batch_document(batch: BatchRecord) -> wire.Batch:

@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from leanref.errors import Conflict, InputError, LeanrefError, Problem, TooLarge
+from leanref.store.ceilings import QueueFull
 from leanref.store.database import StoreError, StoreFull, storable
-from leanref.store.jobs import QueueFull
 from leanref.wire import InputProblem, ProblemDocument
 
 MEDIA_TYPE = "application/problem+json"

@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from leanref.broker import Announcer
 from leanref.errors import InputError, Problem, TooLarge
@@ -18,7 +18,8 @@ from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.jobs import BatchRecord, Idempotency
 from leanref.store.objects import NoSuchObject, Staged
-from leanref.store.records import JobRecord, NewJob, new_id
+from leanref.store.records import SHORT_ID, JobRecord, NewJob, new_id
+from leanref.store.space import keep_reserve
 from leanref.store.tokens import Scope
 from leanref.wire import BATCH_PRIORITY, TREE_FIELDS, Options
 from leanref_service.access import Access, Principal
@@ -27,7 +28,8 @@ from leanref_service.problems import Refusal
 
 log = logging.getLogger(__name__)
 
-_ID = re.compile(r"[0-9a-f]{24}")
+Record = TypeVar("Record")
+_ID = re.compile(f"[0-9a-f]{{{SHORT_ID},24}}")
 _HASH = re.compile(SHA256_PATTERN)
 
 
@@ -35,6 +37,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings, patience=60)
+        keep_reserve(self.store.database)
         self.environments = Environments(settings, self.store.environments.all)
         self.access = Access(settings, self.store)
         self.changes = Changes(settings)
@@ -46,14 +49,12 @@ class Service:
         self.store.close()
 
     def job(self, job_id: str) -> JobRecord:
-        if _ID.fullmatch(job_id) and (job := self.store.jobs.get(job_id)):
+        if len(job_id) == 24 and _ID.fullmatch(job_id) and (job := self.store.jobs.get(job_id)):
             return job
-        raise Refusal(404, "there is no job with that id")
+        return _only("job", job_id, self.store.jobs.starting_with)
 
     def batch(self, batch_id: str) -> BatchRecord:
-        if _ID.fullmatch(batch_id) and (batch := self.store.jobs.batch(batch_id)):
-            return batch
-        raise Refusal(404, "there is no batch with that id")
+        return _only("batch", batch_id, self.store.jobs.batches_starting_with)
 
     def upload(self, contents: Sequence[bytes], principal: Principal) -> list[str]:
         principal.require(Scope.SUBMIT)
@@ -77,7 +78,9 @@ class Service:
     ) -> list[JobRecord]:
         """Queues all of the document's `jobs` or none, as a new batch or as more of one."""
         if batch_id is not None:
-            principal.require_control(self.batch(batch_id).owner)
+            batch = self.batch(batch_id)
+            principal.require_control(batch.owner)
+            batch_id = batch.id
         if (count := len(document.value["jobs"])) > (limit := self.settings.max_queued_jobs):
             raise TooLarge(f"{count:,} jobs are more than the queue's limit of {limit:,}; send them in parts")
         once = _idempotency(principal, key, [batch_id, document.value])
@@ -126,7 +129,7 @@ class Service:
 
     def cancel_batch(self, batch: BatchRecord, principal: Principal) -> None:
         principal.require_control(batch.owner)
-        self.store.jobs.cancel_batch(batch.id)
+        self.store.jobs.cancel_all(batch_id=batch.id)
         log.info("cancel requested", extra={"batch": batch.id, "token": principal.id})
         self._changed(batch.id, None)
 
@@ -135,9 +138,15 @@ class Service:
         self._announcer.changed(job_id, batch_id)  # For other copies of the API.
 
     def _plan(self, request: Request, options: Options, principal: Principal) -> NewJob:
-        self._check_references(body_of(request), principal)
+        self._check_references(body := body_of(request), principal)
         job = plan_job(request, options, Staged(self.store.objects), principal.id, self.environments)
-        return replace(job, inputs=job.inputs | set(_trees(body_of(request))))
+        ceilings = principal.ceilings
+        return replace(
+            job,
+            inputs=job.inputs | set(_trees(body)),
+            priority=job.priority if ceilings.priority is None else min(job.priority, ceilings.priority),
+            max_seconds=ceilings.seconds,
+        )
 
     def _check_references(self, body: dict[str, Any], principal: Principal) -> None:
         """Trust comes from how bytes arrived, never from knowing their hash."""
@@ -171,6 +180,15 @@ class Service:
             fields = {"job": job.id, "kind": job.kind, "items": job.total, "batch": job.batch_id}
             log.info("job accepted", extra={**fields, "token": job.owner})
         return jobs
+
+
+def _only(what: str, prefix: str, find: Callable[[str], list[Record]]) -> Record:
+    found = find(prefix) if _ID.fullmatch(prefix) else []
+    if len(found) > 1:
+        raise Refusal(409, f"more than one {what} has an id that begins so; give more of it")
+    if not found:
+        raise Refusal(404, f"there is no {what} with that id")
+    return found[0]
 
 
 def _trees(body: dict[str, Any]) -> Iterator[str]:

@@ -43,7 +43,7 @@ class Job(BaseModel):
     labels: dict[str, str]
     batch_id: str | None
     progress: Progress
-    waiting_for: str | None = Field(description="Why no worker can take the job now.")
+    waiting_for: str | None = Field(description="Why none of its items is running.")
     error: str | None = Field(description="Why the job is `errored`.")
     bad_input: bool = Field(description="Whether `error` is the input's fault rather than the service's.")
     result_sha256: str | None

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from leanref.store.records import Lane
+from queues import claim
 from services import serving
 
 GOLD = "the gold answer"
@@ -23,10 +23,6 @@ def submit(api, count, **options):
     return f"/v1/jobs/{job['id']}"
 
 
-def claim(api):
-    return api.store.queue.claim("worker", Lane.LEAN, (), 60)
-
-
 def failed(items, message=GOLD):
     data = {"diagnostics": [{"message": message}]}
     return {at: {"id": name, "verdict": "failed", "reason": "sorry", "data": data} for at, name, _ in items}
@@ -36,7 +32,7 @@ def test_pages_miss_and_repeat_nothing_while_workers_race(api):
     url = submit(api, 200)
 
     def work():
-        while lease := claim(api):
+        while lease := claim(api.store):
             for count in range(5, len(lease.items) + 5, 5):  # Each write repeats the ones before it.
                 api.store.queue.record(lease, failed(lease.items[:count]), {})
 
@@ -55,7 +51,7 @@ def test_pages_miss_and_repeat_nothing_while_workers_race(api):
 def test_items_come_in_order_of_finishing_outlast_a_cancel_and_are_redacted(api):
     owner, other = ({"Authorization": api.store.tokens.create(name, ["submit"])[1]} for name in "ab")
     url = submit(api, 4, headers=owner)
-    lease = claim(api)
+    lease = claim(api.store)
     api.store.queue.record(lease, failed([lease.items[2], lease.items[0]]), {})
     threading.Timer(0.1, api.post, [f"{url}/cancel"], {"headers": owner}).start()
     last = api.get(f"{url}/items?cursor=2&wait=30", headers=owner).json()
@@ -77,6 +73,6 @@ def test_items_come_in_order_of_finishing_outlast_a_cancel_and_are_redacted(api)
 
 def test_a_page_of_large_items_is_short(api):
     url = submit(api, 4)
-    lease = claim(api)
+    lease = claim(api.store)
     api.store.queue.record(lease, failed(lease.items, "x" * 900_000), {})
     assert api.get(f"{url}/items").json()["cursor"] == "2"

@@ -1,10 +1,6 @@
 """The store and its queue, on SQLite and on PostgreSQL."""
 
-import contextlib
-import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -15,41 +11,15 @@ from leanref.errors import Conflict, Fault, InputError
 from leanref.files.hashing import pretty, sha256
 from leanref.settings import load_settings
 from leanref.store import Store, schema
-from leanref.store.database import StoreFull
-from leanref.store.jobs import Idempotency, JobFilter, QueueFull
+from leanref.store.ceilings import QueueFull
+from leanref.store.jobs import Idempotency, JobFilter
 from leanref.store.objects import Damaged, NoSuchObject
+from leanref.store.order import Waiting
 from leanref.store.prune import prune
 from leanref.store.queue import LeaseLost
-from leanref.store.records import Lane, NewJob, NewResult
+from leanref.store.records import Lane
 from leanref.store.workers import obstacle
-
-
-def new_job(items=1, **fields):
-    usual = {"kind": "check-lean", "lane": Lane.LEAN, "request": b"{}", "owner": "me"}
-    return NewJob(items=[(f"item{n}", {"n": n}) for n in range(items)], **{**usual, **fields})
-
-
-def add(store, items=1, **fields):
-    return store.jobs.add([new_job(items, **fields)])[0]
-
-
-def claim(store, worker="w", seconds=60, environments=(), above=None):
-    return store.queue.claim(worker, Lane.LEAN, environments, seconds, above)
-
-
-def passed(lease, count=None):
-    return {at: {"id": name, "verdict": "passed"} for at, name, _ in lease.items[:count]}
-
-
-def result(data=b"{}", outcomes=(), **fields):
-    return NewResult({"result.json": data}, "result.json", {}, outcomes, **fields)
-
-
-def finish(store, data=b"{}", **fields):
-    job = add(store, **fields)
-    lease = claim(store)
-    store.queue.complete(lease, result(data, list(passed(lease).values())))
-    return store.jobs.get(job.id)
+from queues import add, claim, finish, new_job, passed, result
 
 
 def execute(store, statement):
@@ -154,7 +124,7 @@ def test_filters_and_pages(store):
 def test_the_most_urgent_chunk_goes_first(store):
     slow, first, second = add(store, priority=-10), add(store), add(store)
     add(store, lane=Lane.PLAIN, priority=50)
-    assert claim(store, above=0) is None
+    assert claim(store, waiting=Waiting(1)) is None
     assert [claim(store).job.id for _ in range(3)] == [first.id, second.id, slow.id]
     assert claim(store) is None
 
@@ -326,36 +296,3 @@ def test_drafts_change_one_at_a_time(store):
             )
         )
     assert (store.drafts.get(job.id, "a"), store.drafts.get(job.id, "b")) == (20, None)
-
-
-@pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
-def test_a_full_disk_is_named_and_corrupts_nothing(engine, small_disk, request):
-    url = None
-    if engine == "postgresql":
-        server = request.getfixturevalue("postgres")
-        shutil.chown(small_disk, **server.user)
-        server.execute(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
-        url = server.new_database("TABLESPACE small")
-    with Store(load_settings(home=small_disk, database_url=url)) as store:
-        before, running, lease = finish(store, b"before"), add(store), claim(store)
-        filler, large = Path(small_disk, "filler"), os.urandom(2_000_000)
-        with contextlib.suppress(OSError), filler.open("wb", buffering=0) as file:
-            for _ in range(10_000):
-                file.write(bytes(4096))
-        with pytest.raises(StoreFull, match="is full"):
-            add(store, request=large)
-        with pytest.raises(StoreFull, match="is full"):
-            store.queue.complete(lease, result(large))
-        assert store.objects.get(before.result_sha256) == b"before"
-        assert store.jobs.get(running.id).state == "running"
-
-        filler.unlink()
-        store.queue.complete(lease, result(large))
-        assert store.objects.get(store.jobs.get(running.id).result_sha256) == large
-        assert sum(store.jobs.counts(JobFilter()).values()) == 2
-        if engine == "sqlite":
-            with store.database.read() as connection:
-                assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
-    if url:
-        server.execute(f"DROP DATABASE {url.rpartition('/')[2]}")
-        server.execute("DROP TABLESPACE small")

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,19 +12,21 @@ from leanref.broker import Announcer
 from leanref.errors import Cancelled, InputError, LeanrefError
 from leanref.jobs.kind import Context, Item, Outcome
 from leanref.jobs.kinds import kind_named
-from leanref.jobs.runner import run_item
+from leanref.jobs.runner import Cache, run_item
 from leanref.jobs.stored import assemble_job, load_request
 from leanref.lean.checker import Checker
 from leanref.settings import Settings
 from leanref.store import Store
+from leanref.store.cache import OwnVerdicts
+from leanref.store.ceilings import StorageFull
 from leanref.store.database import StoreError
 from leanref.store.objects import Staged
 from leanref.store.outcomes import NewOutcomes
 from leanref.store.queue import Lease, LeaseLost
+from leanref.store.records import JobRecord
+from leanref.store.tokens import LOCAL, Scope
 
 log = logging.getLogger(__name__)
-
-Entry = tuple[int, Item]
 
 
 @dataclass(frozen=True)
@@ -40,18 +43,53 @@ def backoff(faults: int) -> float:
     return float(min(0.25 * 2**faults, 30))
 
 
+class ItemCancel(threading.Event):
+    """Stops one item. Those of a chunk are equal, since the checker keys what items may share by it."""
+
+    def __init__(self, lease: Lease) -> None:
+        super().__init__()
+        self._token = lease.token
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ItemCancel) and other._token == self._token
+
+    def __hash__(self) -> int:
+        return hash(self._token)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """An item that has been started."""
+
+    chunk: "Chunk"
+    position: int
+    item: Item
+    cancel: ItemCancel
+    started: float
+
+    @property
+    def job(self) -> JobRecord:
+        return self.chunk.job
+
+
 class Chunk:
     def __init__(self, lease: Lease, tools: Tools) -> None:
         self.lease = lease
-        self.job = lease.job
-        # Both belong to the lane, which changes them under its lock.
-        self.pending: deque[Entry] = deque((at, Item(name, data)) for at, name, data in lease.items)
+        self.job = job = lease.job
+        self.claimed = time.monotonic()
+        # These belong to the lane, which changes them under its lock.
+        self.pending = deque((at, Item(name, data)) for at, name, data in lease.items)
         self.running = 0
-        self.cancel = threading.Event()
+        self._cancels: list[ItemCancel] = []
+        self._stopped = threading.Event()
         self._tools = tools
         self._queue = tools.store.queue
         self._objects = Staged(tools.store.objects)
-        self._context = Context(self._objects, tools.checker, self.cancel)
+        # Those who send trusted Lean can read each other's jobs anyway, as can an open service's users.
+        self._is_private = job.scope == Scope.SUBMIT and job.owner != LOCAL
+        self._cache: Cache = (
+            OwnVerdicts(tools.store.cache, job.owner) if self._is_private else tools.store.cache
+        )
         self._last_try = lease.faults + 1 >= tools.settings.max_attempts
         self._finished: dict[int, Outcome] = {}
         self._saved: set[int] = set()
@@ -60,25 +98,49 @@ class Chunk:
         self._retry: str | None = None
 
     @property
+    def begun(self) -> bool:
+        return bool(self._cancels)
+
+    @property
     def broken(self) -> bool:
         """Whether its other items are not worth starting."""
-        return self._error is not None or self.cancel.is_set()
+        return self._error is not None or self._stopped.is_set()
 
-    def run(self, position: int, item: Item) -> None:
-        cache, use_cache = self._tools.store.cache, not self.job.no_cache
+    def stop(self) -> None:
+        self._stopped.set()
+        for cancel in list(self._cancels):
+            cancel.set()
+
+    def start_next(self) -> Run:
+        self._cancels.append(cancel := ItemCancel(self.lease))
+        if self._stopped.is_set():
+            cancel.set()
+        self.running += 1
+        return Run(self, *self.pending.popleft(), cancel, time.monotonic())
+
+    def end(self, run: Run) -> None:
+        self.running -= 1
+        if run.cancel.is_set() and run.position not in self._finished and not self.broken:
+            self.pending.append((run.position, run.item))  # It made way for another job.
+
+    def run(self, run: Run) -> None:
+        job = self.job
+        context = Context(
+            self._objects, self._tools.checker, run.cancel, job.max_seconds, not self._is_private
+        )
         try:
-            outcome = run_item(kind_named(self.job.kind), item, self._context, cache, use_cache)
+            outcome = run_item(kind_named(job.kind), run.item, context, self._cache, not job.no_cache)
         except Cancelled:
             return
         except Exception as error:
             self._error = self._error or error
             return
-        if self.cancel.is_set():
+        if run.cancel.is_set():
             return  # Whatever stopping did to the check is no verdict.
         if outcome.retry and not self._last_try:
-            self._retry = f"{item.id}: {outcome.reason}"
+            self._retry = f"{run.item.id}: {outcome.reason}"
         else:
-            self._finished[position] = outcome
+            self._finished[run.position] = outcome
 
     def _unsaved(self) -> NewOutcomes:
         return {at: vars(outcome) for at, outcome in dict(self._finished).items() if at not in self._saved}
@@ -99,7 +161,10 @@ class Chunk:
                 self._save(self._queue.record)
                 self._tools.announcer.changed(self.job.id, self.job.batch_id)
             except LeaseLost:
-                self.cancel.set()
+                self.stop()
+            except StorageFull as error:
+                self._error = error
+                self.stop()
             finally:
                 self._saving.release()
 
@@ -115,7 +180,7 @@ class Chunk:
                     break
                 except StoreError as error:
                     log.warning("cannot save yet: %s", error, extra={"job": self.job.id})
-                    if self.cancel.wait(1):
+                    if self._stopped.wait(1):
                         break
         self._tools.announcer.changed(self.job.id, self.job.batch_id)
 
@@ -128,7 +193,10 @@ class Chunk:
                 raise
             except Exception as error:
                 self._error = error
-        self._save(self._queue.record)
+        try:
+            self._save(self._queue.record)
+        except StorageFull as error:
+            self._error = error
         if isinstance(self._error, InputError):
             self._fail(str(self._error), bad_input=True)
         elif self._error is None and self._retry is None:

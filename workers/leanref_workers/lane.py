@@ -1,21 +1,31 @@
-"""Threads that run the items of whatever chunks the worker holds, most urgent first.
+"""Threads that run the items of whatever chunks the worker holds, in the order that `shares` gives.
 
 A thread that finds no item claims the next chunk while the others are still busy, so no core idles
-between chunks.
+between chunks. Chunks of other jobs are claimed too, so that they get their turns item by item.
 """
 
 import logging
-import math
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable
 
 from leanref.store.database import StoreError
-from leanref_workers.chunk import Chunk, Entry
+from leanref.store.order import Waiting
+from leanref_workers.chunk import Chunk, Run
+from leanref_workers.shares import Turns, to_stop
 
 log = logging.getLogger(__name__)
 
 # A chunk that has lost this many workers runs alone, so that its neighbours do not share its blame.
 _SUSPECT_LOSSES = 2
+# A worker with items waiting leaves other jobs to idle workers for this long.
+_FIRST_PICK_SECONDS = 0.1
+# An item that has run for longer may be stopped, if its slot is another's by right.
+_LONG_SECONDS = 1.0
+# Of one owner's jobs this many take turns at once. Then each is given back after a while, for the next.
+_JOBS_AT_ONCE = 4
+_TURN_SECONDS = 2.0
 
 
 def _is_suspect(chunk: Chunk) -> bool:
@@ -23,19 +33,24 @@ def _is_suspect(chunk: Chunk) -> bool:
 
 
 class Runners:
-    def __init__(self, name: str, threads: int, claim: Callable[[int | None], Chunk | None]) -> None:
-        """`claim(above)` leases a chunk of a priority higher than `above`, or of any."""
+    def __init__(self, name: str, slots: int, claim: Callable[[Waiting | None], Chunk | None]) -> None:
+        """`claim` leases a chunk that would get a turn beside those that are waiting."""
         self._claim = claim
+        self._slots = slots
         self._changed = threading.Condition()
         self._held: list[Chunk] = []
         self._settling: set[Chunk] = set()
+        # Oldest first.
+        self._running: list[Run] = []
+        self._turns = Turns()
         self._idle = 0
-        # As far as is known, the queue holds nothing of a priority higher than this.
-        self._ceiling = -math.inf
+        # What was waiting when the queue last had nothing to add, unless there has been an offer since.
+        self._asked_in_vain: list[Waiting | None] = []
         self._draining = False
+        # One more than the slots, so that a slot never waits for this process's own work.
         self._threads = [
             threading.Thread(target=self._work, name=f"{name}-{number}", daemon=True)
-            for number in range(threads)
+            for number in range(slots + 1)
         ]
         for thread in self._threads:
             thread.start()
@@ -47,10 +62,26 @@ class Runners:
     def offer(self) -> None:
         """There may be new work: claims it now if a thread is free, or else between two items."""
         with self._changed:
-            self._ceiling = math.inf
+            self._asked_in_vain = []
             if self._idle:
                 self._look()
                 self._changed.notify_all()
+
+    def make_way(self) -> None:
+        """Stops long items whose slots are another's by right. They run again later, with no blame."""
+        with self._changed:
+            if (
+                len(self._running) < self._slots
+                or time.monotonic() - self._running[-1].started < _LONG_SECONDS
+            ):
+                return
+            self._look()
+            running = [run for run in self._running if not run.cancel.is_set()]
+            served = {run.job.seq for run in running}
+            waiter = self._first([chunk for chunk in self._startable() if chunk.job.seq not in served])
+            for index in to_stop([run.job for run in running], waiter.job if waiter else None, self._slots):
+                log.info("an item made way for another job", extra={"job": running[index].job.id})
+                running[index].cancel.set()
 
     def drain(self) -> None:
         """Starts no more items. Each thread ends once the chunks have been given back."""
@@ -65,38 +96,80 @@ class Runners:
                 return False
         return True
 
+    def _startable(self) -> list[Chunk]:
+        alone = len(self._held) == 1
+        return [chunk for chunk in self._held if chunk.pending and (alone or not _is_suspect(chunk))]
+
+    def _first(self, chunks: list[Chunk]) -> Chunk | None:
+        if len(chunks) < 2:
+            return next(iter(chunks), None)
+        now = time.monotonic()
+        return min(chunks, key=lambda chunk: self._turns.place(chunk.job, self._running, now))
+
+    def _waiting(self, pending: list[Chunk]) -> Waiting | None:
+        if not pending:
+            return None
+        priority = max(chunk.job.priority for chunk in pending)
+        foremost = [chunk for chunk in pending if chunk.job.priority == priority]
+        counts = Counter(chunk.job.owner for chunk in foremost)
+        full = {c.job.owner for c in foremost if not c.begun or counts[c.job.owner] >= _JOBS_AT_ONCE}
+        return Waiting(priority, {chunk.job.seq for chunk in foremost}, full)
+
     def _look(self) -> None:
-        best = max((chunk.job.priority for chunk in self._held if chunk.pending), default=None)
-        floor = -math.inf if best is None else best
-        if self._ceiling <= floor or self._draining or any(map(_is_suspect, self._held)):
+        pending = [chunk for chunk in self._held if chunk.pending]
+        if self._draining or any(map(_is_suspect, self._held)):
+            return
+        if pending and time.monotonic() - min(chunk.claimed for chunk in pending) < _FIRST_PICK_SECONDS:
+            return
+        if (waiting := self._waiting(pending)) in self._asked_in_vain or None in self._asked_in_vain:
             return
         try:
-            chunk = self._claim(best)
+            chunk = self._claim(waiting)
         except StoreError:
             chunk = None  # The heartbeat reports it, and the next tick offers again.
         if chunk:
-            self._ceiling = chunk.job.priority
-            self._held = sorted([*self._held, chunk], key=lambda held: -held.job.priority)
+            self._held = [*self._held, chunk]
             self._changed.notify_all()
         else:
-            self._ceiling = floor
+            self._asked_in_vain = [waiting]
 
-    def _next(self) -> tuple[Chunk, Entry | None] | None:
+    def _give_back(self) -> None:
+        """Empties the chunks that should start nothing more here, which returns them to the queue."""
+        for chunk in self._held:
+            if self._draining or chunk.broken:
+                chunk.pending.clear()
+        if len(pending := [chunk for chunk in self._held if chunk.pending]) < 2:
+            return
+        now, top = time.monotonic(), max(chunk.job.priority for chunk in pending)
+        counts = Counter(chunk.job.owner for chunk in pending)
+        for chunk in pending:
+            is_crowded = chunk.begun and counts[chunk.job.owner] >= _JOBS_AT_ONCE
+            is_due = not chunk.running and now - chunk.claimed > _TURN_SECONDS
+            if is_due and (is_crowded or chunk.job.priority < top):
+                counts[chunk.job.owner] -= 1
+                chunk.pending.clear()
+
+    def _has_room(self) -> bool:
+        """The spare thread's item gets the next free slot. Beside long items, that is chosen at the time."""
+        running = self._running
+        if len(running) < self._slots or time.monotonic() - running[0].started < _LONG_SECONDS:
+            return True
+        return len({chunk.job.seq for chunk in self._held}) == 1
+
+    def _next(self) -> Run | Chunk | None:
         """An item to run, or a chunk to settle, or None when it is time to stop."""
         with self._changed:
             while True:
-                for chunk in self._held:
-                    if self._draining or chunk.broken:
-                        chunk.pending.clear()
+                self._give_back()
                 if ended := self._ended():
-                    return ended, None
+                    return ended
                 self._look()
-                for chunk in self._held:
-                    if chunk.pending and not (_is_suspect(chunk) and len(self._held) > 1):
-                        chunk.running += 1
-                        return chunk, chunk.pending.popleft()
+                if self._has_room() and (chunk := self._first(self._startable())):
+                    self._running.append(run := chunk.start_next())
+                    self._turns.note(run.job, run.started)
+                    return run
                 if ended := self._ended():
-                    return ended, None
+                    return ended
                 if self._draining:
                     return None
                 self._idle += 1
@@ -117,16 +190,17 @@ class Runners:
     def _step(self) -> bool:
         if (work := self._next()) is None:
             return False
-        chunk, entry = work
         try:
-            chunk.run(*entry) if entry else chunk.settle()
+            work.chunk.run(work) if isinstance(work, Run) else work.settle()
         except Exception:  # Its lease is no longer renewed, so it will be tried again.
-            log.exception("unexpected error", extra={"job": chunk.job.id})
+            log.exception("unexpected error", extra={"job": work.job.id})
         with self._changed:
-            if entry:
-                chunk.running -= 1
+            if isinstance(work, Run):
+                self._running.remove(work)
+                work.chunk.end(work)
             else:
-                self._held.remove(chunk)
-                self._settling.remove(chunk)
-                self._changed.notify_all()
+                self._held = [chunk for chunk in self._held if chunk is not work]
+                self._settling.remove(work)
+                self._turns.keep_only(chunk.job for chunk in self._held)
+            self._changed.notify_all()
         return True

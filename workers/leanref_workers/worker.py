@@ -18,6 +18,7 @@ from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.database import StoreError
+from leanref.store.order import Waiting
 from leanref.store.records import Lane
 from leanref_workers.chunk import Chunk, Tools
 from leanref_workers.consumer import Consumer
@@ -26,7 +27,7 @@ from leanref_workers.lane import Runners
 
 log = logging.getLogger(__name__)
 
-_PLAIN_THREADS = 2
+_PLAIN_SLOTS = 2
 # How often progress is saved, cancellation is noticed, and the queue is read in case Redis lost a message.
 _TICK_SECONDS = 0.5
 _SANDBOX_SECONDS = 10
@@ -49,9 +50,8 @@ class Worker:
         self._holdings = Holdings.find(settings)
         self._draining = False
         self._stopped = threading.Event()
-        # One more than the checker has slots, so that a slot never waits for this process's own work.
-        threads = {Lane.LEAN: self._checker.slots + 1, Lane.PLAIN: _PLAIN_THREADS}
-        self._lanes = {lane: Runners(lane, threads[lane], partial(self._claim, lane)) for lane in Lane}
+        slots = {Lane.LEAN: self._checker.slots, Lane.PLAIN: _PLAIN_SLOTS}
+        self._lanes = {lane: Runners(lane, slots[lane], partial(self._claim, lane)) for lane in Lane}
         self._timers: list[threading.Thread] = []
 
     def start(self) -> None:
@@ -78,7 +78,7 @@ class Worker:
         while time.monotonic() < deadline and not all(lane.join(0.1) for lane in self._lanes.values()):
             pass
         for chunk in self._chunks():
-            chunk.cancel.set()
+            chunk.stop()
         for runners in self._lanes.values():
             runners.join(5)
         self._stopped.set()
@@ -94,7 +94,7 @@ class Worker:
     def _chunks(self) -> list[Chunk]:
         return [chunk for runners in self._lanes.values() for chunk in runners.chunks()]
 
-    def _claim(self, lane: Lane, above: int | None) -> Chunk | None:
+    def _claim(self, lane: Lane, waiting: Waiting | None) -> Chunk | None:
         if lane is Lane.LEAN and self._sandbox is None and not self._alone:
             return None
         lease = self._store.queue.claim(
@@ -102,7 +102,7 @@ class Worker:
             lane,
             self._holdings.environments,
             self._settings.lease_seconds,
-            above,
+            waiting,
             self._toolchains(),
         )
         if lease is None:
@@ -193,10 +193,11 @@ class Worker:
         if chunks := self._chunks():
             standing = self._store.queue.held([chunk.lease.token for chunk in chunks])
             for chunk in chunks:
-                chunk.save_progress() if chunk.lease.token in standing else chunk.cancel.set()
+                chunk.save_progress() if chunk.lease.token in standing else chunk.stop()
         self._store.cache.flush()
         self.consumer.probe_if_quiet()
         if self.consumer.problem != self._reported_queue_problem:
             self._report()
         for lane in Lane:
             self.offer(lane)
+        self._lanes[Lane.LEAN].make_way()

@@ -76,7 +76,7 @@ class JobResult(BaseModel):
 async def _filter(
     state: Annotated[list[JobState], Query(description="Any of these.")] = [],  # noqa: B006
     kind: Annotated[str | None, Query(pattern=r"^[a-z-]{1,40}$")] = None,
-    batch_id: Annotated[str | None, Query(pattern=r"^[0-9a-f]{24}$")] = None,
+    batch_id: Annotated[str | None, Query(pattern=r"^[0-9a-f]{8,24}$")] = None,
     label: Annotated[list[_Label], Query(max_length=8, description="KEY=VALUE; all of these.")] = [],  # noqa: B006
 ) -> JobFilter:
     pairs = tuple((key, value) for key, _, value in (one.partition("=") for one in label))

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from leanref.files.tree import Objects
 from leanref.lean.project.named import Environments
 from leanref.lean.verdict import VerdictName
+from leanref.limits import Limits
 
 if TYPE_CHECKING:
     from leanref.lean.checker import Checker
@@ -79,6 +80,15 @@ class Context:
     checker: "Checker"
     # Once set, running checks are stopped and raise `Cancelled`.
     cancel: threading.Event = field(default_factory=threading.Event)
+    # The ceiling of the job's token on the time for one item.
+    max_seconds: float | None = None
+    # Whether outcomes may name the project's files. Those of a catalog are not for every token.
+    names_files: bool = True
+
+    def within_ceiling(self, limits: Limits) -> Limits:
+        if self.max_seconds is None or limits.timeout <= self.max_seconds:
+            return limits
+        return limits.model_copy(update={"timeout": self.max_seconds})
 
 
 R = TypeVar("R", bound=Request)

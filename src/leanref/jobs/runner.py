@@ -9,6 +9,9 @@ from leanref.errors import Cancelled
 from leanref.files.hashing import json_line, sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome
 
+# The parts of a fingerprint that are not named after a file.
+_PARTS = ("text", "target", "policy", "limits", "engine", "driver", "toolchain", "dependencies")
+
 
 class Cache(Protocol):
     """Called from several threads. A write may be deferred or lost: that costs only a recheck."""
@@ -18,12 +21,14 @@ class Cache(Protocol):
     def put(self, key: str, value: Mapping[str, Any]) -> None: ...
 
 
-def _why(before: Mapping[str, str] | None, now: Mapping[str, str]) -> str:
+def _why(before: Mapping[str, str] | None, now: Mapping[str, str], names_files: bool) -> str:
     if before is None:
         return "not checked before"
     changed = sorted(name for name in {*before, *now} if before.get(name) != now.get(name))
     if not changed:
         return "its last verdict was not one that is cached"
+    if not names_files:
+        changed = sorted({name if name in _PARTS else "the project's files" for name in changed})
     more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
     return f"changed: {', '.join(changed[:5])}{more}"
 
@@ -43,7 +48,7 @@ def run_item(kind: Kind[Any], item: Item, context: Context, cache: Cache, use_ca
         return Outcome(item.id, hit["verdict"], hit["reason"], hit["data"], cached=True)
     # Only ever explains a recheck, so it does no harm that two catalogs can share an id.
     history = sha256(json_line(["fingerprint", kind.name, item.id]))
-    why = _why(cache.get(history), fingerprint) if use_cache else "the cache is off"
+    why = _why(cache.get(history), fingerprint, context.names_files) if use_cache else "the cache is off"
     outcome = kind.run(item, context)
     cache.put(history, fingerprint)
     if _is_lasting(outcome):

@@ -22,11 +22,12 @@ def plan_job(
     plan = kind.plan(request, objects, environments)
     if len(plan.items) > settings.max_items:
         raise TooLarge(f"{len(plan.items):,} items are more than the limit of {settings.max_items:,} a job")
+    # Not `json_line`, whose sorted keys would reorder any mapping in the request.
+    body = json.dumps(body_of(request), ensure_ascii=False).encode()
     return NewJob(
         kind=kind.name,
         lane=Lane.LEAN if kind.uses_lean else Lane.PLAIN,
-        # Not `line`, whose sorted keys would reorder any mapping in the request.
-        request=json.dumps(body_of(request), ensure_ascii=False).encode(),
+        request=body,
         items=[(item.id, item.data) for item in plan.items],
         owner=owner,
         scope=kind.scope(request),
@@ -39,6 +40,7 @@ def plan_job(
         priority=options.priority or 0,
         labels=options.labels,
         no_cache=options.no_cache,
+        input_bytes=len(body) + objects.bytes_read,
     )
 
 

@@ -4,6 +4,7 @@ from typing import Self
 
 from leanref.settings import Settings
 from leanref.store.cache import VerdictCache
+from leanref.store.counters import Counters
 from leanref.store.database import Database
 from leanref.store.drafts import Drafts
 from leanref.store.environments import NamedEnvironments
@@ -24,6 +25,7 @@ class Store:
         """`patience` is for how many seconds to wait for a database server that is still starting."""
         self.database = database = Database(settings)
         database.migrate(patience)
+        self.counters = Counters(database)
         self.objects = ObjectStore(database)
         self.transitions = Transitions(database, self.objects)
         self.jobs = Jobs(database, self.objects, self.transitions)

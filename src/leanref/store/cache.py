@@ -9,11 +9,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from leanref.files.hashing import sha256
+from leanref.limits import KIB
 from leanref.store.database import Database, StoreError
 from leanref.store.schema import verdicts
 
 _GET = sa.select(verdicts.c.checksum, verdicts.c.value).where(verdicts.c.key == sa.bindparam("wanted"))
 _MAX_WAITING = 1000
+# A verdict with this much output is rare, and not worth a second copy.
+_MAX_VALUE_BYTES = 64 * KIB
 
 
 class VerdictCache:
@@ -39,6 +42,8 @@ class VerdictCache:
 
     def put(self, key: str, value: Mapping[str, Any]) -> None:
         text = json.dumps(value, separators=(",", ":"))
+        if len(text) > _MAX_VALUE_BYTES and "verdict" in value:
+            return
         with self._lock:
             self._waiting[key] = text
         if len(self._waiting) >= _MAX_WAITING:
@@ -60,3 +65,20 @@ class VerdictCache:
             for key, text in written:
                 if self._waiting.get(key) is text:
                     del self._waiting[key]
+
+
+class OwnVerdicts:
+    """One owner's part of the cache. A hit on another's verdict would tell it what that other had sent."""
+
+    def __init__(self, cache: VerdictCache, owner: str) -> None:
+        self._cache, self._prefix = cache, key_prefix(owner)
+
+    def get(self, key: str) -> Mapping[str, Any] | None:
+        return self._cache.get(self._prefix + key)
+
+    def put(self, key: str, value: Mapping[str, Any]) -> None:
+        self._cache.put(self._prefix + key, value)
+
+
+def key_prefix(owner: str) -> str:
+    return f"{owner} "

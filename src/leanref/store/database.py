@@ -1,5 +1,6 @@
 """Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
 
+import errno
 import shutil
 import sqlite3
 import threading
@@ -15,6 +16,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from leanref.errors import Fault, InputError
+from leanref.limits import KIB, MIB
 from leanref.settings import Settings
 from leanref.store.schema import REVISION
 
@@ -63,6 +65,9 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     # An acknowledged job must outlast a power cut.
     connection.execute("PRAGMA synchronous = FULL")
+    # Some builds overwrite what is deleted, which takes as much room in the log as it will free.
+    connection.execute("PRAGMA secure_delete = FAST")
+    connection.execute(f"PRAGMA journal_size_limit = {16 * MIB}")
     # Each connection has a cache of its own, and the kernel's serves them all.
     connection.execute("PRAGMA cache_size = -512")
 
@@ -111,7 +116,9 @@ class Database:
 
     def has_no_room(self) -> bool:
         # SQLite calls it an I/O error when it cannot grow its shared-memory file.
-        return bool(self.file and self.file.parent.is_dir() and not shutil.disk_usage(self.file.parent).free)
+        return bool(
+            self.file and self.file.parent.is_dir() and shutil.disk_usage(self.file.parent).free < 64 * KIB
+        )
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -178,10 +185,15 @@ class Database:
             self.file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with filelock.FileLock(f"{self.file}.lock"):
                 with self.read() as connection:
+                    if not connection.exec_driver_sql("PRAGMA page_count").scalar():
+                        connection.exec_driver_sql(
+                            "PRAGMA auto_vacuum = INCREMENTAL"
+                        )  # So that it can shrink.
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 self._upgrade()
         except OSError as error:
-            raise StoreError(f"cannot open the database {self.file}: {error.strerror}") from None
+            kind = StoreFull if error.errno == errno.ENOSPC else StoreError
+            raise kind(f"cannot open the database {self.file}: {error.strerror}") from None
 
     def _upgrade(self) -> None:
         if (found := self._revision()) == REVISION:

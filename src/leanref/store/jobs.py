@@ -6,10 +6,12 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from leanref.errors import Conflict, Fault
+from leanref.errors import Conflict
 from leanref.files.hashing import sha256
+from leanref.store.ceilings import ROW_BYTES, usage_of
 from leanref.store.database import Database, slices
 from leanref.store.objects import NoSuchObject, ObjectStore, hash_list, sizes
+from leanref.store.order import first_round
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, NewJob, NewResult, State, new_id
 from leanref.store.schema import batches, chunks, claims, counters, jobs, labels
 from leanref.store.transitions import Transitions, lock_job
@@ -18,12 +20,8 @@ Query = TypeVar("Query", bound=sa.Select[*tuple[Any, ...]])
 
 _GET = sa.select(jobs).where(jobs.c.id == sa.bindparam("wanted"))
 _INSERT = sa.insert(jobs).returning(*jobs.c, sort_by_parameter_order=True)
-_QUEUED = sa.select(sa.func.count()).where(jobs.c.state == State.QUEUED.value)
+_INSERT_CHUNK = sa.insert(chunks)
 _TOTALS = ("total", "done", "cached", *VERDICT_COLUMNS.values())
-
-
-class QueueFull(Fault):
-    """There are as many queued jobs as the service will hold."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,11 @@ class JobFilter:
         if self.kind is not None:
             query = query.where(jobs.c.kind == self.kind)
         if self.batch_id is not None:
-            query = query.where(jobs.c.batch_id == self.batch_id)
+            query = query.where(
+                jobs.c.batch_id == self.batch_id
+                if len(self.batch_id) == 24
+                else _begins(jobs.c.batch_id, self.batch_id)
+            )
         return query, order
 
 
@@ -94,20 +96,28 @@ class Jobs:
         batch_id: str | None = None,
         max_queued: int | None = None,
     ) -> list[JobRecord]:
-        """Queues all of the jobs or none. A repeated submission gives the jobs that it first made."""
+        """Queues all of one owner's jobs or none. A repeated submission gives the jobs that it first made."""
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
             self._database.lock(connection, "submission")
             if idempotency and (earlier := self._replay(connection, idempotency)):
                 return earlier
-            if max_queued is not None and connection.execute(_QUEUED).scalar_one() + len(new) > max_queued:
-                raise QueueFull(f"the queue is full: it holds at most {max_queued:,} jobs; try again later")
+            usage = usage_of(connection, new[0].owner)
+            usage.require_queue_room(len(new), sum(len(job.items) for job in new), max_queued)
+            usage.require_storage(sum(map(_size, new)))
             records = self._insert(connection, new, idempotency, batch_id)
             if batch_id is not None:
                 row = {"id": batch_id, "owner": records[0].owner, "created_at": records[0].created_at}
                 connection.execute(self._database.insert(batches).on_conflict_do_nothing(), row)
-            rows = [row for job, record in zip(new, records, strict=True) for row in _chunks(job, record)]
-            connection.execute(sa.insert(chunks), rows)
+            lines = {(job.lane, job.owner, job.priority) for job in records}
+            rounds = {line: first_round(connection, *line) if usage.queued_items else 0 for line in lines}
+            rows = (
+                row
+                for job, record in zip(new, records, strict=True)
+                for row in _chunks(job, record, rounds[record.lane, record.owner, record.priority])
+            )
+            for piece in slices(rows, 100):
+                connection.execute(_INSERT_CHUNK, piece)
             return records
 
     def add_finished(self, new: NewJob, result: NewResult, seconds: float) -> JobRecord:
@@ -147,6 +157,9 @@ class Jobs:
                     "request_sha256": sha256(job.request),
                     "inputs_sha256": sha256(inputs),
                     "total": len(job.items),
+                    "max_seconds": job.max_seconds,
+                    "input_bytes": job.input_bytes,
+                    "stored_bytes": _size(job),
                     "created_at": created_at,
                     "started_at": None if started_ago is None else created_at,
                 }
@@ -186,6 +199,12 @@ class Jobs:
             row = connection.execute(_GET, {"wanted": job_id}).first()
         return JobRecord(*row) if row else None
 
+    def starting_with(self, prefix: str) -> list[JobRecord]:
+        """Up to two jobs whose ids begin with these hexadecimal digits."""
+        with self._database.read() as connection:
+            query = sa.select(jobs).where(_begins(jobs.c.id, prefix)).limit(2)
+            return [JobRecord(*row) for row in connection.execute(query)]
+
     def page(
         self, where: JobFilter, *, limit: int = 50, cursor: int | None = None, oldest_first: bool = False
     ) -> list[JobRecord]:
@@ -219,8 +238,9 @@ class Jobs:
                 return current or job
             return self._transitions.cancel(connection, current)
 
-    def cancel_batch(self, batch_id: str) -> None:
-        query = sa.select(jobs).where(jobs.c.batch_id == batch_id, jobs.c.finished_at.is_(None))
+    def cancel_all(self, **having: str) -> None:
+        """Cancels the unfinished jobs that have this `batch_id` or `owner`."""
+        query = sa.select(jobs.c.seq).filter_by(**having).where(jobs.c.finished_at.is_(None))
         with self._database.read() as connection:
             unfinished = [row.seq for row in connection.execute(query.order_by(jobs.c.seq))]
         for piece in slices(unfinished, 200):
@@ -230,8 +250,8 @@ class Jobs:
                     if job and not job.finished:
                         self._transitions.cancel(connection, job)
 
-    def batch(self, batch_id: str) -> BatchRecord | None:
-        return next(iter(self._batches(sa.select(batches).filter_by(id=batch_id))), None)
+    def batches_starting_with(self, prefix: str) -> list[BatchRecord]:
+        return self._batches(sa.select(batches).where(_begins(batches.c.id, prefix)).limit(2))
 
     def batches(self, *, limit: int = 20, cursor: int | None = None) -> list[BatchRecord]:
         query = sa.select(batches).order_by(batches.c.seq.desc()).limit(limit)
@@ -257,12 +277,26 @@ class Jobs:
         return list(found.values())
 
 
-def _chunks(new: NewJob, job: JobRecord) -> list[dict[str, Any]]:
+def _begins(ids: sa.Column[str], prefix: str) -> sa.ColumnElement[bool]:
+    return ids.between(prefix.ljust(24, "0"), prefix.ljust(24, "f"))
+
+
+def _size(job: NewJob) -> int:
+    """What a job stores before it runs. Its uploads have been counted already."""
+    return ROW_BYTES + len(job.request) + sum(map(len, job.objects.values()))
+
+
+def _chunks(new: NewJob, job: JobRecord, round_: int) -> list[dict[str, Any]]:
     size = chunk_size(len(new.items))
-    shared = {"job": job.seq, "lane": job.lane, "rank": -job.priority}
+    shared = {"job": job.seq, "lane": job.lane, "owner": job.owner, "rank": -job.priority}
     shared |= {"environment": job.environment, "toolchain": job.toolchain}
     # A job with no items still needs a worker to assemble its result.
     return [
-        {**shared, "start": start, "work": list(new.items[start : start + size])}
+        {
+            **shared,
+            "start": start,
+            "round": round_ + start // size,
+            "work": list(new.items[start : start + size]),
+        }
         for start in range(0, max(len(new.items), 1), size)
     ]

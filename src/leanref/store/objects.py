@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from leanref.errors import Fault, InputError
 from leanref.files.hashing import sha256
 from leanref.files.tree import Objects
+from leanref.store.ceilings import ROW_BYTES, bytes_counter, usage_of
+from leanref.store.counters import Counters
 from leanref.store.database import Database, slices
 from leanref.store.schema import catalogs, objects, uploads
 
@@ -40,9 +42,18 @@ def sizes(connection: sa.Connection, digests: Iterable[str]) -> dict[str, int]:
     }
 
 
+def _not_uploaded(connection: sa.Connection, digests: Collection[str], owner: str) -> list[str]:
+    query = sa.select(uploads.c.sha256).where(uploads.c.owner == owner)
+    lacking = set(digests)
+    for piece in slices(digests):
+        lacking -= set(connection.scalars(query.where(uploads.c.sha256.in_(piece))))
+    return sorted(lacking)
+
+
 class ObjectStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._counters = Counters(database)
         self._insert = database.insert(objects).on_conflict_do_nothing()
         self._upsert = database.upsert(objects)
 
@@ -77,12 +88,15 @@ class ObjectStore:
             return []
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
-            self.add(connection, held, afresh=True)
             if owner is not None:
-                connection.execute(
-                    self._database.insert(uploads).on_conflict_do_nothing(),
-                    [{"sha256": digest, "owner": owner} for digest in held],
-                )
+                self._database.lock(connection, "submission")  # Or two uploads could share one token's room.
+                new = _not_uploaded(connection, held, owner)
+                size = sum(len(held[digest]) + ROW_BYTES for digest in new)
+                usage_of(connection, owner).require_storage(size)
+            self.add(connection, held, afresh=True)
+            if owner is not None and new:
+                connection.execute(sa.insert(uploads), [{"sha256": one, "owner": owner} for one in new])
+                self._counters.bump(connection, {bytes_counter(owner): size})
         return [digest for digest, _ in pairs]
 
     def sizes(self, digests: Iterable[str]) -> dict[str, int]:
@@ -93,12 +107,8 @@ class ObjectStore:
         """Those that are not stored, or, given an owner, that this owner has not uploaded."""
         if owner is None:
             return sorted(set(digests) - set(self.sizes(digests)))
-        query = sa.select(uploads.c.sha256).where(uploads.c.owner == owner)
-        lacking = set(digests)
         with self._database.read() as connection:
-            for piece in slices(digests):
-                lacking -= set(connection.scalars(query.where(uploads.c.sha256.in_(piece))))
-        return sorted(lacking)
+            return _not_uploaded(connection, digests, owner)
 
     def register_catalog(self, digest: str, owner: str) -> None:
         with self._database.write() as connection:
@@ -124,11 +134,14 @@ class Staged:
         self._lock = threading.Lock()
         self._new: dict[str, bytes] = {}
         self.used: set[str] = set()
+        # How much has been read of what was stored.
+        self.bytes_read = 0
 
     def get(self, digest: str) -> bytes:
         data = self._new.get(digest)
         if data is None:
             data = self._stored.get(digest)
+            self.bytes_read += 0 if digest in self.used else len(data)
         self.used.add(digest)
         return data
 

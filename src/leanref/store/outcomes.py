@@ -32,21 +32,23 @@ def finished_positions(connection: sa.Connection, job: JobRecord, first: int, la
     return set(connection.scalars(_POSITIONS, {"of_job": job.seq, "first": first, "last": last}))
 
 
-def add_outcomes(connection: sa.Connection, job: JobRecord, new: NewOutcomes) -> list[Mapping[str, Any]]:
-    """Stores those that are not stored yet, and gives them. The caller must add them to the job's `done`.
+def add_outcomes(
+    connection: sa.Connection, job: JobRecord, new: NewOutcomes
+) -> tuple[list[Mapping[str, Any]], int]:
+    """Stores those that are new, and gives them and their size, which the caller must add to the job.
 
     The job's row is locked, so turns have no gaps and are committed in order: a reader misses none.
     """
     known = finished_positions(connection, job, min(new), max(new)) if new else set()
     fresh = {at: outcome for at, outcome in new.items() if at not in known}
-    rows = []
+    rows, size = [], 0
     for turn, (at, outcome) in enumerate(fresh.items(), job.done):
         text = json.dumps(outcome, separators=(",", ":")).encode()
-        packed = zlib.compress(text, 1)
+        packed, size = zlib.compress(text, 1), size + len(text)
         rows.append({"job": job.seq, "turn": turn, "position": at, "size": len(text), "packed": packed})
     if rows:
         connection.execute(_INSERT, rows)
-    return list(fresh.values())
+    return list(fresh.values()), size
 
 
 class Outcomes:

@@ -1,15 +1,20 @@
 """Leases on chunks. Every write names its lease, so a worker that comes back late changes nothing."""
 
+import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from leanref.errors import LeanrefError
+from leanref.limits import KIB
+from leanref.store.ceilings import usage_of
+from leanref.store.counters import Counters
 from leanref.store.database import Database
 from leanref.store.objects import ObjectStore
+from leanref.store.order import IS_FREE, Waiting, heads
 from leanref.store.outcomes import NewOutcomes, add_outcomes, finished_positions
 from leanref.store.records import JobRecord, Lane, NewResult, State, new_id
 from leanref.store.schema import chunks
@@ -17,34 +22,21 @@ from leanref.store.transitions import Transitions, lock_job, tally, update_job
 
 _MINE = chunks.c.lease == sa.bindparam("token")
 _FREE = {"lease": None, "worker": None, "expires_at": None}
-_CANDIDATES = (
-    sa.select(chunks.c.job, chunks.c.start)
-    .where(
-        chunks.c.lane == sa.bindparam("in_lane"),
-        chunks.c.rank < sa.bindparam("before_rank"),
-        # Written so that no planner prefers the index of leases to that of the queue's order.
-        sa.func.coalesce(chunks.c.lease, "") == "",
-        chunks.c.not_before <= sa.bindparam("now"),
-        sa.func.coalesce(chunks.c.environment, "").in_(sa.bindparam("held", expanding=True)),
-    )
-    .order_by(chunks.c.rank, chunks.c.job, chunks.c.start)
-    .limit(8)
-)
-_WITH_TOOLCHAIN = _CANDIDATES.where(
-    sa.func.coalesce(chunks.c.toolchain, "").in_(sa.bindparam("installed", expanding=True))
-)
+# A running job is held to its token's ceiling each time that it has grown by this much.
+_CHECKED_BYTES = 64 * KIB
 _TAKE = (
     sa.update(chunks)
     .where(
         chunks.c.job == sa.bindparam("of_job"),
         chunks.c.start == sa.bindparam("at"),
-        sa.func.coalesce(chunks.c.lease, "") == "",
+        IS_FREE,
         chunks.c.not_before <= sa.bindparam("now"),
     )
     .returning(chunks.c.work, chunks.c.faults, chunks.c.losses)
 )
 _HOLDS = sa.select(chunks.c.start).where(_MINE)
 _SET = sa.update(chunks).where(_MINE)
+_TO_NEXT_ROUND = _SET.values(round=chunks.c.round + 1)
 _DROP = sa.delete(chunks).where(_MINE)
 _TWO_CHUNKS = sa.select(chunks.c.start).where(chunks.c.job == sa.bindparam("of_job")).limit(2)
 
@@ -69,6 +61,9 @@ class Queue:
         self._database = database
         self._objects = objects
         self._transitions = transitions
+        self._counters = Counters(database)
+        # When this process last claimed a chunk of each owner.
+        self._served: dict[tuple[Lane, str], float] = {}
 
     def claim(
         self,
@@ -76,26 +71,20 @@ class Queue:
         lane: Lane,
         environments: Collection[str],
         seconds: float,
-        above: int | None = None,
+        waiting: Waiting | None = None,
         toolchains: Collection[str] | None = None,
     ) -> Lease | None:
-        """Leases the most urgent chunk that this worker can run, if its priority is more than `above`."""
-        query = _CANDIDATES if toolchains is None else _WITH_TOOLCHAIN
+        """Leases the most urgent chunk that this worker can run. Among equals, owners take turns."""
         while True:
             with self._database.read() as connection:
-                wanted = {
-                    "in_lane": lane.value,
-                    "before_rank": 2**30 if above is None else -above,
-                    "now": self._database.now(connection),
-                    "held": ["", *environments],
-                    "installed": ["", *(toolchains or ())],
-                }
-                candidates = connection.execute(query, wanted).all()
-            if not candidates:
+                now = self._database.now(connection)
+                found = heads(connection, lane.value, now, environments, toolchains, waiting)
+            if not found:
                 return None
-            for seq, start in candidates:
-                if lease := self._take(worker, seq, start, seconds):
-                    return lease
+            head = min(found, key=lambda head: (head.rank, self._served.get((lane, head.owner), 0), head.job))
+            if lease := self._take(worker, head.job, head.start, seconds):
+                self._served[lane, head.owner] = time.monotonic()
+                return lease
 
     def _take(self, worker: str, seq: int, start: int, seconds: float) -> Lease | None:
         token = new_id()
@@ -135,8 +124,10 @@ class Queue:
         objects: Mapping[str, bytes],
     ) -> None:
         self._objects.add(connection, objects, afresh=True)  # Until the job ends, only their age spares them.
-        if fresh := add_outcomes(connection, job, new):
-            added = tally(fresh)
+        fresh, size = add_outcomes(connection, job, new)
+        if fresh:
+            _require_storage(connection, job, size)
+            added = {**tally(fresh), "stored_bytes": size}
             update_job(connection, job, **{name: getattr(job, name) + added[name] for name in added})
             if lease.losses:  # It makes progress, so it is not what killed those workers.
                 connection.execute(_SET, {"token": lease.token, "losses": 0})
@@ -156,8 +147,9 @@ class Queue:
     def complete(self, lease: Lease, result: NewResult, new: NewOutcomes | None = None) -> None:
         """Ends the job with its result. `new` is what has not been recorded yet."""
         with self._holding(lease) as (connection, job):
-            add_outcomes(connection, job, new or {})
-            self._transitions.complete(connection, job, result)
+            _, size = add_outcomes(connection, job, new or {})
+            _require_storage(connection, job, size)
+            self._transitions.complete(connection, replace(job, stored_bytes=job.stored_bytes + size), result)
 
     def fail(self, lease: Lease, error: str, *, bad_input: bool = False) -> None:
         with self._holding(lease) as (connection, job):
@@ -172,9 +164,9 @@ class Queue:
                     "faults": lease.faults + 1,
                     "not_before": self._database.now(connection) + retry_in,
                 }
-            connection.execute(_SET, {"token": lease.token, **values})
+            connection.execute(_TO_NEXT_ROUND, {"token": lease.token, **values})
             if retry_in is not None:
-                self._transitions.bump(connection, {"retries": 1})
+                self._counters.bump(connection, {"retries": 1})
 
     def held(self, tokens: Collection[str]) -> set[str]:
         """Which of these leases still stand."""
@@ -203,10 +195,15 @@ class Queue:
                     continue
                 if chunk.losses + 1 < max_attempts:
                     connection.execute(_SET, {"token": token, "losses": chunk.losses + 1, **_FREE})
-                    self._transitions.bump(connection, {"lost_leases": 1})
+                    self._counters.bump(connection, {"lost_leases": 1})
                 else:
                     cause = f"its worker died or froze {chunk.losses + 1} times in a row while running it"
                     cure = f"the last was {chunk.worker}, whose log and memory limit may say why"
                     self._transitions.fail(connection, job, f"{cause}; {cure}")
                 recovered.append(job.id)
         return recovered
+
+
+def _require_storage(connection: sa.Connection, job: JobRecord, more: int) -> None:
+    if (job.stored_bytes + more) // _CHECKED_BYTES > job.stored_bytes // _CHECKED_BYTES:
+        usage_of(connection, job.owner).require_storage(more)

@@ -30,6 +30,10 @@ class Lane(StrEnum):
 VERDICT_COLUMNS = {"passed": "passed", "failed": "failed", "limit": "limited", "error": "errors"}
 
 
+# Lists show this much of an id, and it serves in place of the whole.
+SHORT_ID = 8
+
+
 def new_id() -> str:
     return secrets.token_hex(12)
 
@@ -55,6 +59,8 @@ class NewJob:
     priority: int = 0
     labels: Mapping[str, str] = field(default_factory=dict)
     no_cache: bool = False
+    max_seconds: float | None = None
+    input_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -107,6 +113,9 @@ class JobRecord:
     files: dict[str, str] | None
     summary: dict[str, Any] | None
     toolchain: str | None
+    max_seconds: float | None
+    input_bytes: int
+    stored_bytes: int
 
     @property
     def finished(self) -> bool:

@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 # The newest migration. Comparing it with the database's saves importing Alembic on every start.
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 # SQLite numbers rows by itself only in a column of exactly this type.
@@ -96,6 +96,12 @@ jobs = Table(
     Column("summary", JSON),
     # The tag of the Lean that a worker must have; null if any worker will do.
     Column("toolchain", Text),
+    # Its token's ceiling on the time for one item.
+    Column("max_seconds", Double),
+    # How much was read to plan it, and how much it counts against its token's ceiling.
+    Column("input_bytes", BigInteger, nullable=False, server_default="0"),
+    Column("stored_bytes", BigInteger, nullable=False, server_default="0"),
+    Index("jobs_by_owner", "owner", "state", "total", "stored_bytes"),
     Index("jobs_by_state", "state", "seq"),
     Index("jobs_by_kind", "kind", "seq"),
     Index("jobs_by_batch", "batch_id", "seq"),
@@ -132,7 +138,9 @@ chunks = Table(
     Column("expires_at", Double),
     Column("work", JSON, nullable=False),
     Column("toolchain", Text),
-    Index("chunks_in_order", "lane", "rank", "job", "start"),
+    Column("owner", Text, nullable=False, server_default=""),
+    Column("round", BigInteger, nullable=False, server_default="0"),
+    Index("chunks_in_order", "lane", "owner", "rank", "round", "job", "start"),
     Index("chunks_by_lease", "lease"),
     Index("chunks_by_expiry", "expires_at"),
 )
@@ -166,7 +174,6 @@ verdicts = Table(
     Column("value", Text, nullable=False),
 )
 
-# Running totals, so that counts and metrics cost the same however many jobs are stored.
 counters = Table(
     "counters",
     metadata,
@@ -211,6 +218,7 @@ tokens = Table(
     Column("scopes", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+    Column("ceilings", JSON, nullable=False, server_default="{}"),
 )
 
 drafts = Table(

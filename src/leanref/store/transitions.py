@@ -9,10 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from leanref.files.hashing import sha256
+from leanref.store.ceilings import bytes_counter
+from leanref.store.counters import Counters
 from leanref.store.database import Database, storable
 from leanref.store.objects import ObjectStore, hash_list
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, NewResult, State
-from leanref.store.schema import chunks, counters, jobs
+from leanref.store.schema import chunks, jobs
 
 # The upper bounds of the histogram of seconds from acceptance to result.
 DURATION_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0, 1800.0, 10800.0, float("inf"))
@@ -48,20 +50,14 @@ class Transitions:
     def __init__(self, database: Database, objects: ObjectStore) -> None:
         self._database = database
         self._objects = objects
-        insert = database.insert(counters)
-        self._bump = insert.on_conflict_do_update(
-            index_elements=[counters.c.name], set_={"value": counters.c.value + insert.excluded.value}
-        )
-
-    def bump(self, connection: sa.Connection, amounts: Mapping[str, float]) -> None:
-        if rows := [{"name": name, "value": amounts[name]} for name in sorted(amounts) if amounts[name]]:
-            connection.execute(self._bump, rows)
+        self._counters = Counters(database)
 
     def complete(self, connection: sa.Connection, job: JobRecord, result: NewResult) -> JobRecord:
         files = {name: sha256(data) for name, data in result.files.items()}
         outputs = hash_list({*files.values(), *result.needs})
         held = {files[name]: data for name, data in result.files.items()}
-        self._objects.add(connection, {**result.objects, **held, sha256(outputs): outputs})
+        held = {**result.objects, **held, sha256(outputs): outputs}
+        self._objects.add(connection, held)
         return self._end(
             connection,
             job,
@@ -71,6 +67,7 @@ class Transitions:
             files=files,
             summary=dict(result.summary),
             outputs_sha256=sha256(outputs),
+            stored_bytes=job.stored_bytes + sum(map(len, held.values())),
             **tally(result.outcomes),
         )
 
@@ -88,9 +85,10 @@ class Transitions:
         amounts: dict[str, float] = {f"stored {state}": 1, f"ended {job.kind} {state}": 1}
         amounts |= {f"verdicts {job.kind} {verdict}": count for verdict, count in ended.verdicts.items()}
         amounts[f"cached {job.kind}"] = ended.cached
+        amounts[bytes_counter(job.owner)] = ended.stored_bytes
         if state is State.COMPLETED:
             seconds = max(0.0, now - job.created_at)
             bound = next(bound for bound in DURATION_BUCKETS if seconds <= bound)
             amounts |= {f"seconds {job.kind}": seconds, f"within {job.kind} {bound}": 1}
-        self.bump(connection, amounts)
+        self._counters.bump(connection, amounts)
         return ended

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from leanref.cli.columns import print_columns, print_json
+from leanref.cli.pruned import DryRun, print_pruned
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Server, connect, exit_code, read_labels, wait_for
 from leanref.cli.terminal import inert, say
 from leanref.errors import Fault
@@ -159,7 +160,7 @@ def download(
 
 def prune(
     older_than: Annotated[float, typer.Option(min=0, max=36_500, metavar="DAYS")] = 30,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and remove nothing.")] = False,
+    dry_run: DryRun = False,
     as_json: JsonFlag = False,
     server: Server = None,
 ) -> None:
@@ -174,19 +175,12 @@ def prune(
         with connect(server, settings) as client:
             pruned = client.prune(older_than, dry_run=dry_run)
     else:
-        from leanref.store import Store
         from leanref.store.prune import prune as prune_store
+        from leanref.store.space import open_despite_full_disk
 
-        with Store(settings) as store:
+        with open_despite_full_disk(settings) as store:
             pruned = prune_store(store, older_than, dry_run=dry_run)
-    if as_json:
-        print_json(pruned.model_dump())
-    else:
-        print(
-            f"{'Would remove' if dry_run else 'Removed'} {pruned.jobs:,} jobs, {pruned.catalogs:,} catalogs, "
-            f"{pruned.objects:,} objects ({pruned.bytes:,} bytes) "
-            f"and {pruned.cached_verdicts:,} cached verdicts."
-        )
+    print_pruned(pruned, as_json)
 
 
 def register(app: typer.Typer) -> None:

@@ -1,0 +1,103 @@
+"""The order of the queue: by priority, then tokens in turn, then each token's jobs in turn.
+
+A job's chunks are numbered in rounds, from the round that its owner's other jobs have reached.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from leanref.store.schema import chunks
+
+# Written so that no planner prefers the index of leases to that of the queue's order.
+IS_FREE = sa.func.coalesce(chunks.c.lease, "") == ""
+_IN_LANE = chunks.c.lane == sa.bindparam("in_lane")
+_ORDER = (chunks.c.rank, chunks.c.round, chunks.c.job, chunks.c.start)
+_ROUND = (
+    sa.select(chunks.c.round)
+    .where(_IN_LANE, chunks.c.owner == sa.bindparam("whose"), chunks.c.rank == sa.bindparam("at"), IS_FREE)
+    .order_by(chunks.c.round)
+    .limit(1)
+)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The items that a worker already has waiting. Only a chunk that would get a turn is worth adding."""
+
+    # The highest among them.
+    priority: int
+    # At that priority: the jobs, by `seq`, and the owners of which it has enough.
+    jobs: Collection[int] = ()
+    full_owners: Collection[str] = ()
+
+
+class Head(NamedTuple):
+    """The first free chunk of one owner."""
+
+    owner: str
+    rank: int
+    job: int
+    start: int
+
+
+def first_round(connection: sa.Connection, lane: str, owner: str, priority: int) -> int:
+    """The round in which a new job joins. Not the current one, or a stream of jobs would never let it end."""
+    current = connection.scalar(_ROUND, {"in_lane": lane, "whose": owner, "at": -priority})
+    return 0 if current is None else int(current) + 1
+
+
+@cache
+def _heads(by_toolchain: bool) -> sa.Select[Any]:
+    # Each step finds the next owner in the index, so the cost does not grow with the queue's length.
+    first = sa.select(sa.func.min(chunks.c.owner).label("name")).where(_IN_LANE)
+    owners = first.cte("owners", recursive=True)
+    following = first.where(chunks.c.owner > owners.c.name).correlate(owners).scalar_subquery()
+    owners = owners.union_all(sa.select(following).where(owners.c.name.is_not(None)))
+    is_full = owners.c.name.in_(sa.bindparam("full", expanding=True))
+    usable = [
+        _IN_LANE,
+        chunks.c.owner == owners.c.name,
+        chunks.c.rank <= sa.bindparam("last_rank", type_=sa.Integer) - sa.case((is_full, 1), else_=0),
+        chunks.c.job.not_in(sa.bindparam("known", expanding=True)),
+        IS_FREE,
+        chunks.c.not_before <= sa.bindparam("now"),
+        sa.func.coalesce(chunks.c.environment, "").in_(sa.bindparam("held", expanding=True)),
+    ]
+    if by_toolchain:
+        usable.append(sa.func.coalesce(chunks.c.toolchain, "").in_(sa.bindparam("installed", expanding=True)))
+    head = (
+        sa.select(chunks.c[name])
+        .where(*usable)
+        .order_by(*_ORDER)
+        .limit(1)
+        .correlate(owners)
+        .scalar_subquery()
+        for name in Head._fields[1:]
+    )
+    return sa.select(owners.c.name, *head).where(owners.c.name.is_not(None))
+
+
+def heads(
+    connection: sa.Connection,
+    lane: str,
+    now: float,
+    environments: Collection[str],
+    toolchains: Collection[str] | None,
+    waiting: Waiting | None,
+) -> list[Head]:
+    """Of each owner, the first chunk that such a worker can run."""
+    wanted = {
+        "in_lane": lane,
+        "now": now,
+        "held": ["", *environments],
+        "installed": ["", *(toolchains or ())],
+        "last_rank": -waiting.priority if waiting else 2**30,
+        "known": [0, *(waiting.jobs if waiting else ())],
+        "full": ["", *(waiting.full_owners if waiting else ())],
+    }
+    rows = connection.execute(_heads(toolchains is not None), wanted)
+    return [head for head in map(Head._make, rows) if head.job is not None]
