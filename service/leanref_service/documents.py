@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic_core import to_json
+
 from leanref import wire
 from leanref.jobs.kind import Outcome
 from leanref.jobs.stored import load_result
@@ -99,6 +101,10 @@ def result_document(store: Store, job: JobRecord, principal: Principal) -> dict[
         items = view(load_result(job, store.objects)).get("items", [])
         public["items"] = list(map(_public, items))
     return public
+
+
+def result_json(store: Store, job: JobRecord, principal: Principal) -> bytes:
+    return to_json(result_document(store, job, principal))
 
 
 def _public(item: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,13 +10,21 @@ from pydantic.json_schema import models_json_schema
 from leanref.files.tree import Manifest
 from leanref.jobs.kinds import NAMES, kind_named
 from leanref.wire import Hashes, Options, ProblemDocument
+from leanref_service.intake import BatchRequest
 from leanref_service.problems import MEDIA_TYPE
-from leanref_service.routes.batches import BatchRequest
-from leanref_service.routes.kimina import CheckRequest
+from leanref_service.routes.kimina import CheckRequest, VerifyRequest
 from leanref_service.routes.operations import PruneRequest
 
 _REF = "#/components/schemas/{model}"
-_BODIES: list[type[BaseModel]] = [BatchRequest, CheckRequest, Hashes, Manifest, ProblemDocument, PruneRequest]
+_BODIES: list[type[BaseModel]] = [
+    BatchRequest,
+    CheckRequest,
+    Hashes,
+    Manifest,
+    ProblemDocument,
+    PruneRequest,
+    VerifyRequest,
+]
 
 
 def _job_model(name: str) -> type[BaseModel]:

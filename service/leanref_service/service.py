@@ -2,35 +2,36 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
 from leanref.broker import Announcer
-from leanref.errors import InputError, Problem, TooLarge
-from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
-from leanref.files.reading import Document
-from leanref.jobs.bodies import body_of, kind_of, read_body
+from leanref.errors import TooLarge
 from leanref.jobs.kind import Request
-from leanref.jobs.stored import load_request, plan_job
 from leanref.lean.project.named import Environments
+from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
-from leanref.store.jobs import BatchRecord, Idempotency
-from leanref.store.objects import NoSuchObject, Staged
-from leanref.store.records import SHORT_ID, JobRecord, NewJob, new_id
+from leanref.store.jobs import BatchRecord
+from leanref.store.records import SHORT_ID, JobRecord
 from leanref.store.space import keep_reserve
 from leanref.store.tokens import Scope
-from leanref.wire import BATCH_PRIORITY, TREE_FIELDS, Options
+from leanref.wire import Options
 from leanref_service.access import Access, Principal
+from leanref_service.archives import read_archive
 from leanref_service.changes import Changes
+from leanref_service.documents import result_json
+from leanref_service.intake import Intake, take_in
+from leanref_service.large import LARGE_BYTES, IsLarge, LargeWork, Received
 from leanref_service.problems import Refusal
 
 log = logging.getLogger(__name__)
 
 Record = TypeVar("Record")
 _ID = re.compile(f"[0-9a-f]{{{SHORT_ID},24}}")
-_HASH = re.compile(SHA256_PATTERN)
 
 
 class Service:
@@ -39,6 +40,7 @@ class Service:
         self.store = Store(settings, patience=60)
         keep_reserve(self.store.database)
         self.environments = Environments(settings, self.store.environments.all)
+        self.large = LargeWork(settings)
         self.access = Access(settings, self.store)
         self.changes = Changes(settings)
         self._announcer = Announcer(settings)
@@ -60,65 +62,53 @@ class Service:
         principal.require(Scope.SUBMIT)
         return self.store.objects.upload(contents, principal.id)
 
+    def upload_body(self, body: Received, principal: Principal) -> str:
+        with self.large.turn(principal.id) if isinstance(body.content, Path) else nullcontext():
+            return self.upload([body.read()], principal)[0]
+
+    def upload_archive(self, body: Received, principal: Principal) -> list[str]:
+        def store_within(megabytes: int) -> list[str]:
+            settings = self.settings.model_copy(update={"max_catalog_mb": megabytes})
+            return self.upload(list(read_archive(body.read(), settings).values()), principal)
+
+        # Unpacked, it may be no larger than any other request. Only unpacking shows whether it is large.
+        if isinstance(body.content, bytes):
+            with suppress(TooLarge):
+                return store_within(min(LARGE_BYTES // MIB, self.settings.max_request_mb))
+        with self.large.turn(principal.id):
+            return store_within(self.settings.max_request_mb)
+
     def submit(
         self, request: Request, options: Options, principal: Principal, key: str | None = None
     ) -> JobRecord:
-        principal.require(kind_of(request).scope(request))
-        once = _idempotency(principal, key, [body_of(request), options.model_dump()])
-        earlier = once and self.store.jobs.replay(once)
-        return (earlier or self._queue([self._plan(request, options, principal)], once, None))[0]
+        return self._accept(partial(Intake.request, request=request, options=options), principal, key)[0]
+
+    def submit_body(self, body: Received, principal: Principal, key: str | None) -> JobRecord:
+        return self._accept(partial(Intake.body, body=body), principal, key)[0]
 
     def submit_batch(
-        self,
-        document: Document,
-        defaults: Options,
-        principal: Principal,
-        key: str | None = None,
-        batch_id: str | None = None,
+        self, body: Received, principal: Principal, key: str | None, batch_id: str | None
     ) -> list[JobRecord]:
-        """Queues all of the document's `jobs` or none, as a new batch or as more of one."""
+        """Queues all of the body's `jobs` or none, as a new batch or as more of one."""
         if batch_id is not None:
             batch = self.batch(batch_id)
             principal.require_control(batch.owner)
             batch_id = batch.id
-        if (count := len(document.value["jobs"])) > (limit := self.settings.max_queued_jobs):
-            raise TooLarge(f"{count:,} jobs are more than the queue's limit of {limit:,}; send them in parts")
-        once = _idempotency(principal, key, [batch_id, document.value])
-        if once and (earlier := self.store.jobs.replay(once)):
-            return earlier
-        planned: list[NewJob] = []
-        problems: list[Problem] = []
-        for index in range(count):
-            try:
-                request, own = read_body(document, ("jobs", index))
-            except InputError as error:
-                problems += error.problems
-                continue
-            principal.require(kind_of(request).scope(request))
-            options = Options.model_construct(
-                priority=next(p for p in (own.priority, defaults.priority, BATCH_PRIORITY) if p is not None),
-                labels=defaults.labels | own.labels,
-                no_cache=defaults.no_cache or own.no_cache,
-            )
-            try:
-                planned.append(self._plan(request, options, principal))
-            except InputError as error:
-                problems += (
-                    document.problem(f"jobs[{index}]: {one}", ("jobs", index)) for one in error.problems
-                )
-        if problems:
-            raise InputError(problems)
-        return self._queue(planned, once, batch_id or new_id())
+        return self._accept(partial(Intake.batch, body=body, batch_id=batch_id), principal, key)
 
     def retry(self, job: JobRecord, principal: Principal, key: str | None = None) -> JobRecord:
         """A new job with an ended job's request. The old one stays as it ended."""
         principal.require_control(job.owner)
         if not job.finished:
             raise Refusal(409, f"job {job.id} is still {job.state}")
-        options = Options.model_construct(
-            priority=job.priority, labels={**job.labels, "retry_of": job.id}, no_cache=job.no_cache
-        )
-        return self.submit(load_request(job, self.store.objects), options, principal, key)
+        return self._accept(partial(Intake.retry, job=job), principal, key)[0]
+
+    def result_json(self, job: JobRecord, principal: Principal) -> bytes:
+        # A job's stored bytes include its result's, but release 0.1.0 did not count them.
+        is_small = 0 < job.stored_bytes <= LARGE_BYTES
+        if is_small or sum(self.store.objects.sizes((job.files or {}).values()).values()) <= LARGE_BYTES:
+            return result_json(self.store, job, principal)
+        return self.large.call(principal.id, None, result_json, job, principal)
 
     def cancel(self, job: JobRecord, principal: Principal) -> JobRecord:
         principal.require_control(job.owner)
@@ -137,41 +127,14 @@ class Service:
         self.changes.notify(job_id, batch_id or job_id)
         self._announcer.changed(job_id, batch_id)  # For other copies of the API.
 
-    def _plan(self, request: Request, options: Options, principal: Principal) -> NewJob:
-        self._check_references(body := body_of(request), principal)
-        job = plan_job(request, options, Staged(self.store.objects), principal.id, self.environments)
-        ceilings = principal.ceilings
-        return replace(
-            job,
-            inputs=job.inputs | set(_trees(body)),
-            priority=job.priority if ceilings.priority is None else min(job.priority, ceilings.priority),
-            max_seconds=ceilings.seconds,
-        )
-
-    def _check_references(self, body: dict[str, Any], principal: Principal) -> None:
-        """Trust comes from how bytes arrived, never from knowing their hash."""
-        if Scope.UPLOAD not in principal.scopes:
-            for digest in _trees(body):
-                if not self.store.objects.is_catalog(digest):
-                    raise InputError(
-                        f"no catalog has the hash {digest}; it is uploaded with the scope `upload`"
-                    )
-        if not principal.sees_gold:  # Or an error message could quote any stored file to it.
-            named = [
-                value
-                for name, field in body.items()
-                if name not in TREE_FIELDS and not name.endswith("_sha256")
-                for value in (field.values() if isinstance(field, dict) else [field])
-                if isinstance(value, str) and _HASH.fullmatch(value)
-            ]
-            if named and (missing := self.store.objects.missing(named, principal.id)):
-                raise NoSuchObject(missing[0])
-
-    def _queue(
-        self, new: Sequence[NewJob], once: Idempotency | None, batch_id: str | None
+    def _accept(
+        self, step: Callable[[Intake], list[JobRecord]], principal: Principal, key: str | None
     ) -> list[JobRecord]:
-        limit = self.settings.max_queued_jobs
-        jobs = self.store.jobs.add(new, idempotency=once, batch_id=batch_id, max_queued=limit)
+        arguments = self.settings, principal, key, step
+        try:
+            jobs = take_in(self.store, *arguments, small_only=True)
+        except IsLarge:
+            jobs = self.large.call(principal.id, self.settings.plan_memory_mb, take_in, *arguments)
         # One message for a lane is enough: a worker goes on claiming until nothing is left.
         for lane, job_id in {job.lane: job.id for job in jobs}.items():
             self._announcer.queued(job_id, lane)
@@ -189,11 +152,3 @@ def _only(what: str, prefix: str, find: Callable[[str], list[Record]]) -> Record
     if not found:
         raise Refusal(404, f"there is no {what} with that id")
     return found[0]
-
-
-def _trees(body: dict[str, Any]) -> Iterator[str]:
-    return (body[name] for name in TREE_FIELDS if isinstance(body.get(name), str))
-
-
-def _idempotency(principal: Principal, key: str | None, content: Any) -> Idempotency | None:
-    return None if key is None else Idempotency(principal.id, key, sha256(json_line(content)))

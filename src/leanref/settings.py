@@ -24,6 +24,8 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("leanref"))
     # Apart from `home`, so that a new data folder downloads and builds nothing.
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("leanref"))
+    # For what jobs add to the cache: the builds of projects' own modules.
+    cache_mb: int = Field(10_240, ge=1)
     server: str | None = None
     token: SecretStr | None = None
 
@@ -55,6 +57,8 @@ class Settings(BaseSettings):
     max_json_values: int = Field(4_000_000, ge=1000, le=2**31)
     max_catalog_mb: int = Field(512, ge=1)
     max_catalog_files: int = Field(50_000, ge=1)
+    plan_memory_mb: int = Field(380, ge=100)
+    result_output_mb: int = Field(32, ge=1)
 
     # Unset, the store is a SQLite file in `home`.
     database_url: SecretStr | None = None

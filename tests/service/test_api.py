@@ -200,6 +200,7 @@ ALLOWED = {
     "POST /v1/objects/bulk": SUBMIT,
     "POST /v1/objects/missing": SUBMIT,
     "POST /api/check": SUBMIT,
+    "POST /verify": SUBMIT,
     "POST /environments/{name}/api/check": SUBMIT,
     "POST /v1/catalogs": {"upload", "admin"},
     "POST /v1/jobs/{job_id}/cancel": {"admin"},

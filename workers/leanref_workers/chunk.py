@@ -5,16 +5,19 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from leanref.broker import Announcer
 from leanref.errors import Cancelled, InputError, LeanrefError
+from leanref.jobs.gathering import gather
 from leanref.jobs.kind import Context, Item, Outcome
 from leanref.jobs.kinds import kind_named
 from leanref.jobs.runner import Cache, run_item
 from leanref.jobs.stored import assemble_job, load_request
 from leanref.lean.checker import Checker
+from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.cache import OwnVerdicts
@@ -27,6 +30,11 @@ from leanref.store.records import JobRecord
 from leanref.store.tokens import LOCAL, Scope
 
 log = logging.getLogger(__name__)
+
+# Making the result of a job past either size takes much memory, so a worker makes one at a time.
+_LARGE_ITEMS = 250
+_LARGE_BYTES = 4 * MIB
+_ONE_LARGE_RESULT = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -220,14 +228,20 @@ class Chunk:
         log.warning("job errored", extra={"job": self.job.id, "cause": "bad input" if bad_input else error})
 
     def _finish(self) -> None:
-        if len(self.lease.items) == self.job.total:  # The whole job is here, so one transaction will do.
-            outcomes = [self._finished[at] for at in sorted(self._finished)]
-        elif self._save(self._queue.close):
-            outcomes = [Outcome(**outcome) for outcome in self._tools.store.outcomes.all(self.job)]
-        else:
+        job, store = self.job, self._tools.store
+        is_whole = len(self.lease.items) == job.total  # Then one transaction will do.
+        if not is_whole and not self._save(self._queue.close):
             return
-        if len(outcomes) != self.job.total:
-            raise LeaseLost  # The job was cancelled and pruned just now.
-        request = load_request(self.job, self._tools.store.objects)
-        self._queue.complete(self.lease, assemble_job(request, outcomes, self._objects), self._unsaved())
-        log.info("job completed", extra={"job": self.job.id, "kind": self.job.kind, "items": self.job.total})
+        with (
+            _ONE_LARGE_RESULT if job.total > _LARGE_ITEMS or job.input_bytes > _LARGE_BYTES else nullcontext()
+        ):
+            if is_whole:
+                outcomes = [self._finished[at] for at in sorted(self._finished)]
+            else:
+                room = self._tools.settings.result_output_mb * MIB
+                outcomes = gather(store.outcomes.all(job), store.outcomes.sizes(job), room)
+            if len(outcomes) != job.total:
+                raise LeaseLost  # The job was cancelled and pruned just now.
+            result = assemble_job(load_request(job, store.objects), outcomes, self._objects)
+            self._queue.complete(self.lease, result, self._unsaved())
+        log.info("job completed", extra={"job": job.id, "kind": job.kind, "items": job.total})

@@ -1,16 +1,11 @@
 """The dashboard and the grading page: HTML made on the server, under the API's rules of access."""
 
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from leanref_service.dashboard import errors
 from leanref_service.dashboard.pages import grade, job, overview, session, submit
 from leanref_service.dashboard.rendering import STATIC
-
-
-async def _to_dashboard(_: Request) -> Response:
-    return RedirectResponse("/ui/")
 
 
 def install(app: FastAPI) -> None:
@@ -22,4 +17,3 @@ def install(app: FastAPI) -> None:
         pages.include_router(module.router)
     pages.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/ui", pages)
-    app.add_route("/", _to_dashboard, include_in_schema=False)

@@ -1,20 +1,17 @@
 """Batches: many jobs, accepted together and watched as one."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
-from pydantic import ConfigDict, Field
 
-from leanref.files.reading import read_json
-from leanref.wire import AcceptedBatch, Batch, BatchPage, Options
+from leanref.wire import AcceptedBatch, Batch, BatchPage
 from leanref_service.access import Principal
 from leanref_service.changes import ANY_JOB
 from leanref_service.documents import batch_document
+from leanref_service.large import Received
 from leanref_service.routes.common import (
     NOT_MODIFIED,
-    Body,
     Cursor,
     IdempotencyKey,
+    LargeBody,
     PageSize,
     Reader,
     Services,
@@ -31,24 +28,15 @@ router = APIRouter(prefix="/v1/batches", tags=["batches"])
 _PACE = 0.2
 
 
-class BatchRequest(Options):
-    """The options are defaults for its jobs."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    jobs: list[Any] = Field(min_length=1)
-
-
 def _accept(
     service: Service,
     principal: Principal,
-    body: bytes,
+    body: Received,
     key: str | None,
     batch_id: str | None,
     response: Response,
 ) -> AcceptedBatch:
-    document = read_json(body, "request")
-    jobs = service.submit_batch(document, document.parse(BatchRequest), principal, key, batch_id)
+    jobs = service.submit_batch(body, principal, key, batch_id)
     batch = batch_document(service.batch(jobs[0].batch_id or ""))
     response.headers["Location"] = f"/v1/batches/{batch.id}"
     return AcceptedBatch(**vars(batch), job_ids=[job.id for job in jobs])
@@ -56,7 +44,7 @@ def _accept(
 
 @router.post("", status_code=202, openapi_extra=json_body("BatchRequest"))
 def submit_batch(
-    service: Services, principal: Submitter, body: Body, response: Response, key: IdempotencyKey = None
+    service: Services, principal: Submitter, body: LargeBody, response: Response, key: IdempotencyKey = None
 ) -> AcceptedBatch:
     """Accepts all of the jobs or none."""
     return _accept(service, principal, body, key, None, response)
@@ -67,7 +55,7 @@ def extend_batch(
     batch_id: str,
     service: Services,
     principal: Submitter,
-    body: Body,
+    body: LargeBody,
     response: Response,
     key: IdempotencyKey = None,
 ) -> AcceptedBatch:

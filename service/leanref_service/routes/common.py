@@ -1,10 +1,12 @@
 """What routes share: the service, the principal, raw bodies, and replies with `ETag` and `?wait`."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal, TypeVar
 
-from anyio import to_thread
+from anyio import open_file, to_thread
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
@@ -12,6 +14,8 @@ from pydantic import BaseModel
 from leanref.files.hashing import sha256
 from leanref.store.tokens import Scope
 from leanref_service.access import Principal
+from leanref_service.large import LARGE_BYTES, Received
+from leanref_service.problems import Refusal
 from leanref_service.service import Service
 
 T = TypeVar("T")
@@ -61,6 +65,31 @@ async def _body(request: Request) -> bytes:
 # Bodies go through `leanref.files.reading`, not FastAPI.
 # List it after the principal, so that no body is read before its sender has been admitted.
 Body = Annotated[bytes, Depends(_body)]
+
+
+async def _received(request: Request) -> AsyncIterator[Received]:
+    content, parts = bytearray(), request.stream()
+    async for part in parts:
+        content += part
+        if len(content) > LARGE_BYTES:
+            break
+    else:
+        yield Received(bytes(content))
+        return
+    with TemporaryDirectory(prefix="leanref-") as folder:
+        try:
+            async with await open_file(path := Path(folder, "body"), "wb") as file:
+                await file.write(content)
+                content.clear()
+                async for part in parts:
+                    await file.write(part)
+        except OSError as error:
+            raise Refusal(507, f"the service cannot hold the request: {error.strerror}") from None
+        yield Received(path)
+
+
+# As `Body`, but a large one waits for its turn on disk.
+LargeBody = Annotated[Received, Depends(_received)]
 IdempotencyKey = Annotated[
     str | None,
     Header(

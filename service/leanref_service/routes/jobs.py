@@ -1,26 +1,23 @@
 """Jobs: submitting, watching, results, cancelling."""
 
-import json
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from leanref.files.reading import read_json
-from leanref.jobs.bodies import read_body
 from leanref.lean.verdict import VerdictName
 from leanref.store.jobs import JobFilter
 from leanref.store.records import JobRecord
 from leanref.wire import Counts, ItemPage, Job, JobPage, JobState
 from leanref_service.access import Principal
 from leanref_service.changes import ANY_JOB
-from leanref_service.documents import item_page, job_documents, require_result, result_document
+from leanref_service.documents import item_page, job_documents, require_result
 from leanref_service.problems import Refusal
 from leanref_service.routes.common import (
     NOT_MODIFIED,
-    Body,
     Cursor,
     IdempotencyKey,
+    LargeBody,
     PageSize,
     Reader,
     Services,
@@ -93,11 +90,10 @@ def _accepted(service: Service, job: JobRecord, principal: Principal, response: 
 
 @router.post("/jobs", status_code=202, openapi_extra=json_body("JobRequest"))
 def submit_job(
-    service: Services, principal: Submitter, body: Body, response: Response, key: IdempotencyKey = None
+    service: Services, principal: Submitter, body: LargeBody, response: Response, key: IdempotencyKey = None
 ) -> Job:
     """Validates a job and records it. The scope that it needs depends on its kind."""
-    request, options = read_body(read_json(body, "request"))
-    return _accepted(service, service.submit(request, options, principal, key), principal, response)
+    return _accepted(service, service.submit_body(body, principal, key), principal, response)
 
 
 @router.get("/jobs", response_model=JobPage, responses=NOT_MODIFIED)
@@ -169,8 +165,7 @@ async def list_items(
 @router.get("/jobs/{job_id}/result", response_model=JobResult)
 def get_result(job_id: str, service: Services, principal: Reader) -> Response:
     """As much of the result as the token may see; 409 unless the job is `completed`."""
-    document = result_document(service.store, service.job(job_id), principal)
-    return Response(json.dumps(document, ensure_ascii=False).encode(), media_type="application/json")
+    return Response(service.result_json(service.job(job_id), principal), media_type="application/json")
 
 
 @router.get("/jobs/{job_id}/files/{name:path}", response_class=Response, responses=BYTES)

@@ -331,7 +331,7 @@ async def check_snippets_in(
 
 @router.post("/environments/{name}/verify", include_in_schema=False, response_model_exclude_none=True)
 @router.post("/one_pass_verify_batch", include_in_schema=False, response_model_exclude_none=True)
-@router.post("/verify", response_model_exclude_none=True)
+@router.post("/verify", response_model_exclude_none=True, openapi_extra=json_body("VerifyRequest"))
 async def verify_codes(
     request: Request, service: Services, principal: Submitter, body: Body
 ) -> VerifyResponse:

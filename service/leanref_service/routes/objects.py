@@ -8,10 +8,18 @@ from leanref.files.hashing import SHA256_PATTERN
 from leanref.files.reading import read_json
 from leanref.store.objects import NoSuchObject
 from leanref.wire import Hashes, Stored
-from leanref_service.archives import read_archive
 from leanref_service.catalogs import add_catalog
 from leanref_service.problems import Refusal
-from leanref_service.routes.common import Body, Reader, Services, Submitter, Uploader, binary_body, json_body
+from leanref_service.routes.common import (
+    Body,
+    LargeBody,
+    Reader,
+    Services,
+    Submitter,
+    Uploader,
+    binary_body,
+    json_body,
+)
 
 router = APIRouter(prefix="/v1", tags=["objects"])
 
@@ -33,19 +41,17 @@ def bytes_response(data: bytes, digest: str) -> Response:
 
 
 @router.post("/objects", status_code=201, openapi_extra=binary_body(_OCTETS))
-def upload_object(service: Services, principal: Submitter, body: Body, response: Response) -> Stored:
+def upload_object(service: Services, principal: Submitter, body: LargeBody, response: Response) -> Stored:
     """Stores the body as it is."""
-    [digest] = service.upload([body], principal)
+    digest = service.upload_body(body, principal)
     response.headers["Location"] = f"/v1/objects/{digest}"
     return Stored(sha256=digest)
 
 
 @router.post("/objects/bulk", status_code=201, openapi_extra=binary_body("application/x-tar", _OCTETS))
-def upload_objects(service: Services, principal: Submitter, body: Body) -> Hashes:
+def upload_objects(service: Services, principal: Submitter, body: LargeBody) -> Hashes:
     """Stores each file of an archive, and gives their hashes in its order."""
-    # Unpacked, it may be no larger than any other request.
-    settings = service.settings.model_copy(update={"max_catalog_mb": service.settings.max_request_mb})
-    return Hashes(hashes=service.upload(list(read_archive(body, settings).values()), principal))
+    return Hashes(hashes=service.upload_archive(body, principal))
 
 
 @router.post("/objects/missing", openapi_extra=json_body("Hashes"))

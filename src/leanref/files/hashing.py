@@ -1,11 +1,14 @@
 """The canonical encodings. Every stored hash depends on these bytes, so they never change."""
 
 import hashlib
+import io
 import json
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 SHA256_PATTERN = r"^[0-9a-f]{64}$"
+_PRETTY = json.JSONEncoder(sort_keys=True, ensure_ascii=False, allow_nan=False, indent=2)
 
 
 def sha256(data: bytes | str) -> str:
@@ -19,7 +22,12 @@ def json_line(value: Any) -> bytes:
 
 def pretty(value: Any) -> bytes:
     """Indented JSON with sorted keys and a final newline: the form of every generated `.json`."""
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False, indent=2).encode() + b"\n"
+    pieces, buffer = _PRETTY.iterencode(value), io.BytesIO()
+    # A few at a time: all the pieces of a large value together would take ten times its size.
+    while some := "".join(islice(pieces, 4096)):
+        buffer.write(some.encode())
+    buffer.write(b"\n")
+    return buffer.getvalue()
 
 
 def jsonl(rows: Iterable[Any]) -> bytes:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from leanref.client import Client
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import json_line, sha256
+from leanref.files.spreadsheets import cell
 from leanref.jobs.batch_file import Line
 from leanref.limits import MIB
 from leanref.wire import Job
@@ -65,16 +65,7 @@ def result_row(source: Line, job: Job) -> dict[str, Any]:
     return {name: facts[name] for name in _COLUMNS}
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
-    # A spreadsheet would run it as a formula.
-    return (
-        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-    )
-
-
 def as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows([_COLUMNS, *([_cell(row[name]) for name in _COLUMNS] for row in rows)])
+    csv.writer(text).writerows([_COLUMNS, *([cell(row[name]) for name in _COLUMNS] for row in rows)])
     return text.getvalue().encode()

@@ -26,7 +26,7 @@ from leanref.store.tokens import LOCAL
 from leanref.wire import Options
 
 _HASH = re.compile(SHA256_PATTERN)
-_LEAN_PATH = re.compile(r".*\.lean")
+_LEAN_PATH = re.compile(r".*\.lean", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,15 @@ class SingleItemKind(Kind[R]):
     @abstractmethod
     def inputs(self, request: R, objects: Objects) -> set[str | None]: ...
 
+    def admit(self, request: R, result: Result, objects: Objects) -> None:
+        """Refuses what is valid, but should not be accepted now. It is not asked again of a queued job."""
+
     def claim(self, request: R, result: Result) -> tuple[str, str] | None:
         return None
 
     def plan(self, request: R, objects: Objects, environments: Environments) -> Plan:
         result = self.build(request, objects)
+        self.admit(request, result, objects)
         inputs = frozenset(filter(None, self.inputs(request, objects)))
         return Plan([Item("run", request.model_dump())], inputs, claim=self.claim(request, result))
 

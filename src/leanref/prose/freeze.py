@@ -1,6 +1,7 @@
 """Planning a prose run, and freezing it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from leanref.catalog import admission
@@ -8,18 +9,19 @@ from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.fields import Problems
 from leanref.files.hashing import pretty, sha256
-from leanref.files.reading import read_json
+from leanref.files.reading import parse_timestamp, read_json
 from leanref.files.sealing import MANIFEST
 from leanref.limits import MIB
 from leanref.prose import packet as packets
 from leanref.prose.attachments import attachment_files
 from leanref.prose.frozen import load_frozen
 from leanref.prose.worksheet import blank_worksheet
-from leanref.runs.run import read_run
+from leanref.runs.run import METADATA, read_run
 from leanref.settings import load_settings
 
 PLAN_FILE = "plan.json"
 TEMPLATE = "adjudication-template.json"
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 def _packet(catalog: Catalog, metadata: bytes, submissions: bytes) -> dict[str, Any]:
@@ -50,6 +52,14 @@ def _registered(plan: bytes, plan_sha256: str) -> dict[str, Any]:
     if not isinstance(value, dict) or sha256(pretty(value)) != plan_sha256:
         raise InputError(Problem(f"does not have the hash that was kept for it, {plan_sha256}", "plan"))
     return value
+
+
+def future_problems(metadata: bytes) -> Iterator[Problem]:
+    """Of valid metadata. No worksheet may be older than its run, so one dated ahead could not be scored."""
+    document, now = read_json(metadata, METADATA), datetime.now(UTC)
+    if parse_timestamp(document.value["created_at"]) > now + _CLOCK_SKEW:
+        cause = f"created_at is in the future: it is now {now.isoformat(timespec='seconds')}"
+        yield document.problem(f"{cause}; check its date and time zone", ["created_at"])
 
 
 def _require_within_limits(files: Mapping[str, bytes]) -> None:

@@ -13,7 +13,9 @@ from leanref.store.counters import Counters
 from leanref.store.database import Database, slices
 from leanref.store.schema import catalogs, objects, uploads
 
-_GET = sa.select(objects.c.data).where(objects.c.sha256 == sa.bindparam("digest"))
+_GET = sa.select(sa.case((objects.c.size <= sa.bindparam("most"), objects.c.data))).where(
+    objects.c.sha256 == sa.bindparam("digest")
+)
 _SIZES = sa.select(objects.c.sha256, objects.c.size).where(
     objects.c.sha256.in_(sa.bindparam("digests", expanding=True))
 )
@@ -58,11 +60,16 @@ class ObjectStore:
         self._upsert = database.upsert(objects)
 
     def get(self, digest: str) -> bytes:
+        return self.get_if_within(digest, 2**62) or b""
+
+    def get_if_within(self, digest: str, most: int) -> bytes | None:
+        """None if it has more than `most` bytes."""
         with self._database.read() as connection:
-            data: bytes | None = connection.execute(_GET, {"digest": digest}).scalar()
-        if data is None:
+            row = connection.execute(_GET, {"digest": digest, "most": most}).first()
+        if row is None:
             raise NoSuchObject(digest)
-        if sha256(data) != digest:
+        data: bytes | None = row[0]
+        if data is not None and sha256(data) != digest:
             raise Damaged(f"the stored object {digest} is damaged; upload it again or restore a backup")
         return data
 

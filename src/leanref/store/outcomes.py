@@ -65,6 +65,10 @@ class Outcomes:
             wanted["last"] = skip + max(sum(total <= _PAGE_BYTES for total in totals), 1) - 1
             return [json.loads(zlib.decompress(packed)) for packed in connection.scalars(_PACKED, wanted)]
 
+    def sizes(self, job: JobRecord) -> list[int]:
+        with self._database.read() as connection:
+            return list(connection.scalars(_SIZES, {"of_job": job.seq, "first": 0, "last": job.total}))
+
     def all(self, job: JobRecord) -> Iterator[dict[str, Any]]:
         """Read a page at a time, since together they may not fit in memory."""
         skip = 0

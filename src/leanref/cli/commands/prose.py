@@ -85,6 +85,9 @@ def prepare(
     attach: Annotated[
         list[Path] | None, typer.Option(help="A transcript, receipt or folder of them to keep. Repeatable.")
     ] = None,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Freeze a run with no answer at all.")
+    ] = False,
     as_json: JsonFlag = False,
     server: Server = None,
     no_wait: NoWait = False,
@@ -120,6 +123,7 @@ def prepare(
             **put_files(objects, **paths),
             "catalog": snapshot_catalog(catalog, objects).save(),
             "plan_sha256": kept,
+            **({"allow_empty": True} if allow_empty else {}),
             "attachments": {name: objects.put(read_file(path)) for name, path in attached.items()},
         }
     )

@@ -6,15 +6,18 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from leanref.catalog.load import load_catalog
+from leanref.errors import Problem
+from leanref.files.fields import Problems
 from leanref.files.hashing import pretty, sha256
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
 from leanref.prose.attachments import name_problems
-from leanref.prose.freeze import freeze
+from leanref.prose.freeze import freeze, future_problems
 from leanref.prose.frozen import FrozenRun
 from leanref.prose.packet import PACKET
+from leanref.runs.run import SUBMISSIONS
 
 
 class ProseFreezeRequest(Request):
@@ -27,6 +30,7 @@ class ProseFreezeRequest(Request):
     plan_sha256: Sha256 | None = None
     # By the name that each takes below `attachments/`.
     attachments: dict[str, Sha256] = Field(default_factory=dict)
+    allow_empty: bool = Field(False, description="Freeze the run even if it has no answer at all.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -63,6 +67,17 @@ class ProseFreeze(SingleItemKind[ProseFreezeRequest]):
     def inputs(self, request: ProseFreezeRequest, objects: Objects) -> set[str | None]:
         files = (request.run_metadata, request.submissions, request.plan, *request.attachments.values())
         return {*tree_objects(request.catalog, objects), *files}
+
+    def admit(self, request: ProseFreezeRequest, result: Result, objects: Objects) -> None:
+        problems = Problems(future_problems(objects.get(request.run_metadata)))
+        if (
+            result.summary["missing_or_empty_count"] == result.summary["selected_cores"]
+            and not request.allow_empty
+        ):
+            cause = "holds no answer, and a frozen run keeps its run_id for good"
+            cure = "if that is meant, give --allow-empty, or allow_empty in the job's body"
+            problems.append(Problem(f"{cause}; {cure}", SUBMISSIONS, 1))
+        problems.refuse()
 
     def claim(self, request: ProseFreezeRequest, result: Result) -> tuple[str, str]:
         content = sha256(pretty({name: sha256(data) for name, data in result.files.items()}))

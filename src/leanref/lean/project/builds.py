@@ -12,8 +12,12 @@ from pathlib import Path
 from leanref.errors import Conflict, Fault
 from leanref.files.hashing import json_line, sha256
 from leanref.files.writing import new_folder
+from leanref.limits import MIB
+from leanref.settings import load_settings
 
 _KEEP_DAYS = 30
+# An entry used this lately stays even past the limit, or a large project could never be built.
+_IN_USE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Builds:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # How much may be written before the folder is measured again.
+        self._room = 0
 
     def get(self, key: str) -> dict[str, Stored] | None:
         """None if there is no such entry, or if it was damaged and has now been removed."""
@@ -55,6 +61,7 @@ class Builds:
 
     def put(self, key: str, files: Mapping[str, bytes]) -> dict[str, Stored]:
         index = json_line({name: sha256(data) for name, data in files.items()})
+        self._make_room(sum(map(len, files.values())))
         with suppress(Conflict), new_folder(self.folder / key) as entry:  # Or another process came first.
             for data in (*files.values(), index):
                 (entry / sha256(data)).write_bytes(data)
@@ -72,3 +79,20 @@ class Builds:
             with suppress(OSError):
                 if time.time() - entry.stat().st_mtime > _KEEP_DAYS * 86_400:
                     self._remove(entry)
+
+    def _make_room(self, size: int) -> None:
+        """Removes the entries that were used longest ago, until one of this size is within the limit."""
+        self._room -= size
+        if self._room >= 0:
+            return
+        limit, entries = load_settings().cache_mb * MIB, []
+        for entry in self.folder.glob(f"{'[0-9a-f]' * 64}*"):
+            with suppress(OSError):
+                held = sum(file.stat().st_size for file in entry.iterdir())
+                entries.append((entry.stat().st_mtime, held, entry))
+        total = size + sum(held for _, held, _ in entries)
+        for used_at, held, entry in sorted(entries):
+            if total > limit and time.time() - used_at > _IN_USE_SECONDS:
+                self._remove(entry)
+                total -= held
+        self._room = limit // 50

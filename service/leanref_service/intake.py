@@ -1,0 +1,182 @@
+"""From a submission to stored jobs: what its token may ask, planning, and queueing."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from leanref.errors import InputError, Problem, TooLarge
+from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
+from leanref.files.reading import Document, read_json
+from leanref.jobs.bodies import body_of, kind_of, read_body
+from leanref.jobs.kind import Request
+from leanref.jobs.stored import load_request, plan_job
+from leanref.lean.project.named import Environments
+from leanref.settings import Settings
+from leanref.store import Store
+from leanref.store.jobs import Idempotency
+from leanref.store.objects import NoSuchObject, ObjectStore, Staged
+from leanref.store.records import JobRecord, NewJob, new_id
+from leanref.store.tokens import Scope
+from leanref.wire import BATCH_PRIORITY, TREE_FIELDS, Options
+from leanref_service.access import Principal
+from leanref_service.large import LARGE_BYTES, IsLarge, Received, is_large
+
+_HASH = re.compile(SHA256_PATTERN)
+# In all the jobs of one batch.
+_LARGE_ITEMS = 20_000
+
+
+class BatchRequest(Options):
+    """The options are defaults for its jobs."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    jobs: list[Any] = Field(min_length=1)
+
+
+class _SmallObjects:
+    """Stored objects, until those that have been read come to a large input."""
+
+    def __init__(self, stored: ObjectStore) -> None:
+        self._stored = stored
+        self._seen: set[str] = set()
+        self._room = LARGE_BYTES
+        self.put = stored.put
+
+    def get(self, digest: str) -> bytes:
+        if digest in self._seen:
+            return self._stored.get(digest)
+        if (data := self._stored.get_if_within(digest, self._room)) is None or is_large(data):
+            raise IsLarge
+        self._seen.add(digest)
+        self._room -= len(data)
+        return data
+
+
+class Intake:
+    """One request. With `small_only`, it raises `IsLarge` rather than read a large input."""
+
+    def __init__(
+        self, store: Store, settings: Settings, principal: Principal, key: str | None, *, small_only: bool
+    ) -> None:
+        self._store, self._settings, self._principal, self._key = store, settings, principal, key
+        self._small_only = small_only
+        self._objects = _SmallObjects(store.objects) if small_only else store.objects
+        self._environments = Environments(settings, store.environments.all)
+        self._items = 0
+
+    def _read(self, body: Received) -> Document:
+        if self._small_only and body.is_large:
+            raise IsLarge
+        return read_json(body.read(), "request")
+
+    def body(self, body: Received) -> list[JobRecord]:
+        return self.request(*read_body(self._read(body)))
+
+    def request(self, request: Request, options: Options) -> list[JobRecord]:
+        self._principal.require(kind_of(request).scope(request))
+        once = self._idempotency(lambda: [body_of(request), options.model_dump()])
+        earlier = once and self._store.jobs.replay(once)
+        return earlier or self._queue([self._plan(request, options)], once, None)
+
+    def retry(self, job: JobRecord) -> list[JobRecord]:
+        options = Options.model_construct(
+            priority=job.priority, labels={**job.labels, "retry_of": job.id}, no_cache=job.no_cache
+        )
+        return self.request(load_request(job, self._objects), options)
+
+    def batch(self, body: Received, batch_id: str | None) -> list[JobRecord]:
+        document = self._read(body)
+        defaults = document.parse(BatchRequest)
+        if (count := len(document.value["jobs"])) > (limit := self._settings.max_queued_jobs):
+            raise TooLarge(f"{count:,} jobs are more than the queue's limit of {limit:,}; send them in parts")
+        once = self._idempotency(lambda: [batch_id, document.value])
+        if once and (earlier := self._store.jobs.replay(once)):
+            return earlier
+        planned: list[NewJob] = []
+        problems: list[Problem] = []
+        for index in range(count):
+            try:
+                request, own = read_body(document, ("jobs", index))
+            except InputError as error:
+                problems += error.problems
+                continue
+            self._principal.require(kind_of(request).scope(request))
+            options = Options.model_construct(
+                priority=next(p for p in (own.priority, defaults.priority, BATCH_PRIORITY) if p is not None),
+                labels=defaults.labels | own.labels,
+                no_cache=defaults.no_cache or own.no_cache,
+            )
+            try:
+                planned.append(self._plan(request, options))
+            except InputError as error:
+                problems += (
+                    document.problem(f"jobs[{index}]: {one}", ("jobs", index)) for one in error.problems
+                )
+        if problems:
+            raise InputError(problems)
+        return self._queue(planned, once, batch_id or new_id())
+
+    def _idempotency(self, content: Callable[[], Any]) -> Idempotency | None:
+        if self._key is None:
+            return None
+        return Idempotency(self._principal.id, self._key, sha256(json_line(content())))
+
+    def _plan(self, request: Request, options: Options) -> NewJob:
+        if self._small_only and self._items > _LARGE_ITEMS:
+            raise IsLarge
+        # Lists hold texts, and never hashes.
+        body = request.model_dump(exclude={name for name, value in request if isinstance(value, list)})
+        self._check_references(body)
+        job = plan_job(request, options, Staged(self._objects), self._principal.id, self._environments)
+        self._items += len(job.items)
+        ceilings = self._principal.ceilings
+        return replace(
+            job,
+            inputs=job.inputs | set(_trees(body)),
+            priority=job.priority if ceilings.priority is None else min(job.priority, ceilings.priority),
+            max_seconds=ceilings.seconds,
+        )
+
+    def _check_references(self, body: dict[str, Any]) -> None:
+        """Trust comes from how bytes arrived, never from knowing their hash."""
+        if Scope.UPLOAD not in self._principal.scopes:
+            for digest in _trees(body):
+                if not self._store.objects.is_catalog(digest):
+                    raise InputError(
+                        f"no catalog has the hash {digest}; it is uploaded with the scope `upload`"
+                    )
+        if not self._principal.sees_gold:  # Or an error message could quote any stored file to it.
+            named = [
+                value
+                for name, field in body.items()
+                if name not in TREE_FIELDS and not name.endswith("_sha256")
+                for value in (field.values() if isinstance(field, dict) else [field])
+                if isinstance(value, str) and _HASH.fullmatch(value)
+            ]
+            if named and (missing := self._store.objects.missing(named, self._principal.id)):
+                raise NoSuchObject(missing[0])
+
+    def _queue(
+        self, new: Sequence[NewJob], once: Idempotency | None, batch_id: str | None
+    ) -> list[JobRecord]:
+        limit = self._settings.max_queued_jobs
+        return self._store.jobs.add(new, idempotency=once, batch_id=batch_id, max_queued=limit)
+
+
+def take_in(
+    store: Store,
+    settings: Settings,
+    principal: Principal,
+    key: str | None,
+    step: Callable[[Intake], list[JobRecord]],
+    small_only: bool = False,
+) -> list[JobRecord]:
+    return step(Intake(store, settings, principal, key, small_only=small_only))
+
+
+def _trees(body: dict[str, Any]) -> Iterator[str]:
+    return (body[name] for name in TREE_FIELDS if isinstance(body.get(name), str))

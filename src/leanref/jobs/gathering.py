@@ -1,0 +1,66 @@
+"""A queued job's stored outcomes, read back within a bound on memory."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from leanref.jobs.kind import Outcome
+
+# What an outcome with no diagnostics takes, at most.
+_BARE_BYTES = 1200
+# What a diagnostic takes beside its message.
+_DIAGNOSTIC_BYTES = 200
+_NOTE = "more was left out, since the job's output is too large for one result; its /items route has all"
+
+
+def _share(sizes: Sequence[int], room: int) -> int | None:
+    """The most that one may keep, for all of them to fit. None if they fit as they are."""
+    for index, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - index)):
+            return share
+        room -= size
+    return None
+
+
+def _shortened(data: Mapping[str, Any], room: int) -> dict[str, Any]:
+    """Errors are kept first, and every item keeps the start of one message."""
+    diagnostics, kept = data.get("diagnostics", []), dict[int, Any]()
+    for index, one in sorted(enumerate(diagnostics), key=lambda pair: pair[1].get("severity") != "error"):
+        if room <= 0 and kept:
+            break
+        start = one["message"].encode(errors="replace")[: max(room, _DIAGNOSTIC_BYTES)]
+        kept[index] = {**one, "message": start.decode(errors="ignore")}
+        room -= len(start) + _DIAGNOSTIC_BYTES
+    sorries = []
+    for one in data.get("sorries", []):
+        if (room := room - len(one["goal"].encode(errors="replace")) - _DIAGNOSTIC_BYTES) >= 0:
+            sorries.append(one)
+    short = [kept[index] for index in sorted(kept)]
+    if short == diagnostics and sorries == data.get("sorries", []):
+        return dict(data)
+    return {**data, "diagnostics": [*short, {"severity": "info", "message": _NOTE}], "sorries": sorries}
+
+
+def gather(stored: Iterable[dict[str, Any]], sizes: Sequence[int], room: int) -> list[Outcome]:
+    """`sizes` are theirs as stored. Past `room`, the longest output is cut; no hash depends on it."""
+    share = _share([max(size - _BARE_BYTES, 0) for size in sizes], room)
+    # Most of an outcome is the same for all of a job's items, and is held once.
+    seen: dict[str, Any] = {}
+
+    def shared(mapping: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            sys.intern(key): value
+            if key in ("diagnostics", "execution")
+            else seen.setdefault(json.dumps(value), value)
+            for key, value in mapping.items()
+        }
+
+    outcomes = []
+    for fields in stored:
+        data = fields.pop("data", {})
+        data = shared(data if share is None else _shortened(data, share))
+        if "execution" in data:
+            data["execution"] = shared(data["execution"])
+        outcomes.append(Outcome(**fields, data=data))
+    return outcomes
