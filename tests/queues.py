@@ -1,6 +1,21 @@
-"""Jobs put straight into a store, and taken through its queue by hand."""
+"""A store and an API with no worker: tests take jobs through the queue by hand."""
 
+from contextlib import contextmanager
+
+from fastapi.testclient import TestClient
+
+from leanref.settings import load_settings
 from leanref.store.records import Lane, NewJob, NewResult
+from leanref_service.app import create_app
+
+
+@contextmanager
+def serving(home, **settings):
+    """The API alone, in this process, with no Redis and no worker."""
+    app = create_app(load_settings(home=home, redis_url=f"unix://{home}/no-redis", **settings))
+    with TestClient(app, base_url="http://127.0.0.1") as client:
+        client.store = app.state.service.store
+        yield client
 
 
 def new_job(items=1, **fields):

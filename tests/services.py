@@ -18,14 +18,12 @@ import docker
 import httpx
 import psutil
 import psycopg
-from fastapi.testclient import TestClient
 
 from leanref.client import Client
 from leanref.sandbox.docker import OWNER_LABEL
 from leanref.sandbox.programs import find_or_install, install
 from leanref.settings import load_settings
 from leanref.store import Store
-from leanref_service.app import create_app
 
 
 def eventually(condition, seconds=60, what="the condition"):
@@ -78,15 +76,6 @@ def running_service(home, python=sys.executable, **env):
         yield Service(eventually(address, 300, "leanref up")[1], home, process, log)
     finally:
         stop(process)
-
-
-@contextmanager
-def serving(home, **settings):
-    """The API alone, in this process, with no Redis and no worker."""
-    app = create_app(load_settings(home=home, redis_url=f"unix://{home}/no-redis", **settings))
-    with TestClient(app, base_url="http://127.0.0.1") as client:
-        client.store = app.state.service.store
-        yield client
 
 
 def free_port():

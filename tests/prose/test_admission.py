@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.files.hashing import jsonl, pretty
-from services import serving
+from queues import serving
 from support import SAMPLE, leanref, write_files
 from tracks_support import PROSE_RUN, prose_rows
 

@@ -15,7 +15,7 @@ from leanref.files.hashing import pretty, sha256
 from leanref.files.tree import MemoryObjects, list_files
 from leanref.logs import JsonFormatter
 from leanref.store.records import Lane, NewResult
-from services import serving
+from queues import serving
 from support import SAMPLE, leanref
 
 JOB = {"kind": "check-lean", "files": [{"id": "a", "source": "example : 𝓝 = 1 := rfl -- \u2028\n"}]}

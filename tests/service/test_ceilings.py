@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sa
 
 from leanref.store import schema
-from queues import claim
-from services import eventually, serving
+from queues import claim, serving
+from services import eventually
 from support import leanref, leanref_json
 
 

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from queues import claim
-from services import serving
+from queues import claim, serving
 
 GOLD = "the gold answer"
 

@@ -6,8 +6,7 @@ from leanref.files.hashing import pretty
 from leanref.jobs.gathering import gather
 from leanref.store.records import NewResult
 from leanref_service.large import LARGE_BYTES
-from queues import claim
-from services import serving
+from queues import claim, serving
 
 
 def test_a_large_job_is_planned_and_served_like_any_other_or_refused_at_the_limit(home, database_url):

@@ -31,7 +31,9 @@ def pretty(value: Any) -> bytes:
 
 
 def jsonl(rows: Iterable[Any]) -> bytes:
-    return b"".join(json_line(row) + b"\n" for row in rows)
+    buffer = io.BytesIO()
+    buffer.writelines(json_line(row) + b"\n" for row in rows)
+    return buffer.getvalue()
 
 
 def lf(text: str) -> str:
