@@ -99,7 +99,7 @@ def result_document(store: Store, job: JobRecord, principal: Principal) -> dict[
     public: dict[str, Any] = {"result_sha256": job.result_sha256, "summary": job.summary, "redacted": True}
     if job.lane == Lane.LEAN:
         items = view(load_result(job, store.objects)).get("items", [])
-        public["items"] = list(map(_public, items))
+        public["items"] = list(map(public_item, items))
     return public
 
 
@@ -107,7 +107,7 @@ def result_json(store: Store, job: JobRecord, principal: Principal) -> bytes:
     return to_json(result_document(store, job, principal))
 
 
-def _public(item: Mapping[str, Any]) -> dict[str, Any]:
+def public_item(item: Mapping[str, Any]) -> dict[str, Any]:
     return {name: item.get(name) for name in _PUBLIC_ITEM_FIELDS}
 
 
@@ -120,7 +120,7 @@ def item_page(store: Store, job: JobRecord, principal: Principal, skip: int, lim
             items = view(load_result(job, store.objects))["items"][skip : skip + limit]
     redacted = not principal.sees_details(job)
     return wire.ItemPage(
-        items=list(map(_public, items)) if redacted else items,
+        items=list(map(public_item, items)) if redacted else items,
         cursor=str(skip + len(items)),
         done=job.finished and (not items or skip + len(items) >= job.done),
         redacted=redacted,

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from queues import claim, serving
+from queues import claim, passed, serving
 
 GOLD = "the gold answer"
 
@@ -75,3 +75,11 @@ def test_a_page_of_large_items_is_short(api):
     lease = claim(api.store)
     api.store.queue.record(lease, failed(lease.items, "x" * 900_000), {})
     assert api.get(f"{url}/items").json()["cursor"] == "2"
+
+
+def test_the_dashboard_shows_a_passed_item_of_an_unfinished_job(home):
+    with serving(home) as api:
+        url = submit(api, 2)
+        api.store.queue.record(lease := claim(api.store), passed(lease, 1), {})
+        page = api.get(url.replace("v1", "ui")).text
+        assert ("<code>s0</code>" in page, "<code>s1</code>" in page) == (True, False)

@@ -8,14 +8,16 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from leanref.export.archive import zip_files
+from leanref.jobs.kind import Outcome
 from leanref.jobs.stored import load_result
+from leanref.jobs.view import item_view
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
 from leanref_service.access import Principal
 from leanref_service.dashboard.diagram import lay_out
 from leanref_service.dashboard.excerpts import Excerpts
 from leanref_service.dashboard.rendering import download, see
 from leanref_service.dashboard.visit import Visit, Visitor
-from leanref_service.documents import job_documents, require_result, result_document
+from leanref_service.documents import job_documents, public_item, require_result, result_document
 from leanref_service.problems import Refusal
 from leanref_service.service import Service
 
@@ -32,7 +34,7 @@ _NODE_MARKS = {
 
 
 # A result never changes, and paging through a large one should not parse it again each time.
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _result(service: Service, job_id: str, principal: Principal) -> dict[str, Any]:
     return result_document(service.store, service.job(job_id), principal)
 
@@ -42,9 +44,7 @@ def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
         result = _result(visit.service, job.id, visit.principal)
     else:
         outcomes = visit.store.outcomes.all(job)
-        result = {
-            "items": [{key: one[key] for key in ("id", "verdict", "reason", "cached")} for one in outcomes]
-        }
+        result = {"items": [public_item(item_view(Outcome(**one))) for one in outcomes]}
     if not result["items"]:
         return {}
     search, verdict = visit.query("search").casefold(), visit.query("verdict")
