@@ -39,9 +39,10 @@ def write_inputs(folder, samples):
 
 
 def parts_of(service):
-    """The API's and the worker's processes, by the last word of their commands."""
+    """The API's and the worker's processes."""
     children = psutil.Process(service.process.pid).children() if service else []
-    return {name: child for child in children for name in ("serve", "worker") if name in child.cmdline()}
+    modules = {"leanref_service": "api", "leanref_workers": "worker"}
+    return {modules[word]: child for child in children for word in child.cmdline() if word in modules}
 
 
 def peak_mb(process):
