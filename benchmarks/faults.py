@@ -1,22 +1,26 @@
 """Sends mixed jobs through a real service while its parts are killed, and compares them with a calm run.
 
-    python benchmarks/faults.py [--jobs 1000] [--sandbox docker]
+    python benchmarks/faults.py [--jobs 1000] [--items 100000] [--sandbox docker]
 
-It starts PostgreSQL, Redis, the API and two workers on loopback, and harms nothing else. It exits with 1
-if a job is lost, stuck or finished twice, or if a result's hash differs from the calm run's.
+It starts PostgreSQL, Redis, the API and two workers on loopback, with a cache folder of their own, and
+harms nothing else. Three tokens send the jobs. It exits with 1 if
+a job is lost, stuck or finished twice, or if a result's hash differs from the calm run's.
 """
 
 import argparse
 import json
 import logging
 import random
+import secrets
+import shutil
 import signal
 import sys
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from itertools import cycle
 from pathlib import Path
 
 import httpx
@@ -32,15 +36,19 @@ from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.remote import upload_inputs
 from leanref.resources import SAMPLE_CATALOG
-from services import Cluster, kill_sandboxes, running_postgres
+from leanref.settings import load_settings
+from services import Cluster, kill_item_process, kill_sandboxes, running_postgres
 from tracks_support import PROSE_RUN
 
 LEASE_SECONDS = 5
+ADMIN_TOKEN = secrets.token_hex()
+LARGE_JOB = 2000
+DISTINCT_TEXTS = 200
 PROOFS = ("by omega", "by simp", "sorry", "by rfl_misspelt", "by omega")
 RUN = {**PROSE_RUN, "task_ids": ["fm-001"]}
 
 
-def workload(count, objects):
+def workload(count, items, objects):
     tree = snapshot_catalog(SAMPLE_CATALOG, objects)
     catalog, binding = tree.save(), load_catalog(tree).cores["fm-001"].row["binding_sha256"]
 
@@ -70,7 +78,40 @@ def workload(count, objects):
         files = [{"id": f"f{k}", "source": theorem(n + k, PROOFS[(n // 3 + k) % 5])} for k in range(size)]
         return {"kind": "check-lean", "files": files}
 
-    return [body(n) | {"no_cache": True} for n in range(count)]
+    bodies = [body(n) | {"no_cache": True} for n in range(count)]
+    # Large jobs make up the number of items. They repeat a few texts, so the cache answers most.
+    lacking = items - sum(len(one.get("files", "1")) for one in bodies)
+    starts = range(0, lacking, LARGE_JOB)
+    for number, start in reversed(list(enumerate(starts))):
+        texts = (n * 7 % DISTINCT_TEXTS for n in range(start, min(start + LARGE_JOB, lacking)))
+        pairs = [
+            {"id": f"p{k}", "target": theorem(n, "sorry"), "source": theorem(n, PROOFS[n % 5])}
+            for k, n in enumerate(texts)
+        ]
+        bodies.insert(number * count // len(starts), {"kind": "grade-lean", "pairs": pairs})
+    return bodies
+
+
+def own_cache(folder):
+    """A cache folder that may be damaged. It shares the installed Lean, and copies the built drivers."""
+    usual = load_settings().cache
+    folder.mkdir(parents=True)
+    for name in ("programs", "elan"):
+        if (usual / name).exists():
+            (folder / name).symlink_to(usual / name)
+    if (usual / "drivers").exists():
+        shutil.copytree(usual / "drivers", folder / "drivers")
+    return folder
+
+
+def damage(file):
+    """Cuts it short, or changes one byte."""
+    with suppress(OSError, ValueError):
+        data = bytearray(file.read_bytes())
+        data[at := random.randrange(len(data))] ^= 0xFF
+        file.write_bytes(random.choice([data, data[:at]]))
+        return 1
+    return 0
 
 
 class Storm:
@@ -78,7 +119,7 @@ class Storm:
 
     def __init__(self, cluster, postgres, workers):
         self._cluster, self._postgres, self._workers = cluster, postgres, workers
-        self.sandboxes_killed = 0
+        self.struck = Counter()
 
     def _restart(self, program, number=signal.SIGKILL):
         program.kill(number)
@@ -113,7 +154,25 @@ class Storm:
         self._postgres.start()
 
     def kill_sandboxes(self):
-        self.sandboxes_killed += sum(kill_sandboxes(worker.process.pid) for worker in self._workers)
+        self.struck["sandboxes"] += sum(kill_sandboxes(worker.process.pid) for worker in self._workers)
+
+    def kill_item_processes(self):
+        """Each worker's once, so that no item is killed on every try."""
+        deadline, spared = time.monotonic() + 2, list(self._workers)
+        while spared and time.monotonic() < deadline:
+            spared = [worker for worker in spared if not kill_item_process(worker.process.pid)]
+        self.struck["item processes"] += len(self._workers) - len(spared)
+
+    def damage_builds(self):
+        files = [file for file in self._cluster.settings["cache"].glob("modules/*/*") if file.is_file()]
+        self.struck["cache files"] += sum(map(damage, random.sample(files, len(files) // 2)))
+
+    def damage_verdicts(self):
+        """Some cached failures become passes, as far as their text goes."""
+        change = "UPDATE verdicts SET value = replace(value, '\"failed\"', '\"passed\"')"
+        some = "WHERE value LIKE '%\"failed\"%' AND random() < 0.1"
+        database = self._cluster.settings["database_url"].rpartition("/")[2]
+        self.struck["cached verdicts"] += self._postgres.execute(f"{change} {some}", database).rowcount
 
 
 FAULTS = [name for name in vars(Storm) if not name.startswith("_")]
@@ -121,20 +180,32 @@ FAULTS = [name for name in vars(Storm) if not name.startswith("_")]
 
 def drive(cluster, bodies, objects, patience, progress):
     """Submits with a bounded number unfinished, so that faults meet submissions as well as work."""
-    with Client(cluster.url, patience=300) as client:
-        upload_inputs(client, bodies, objects)
+    with cluster.store() as store, ExitStack() as stack:
+        tokens = [store.tokens.create(name, ["upload"])[1] for name in "abc"]
+        clients = [stack.enter_context(Client(cluster.url, token, patience=300)) for token in tokens]
+        upload_inputs(clients[0], bodies, objects)
 
-        def one(body):
+        def one(client, body):
             job = client.wait(client.submit(body).id, timeout=patience)
             progress.append(job)
             return job
 
         with ThreadPoolExecutor(16) as threads:
-            return list(threads.map(one, bodies))
+            return list(threads.map(one, cycle(clients), bodies))
+
+
+def feed_matches(client, job):
+    """Whether the items route gives each of the result's items once."""
+    fed, final = (
+        sorted((item["id"], item["verdict"]) for item in items)
+        for items in (client.items(job.id), client.result(job.id)["items"])
+    )
+    return fed == final
 
 
 def run(folder, postgres, bodies, objects, options, stormy):
     settings = {"sandbox": options.sandbox, "parallel": 1, "lease_seconds": LEASE_SECONDS, "drain_seconds": 2}
+    settings |= {"admin_token": ADMIN_TOKEN, "cache": own_cache(folder / "cache")}
     faults, progress = Counter(), []
     with Cluster(folder, postgres.new_database(), **settings) as cluster, ThreadPoolExecutor(1) as thread:
         storm = Storm(cluster, postgres, [cluster.add_worker(), cluster.add_worker()])
@@ -156,17 +227,23 @@ def run(folder, postgres, bodies, objects, options, stormy):
         stored = {job.id: job for job in cluster.client.jobs()}
         for job in stored.values():
             cluster.client.files(job)  # Verifies each against its hash.
+        in_lean = [job for job in first_seen if job.kind.endswith("-lean")]
+        misreported = sum(
+            not feed_matches(cluster.client, job) for job in in_lean if job.state == "completed"
+        )
         totals = Counter()
-        for family in text_string_to_metric_families(httpx.get(f"{cluster.url}/metrics").text):
+        metrics = httpx.get(f"{cluster.url}/metrics", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"})
+        for family in text_string_to_metric_families(metrics.text):
             for sample in family.samples:
                 totals[sample.name] += int(sample.value)
     report = {
         "seconds": round(seconds),
         "faults": dict(faults),
-        "sandboxes_killed": storm.sandboxes_killed,
+        "struck": dict(storm.struck),
         "leases_recovered": totals["leanref_lost_leases_total"],
         "chunks_retried": totals["leanref_retries_total"],
         "items": sum(job.progress.total for job in first_seen),
+        "items_that_ran_lean": sum(job.progress.total - job.progress.cached for job in in_lean),
         "lost": sum(job.id not in stored for job in first_seen),
         "duplicated": len(stored.keys() - {job.id for job in first_seen}),
         "stuck": sum(not job.finished for job in first_seen),
@@ -174,6 +251,7 @@ def run(folder, postgres, bodies, objects, options, stormy):
         "changed_after_ending": sum(job.finished and job != stored.get(job.id) for job in first_seen),
         # The counter goes up in the transaction that ends a job.
         "finished_twice": totals["leanref_jobs_total"] - sum(job.finished for job in stored.values()),
+        "feed_unlike_result": misreported,
         "without_verdict": sum(job.progress.error + job.progress.limit for job in first_seen),
     }
     return first_seen, report
@@ -182,6 +260,7 @@ def run(folder, postgres, bodies, objects, options, stormy):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--jobs", type=int, default=1000)
+    parser.add_argument("--items", type=int, default=0, help="add large jobs, up to this many items in all")
     parser.add_argument("--rounds", type=int, default=5, help="how often each fault strikes")
     parser.add_argument("--sandbox", default="auto")
     parser.add_argument("--seed", type=int, default=0)
@@ -191,7 +270,7 @@ def main():
     random.seed(options.seed)
     logging.getLogger("leanref.client").setLevel(logging.ERROR)  # Its retries are the point.
     objects = MemoryObjects()
-    bodies = workload(options.jobs, objects)
+    bodies = workload(options.jobs, options.items, objects)
     with tempfile.TemporaryDirectory() as name, running_postgres() as postgres:
         folder = options.keep or Path(name)
         calm, calm_report = run(folder / "calm", postgres, bodies, objects, options, stormy=False)

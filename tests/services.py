@@ -263,3 +263,20 @@ def kill_sandboxes(worker_pid):
                     engine.api.kill(container["Id"])
                     killed += 1
     return killed
+
+
+def kill_item_process(worker_pid):
+    """Kills a process that one of this worker's sandboxes has just forked, if there is one."""
+    with suppress(psutil.NoSuchProcess, docker.errors.NotFound):
+        roots = [child for child in psutil.Process(worker_pid).children() if child.name() == "bwrap"]
+        for label in _owners(worker_pid):
+            with closing(docker.from_env()) as engine:
+                found = engine.containers.list(filters={"label": label})
+                roots += [psutil.Process(pid) for one in found if (pid := one.attrs["State"]["Pid"])]
+        before = {process for root in roots for process in root.children(recursive=True)}
+        for _ in range(20):
+            for process in {one for root in roots for one in root.children(recursive=True)} - before:
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    process.kill()
+                    return True
+    return False
