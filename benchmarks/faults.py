@@ -3,8 +3,8 @@
     python benchmarks/faults.py [--jobs 1000] [--items 100000] [--sandbox docker]
 
 It starts PostgreSQL, Redis, the API and two workers on loopback, with a cache folder of their own, and
-harms nothing else. Three tokens send the jobs. It exits with 1 if
-a job is lost, stuck or finished twice, or if a result's hash differs from the calm run's.
+harms nothing else. Three tokens send the jobs. It exits with 1 if a job is lost, stuck or finished twice, or
+if a result's hash differs from the calm run's.
 """
 
 import argparse
@@ -178,10 +178,9 @@ class Storm:
 FAULTS = [name for name in vars(Storm) if not name.startswith("_")]
 
 
-def drive(cluster, bodies, objects, patience, progress):
+def drive(cluster, tokens, bodies, objects, patience, progress):
     """Submits with a bounded number unfinished, so that faults meet submissions as well as work."""
-    with cluster.store() as store, ExitStack() as stack:
-        tokens = [store.tokens.create(name, ["upload"])[1] for name in "abc"]
+    with ExitStack() as stack:
         clients = [stack.enter_context(Client(cluster.url, token, patience=300)) for token in tokens]
         upload_inputs(clients[0], bodies, objects)
 
@@ -209,8 +208,10 @@ def run(folder, postgres, bodies, objects, options, stormy):
     faults, progress = Counter(), []
     with Cluster(folder, postgres.new_database(), **settings) as cluster, ThreadPoolExecutor(1) as thread:
         storm = Storm(cluster, postgres, [cluster.add_worker(), cluster.add_worker()])
+        with cluster.store() as store:
+            tokens = [store.tokens.create(name, ["upload"])[1] for name in "abc"]
         started = time.monotonic()
-        driving = thread.submit(drive, cluster, bodies, objects, options.patience, progress)
+        driving = thread.submit(drive, cluster, tokens, bodies, objects, options.patience, progress)
         plan = [name for _ in range(options.rounds * stormy) for name in random.sample(FAULTS, len(FAULTS))]
         for number, name in enumerate(plan):
             # Spread over the jobs rather than over time, so that a faster machine meets as many.

@@ -3,12 +3,15 @@
 import hashlib
 import io
 import json
+import operator
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
 SHA256_PATTERN = r"^[0-9a-f]{64}$"
-_PRETTY = json.JSONEncoder(sort_keys=True, ensure_ascii=False, allow_nan=False, indent=2)
+_PRETTY = json.JSONEncoder(
+    sort_keys=True, ensure_ascii=False, allow_nan=False, indent=2, default=operator.call
+)
 
 
 def sha256(data: bytes | str) -> str:
@@ -21,7 +24,10 @@ def json_line(value: Any) -> bytes:
 
 
 def pretty(value: Any) -> bytes:
-    """Indented JSON with sorted keys and a final newline: the form of every generated `.json`."""
+    """Indented JSON with sorted keys and a final newline: the form of every generated `.json`.
+
+    A function stands for its value, which then need not be in memory before or after it is written.
+    """
     pieces, buffer = _PRETTY.iterencode(value), io.BytesIO()
     # A few at a time: all the pieces of a large value together would take ten times its size.
     while some := "".join(islice(pieces, 4096)):

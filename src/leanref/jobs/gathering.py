@@ -1,6 +1,5 @@
 """A queued job's stored outcomes, read back within a bound on memory."""
 
-import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -48,19 +47,15 @@ def gather(stored: Iterable[dict[str, Any]], sizes: Sequence[int], room: int) ->
     # Most of an outcome is the same for all of a job's items, and is held once.
     seen: dict[str, Any] = {}
 
-    def shared(mapping: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            sys.intern(key): value
-            if key in ("diagnostics", "execution")
-            else seen.setdefault(json.dumps(value), value)
-            for key, value in mapping.items()
-        }
+    def shared(key: str, value: Any) -> Any:
+        if key == "execution":
+            return {sys.intern(name): shared(name, part) for name, part in value.items()}
+        is_own = isinstance(value, int | float) or (value and key in ("diagnostics", "sorries"))
+        return value if is_own else seen.setdefault(repr(value), value)
 
     outcomes = []
     for fields in stored:
         data = fields.pop("data", {})
-        data = shared(data if share is None else _shortened(data, share))
-        if "execution" in data:
-            data["execution"] = shared(data["execution"])
-        outcomes.append(Outcome(**fields, data=data))
+        kept = data if share is None else _shortened(data, share)
+        outcomes.append(Outcome(**fields, data={sys.intern(key): shared(key, kept[key]) for key in kept}))
     return outcomes

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from leanref.files.hashing import pretty, sha256
 from leanref.jobs.kind import Outcome, Result
-from leanref.jobs.view import EXECUTION
+from leanref.jobs.view import EXECUTION, details_of
 from leanref.lean.programs import driver_sha256
 from leanref.lean.project.advisories import advisories
 from leanref.lean.verdict import Diagnostic
@@ -43,32 +44,21 @@ def lean_result(
 ) -> Result:
     """`inputs` gives an item's hashes, `place` moves a diagnostic into the user's files, and `source`
     gives the object that holds one of those files."""
-    hashed, details, sandboxes, files = [], [], [], set[str]()
-    for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
+    by_id, files, sandboxes = sorted(outcomes, key=lambda outcome: outcome.id), set[str](), []
+    for outcome in by_id:
+        if (sandbox := outcome.data.get("execution", {}).get("sandbox")) and sandbox not in sandboxes:
+            sandboxes.append(sandbox)
+
+    def hashed(outcome: Outcome) -> dict[str, Any]:
         data = outcome.data
         verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": data.get("axioms", [])}
-        hashed.append({"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})})
-        diagnostics = [
-            place(outcome.id, Diagnostic.model_validate(row)) for row in data.get("diagnostics", [])
-        ]
-        files.update(diagnostic.file for diagnostic in diagnostics if diagnostic.file)
-        execution = {"seconds": 0, "peak_memory_mb": 0, **data.get("execution", {})}
-        if sandbox := execution.get("sandbox"):
-            if sandbox not in sandboxes:
-                sandboxes.append(sandbox)
-            execution["sandbox"] = sandboxes.index(sandbox)
-        if outcome.cached:
-            execution.pop("built", None)
-        details.append(
-            {
-                **execution,
-                "id": outcome.id,
-                "diagnostics": [diagnostic.model_dump() for diagnostic in diagnostics],
-                "sorries": data.get("sorries", []),
-                "cached": outcome.cached,
-                "rechecked": outcome.rechecked,
-            }
-        )
+        return {"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})}
+
+    def details(outcome: Outcome) -> dict[str, Any]:
+        row = details_of(outcome, partial(place, outcome.id))
+        files.update(diagnostic["file"] for diagnostic in row["diagnostics"] if diagnostic["file"])
+        return row | ({"sandbox": sandboxes.index(row["sandbox"])} if row.get("sandbox") else {})
+
     toolchain = next(filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN)
     # Of the Lean that ran, whatever name led to it.
     known = advisories(min((sandbox["lean_version"] for sandbox in sandboxes), default=toolchain))
@@ -80,14 +70,15 @@ def lean_result(
             "toolchain": {"name": toolchain, "advisories": known},
             "driver_sha256": driver_sha256(),
             "summary": summary,
-            "items": hashed,
+            "items": [partial(hashed, outcome) for outcome in by_id],
         }
     )
     record = {
         "schema_version": 1,
         "result_sha256": sha256(result),
         "sandboxes": sandboxes,
-        "sources": {name: digest for name in files if (digest := source(name))},
-        "items": details,
+        "items": [partial(details, outcome) for outcome in by_id],
+        # Keys are written in order, so by now the items have named their files.
+        "sources": lambda: {name: digest for name in files if (digest := source(name))},
     }
     return Result({"result.json": result, EXECUTION: pretty(record)}, "result.json", summary)

@@ -1,6 +1,7 @@
 """A result as `--json` and the result route show it."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from leanref.files.hashing import sha256
@@ -10,25 +11,29 @@ from leanref.lean.verdict import Diagnostic
 EXECUTION = "execution.json"
 
 
-def item_view(outcome: Outcome) -> dict[str, Any]:
-    """As much of a result's item as is known before the result is. Its lines are the checked text's."""
+def details_of(outcome: Outcome, place: Callable[[Diagnostic], Diagnostic]) -> dict[str, Any]:
+    """What may vary between runs of an item, and so is not hashed."""
     data = outcome.data
     execution = {"seconds": 0, "peak_memory_mb": 0, **data.get("execution", {})}
-    execution.pop("sandbox", None)
     if outcome.cached:
         execution.pop("built", None)
+    diagnostics = map(Diagnostic.model_validate, data.get("diagnostics", []))
     return {
-        "id": outcome.id,
-        "verdict": outcome.verdict,
-        "reason": outcome.reason,
-        "axioms": data.get("axioms", []),
-        **data.get("conditions", {}),
         **execution,
-        "diagnostics": [Diagnostic.model_validate(row).model_dump() for row in data.get("diagnostics", [])],
+        "id": outcome.id,
+        "diagnostics": [place(diagnostic).model_dump() for diagnostic in diagnostics],
         "sorries": data.get("sorries", []),
         "cached": outcome.cached,
         "rechecked": outcome.rechecked,
     }
+
+
+def item_view(outcome: Outcome) -> dict[str, Any]:
+    """As much of a result's item as is known before the result is. Its lines are the checked text's."""
+    details = details_of(outcome, lambda diagnostic: diagnostic)
+    details.pop("sandbox", None)
+    verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": outcome.data.get("axioms", [])}
+    return {"id": outcome.id, **verdict, **outcome.data.get("conditions", {}), **details}
 
 
 def view(result: Result) -> dict[str, Any]:
@@ -40,5 +45,6 @@ def view(result: Result) -> dict[str, Any]:
     # A Lean result keeps what may vary between runs apart from what is hashed; readers want both.
     execution = json.loads(result.files[EXECUTION])
     details = {item["id"]: item for item in execution.pop("items")}
-    items = [{**item, **details[item["id"]]} for item in main["items"]]
-    return {**main, **head, "execution": execution, "items": items}
+    for item in main["items"]:
+        item.update(details.pop(item["id"]))
+    return {**main, **head, "execution": execution}
