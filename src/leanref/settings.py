@@ -31,6 +31,8 @@ class Settings(BaseSettings):
 
     sandbox: SandboxChoice = "auto"
     engine: EngineChoice = "auto"
+    # The fork driver's own allocator, and its parking of imports; see docs/performance.md.
+    fork_tuning: Literal["all", "parking", "none"] = "all"
     base_image: str = "scratch"
     lean: Path | None = None
     # Use only official builds of Lean, and install them through elan.

@@ -72,6 +72,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA cache_size = -512")
 
 
+def _configure_postgresql(connection: Any, _record: object) -> None:
+    # A frozen process must not keep a job's row locked for ever.
+    connection.execute("SET idle_in_transaction_session_timeout = '20s'")
+    connection.commit()
+
+
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
@@ -94,6 +100,7 @@ class Database:
             self._engine = sa.create_engine(
                 url, connect_args=options, pool_pre_ping=True, hide_parameters=True, **pool
             )
+            sa.event.listen(self._engine, "connect", _configure_postgresql)
             self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
             self._writer = nullcontext()
 
@@ -131,9 +138,6 @@ class Database:
         with self._translating(), self._writer, self._engine.begin() as connection:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                # A frozen process must not keep a job's row locked for ever.
-                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '20s'")
             yield connection
 
     def now(self, connection: sa.Connection) -> float:
