@@ -25,7 +25,6 @@ from leanref_service.access import Principal
 from leanref_service.large import LARGE_BYTES, IsLarge, Received, is_large
 
 _HASH = re.compile(SHA256_PATTERN)
-# In all the jobs of one batch.
 _LARGE_ITEMS = 20_000
 
 
@@ -74,9 +73,17 @@ class Intake:
         return read_json(body.read(), "request")
 
     def body(self, body: Received) -> list[JobRecord]:
-        return self.request(*read_body(self._read(body)))
+        return self._submit(*read_body(self._read(body)))
 
-    def request(self, request: Request, options: Options) -> list[JobRecord]:
+    def parsed(self, request: Request, options: Options) -> list[JobRecord]:
+        """For routes that have read the body themselves."""
+        files = [file for _, value in request if isinstance(value, list) for file in value]
+        size = sum(len(getattr(file, "source", "")) for file in files)
+        if self._small_only and (len(files) > _LARGE_ITEMS or size > LARGE_BYTES):
+            raise IsLarge
+        return self._submit(request, options)
+
+    def _submit(self, request: Request, options: Options) -> list[JobRecord]:
         self._principal.require(kind_of(request).scope(request))
         once = self._idempotency(lambda: [body_of(request), options.model_dump()])
         earlier = once and self._store.jobs.replay(once)
@@ -86,7 +93,7 @@ class Intake:
         options = Options.model_construct(
             priority=job.priority, labels={**job.labels, "retry_of": job.id}, no_cache=job.no_cache
         )
-        return self.request(load_request(job, self._objects), options)
+        return self._submit(load_request(job, self._objects), options)
 
     def batch(self, body: Received, batch_id: str | None) -> list[JobRecord]:
         document = self._read(body)

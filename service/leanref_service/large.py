@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from leanref.errors import Fault, LeanrefError, TooLarge
+from leanref.errors import Fault, InputError, LeanrefError, TooLarge
 from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
@@ -116,6 +116,15 @@ def _rebuilt(kind: type[LeanrefError], args: tuple[Any, ...]) -> LeanrefError:
     return kind.__new__(kind, *args)
 
 
+def _is_for_want_of_memory(error: BaseException | None) -> bool:
+    """SQLAlchemy wraps the error, PostgreSQL's driver has its own, and pydantic's core panics."""
+    while error:
+        if type(error).__name__ in ("MemoryError", "PanicException") or "out of memory" in str(error)[:200]:
+            return not isinstance(error, InputError)
+        error = error.__context__
+    return False
+
+
 def _obey() -> None:
     settings, memory_mb, function, args, kwargs = pickle.load(sys.stdin.buffer)
     if memory_mb:
@@ -123,8 +132,10 @@ def _obey() -> None:
     try:
         with Store(settings) as store:
             answer = function(store, *args, **kwargs)
-    except LeanrefError as error:
+    except BaseException as error:
+        if _is_for_want_of_memory(error):
+            os._exit(_NO_MEMORY)
+        if not isinstance(error, LeanrefError):
+            raise
         answer = error
-    except MemoryError:
-        os._exit(_NO_MEMORY)
     _Pickler(sys.stdout.buffer).dump(answer)

@@ -81,7 +81,7 @@ class Service:
     def submit(
         self, request: Request, options: Options, principal: Principal, key: str | None = None
     ) -> JobRecord:
-        return self._accept(partial(Intake.request, request=request, options=options), principal, key)[0]
+        return self._accept(partial(Intake.parsed, request=request, options=options), principal, key)[0]
 
     def submit_body(self, body: Received, principal: Principal, key: str | None) -> JobRecord:
         return self._accept(partial(Intake.body, body=body), principal, key)[0]
@@ -103,12 +103,16 @@ class Service:
             raise Refusal(409, f"job {job.id} is still {job.state}")
         return self._accept(partial(Intake.retry, job=job), principal, key)[0]
 
-    def result_json(self, job: JobRecord, principal: Principal) -> bytes:
+    def is_large_result(self, job: JobRecord, size: int) -> bool:
         # A job's stored bytes include its result's, but release 0.1.0 did not count them.
-        is_small = 0 < job.stored_bytes <= LARGE_BYTES
-        if is_small or sum(self.store.objects.sizes((job.files or {}).values()).values()) <= LARGE_BYTES:
-            return result_json(self.store, job, principal)
-        return self.large.call(principal.id, None, result_json, job, principal)
+        if 0 < job.stored_bytes <= size:
+            return False
+        return sum(self.store.objects.sizes((job.files or {}).values()).values()) > size
+
+    def result_json(self, job: JobRecord, principal: Principal) -> bytes:
+        if self.is_large_result(job, LARGE_BYTES):
+            return self.large.call(principal.id, None, result_json, job, principal)
+        return result_json(self.store, job, principal)
 
     def cancel(self, job: JobRecord, principal: Principal) -> JobRecord:
         principal.require_control(job.owner)

@@ -33,6 +33,13 @@ class Page(Generic[Row]):
     total: int
 
 
+def page_of(rows: Sequence[Row], wanted: int | None) -> Page[Row]:
+    last = max(1, -(-len(rows) // PAGE_SIZE))
+    number = min(wanted or 1, last)
+    start, end = (number - 1) * PAGE_SIZE, min(number * PAGE_SIZE, len(rows))
+    return Page(rows[start:end], number, last, start + 1, end, len(rows))
+
+
 @dataclass(frozen=True)
 class Visit:
     request: Request
@@ -71,10 +78,7 @@ class Visit:
         return f"{self.request.url.path}?{urlencode(query)}".removesuffix("?")
 
     def page_of(self, rows: Sequence[Row]) -> Page[Row]:
-        last = max(1, -(-len(rows) // PAGE_SIZE))
-        number = min(self.number("page") or 1, last)
-        start, end = (number - 1) * PAGE_SIZE, min(number * PAGE_SIZE, len(rows))
-        return Page(rows[start:end], number, last, start + 1, end, len(rows))
+        return page_of(rows, self.number("page"))
 
     def render(self, name: str, status: int = 200, /, **values: Any) -> Response:
         return render(name, status, visit=self, **values)

@@ -1,6 +1,7 @@
 """What routes share: the service, the principal, raw bodies, and replies with `ETag` and `?wait`."""
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,9 +77,10 @@ async def _received(request: Request) -> AsyncIterator[Received]:
     else:
         yield Received(bytes(content))
         return
-    with TemporaryDirectory(prefix="leanref-") as folder:
+    with ExitStack() as cleanup:
         try:
-            async with await open_file(path := Path(folder, "body"), "wb") as file:
+            path = Path(cleanup.enter_context(TemporaryDirectory(prefix="leanref-")), "body")
+            async with await open_file(path, "wb") as file:
                 await file.write(content)
                 content.clear()
                 async for part in parts:

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 
+from leanref.errors import TooLarge
 from leanref.files.hashing import SHA256_PATTERN
 from leanref.files.reading import read_json
 from leanref.store.objects import NoSuchObject
@@ -24,6 +25,8 @@ from leanref_service.routes.common import (
 router = APIRouter(prefix="/v1", tags=["objects"])
 
 Digest = Annotated[str, Path(pattern=SHA256_PATTERN)]
+# With its quotes, and room for indentation.
+_BYTES_PER_HASH = 100
 _OCTETS = "application/octet-stream"
 BYTES: dict[int | str, dict[str, Any]] = {200: binary_body(_OCTETS)["requestBody"]}
 _CATALOG_BODY = binary_body("application/gzip", "application/x-tar", "application/zip")
@@ -57,6 +60,8 @@ def upload_objects(service: Services, principal: Submitter, body: LargeBody) -> 
 @router.post("/objects/missing", openapi_extra=json_body("Hashes"))
 def find_missing_objects(service: Services, principal: Submitter, body: Body) -> Hashes:
     """Which of these have to be uploaded before this token may name them."""
+    if len(body) > (most := max(service.settings.max_items, 10_000)) * _BYTES_PER_HASH:
+        raise TooLarge(f"ask about at most {most:,} hashes at once")
     asked = read_json(body, "request").parse(Hashes).hashes
     return Hashes(hashes=service.store.objects.missing(asked, None if principal.sees_gold else principal.id))
 

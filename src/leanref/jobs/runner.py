@@ -50,6 +50,8 @@ def run_item(kind: Kind[Any], item: Item, context: Context, cache: Cache, use_ca
     history = sha256(json_line(["fingerprint", kind.name, item.id]))
     why = _why(cache.get(history), fingerprint, context.names_files) if use_cache else "the cache is off"
     outcome = kind.run(item, context)
+    if context.cancel.is_set():
+        raise Cancelled  # Whatever stopping did to the check must not be cached.
     cache.put(history, fingerprint)
     if _is_lasting(outcome):
         cache.put(key, asdict(outcome))

@@ -12,8 +12,13 @@ import sqlalchemy as sa
 
 from leanref.store.schema import chunks
 
-# Written so that no planner prefers the index of leases to that of the queue's order.
-IS_FREE = sa.func.coalesce(chunks.c.lease, "") == ""
+
+def _likely(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """Hides conditions from the planner, which would use another index for them, or sort the whole queue."""
+    return sa.case((sa.and_(*conditions), sa.true()), else_=sa.false())
+
+
+IS_FREE = _likely(chunks.c.lease.is_(None))
 _IN_LANE = chunks.c.lane == sa.bindparam("in_lane")
 _ORDER = (chunks.c.rank, chunks.c.round, chunks.c.job, chunks.c.start)
 _ROUND = (
@@ -59,9 +64,6 @@ def _heads(by_toolchain: bool) -> sa.Select[Any]:
     owners = owners.union_all(sa.select(following).where(owners.c.name.is_not(None)))
     is_full = owners.c.name.in_(sa.bindparam("full", expanding=True))
     usable = [
-        _IN_LANE,
-        chunks.c.owner == owners.c.name,
-        chunks.c.rank <= sa.bindparam("last_rank", type_=sa.Integer) - sa.case((is_full, 1), else_=0),
         chunks.c.job.not_in(sa.bindparam("known", expanding=True)),
         IS_FREE,
         chunks.c.not_before <= sa.bindparam("now"),
@@ -69,13 +71,14 @@ def _heads(by_toolchain: bool) -> sa.Select[Any]:
     ]
     if by_toolchain:
         usable.append(sa.func.coalesce(chunks.c.toolchain, "").in_(sa.bindparam("installed", expanding=True)))
+    wanted = sa.and_(
+        _IN_LANE,
+        chunks.c.owner == owners.c.name,
+        chunks.c.rank <= sa.bindparam("last_rank", type_=sa.Integer) - sa.case((is_full, 1), else_=0),
+        _likely(*usable),
+    )
     head = (
-        sa.select(chunks.c[name])
-        .where(*usable)
-        .order_by(*_ORDER)
-        .limit(1)
-        .correlate(owners)
-        .scalar_subquery()
+        sa.select(chunks.c[name]).where(wanted).order_by(*_ORDER).limit(1).correlate(owners).scalar_subquery()
         for name in Head._fields[1:]
     )
     return sa.select(owners.c.name, *head).where(owners.c.name.is_not(None))

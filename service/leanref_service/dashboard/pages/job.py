@@ -8,15 +8,15 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from leanref.export.archive import zip_files
-from leanref.jobs.kind import Outcome
 from leanref.jobs.stored import load_result
-from leanref.jobs.view import item_view
+from leanref.limits import MIB
+from leanref.store import Store
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
 from leanref_service.access import Principal
 from leanref_service.dashboard.diagram import lay_out
 from leanref_service.dashboard.excerpts import Excerpts
 from leanref_service.dashboard.rendering import download, see
-from leanref_service.dashboard.visit import Visit, Visitor
+from leanref_service.dashboard.visit import Visit, Visitor, page_of
 from leanref_service.documents import job_documents, public_item, require_result, result_document
 from leanref_service.problems import Refusal
 from leanref_service.service import Service
@@ -33,30 +33,52 @@ _NODE_MARKS = {
 }
 
 
+# A larger result is not parsed in this process, and so not kept.
+_KEPT_BYTES = 12 * MIB
+
+
 # A result never changes, and paging through a large one should not parse it again each time.
 @lru_cache(maxsize=1)
 def _result(service: Service, job_id: str, principal: Principal) -> dict[str, Any]:
     return result_document(service.store, service.job(job_id), principal)
 
 
-def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
-    if job.state == State.COMPLETED:
-        result = _result(visit.service, job.id, visit.principal)
-    else:
-        outcomes = visit.store.outcomes.all(job)
-        result = {"items": [public_item(item_view(Outcome(**one))) for one in outcomes]}
+def _select(result: dict[str, Any], search: str, verdict: str, number: int | None) -> dict[str, Any]:
+    """What one page shows of a Lean result."""
     if not result["items"]:
         return {}
-    search, verdict = visit.query("search").casefold(), visit.query("verdict")
     found = [item for item in result["items"] if search in f"{item['id']} {item['reason'] or ''}".casefold()]
     counts = Counter(item["verdict"] for item in found)
     shown = [item for item in found if verdict in ("", item["verdict"])]
+    page = page_of(sorted(shown, key=lambda item: (_WORST_FIRST[item["verdict"]], item["id"])), number)
+    execution = result.get("execution", {})
+    named = {one.get("file") for item in page.rows for one in item.get("diagnostics", ())}
+    sources = {name: digest for name, digest in execution.get("sources", {}).items() if name in named}
     return {
         "template": "reports/lean.html",
-        "report": result,
+        "report": {**result, "items": [], "execution": {**execution, "sources": sources}},
         "counts": {verdict: counts[verdict] for verdict in VERDICT_COLUMNS},
-        "page": visit.page_of(sorted(shown, key=lambda item: (_WORST_FIRST[item["verdict"]], item["id"]))),
-        "excerpts": Excerpts(result.get("execution", {}).get("sources", {}), visit.store.objects),
+        "page": page,
+    }
+
+
+def _select_from_store(store: Store, job: JobRecord, principal: Principal, *asked: Any) -> dict[str, Any]:
+    return _select(result_document(store, job, principal), *asked)
+
+
+def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
+    service, principal = visit.service, visit.principal
+    asked = visit.query("search").casefold(), visit.query("verdict"), visit.number("page")
+    if job.state != State.COMPLETED:
+        so_far = [public_item(one.get("data", {}) | one) for one in visit.store.outcomes.all(job)]
+        values = _select({"items": so_far}, *asked)
+    elif service.is_large_result(job, _KEPT_BYTES):
+        values = service.large.call(principal.id, None, _select_from_store, job, principal, *asked)
+    else:
+        values = _select(_result(service, job.id, principal), *asked)
+    return values and {
+        **values,
+        "excerpts": Excerpts(values["report"]["execution"]["sources"], visit.store.objects),
     }
 
 
