@@ -13,7 +13,7 @@ from leanref.jobs.view import item_view, view
 from leanref.lean.project.dependencies import environment_name, read_manifest
 from leanref.lean.project.installs import tag_of
 from leanref.store import Store
-from leanref.store.jobs import BatchRecord
+from leanref.store.batches import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
 from leanref.store.waiting import reasons_for_waiting
 from leanref.store.workers import WorkerRecord

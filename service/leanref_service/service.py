@@ -15,7 +15,7 @@ from leanref.lean.project.named import Environments
 from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
-from leanref.store.jobs import BatchRecord
+from leanref.store.batches import BatchRecord
 from leanref.store.records import SHORT_ID, JobRecord
 from leanref.store.space import keep_reserve
 from leanref.store.tokens import Scope
@@ -56,7 +56,7 @@ class Service:
         return _only("job", job_id, self.store.jobs.starting_with)
 
     def batch(self, batch_id: str) -> BatchRecord:
-        return _only("batch", batch_id, self.store.jobs.batches_starting_with)
+        return _only("batch", batch_id, self.store.batches.starting_with)
 
     def upload(self, contents: Sequence[bytes], principal: Principal) -> list[str]:
         principal.require(Scope.SUBMIT)

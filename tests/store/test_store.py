@@ -92,7 +92,7 @@ def test_a_refused_batch_leaves_nothing(store):
     with pytest.raises(NoSuchObject):
         add(store, inputs=frozenset({"0" * 64}))
     assert store.jobs.counts(JobFilter())["queued"] == 2
-    assert store.jobs.batches() == []
+    assert store.batches.page() == []
     add(store, claim=("run-2", "b"))
 
 

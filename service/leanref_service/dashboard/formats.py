@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from leanref.store.jobs import BatchRecord
+from leanref.store.batches import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord
 
 

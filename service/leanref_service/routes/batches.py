@@ -73,7 +73,7 @@ async def list_batches(
     wait: Wait = 0,
 ) -> Response:
     def read() -> BatchPage:
-        found = service.store.jobs.batches(limit=limit + 1, cursor=None if cursor is None else int(cursor))
+        found = service.store.batches.page(limit=limit + 1, cursor=None if cursor is None else int(cursor))
         more = str(found[limit - 1].seq) if len(found) > limit else None
         return BatchPage(batches=[batch_document(batch) for batch in found[:limit]], next_cursor=more)
 

@@ -3,6 +3,7 @@
 from typing import Self
 
 from leanref.settings import Settings
+from leanref.store.batches import Batches
 from leanref.store.cache import VerdictCache
 from leanref.store.counters import Counters
 from leanref.store.database import Database
@@ -29,6 +30,7 @@ class Store:
         self.objects = ObjectStore(database)
         self.transitions = Transitions(database, self.objects)
         self.jobs = Jobs(database, self.objects, self.transitions)
+        self.batches = Batches(database)
         self.queue = Queue(database, self.objects, self.transitions)
         self.outcomes = Outcomes(database)
         self.cache = VerdictCache(database)

@@ -40,6 +40,10 @@ def slices(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
         yield piece
 
 
+def id_begins(ids: sa.Column[str], prefix: str) -> sa.ColumnElement[bool]:
+    return ids.between(prefix.ljust(24, "0"), prefix.ljust(24, "f"))
+
+
 def storable(text: str) -> str:
     """A message that a text column will take."""
     return text[:20_000].replace("\0", "\\0").encode(errors="backslashreplace").decode()

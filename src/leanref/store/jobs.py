@@ -1,4 +1,4 @@
-"""Recording, finding and cancelling jobs and batches."""
+"""Recording, finding and cancelling jobs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from leanref.errors import Conflict
 from leanref.files.hashing import sha256
 from leanref.store.ceilings import ROW_BYTES, usage_of
-from leanref.store.database import Database, slices
+from leanref.store.database import Database, id_begins, slices
 from leanref.store.objects import NoSuchObject, ObjectStore, hash_list, sizes
 from leanref.store.order import first_round
-from leanref.store.records import VERDICT_COLUMNS, JobRecord, NewJob, NewResult, State, new_id
+from leanref.store.records import JobRecord, NewJob, NewResult, State, new_id
 from leanref.store.schema import batches, chunks, claims, counters, jobs, labels
 from leanref.store.transitions import Transitions, lock_job
 
@@ -21,7 +21,6 @@ Query = TypeVar("Query", bound=sa.Select[*tuple[Any, ...]])
 _GET = sa.select(jobs).where(jobs.c.id == sa.bindparam("wanted"))
 _INSERT = sa.insert(jobs).returning(*jobs.c, sort_by_parameter_order=True)
 _INSERT_CHUNK = sa.insert(chunks)
-_TOTALS = ("total", "done", "cached", *VERDICT_COLUMNS.values())
 
 
 @dataclass(frozen=True)
@@ -61,20 +60,9 @@ class JobFilter:
             query = query.where(
                 jobs.c.batch_id == self.batch_id
                 if len(self.batch_id) == 24
-                else _begins(jobs.c.batch_id, self.batch_id)
+                else id_begins(jobs.c.batch_id, self.batch_id)
             )
         return query, order
-
-
-@dataclass(frozen=True)
-class BatchRecord:
-    seq: int
-    id: str
-    owner: str
-    created_at: float
-    # Its jobs by state, and the sums of their counting columns.
-    counts: dict[str, int]
-    totals: dict[str, int]
 
 
 def chunk_size(items: int) -> int:
@@ -202,7 +190,7 @@ class Jobs:
     def starting_with(self, prefix: str) -> list[JobRecord]:
         """Up to two jobs whose ids begin with these hexadecimal digits."""
         with self._database.read() as connection:
-            query = sa.select(jobs).where(_begins(jobs.c.id, prefix)).limit(2)
+            query = sa.select(jobs).where(id_begins(jobs.c.id, prefix)).limit(2)
             return [JobRecord(*row) for row in connection.execute(query)]
 
     def page(
@@ -249,36 +237,6 @@ class Jobs:
                 for job in [lock_job(connection, seq) for seq in piece]:
                     if job and not job.finished:
                         self._transitions.cancel(connection, job)
-
-    def batches_starting_with(self, prefix: str) -> list[BatchRecord]:
-        return self._batches(sa.select(batches).where(_begins(batches.c.id, prefix)).limit(2))
-
-    def batches(self, *, limit: int = 20, cursor: int | None = None) -> list[BatchRecord]:
-        query = sa.select(batches).order_by(batches.c.seq.desc()).limit(limit)
-        return self._batches(query if cursor is None else query.where(batches.c.seq < cursor))
-
-    def _batches(self, query: sa.Select[Any]) -> list[BatchRecord]:
-        sums = sa.select(
-            jobs.c.batch_id, jobs.c.state, sa.func.count(), *(sa.func.sum(jobs.c[name]) for name in _TOTALS)
-        ).group_by(jobs.c.batch_id, jobs.c.state)
-        with self._database.read() as connection:
-            found = {
-                row.id: BatchRecord(
-                    **row._mapping,
-                    counts={state.value: 0 for state in State},
-                    totals=dict.fromkeys(_TOTALS, 0),
-                )
-                for row in connection.execute(query)
-            }
-            for batch_id, state, count, *totals in connection.execute(sums.where(jobs.c.batch_id.in_(found))):
-                found[batch_id].counts[state] = count
-                for name, total in zip(_TOTALS, totals, strict=True):
-                    found[batch_id].totals[name] += total
-        return list(found.values())
-
-
-def _begins(ids: sa.Column[str], prefix: str) -> sa.ColumnElement[bool]:
-    return ids.between(prefix.ljust(24, "0"), prefix.ljust(24, "f"))
 
 
 def _size(job: NewJob) -> int:

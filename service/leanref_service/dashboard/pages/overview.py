@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from fastapi import APIRouter, Response
 
 from leanref.jobs.kinds import NAMES
-from leanref.store.jobs import BatchRecord, JobFilter
+from leanref.store.batches import BatchRecord
+from leanref.store.jobs import JobFilter
 from leanref_service.dashboard.chart import stacked
 from leanref_service.dashboard.rendering import see
 from leanref_service.dashboard.visit import PAGE_SIZE, Visit, Visitor
@@ -75,7 +76,7 @@ def list_jobs(visit: Visitor) -> Response:
 
 @router.get("/batches")
 def list_batches(visit: Visitor) -> Response:
-    batches = visit.store.jobs.batches(limit=PAGE_SIZE + 1, cursor=visit.number("before"))
+    batches = visit.store.batches.page(limit=PAGE_SIZE + 1, cursor=visit.number("before"))
     cursor = batches[-2].seq if len(batches) > PAGE_SIZE else None
     return visit.render("batches.html", batches=batches[:PAGE_SIZE], cursor=cursor)
 
