@@ -85,3 +85,13 @@ def plain_lean(path):
 
 def grade_text(target, solution, checker=None, **fields):
     return run(GradeLean(target=target, solution=solution, **fields), None, checker)["items"][0]
+
+
+def with_forged_equation(text, definition):
+    """Lean keeps the name `eq_def` for itself, so a metaprogram gives it to the text's theorem `forged`."""
+    return f"""import Lean
+{text}
+run_meta do
+  let .thmInfo forged ← Lean.getConstInfo `forged | return
+  Lean.addDecl (.thmDecl {{ forged with name := `{definition}.eq_def }})
+"""

@@ -83,6 +83,8 @@ def small_disk():
 SLOW_FILES = (
     "lean/test_grading.py",
     "service/test_compose.py",
+    "lean/test_holes.py",
+    "lean/test_policy.py",
     "lean/project/test_lake.py",
     "lean/test_plain_files.py",
     "workers/test_queue.py",

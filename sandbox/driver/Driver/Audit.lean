@@ -8,12 +8,14 @@ namespace Driver
 structure Audit where
   axioms : Array Name := #[]
   findings : Array Finding := #[]
+  /-- What else the judge has to say; `replies.py` lists it. -/
+  more : List (String × Json) := []
 
 def Audit.fields (audit : Audit) : List (String × Json) :=
-  [("axioms", toJson audit.axioms), ("findings", toJson audit.findings)]
+  [("axioms", toJson audit.axioms), ("findings", toJson audit.findings)] ++ audit.more
 
-def audit (side : Replayed) (known : AxiomTable) (roots : Array Name) (isPermitted : Name → Bool) : Audit := Id.run do
-  let walks := axiomsOfEach side.env known roots
+def audit (imports : Imports) (side : Replayed) (roots : Array Name) (isPermitted : Name → Bool) : BaseIO Audit := do
+  let walks ← imports.axiomsOfEach side.env roots
   let mut findings := #[]
   for root in roots, axioms in walks do
     let refused := axioms.filter fun name => name != ``sorryAx && !isPermitted name

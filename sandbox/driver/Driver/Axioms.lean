@@ -5,34 +5,35 @@ namespace Driver
 
 abbrev AxiomTable := Table Name (Array Name)
 
-/-- Answers that were worked out before the fork, for imported constants, and those found since. -/
-abbrev WalkM := ReaderT (Environment × AxiomTable) (StateM AxiomTable)
+/-- An environment's imports, and what this process has learnt of their axioms. -/
+structure Imports where
+  env : Environment
+  axioms : IO.Ref AxiomTable
+
+def Imports.of (env : Environment) : BaseIO Imports := return { env, axioms := ← IO.mkRef {} }
 
 /--
 Walks every term itself, opaque bodies included. A constant that is missing, unsafe or defined in a
 circle is reported as an axiom of that name, since nothing stands behind it.
+
+`env` extends the imports. What holds for their constants is kept for later texts, and the rest in `own`.
 -/
-partial def axiomsOf (name : Name) : WalkM (Array Name) := do
-  let (env, known) ← read
-  if let some axioms := lookup known name then return axioms
-  if let some axioms := lookup (← get) name then return axioms
-  modify (·.insert name #[name])
+private partial def walk (imports : Imports) (env : Environment) (own : IO.Ref AxiomTable) (name : Name) :
+    BaseIO (Array Name) := do
+  if let some axioms := lookup (← imports.axioms.get) name then return axioms
+  if let some axioms := lookup (← own.get) name then return axioms
+  own.modify (·.insert name #[name])
   let some info := kernelConstant env name | return #[name]
   if info.isUnsafe || info.isPartial then return #[name]
   let mut axioms := if info matches .axiomInfo _ then #[name] else #[]
   for used in dependencies (kernelConstant env) info do
-    let found ← axiomsOf used
+    let found ← walk imports env own used
     axioms := if axioms.isEmpty then found else found.foldl (init := axioms) fun all one =>
       if all.contains one then all else all.push one
-  modify (·.insert name axioms)
+  (if (kernelConstant imports.env name).isSome then imports.axioms else own).modify (·.insert name axioms)
   return axioms
 
-/-- An environment's imports, and what is already known of their axioms. -/
-structure Imports where
-  env : Environment
-  axioms : AxiomTable := {}
-
-def axiomsOfEach (env : Environment) (known : AxiomTable) (names : Array Name) : Array (Array Name) :=
-  Id.run (((names.mapM axiomsOf).run (env, known)).run' {})
+def Imports.axiomsOfEach (imports : Imports) (env : Environment) (names : Array Name) : BaseIO (Array (Array Name)) := do
+  names.mapM (walk imports env (← IO.mkRef {}))
 
 end Driver

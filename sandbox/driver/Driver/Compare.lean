@@ -1,10 +1,10 @@
-import Driver.Replay
+import Driver.Recursion
 /-!
 Do two statements, each made in its own file on the same imports, say the same thing?
 
 They must be the same term, and so must every definition and type of their own files that they reach.
-Being equal by unfolding is not enough. Only binder names and brackets, and the choice among proofs
-of one proposition, may differ.
+Being equal by unfolding is not enough. Only binder names and brackets, the order of universe parameters and
+the choice among proofs of one proposition may differ.
 -/
 open Lean
 namespace Driver.Compare
@@ -13,66 +13,123 @@ structure Context where
   expected : Replayed
   actual : Replayed
   /-- Whether a copy of a definition may go by another name. -/
-  mayRename : Bool
-  /-- Whether a `sorry` in the body of an expected definition stands for anything. -/
-  holes : Bool
+  mayRename : Bool := false
+  /-- The expected side's holes. If there are any, a `sorry` stands for anything in their statements and in any body. -/
+  holes : Array Name := #[]
   erasingProofs : Bool := false
   inBody : Bool := false
+  inOpenStatement : Bool := false
+  inWellFoundedStep : Bool := false
+  /-- Those of the actual side around the term in hand, innermost first. -/
+  binders : List (Name × Expr) := []
+
+/-- What stands in the place of a `sorry` in a statement. -/
+structure Filling where
+  hole : Expr
+  value : Expr
+  binders : List (Name × Expr)
 
 structure State where
-  terms : Table (Expr × Expr × Bool) Unit := {}
+  terms : Table (Expr × Expr × Bool × Bool × Bool) Unit := {}
   constants : Table (Name × Name) Unit := {}
   /-- Types and opaque constants are told apart by name alone, so they must pair off one to one. -/
   paired : Array (Name × Name) := #[]
+  fillings : Array Filling := #[]
+  /-- The actual side's theorems that the comparison relied on. They have to be audited. -/
+  equations : Array Name := #[]
 
-/-- Fails with the innermost pair of constants that differ, or with none if the statements themselves do. -/
-abbrev M := ReaderT Context (StateRefT State (ExceptT (Option (Name × Name)) IO))
+/-- The innermost pair of constants that differ, or none if the statements themselves do. -/
+abbrev Culprit := Option (Name × Name)
+abbrev M := ReaderT Context (StateRefT State (ExceptT Culprit IO))
 
 private def require (condition : Bool) : M Unit := unless condition do throw none
 
-private def eraseProofs (side : Replayed) (e : Expr) : IO Expr :=
-  side.runMeta <| Meta.transform e fun part =>
-    -- No safe declaration can mention `lcProof`, so it cannot be mistaken for a real term.
-    return if ← Meta.isProof part then .done (.const ``lcProof []) else .continue
+private def parametersIn (e : Expr) : List Name := (collectLevelParams {} e).params.toList
 
-private def isGenerated (name : Name) : Bool := (userName name).isInternalDetail
-
-private def lastPart : Name → Name
-  | .str _ part => .mkSimple part
-  | other => other
+/-- The universe parameters of two statements, in the order in which they correspond: that of their first
+mention. Lean sorts the operands of `max` by name, so a mention there says nothing. -/
+private def pairUniverses (a b : Expr) (us vs : List Name) : List Name × List Name :=
+  if us.length ≤ 1 then (us, vs) else
+  let mentioned (e : Expr) := parametersIn (e.replaceLevel fun level => if level.isMax || level.isIMax then some .zero else none)
+  let (first, second) := (mentioned a, mentioned b)
+  let (us, vs) := (us.filter (!first.contains ·), vs.filter (!second.contains ·))
+  (first ++ us, second ++ if us.length == vs.length && us.all vs.contains then us else vs)
 
 private def byPosition (e : Expr) (parameters : List Name) : Expr :=
   e.instantiateLevelParams parameters ((List.range parameters.length).map fun index => .param (.num `u index))
 
-private partial def isWhollySorry (e : Expr) : Bool :=
+partial def isWhollySorry (e : Expr) : Bool :=
   if let .lam _ _ body _ := e.consumeMData then isWhollySorry body else e.consumeMData.isAppOf ``sorryAx
+
+/-- `holes.py` writes this `let` for a `sorry` that is a statement of a `do` block. -/
+private def isRestOfBlock : Expr → Bool
+  | .letE name _ value _ _ => name == `leanrefRestOfBlock && value.isAppOf ``sorryAx
+  | _ => false
+
+private def sameUniverses (m n : Name) (us vs : List Level) : M Unit := do
+  let { expected, actual, .. } ← read
+  let (some a, some b) := (expected.find? m, actual.find? n) | throw none
+  let ordered (info : ConstantInfo) (order : List Name) (levels : List Level) :=
+    order.map fun name => (Level.param name).instantiateParams info.levelParams levels
+  if us.length ≤ 1 || (m == n && !expected.owns m && !actual.owns n) then return ← require (us.isEqv vs Level.isEquiv)
+  let (first, second) := pairUniverses a.type b.type a.levelParams b.levelParams
+  require ((ordered a first us).isEqv (ordered b second vs) Level.isEquiv)
+
+/-- Lean labels each `sorry` that is written, so one that shows twice is one hole and takes one answer. -/
+private def fill (hole value : Expr) : M Unit := do
+  let isCopy (other : Filling) := other.hole == hole && hole.getAppNumArgs > 2
+  match (← get).fillings.find? isCopy with
+  | some other => require (other.value == value || other.value.hasLooseBVars && value.hasLooseBVars)
+  | none =>
+    let binders := (← read).binders
+    modify fun s => { s with fillings := s.fillings.push { hole, value, binders } }
 
 mutual
 private partial def terms (a b : Expr) : M Unit := do
   let (a, b, context) := (a.consumeMData, b.consumeMData, ← read)
-  if context.holes && context.inBody && a.isAppOf ``sorryAx then return
-  if (← get).terms.contains (a, b, context.inBody) then return
+  if context.inOpenStatement && a.isAppOf ``sorryAx then return ← fill a b
+  if context.inBody && (a.isAppOf ``sorryAx || isRestOfBlock a) then return
+  if context.inWellFoundedStep && isDecrease a then return
+  let key := (a, b, context.inBody, context.inOpenStatement, context.inWellFoundedStep)
+  if (← get).terms.contains key then return
+  let under (name : Name) (type x y : Expr) := withReader (fun c => { c with binders := (name, type) :: c.binders }) (terms x y)
   match a, b with
   | .bvar i, .bvar j => require (i == j)
   | .lit x, .lit y => require (x == y)
   | .sort u, .sort v => require (u.isEquiv v)
-  | .const m us, .const n vs => constants m n; require (us.isEqv vs Level.isEquiv)
-  | .app f x, .app g y => terms f g; terms x y
-  | .lam _ s x _, .lam _ t y _ | .forallE _ s x _, .forallE _ t y _ => terms s t; terms x y
-  | .letE _ s v x _, .letE _ t w y _ => terms s t; terms v w; terms x y
+  | .const m us, .const n vs => constants m n; sameUniverses m n us vs
+  | .app f x, .app g y =>
+    -- With `sorry` for its proof of termination, Lean takes the first measure that it thinks of.
+    if let (true, some xs, some ys) := (context.inBody, wellFoundedParts? a, wellFoundedParts? b) then
+      withReader ({ · with inWellFoundedStep := true }) ((xs.zip ys).forM fun (x, y) => terms x y)
+    else terms f g; terms x y
+  | .lam _ s x _, .lam name t y _ | .forallE _ s x _, .forallE name t y _ => terms s t; under name t x y
+  | .letE _ s v x _, .letE name t w y _ => terms s t; terms v w; under name t x y
   | .proj m i x, .proj n j y => require (i == j); constants m n; terms x y
   | _, _ => throw none
-  modify fun s => { s with terms := s.terms.insert (a, b, context.inBody) () }
+  modify fun s => { s with terms := s.terms.insert key () }
 
-private partial def closedTerms (a b : Expr) (us vs : List Name) (inBody := false) : M Unit := do
+private partial def closedTerms (a b : Expr) (us vs : List Name) (inBody inOpenStatement := false) : M Unit := do
   let context ← read
-  let (a, b) ← if context.erasingProofs then pure (← eraseProofs context.expected a, ← eraseProofs context.actual b)
+  let (a, b) ← if context.erasingProofs then pure (← context.expected.eraseProofs a, ← context.actual.eraseProofs b)
     else pure (a, b)
-  withReader ({ · with inBody }) (terms (byPosition a us) (byPosition b vs))
+  let inBody := inBody && !context.holes.isEmpty
+  withReader ({ · with inBody, inOpenStatement, inWellFoundedStep := false, binders := [] }) do
+    terms (byPosition a us) (byPosition b vs)
 
 private partial def allConstants (ms ns : List Name) : M Unit := do
   require (ms.length == ns.length)
   for (m, n) in ms.zip ns do constants m n
+
+/-- What fills a hole can change how Lean encodes the definition, as a recursive call does. Then it is enough that
+the definition provably unfolds to the body that was asked for. -/
+private partial def bodyOrEquation (x y : DefinitionVal) (bodies : Expr → Expr → M Unit) : M Unit := do
+  let ({ expected, actual, holes, .. }, before) := (← read, ← get)
+  try bodies x.value y.value catch culprit =>
+    let some (equation, given) := actual.equation? y.name | throw culprit
+    unless holes.contains x.name && (← expected.isFixedByEquation x.name) do throw culprit
+    set { before with equations := before.equations.push equation }
+    bodies ((expected.equation? x.name).elim x.value (·.2)) given
 
 partial def constants (m n : Name) : M Unit := do
   let { expected, actual, mayRename, holes, .. } ← read
@@ -82,18 +139,20 @@ partial def constants (m n : Name) : M Unit := do
   modify fun s => { s with constants := s.constants.insert (m, n) () }
   require (mayRename || m == n || (isGenerated m && isGenerated n))
   let (some a, some b) := (expected.find? m, actual.find? n) | throw none
-  let bodies (x y : Expr) := closedTerms x y a.levelParams b.levelParams (inBody := true)
+  let (us, vs) := pairUniverses a.type b.type a.levelParams b.levelParams
+  let bodies (x y : Expr) := closedTerms x y us vs (inBody := true)
   let pairOff : M Unit := do
     require (expected.owns m && actual.owns n && (← get).paired.all fun (x, y) => x != m && y != n)
     modify fun s => { s with paired := s.paired.push (m, n) }
   try
     require (a.levelParams.length == b.levelParams.length)
-    closedTerms a.type b.type a.levelParams b.levelParams
+    closedTerms a.type b.type us vs (inOpenStatement := holes.contains m)
     match a, b with
     | .thmInfo _, .thmInfo _ => pure ()
     | .defnInfo x, .defnInfo y =>
-      if holes && x.value.hasSorry then pairOff
-      unless holes && isWhollySorry x.value do bodies x.value y.value
+      let isOpen := !holes.isEmpty && x.value.hasSorry
+      if isOpen then pairOff
+      unless isOpen && isWhollySorry x.value do bodyOrEquation x y bodies
     | .opaqueInfo x, .opaqueInfo y => pairOff; bodies x.value y.value
     | .axiomInfo _, .axiomInfo _ => pairOff
     | .inductInfo x, .inductInfo y =>
@@ -108,35 +167,17 @@ partial def constants (m n : Name) : M Unit := do
     throw (if isGenerated m || !(expected.owns m || actual.owns n) then culprit else culprit <|> some (m, n))
 end
 
-/-- Universe parameters are matched in the order in which the statements mention them. -/
-def statements (a b : Expr) : M Unit :=
-  let parameters (e : Expr) := (collectLevelParams {} e).params.toList
-  closedTerms a b (parameters a) (parameters b)
+def statements (a b : Expr) : M Unit := do
+  let (us, vs) := pairUniverses a b (parametersIn a) (parametersIn b)
+  closedTerms a b us vs (inOpenStatement := !(← read).holes.isEmpty)
 
 /-- Finding the proofs in a term is slow, so it is done only when the terms differ as they stand. -/
-def run (context : Context) (comparison : M Unit) : IO (Except (Option (Name × Name)) Unit) := do
-  if let .ok () ← (comparison.run context).run' {} |>.run then return .ok ()
+def run (context : Context) (comparison : M Unit) : IO (Except Culprit State) := do
+  let attempt (context : Context) := ((comparison *> get).run context).run' {} |>.run
   -- The kernel accepts terms that `Meta` cannot type. A solution must not make a fault of ours with one.
-  try (comparison.run { context with erasingProofs := true }).run' {} |>.run catch _ => return .error none
-
-private def show' (side : Replayed) (name : Name) (withBody : Bool) (options : Options) : IO String := do
-  let some info := side.find? name | return "(missing)"
-  (·.toOption.getD "(cannot be printed)") <$> (EIO.toBaseIO <| side.runMeta (options := options) do
-    let parts ← match info with
-      | .inductInfo v => v.ctors.mapM fun ctor => return s!" | {lastPart ctor} : {← Meta.ppExpr (← getConstInfo ctor).type}"
-      | .defnInfo v => if withBody then pure [s!" := {← Meta.ppExpr v.value}"] else pure []
-      | _ => pure []
-    return s!"{← Meta.ppExpr info.type}{String.join parts}")
-
-/-- Shows both sides of a difference. Where they print alike, it prints what notation hides. -/
-def explain (context : Context) (labels : String × String) (m n : Name) (culprit : Option (Name × Name)) :
-    IO String := do
-  let (a, b) := culprit.getD (m, n)
-  let both (options : Options) : IO (String × String) :=
-    return (← show' context.expected a culprit.isSome options, ← show' context.actual b culprit.isSome options)
-  let plain ← both {}
-  let (expected, actual) ← if plain.1 != plain.2 then pure plain else both (({} : Options).setBool `pp.all true)
-  let what := if culprit.isSome then s!"{display a}, on which the statement depends," else "the statement"
-  return s!"{what} differs.\n{labels.1}: {expected}\n{labels.2}: {actual}"
+  try
+    if let .ok state ← attempt context then return .ok state
+    attempt { context with erasingProofs := true }
+  catch _ => return .error none
 
 end Driver.Compare

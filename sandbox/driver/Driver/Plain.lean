@@ -26,7 +26,7 @@ private unsafe def readDeclared : IO (Option Declared) := do
 private unsafe def importFor (request : Json) : IO Imports := do
   searchPathRef.set ((← field (List String) request "search_path").map (⟨·⟩))
   enableInitializersExecution
-  return { env := ← importWhole (← namesIn request "imports") }
+  Imports.of (← importWhole (← namesIn request "imports"))
 
 private unsafe def serve (request : Json) : IO Reply := do
   let task ← field String request "task"

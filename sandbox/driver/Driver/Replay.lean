@@ -24,6 +24,14 @@ def Replayed.find? (side : Replayed) (name : Name) : Option ConstantInfo := kern
 def Replayed.owns (side : Replayed) (name : Name) : Bool :=
   (kernelConstant side.imports name).isNone && (side.find? name).isSome
 
+def Replayed.typeOf (side : Replayed) (name : Name) : Expr := (side.find? name).elim default (·.type)
+
+def isGenerated (name : Name) : Bool := (userName name).isInternalDetail
+
+def lastPart : Name → Name
+  | .str _ part => .mkSimple part
+  | other => other
+
 def isExample (name : Name) : Bool := name.components.contains `_example
 
 /-- A name as its author would write it. -/
@@ -77,5 +85,20 @@ def replay (imports : Environment) (declarations : Array Declaration) (check := 
 def Replayed.runMeta (side : Replayed) (action : MetaM α) (options : Options := {}) : IO α :=
   (·.1) <$> action.toIO { fileName := "", fileMap := default, options, maxHeartbeats := 0, maxRecDepth := 100000 }
     { env := side.env }
+
+/-- No safe declaration can mention `lcProof`, so it cannot be mistaken for a real term. -/
+def Replayed.eraseProofs (side : Replayed) (e : Expr) : IO Expr :=
+  side.runMeta <| Meta.transform e fun part =>
+    return if ← Meta.isProof part then .done (.const ``lcProof []) else .continue
+
+/-- A declaration's statement and body, and those of the definitions that Lean generated for it.
+What it generated to hold a proof gives its body alone. The proof of a theorem is left out. -/
+def Replayed.partsOf (side : Replayed) (name : Name) : List Expr :=
+  let find (used : Name) := if used == name || (side.owns used && isGenerated used) then side.find? used else none
+  concatMap (declarationsOf find #[name]).toList fun
+    | .defnDecl v => [v.type, v.value]
+    | .opaqueDecl v => [v.type, v.value]
+    | .thmDecl v => if v.name == name then [v.type] else [v.value]
+    | _ => []
 
 end Driver

@@ -15,9 +15,14 @@ private def places (declared : Declared) : String × Json :=
 
 /-- Audits a trusted file without handing it to another process. -/
 def check (imported : Imports) (request : Json) (declared : Declared) : IO Reply := do
-  let permitted ← namesIn request "permitted"
-  let verdict ← auditFields do return auditAll imported (← replay imported.env declared.declarations) permitted true
+  let verdict ← auditFields do
+    let side ← replay imported.env declared.declarations
+    auditAll imported side (← Policy.read request side) true
   return { fields := places declared :: verdict }
+
+private def argumentNames : Expr → List Name
+  | .forallE name _ body _ => name :: argumentNames body
+  | _ => []
 
 /-- The holes of a target: its first declaration from `target_line` on, or failing that its last;
 without a line, all that have a `sorry`. -/
@@ -29,7 +34,11 @@ private def holesOf (declared : Declared) (declarations : Array Declaration) (re
     | none => declared.written.filter (declared.isHole ·.name)
   return entries.filterMap fun entry => do
     let index ← declarations.findIdx? (namesOf · == [entry.name])
-    return { index, anyName := entry.isExample || targetLine.isSome, hasVariables := entry.isExample && hasVariables }
+    let info ← lookup declared.constants entry.name
+    let takes := (argumentNames info.type ++ (constantsIn [info.type]).toList).toArray.map (toString ∘ lastPart)
+    return {
+      index, anyName := entry.isExample || targetLine.isSome, hasVariables := entry.isExample && hasVariables
+      line := entry.position.line, takes := if hasVariables && !(info matches .thmInfo _) then some takes else none }
 
 /-- Hands over what a file declared, for a judge. -/
 def declare (request : Json) (declared : Declared) : IO Reply := do
@@ -42,7 +51,7 @@ def declare (request : Json) (declared : Declared) : IO Reply := do
 /-- What some imported constants mention directly, and the axioms that they rest on. -/
 private def describe (imported : Imports) (request : Json) : IO Reply := do
   let names ← namesIn request "names"
-  let rows := (names.zip (axiomsOfEach imported.env imported.axioms names)).map fun (name, axioms) =>
+  let rows := (names.zip (← imported.axiomsOfEach imported.env names)).map fun (name, axioms) =>
     (kernelConstant imported.env name).map fun (info : ConstantInfo) =>
       let kind : String := match info with
         | .thmInfo _ => "theorem" | .defnInfo _ => "definition" | .axiomInfo _ => "axiom" | _ => "other"
@@ -54,6 +63,7 @@ private def describe (imported : Imports) (request : Json) : IO Reply := do
 def inspect (imported : Imports) (request : Json) (frames : Array ByteArray) : IO Reply := do
   match ← field String request "task" with
   | "judge" => return { fields := ← auditFields (judge imported request frames) }
+  | "evaluate" => return { fields := ← auditFields (evaluateClaims imported request frames) }
   | "describe" => describe imported request
   | "loaded" => return { fields := [("modules", toJson imported.env.header.moduleNames)] }
   | other => throw (.userError s!"unknown task {other}")

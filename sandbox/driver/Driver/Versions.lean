@@ -1,9 +1,11 @@
+import Lean.Meta.Constructions
 import Lean.Meta.InferType
 import Lean.Meta.Transform
 import Lean.Data.Json
 import Lean.DeclarationRange
 import Lean.Util.CollectLevelParams
 import Lean.Util.PtrSet
+import Lean.Util.ReplaceLevel
 import Lean.Util.Sorry
 /-!
 All that the judge needs and that Lean has changed since 4.9. Each `first` lists the forms, newest first.
@@ -35,6 +37,17 @@ def kernelAdd (env : Environment) (declaration : Declaration) (check : Bool) : E
     | exact explained (env.addDecl 0 declaration none) (·.toMessageData {})
     | exact explained (env.addDecl 0 declaration) (·.toMessageData {})
     | exact explained (env.addDecl declaration) (·.toMessageData {})
+
+/-- The `casesOn` that Lean makes for a type. -/
+def genuineCasesOn (env : Environment) (type : Name) : Option Declaration := by
+  first
+    | exact (mkCasesOnImp env.toKernelEnv type).toOption
+    | exact (mkCasesOnImp env type).toOption
+    | exact none
+
+/-- Newer compilers have to be told of each type. -/
+def compileTypes (types : Array Name) : CoreM Unit := by
+  first | exact compileDecls types | exact pure ()
 
 /-- All of a built module, from its `.olean` and, for a `module`, its server and private parts. -/
 def readModule (parts : Array System.FilePath) : IO ModuleData := by

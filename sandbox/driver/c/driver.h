@@ -8,8 +8,10 @@
 #include <sys/types.h>
 
 #define SCRATCH "/tmp"
-/* The only descriptor, besides its output, that an item's process keeps. */
+/* Besides its output, an item's process keeps only the first descriptor; one that is to stay, also the second. */
 #define REPLY_FD 3
+#define TURN_FD 4
+enum { WATCH_MS = 20 };
 
 /* wire.c: a frame is a 64-bit little-endian length, then that many bytes. */
 _Noreturn void die(const char *what);
@@ -24,8 +26,14 @@ uint64_t setting(const char *name);
 void become_first_process(void);
 int wait_while_input_is_open(pid_t child, uint64_t memory, void (*on_tick)(void));
 bool fork_header(void);
-bool fork_item(uint64_t timeout_ms, uint64_t output_limit);
+int exit_of(pid_t pid);
+void end_descendants(void);
+
+/* items.c */
+bool fork_item(uint64_t timeout_ms, uint64_t output_limit, bool stay);
+void dismiss(void);
 void leave_worker(void);
+void await_next_request(void);
 
 /* confine.c */
 bool can_confine(void);
@@ -35,6 +43,7 @@ void confine(pid_t header);
 struct usage { uint64_t bytes; unsigned tasks; };
 struct usage item_usage(void);
 uint64_t own_memory_kb(void);
+long peak_kb_of(pid_t process);
 void stop_greedy_compilers(void);
 long oom_kills(void);
 bool empty_scratch(void);

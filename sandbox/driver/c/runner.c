@@ -92,9 +92,9 @@ int main(int argc, char **argv) {
   send_text("{\"event\":\"ready\"}");
   for (unsigned long timeout_ms, output_bytes;;) {
     char *order = receive();
-    if (sscanf(order, "{\"op\": \"item\", \"timeout_ms\": %lu, \"output_bytes\": %lu}", &timeout_ms, &output_bytes) != 2)
+    if (sscanf(order, "{\"op\": \"item\", \"timeout_ms\": %lu, \"output_bytes\": %lu,", &timeout_ms, &output_bytes) != 2)
       return 0;
     free(order);
-    if (fork_item(timeout_ms, output_bytes)) serve_item();
+    if (fork_item(timeout_ms, output_bytes, false)) serve_item();
   }
 }

@@ -37,6 +37,12 @@ uint64_t own_memory_kb(void) {
   return read_small("/proc/self/status", status, sizeof status) ? held_kb(status) : 0;
 }
 
+long peak_kb_of(pid_t process) {
+  char path[64], status[4096];
+  snprintf(path, sizeof path, "/proc/%d/status", process);
+  return read_small(path, status, sizeof status) ? number_after(status, "\nVmHWM:") : 0;
+}
+
 /* In all processes but the first and this one, and in scratch. */
 struct usage item_usage(void) {
   struct usage total = {0, 0};

@@ -1,5 +1,6 @@
 """Reads a catalog or an export from disk, with the part of its Lake project that it needs."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,11 @@ def is_catalog(folder: Path) -> bool:
     return (folder / CORES).is_file() or all((folder / n).is_file() for n in (EXPORT_MANIFEST, EXPORT_ROWS))
 
 
-def snapshot_catalog(folder: Path, objects: Objects, project: Path | None = None) -> Tree:
-    """The tree of a valid catalog. An invalid one is refused here, before any of it can be uploaded."""
+def snapshot_catalog(
+    folder: Path, objects: Objects, project: Path | None = None, imports: Sequence[str] = ()
+) -> Tree:
+    """The tree of a valid catalog, with any more modules that submissions may import. An invalid one is
+    refused here, before any of it can be uploaded."""
     if not is_catalog(folder):
         raise InputError(Problem(NOT_A_CATALOG if folder.is_dir() else "is not a folder", str(folder)))
     if project and not any((project / name).is_file() for name in LAKEFILES):
@@ -47,7 +51,7 @@ def snapshot_catalog(folder: Path, objects: Objects, project: Path | None = None
     )
     files = {prefix + name: data for name, data in own.items()}
     if root:
-        files |= _lean_files(root, own, config)
+        files |= _lean_files(root, own, [*config.allowed_imports, *imports])
     if is_export and TOOLCHAIN not in files:
         manifest = read_json(own[EXPORT_MANIFEST], EXPORT_MANIFEST).parse(ExportManifest)
         files |= {TOOLCHAIN: manifest.toolchain.encode()} if manifest.toolchain else {}
@@ -94,13 +98,13 @@ def _names(rows: list[dict[str, Any]], field: str) -> set[str]:
     return {name for names in lists for name in names if isinstance(name, str) and IDENTIFIER.fullmatch(name)}
 
 
-def _lean_files(root: Path, own: dict[str, bytes], config: Config) -> dict[str, bytes]:
+def _lean_files(root: Path, own: dict[str, bytes], allowed: Sequence[str]) -> dict[str, bytes]:
     rows = _rows(own)
     paths = [row["source_file"] for row in rows if isinstance(row.get("source_file"), str)]
     for name in filter(is_graph_specification, own):
         with suppress(InputError):
             paths += source_files_of(read_json(own[name], name).value)
-    modules = [*config.allowed_imports, *_names(rows, "imports")]
+    modules = [*allowed, *_names(rows, "imports")]
     wanted = {path for path in paths if path.endswith(".lean")}
     files = project_files(root, sorted(wanted), modules)
     if CORES in own and (supporting := _names(rows, "additional_source_declarations")):

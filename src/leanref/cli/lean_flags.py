@@ -2,11 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from leanref.patterns import ENVIRONMENT_NAME
+
+if TYPE_CHECKING:
+    from leanref.lean.policy import Policy
 
 
 def valid_name(name: str | None) -> str | None:
@@ -53,3 +56,38 @@ Engine = Annotated[
     Literal["auto", "fork", "plain"] | None,
     typer.Option("--engine", help="Default: the fast one, fork, where it works on the toolchain."),
 ]
+AllowImport = Annotated[
+    list[str] | None,
+    typer.Option("--allow-import", metavar="MODULE", help="Besides what the target loads. May be repeated."),
+]
+PermitAxiom = Annotated[
+    list[str] | None,
+    typer.Option("--permit-axiom", metavar="NAME", help="Besides the usual ones. May be repeated."),
+]
+AllowNative = Annotated[
+    bool,
+    typer.Option("--allow-native", help="Admit `native_decide` and `bv_decide`, trusting Lean's compiler."),
+]
+AllowDisproof = Annotated[
+    bool, typer.Option("--allow-disproof", help="Accept a proof of the negated statement.")
+]
+ComputableAnswers = Annotated[
+    bool, typer.Option("--computable-answers", help="Refuse `noncomputable` and `implemented_by` answers.")
+]
+
+
+def policy_of(
+    imports: list[str] | None, axioms: list[str] | None, native: bool, disproof: bool, computable: bool
+) -> "Policy":
+    from pydantic import ValidationError
+
+    from leanref.lean.policy import Policy
+
+    flags = {"allow_native": native, "allow_disproof": disproof, "computable_answers": computable}
+    chosen = {"allowed_imports": imports, "permitted_axioms": axioms, **flags}
+    try:
+        return Policy.model_validate({name: value for name, value in chosen.items() if value})
+    except ValidationError as error:
+        found = error.errors()[0]
+        flag = "--allow-import" if found["loc"][0] == "allowed_imports" else "--permit-axiom"
+        raise typer.BadParameter(found["msg"].removeprefix("Value error, "), param_hint=flag) from None

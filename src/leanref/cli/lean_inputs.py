@@ -21,13 +21,13 @@ def require_project(path: Path) -> Path:
 
 def _lean_files(path: Path) -> list[Path]:
     if path.is_dir():
-        names = [name for name in list_files(path) if name.endswith(".lean")]
+        names = [name for name in list_files(path) if name.lower().endswith(".lean")]
         if files := [path.resolve() / name for name in names if Path(name).name not in LAKEFILES]:
             return files
         raise InputError(Problem("holds neither a cores.json nor any .lean file", str(path)))
     if not path.is_file():
         raise InputError(Problem("does not exist", str(path)))
-    if path.suffix != ".lean":
+    if path.suffix.lower() != ".lean":
         raise InputError(Problem("is not a .lean file; for a catalog, name its folder", str(path)))
     return [path.parent.resolve() / path.name]
 

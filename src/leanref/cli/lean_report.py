@@ -1,7 +1,7 @@
 """A Lean result for a person to read, and the exit code that it calls for."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from leanref.jobs.kind import Result
 from leanref.jobs.view import view as view_of
 
 _COLOURS = {"passed": "green", "failed": "red", "limit": "yellow", "error": "magenta", "warning": "yellow"}
+_OUR_WARNINGS = ("checked without its byte-order mark", "this hole does not take")
 _MAX_ROWS = 60
 _MAX_DIAGNOSTICS = 10
 
@@ -54,7 +55,7 @@ def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
             if found["severity"] == "error"
             or (
                 found["severity"] == "warning"
-                and (item["verdict"] != "passed" or "byte-order" in found["message"])
+                and (item["verdict"] != "passed" or found["message"].startswith(_OUR_WARNINGS))
             )
         ]
         for found in sorted(wanted, key=lambda found: found["severity"])[:_MAX_DIAGNOSTICS]:
@@ -63,6 +64,16 @@ def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
             names = concerned.setdefault(f"{place}{found['severity']}: {found['message']}", [])
             names += [item["id"]] if names[-1:] != [item["id"]] else []
     return concerned
+
+
+def _details(item: Mapping[str, Any]) -> Iterator[str]:
+    """Its answers, and for a sketch what remains to be done."""
+    note = "" if item.get("answer_checked") else " (not checked against a true answer)"
+    yield from (f"answer for {one['name']}{note}: {one['value']}" for one in item.get("answers", ()))
+    if len(holes := item.get("holes", ())) > 1 and item["verdict"] != "passed":
+        yield from (f"hole {hole['name']}: {hole['reason'] or hole['verdict']}" for hole in holes)
+    for sorry in item["sorries"][:_MAX_DIAGNOSTICS] if item["reason"] == "sorry" else ():
+        yield f"goal at {sorry['line']}:{sorry['column']}:\n{sorry['goal']}"
 
 
 def _show(view: Mapping[str, Any]) -> None:
@@ -77,9 +88,13 @@ def _show(view: Mapping[str, Any]) -> None:
         more = f" and {len(names) - 5} more" if len(names) > 5 else ""
         console.print(Text(inert(f"\n{', '.join(names[:5])}{more}"), "bold"), soft_wrap=True)
         print(inert("  " + message.replace("\n", "\n    ")))
-    tally = ", ".join(
-        f"{summary[name]} {name}" for name in ("passed", "failed", "limit", "error") if summary[name]
-    )
+    for item in items if len(items) <= _MAX_ROWS else ():
+        if lines := list(_details(item)):
+            console.print(Text(inert(f"\n{item['id']}"), "bold"), soft_wrap=True)
+            print(inert("\n".join("  " + line.replace("\n", "\n    ") for line in lines)))
+    counts = {name: summary.get(name, 0) for name in ("passed", "disproved", "failed", "limit", "error")}
+    counts["passed"] -= counts["disproved"]
+    tally = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     cached = sum(item["cached"] for item in items)
     backends = sorted({sandbox["backend"] for sandbox in view["execution"]["sandboxes"]})
     engines = sorted({f"{one['engine']} engine" for one in view["execution"]["sandboxes"] if "engine" in one})

@@ -1,6 +1,7 @@
 """What the two Lean kinds share: the form of their items, and how one is planned and run."""
 
 import json
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -84,6 +85,8 @@ class LeanItem(BaseModel):
     engine: EngineChoice | None = None
     # The object that lists the project's modules which the whole job imports.
     job_modules: str | None = None
+    # The same for the items of a job that has several, and no other's.
+    job: str | None = None
 
     @property
     def modules(self) -> list[str]:
@@ -96,6 +99,7 @@ class LeanItem(BaseModel):
         return Item(name, self.model_dump(mode="json", exclude_defaults=True))
 
     def fingerprint(self, context: Context, limits: Limits, **parts: Any) -> dict[str, str] | None:
+        limits = context.within_ceiling(limits)
         try:
             workspace = context.checker.machine.workspace(self.tree, context.objects)
         except Fault:
@@ -110,7 +114,9 @@ class LeanItem(BaseModel):
         def job_modules() -> list[str]:
             return json.loads(context.objects.get(self.job_modules)) if self.job_modules else []
 
-        terms = Terms(limits, context.cancel, setup_timeout, self.engine, job_modules)
+        terms = Terms(
+            context.within_ceiling(limits), context.cancel, setup_timeout, self.engine, job_modules, self.job
+        )
         return context.checker.check(
             task, lambda: context.checker.machine.workspace(self.tree, context.objects), terms
         )
@@ -121,8 +127,10 @@ class LeanItem(BaseModel):
             "axioms": verdict.axioms,
             "diagnostics": [diagnostic.model_dump(exclude_none=True) for diagnostic in verdict.diagnostics],
             "sorries": [sorry.model_dump() for sorry in verdict.sorries],
-            "conditions": checked.conditions,
-            "execution": checked.execution,
+            "conditions": checked.conditions
+            | ({"answer_checked": verdict.answer_checked} if verdict.answers else {}),
+            "execution": checked.execution
+            | {name: some for name, some in verdict.model_dump(include={"holes", "answers"}).items() if some},
             "toolchain": checked.toolchain or project_of(self.tree, objects).toolchain,
         }
         return Outcome(item_id, verdict.name, verdict.reason, data, retry=verdict.reason == "sandbox")
@@ -133,8 +141,9 @@ def lean_plan(items: Mapping[str, LeanItem], tree: str | None, objects: Objects,
     modules = {name: item.modules for name, item in items.items()}
     own = sorted(filter(project.path_of, {module for some in modules.values() for module in some}))
     listed = objects.put(json_line(own)) if own else None
+    job = secrets.token_hex(8) if len(items) > 1 else None
     queued = [
-        items[name].model_copy(update={"tree": tree, "job_modules": listed}).queued(name)
+        items[name].model_copy(update={"tree": tree, "job_modules": listed, "job": job}).queued(name)
         for name in sorted(items, key=lambda name: modules[name])
     ]
     files = project.files.hashes.values() if isinstance(project.files, Tree) else ()

@@ -13,6 +13,7 @@ from leanref.files.hashing import jsonl, pretty, sha256
 from leanref.files.tree import Tree
 from leanref.jobs.kind import Outcome
 from leanref.jobs.references import reference_data, select_cores
+from leanref.jobs.unreadable import with_surrogates_marked
 from leanref.runs.metadata import LeanRun
 from leanref.runs.run import Response, Rules, read_run
 from leanref.runs.scores import POOLING, breakdown, totals
@@ -29,9 +30,8 @@ class Answers:
         self.catalog = catalog = load_catalog(tree)
         cores = select_cores(catalog, None)
         tasks = {core.id: {"binding_sha256": core.row.get("binding_sha256", "")} for core in cores}
-        self.run = read_run(
-            metadata, submissions, Rules(LeanRun, LeanResponse, tasks, barred(catalog), catalog.split)
-        )
+        rules = Rules(LeanRun, LeanResponse, tasks, barred(catalog), catalog.split)
+        self.run = read_run(metadata, with_surrogates_marked(submissions), rules)
         self.rows = {self._item_id(row["id"], row["attempt"]): row for row in self.run.responses}
         # A task with no answer is an item too, so that it shows and counts.
         for core_id in set(self.run.selected).difference(row["id"] for row in self.run.responses):
@@ -67,7 +67,9 @@ class Answers:
         attempts = defaultdict(list)
         for outcome in outcomes:
             row = self.rows[outcome.id]
-            attempts[row["id"]].append((row["response"], outcome.verdict))
+            attempts[row["id"]].append(
+                (row["response"], "disproved" if outcome.reason == "disproof" else outcome.verdict)
+            )
         results = []
         for core_id in self.run.selected:
             core, tried = self.catalog.cores[core_id].row, attempts[core_id]

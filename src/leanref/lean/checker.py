@@ -34,6 +34,7 @@ class Terms:
     setup_timeout: float | None = None
     engine: EngineChoice | None = None
     job_modules: Callable[[], Iterable[str]] = tuple
+    job: str | None = None
 
     @property
     def setup_limits(self) -> Limits:
@@ -80,7 +81,9 @@ class Checker:
         shared = terms.limits.model_copy(update={"timeout": 1, "output_kb": 1})
         spec = Spec(workspace.toolchain.root, (*installed.mounts, *workspace.lake.mounts), shared)
         with self.machine.slot(workspace.toolchain, spec, terms.cancel) as slot:
-            yield installed.engine(workspace, slot, terms.limits, terms.setup_limits, terms.job_modules)
+            yield installed.engine(
+                workspace, slot, terms.limits, terms.setup_limits, terms.job_modules, terms.job
+            )
 
     @contextmanager
     def engine(self, workspace: Workspace, terms: Terms) -> Iterator[Engine]:

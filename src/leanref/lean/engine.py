@@ -1,6 +1,6 @@
 """What a task may ask of Lean: to elaborate a text, to judge what it declared, to describe the imports.
 
-An engine serves one item. Every answer comes from a new, confined process.
+An engine serves one item. Every answer comes from a confined process.
 """
 
 import re
@@ -34,6 +34,8 @@ class Text:
     trusted: bool
     # The paths of the project's data files that it may read.
     data: tuple[str, ...] = ()
+    # Whether it is a target that its solution may see, so that one process can elaborate both in turn.
+    precedes_solution: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,12 @@ class Call:
     inputs: Sequence[bytes] = ()
 
     @property
+    def task(self) -> str:
+        return str(self.request["task"])
+
+    @property
     def untrusted(self) -> bool:
-        return self.text is not None and not self.text.trusted
+        return self.task == "evaluate" or (self.text is not None and not self.text.trusted)
 
     def emptied(self) -> "Call":
         """The same work on nothing. If that crashes too, the input was not the cause."""
@@ -77,6 +83,8 @@ class Engine(ABC):
     setup_limits: Limits
     # All the modules that the item's job imports. Lake builds them together.
     job_modules: Callable[[], Iterable[str]] = tuple
+    # Tells its job from all others. Without it, no process serves another item too.
+    job: str | None = None
     usage: Usage = field(default_factory=Usage)
 
     @abstractmethod
@@ -141,6 +149,18 @@ class Engine(ABC):
         """What a text declares, as plain data. With `target_line`, its one hole is the declaration there."""
         request = {"task": "declare", "holes": holes, "target_line": target_line, "sorries": sorries}
         return self._compile(text, request | {"has_variables": bool(_VARIABLE.search(text.source))})
+
+    def evaluate(
+        self,
+        modules: Iterable[str],
+        unit: Unit,
+        permitted: Sequence[str],
+        declarations: bytes,
+        claims: Sequence[int],
+    ) -> Reply:
+        """Compiles declarations that a judge has replayed, and runs the code of these claims among them."""
+        request = {"task": "evaluate", "permitted": list(map(name_parts, permitted)), "claims": claims}
+        return self._inspect(modules, unit, request, declarations)
 
     def elaborate_and_audit(self, text: Text, permitted: Sequence[str]) -> Reply:
         """Saves a trusted text the judge's process."""

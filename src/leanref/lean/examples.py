@@ -17,16 +17,16 @@ _MACRO = " ".join(_MACRO_LINES.split())
 ADDED_LINES = 2
 
 
-def with_named_examples(text: str) -> str:
+def after_header(text: str, line: str) -> str:
     """Whatever follows the header keeps its column, and moves down by `ADDED_LINES`."""
-    header, end = split_header(text)
-    if header.prelude and "example" not in text:  # It may have no macros at all.
-        return f"{text[:end]}\n\n{_indent(text, end)}"
-    return f"{text[:end]}\n{_MACRO}\n{_indent(text, end)}"
+    end = split_header(text)[1]
+    indent = " " * (end - text.rfind("\n", 0, end) - 1)
+    return f"{text[:end]}\n{line}\n{indent}{text[end:]}"
 
 
-def _indent(text: str, end: int) -> str:
-    return " " * (end - text.rfind("\n", 0, end) - 1) + text[end:]
+def with_named_examples(text: str) -> str:
+    # A prelude may have no macros at all.
+    return after_header(text, "" if split_header(text)[0].prelude and "example" not in text else _MACRO)
 
 
 def in_original_lines(reply: Reply, text: str) -> Reply:

@@ -1,44 +1,51 @@
 """The task of judging an untrusted solution against a target's holes."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from leanref.lean.engine import Engine, Text
-from leanref.lean.header import header_line, parse_header
+from leanref.lean.header import code_of, header_line, name_parts, parse_header
+from leanref.lean.holes import with_equations, with_open_blocks
+from leanref.lean.policy import Policy
 from leanref.lean.project.environments import MissingEnvironment
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
-from leanref.lean.replies import Reply
-from leanref.lean.tasks import CheckReference, Task, audited, declarations, require_compiled
-from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
+from leanref.lean.replies import Finding, Reason, Reply
+from leanref.lean.submissions import Submission
+from leanref.lean.targets import Stated, Target, TargetFile, data_of, invalid_target, state, state_true_answer
+from leanref.lean.tasks import Task, audited
+from leanref.lean.verdict import Diagnostic, HoleVerdict, Stop, Verdict, not_passed
 
-TARGET_FILE = "Target.lean"
-_TARGETS_KEPT = 64
 _VARIABLES_HINT = (
     "\nAn `example` with `sorry` takes only the `variable`s that its statement names; "
     "the target should state its hypotheses itself."
 )
+# Attributes that have other code run in a definition's place.
+_OTHER_CODE = re.compile(r"\b(?:implemented_by|extern|csimp)\b")
+_FAILED_TEST = re.compile("did not evaluate to|does not match generated message")
 
 
-@dataclass(frozen=True)
-class TargetFile:
-    text: str
-    # Where it lies in the project, if it does.
-    path: str | None = None
+def _is_mismatch(audit: Reply) -> bool:
+    return any(finding.reason == "statement-mismatch" for finding in audit.findings)
 
-    def unit(self, workspace: Workspace) -> Unit:
-        return workspace.unit(self.path)
+
+def _hole_verdict(name: str, reasons: Sequence[Reason]) -> HoleVerdict:
+    reason = min(reasons, key=get_args(Reason).index, default=None)
+    return HoleVerdict(name=name, verdict="failed" if reason else "passed", reason=reason)
 
 
 @dataclass(frozen=True)
 class Grade(Task):
-    # For a core the target is its reference, whose checked statement is the one hole.
-    target: TargetFile | CheckReference
+    target: Target
     solution: str
-    permitted: tuple[str, ...] = ()
-    allowed_imports: tuple[str, ...] = ()
+    policy: Policy = field(default_factory=Policy)
     # Where the solution lies in the project, if it does.
     path: str | None = None
+    # The target with the true answers in their holes.
+    answer: str | None = None
 
     def unit(self, workspace: Workspace) -> Unit:
         """Its own options, but the target's module, so that their private names agree."""
@@ -46,49 +53,83 @@ class Grade(Task):
         return replace(unit, arguments=workspace.unit(self.path).arguments) if self.path else unit
 
     def decide(self, lean: Engine) -> Verdict:
-        stated, unit = self._stated(lean), self.unit(lean.workspace)
-        modules = self._judges_imports(lean)
-        compiled = require_compiled(lean.elaborate(Text(self.solution, unit, False, self._data(lean))))
-        inputs = declarations(compiled), stated.frames[0]
-        audit = lean.judge(modules, unit, self.permitted, *inputs, holes=stated.holes)
-        drops_variables = isinstance(self.target, TargetFile) and any(
-            hole["hasVariables"] for hole in stated.holes
-        )
-        return audited(compiled, audit, mismatch_hint=_VARIABLES_HINT * drops_variables, whole_file=False)
-
-    def _data(self, lean: Engine) -> tuple[str, ...]:
-        """The data files that the task names. What only a reference's proof reads is no solver's to see."""
-        text = self.target.text
-        if isinstance(self.target, CheckReference):
-            text = "\n".join(text.split("\n")[: self.target.source.target_line])
-        return lean.workspace.project.data_named_in(text, self.target.unit(lean.workspace).path)
-
-    def _stated(self, lean: Engine) -> Reply:
-        """The target's declarations and holes, from processes that have seen nothing of any submission."""
-        known = lean.workspace.targets.setdefault(lean.slot.cancel, {})
-        if not (reply := known.get(self.target)):
-            setup, target = lean.for_setup(), self.target
-            reply = (
-                _state_core(setup, target) if isinstance(target, CheckReference) else self._state_file(setup)
-            )
-            if len(known) >= _TARGETS_KEPT:
-                known.clear()
-            known[target] = reply
-        assert isinstance(reply, Reply)
-        return reply
-
-    def _state_file(self, lean: Engine) -> Reply:
-        # Whoever may send a submission may send a target too, so it is confined like one.
-        text = Text(self.target.text, self.target.unit(lean.workspace), False, self._data(lean))
+        stated = state(self.target, lean, precedes_solution=True)
         try:
-            reply = require_compiled(lean.elaborate(text, holes=True))
-            if reply.holes and reply.frames:
-                return reply
-            causes = [Diagnostic(message="the target has no hole: no theorem or definition with a `sorry`")]
+            verdict = self._decide(lean, stated)
         except Stop as stop:
-            causes = stop.verdict.errors
-        placed = (cause.model_copy(update={"file": cause.file or TARGET_FILE}) for cause in causes)
-        raise Stop(not_passed("error", "invalid-target", *placed))
+            verdict = stop.verdict
+        return verdict.model_copy(update={"diagnostics": [*verdict.diagnostics, *stated.warnings]})
+
+    def _decide(self, lean: Engine, stated: Stated) -> Verdict:
+        text = Text(self.solution, self.unit(lean.workspace), False, data_of(self.target, lean.workspace))
+        solution = Submission(lean, text, self._judges_imports(lean), self.policy)
+        audit = self._audit(lean, solution, stated)
+        if flaws := [finding for finding in audit.findings if finding.reason == "invalid-target"]:
+            raise invalid_target(Diagnostic(message=flaws[0].message))
+        if self.policy.computable_answers and audit.answers and not audit.findings:
+            audit.findings = self._marks_against_running([answer.name for answer in audit.answers])
+        drops_variables = isinstance(self.target, TargetFile) and any(
+            hole["hasVariables"] for hole in stated.reply.holes
+        )
+        verdict = audited(
+            solution.compiled, audit, mismatch_hint=_VARIABLES_HINT * drops_variables, whole_file=False
+        )
+        if verdict.name == "passed":
+            self._require_tests(lean, text, stated.tests)
+        return verdict.model_copy(
+            update={
+                "reason": verdict.reason or ("disproof" if audit.disproved else None),
+                "holes": [_hole_verdict(*found) for found in audit.hole_findings],
+                "answers": audit.answers,
+                "answer_checked": audit.answers_checked and bool(audit.answers),
+            }
+        )
+
+    def _audit(self, lean: Engine, solution: Submission, stated: Stated) -> Reply:
+        """What fills a hole can change how Lean encodes the rest of its definition. So a mismatch gets up to
+        two more looks, at the same solution: with room for it in loops, and by recursions' equations."""
+        target = self.target
+        if not isinstance(target, TargetFile):
+            return solution.audit(stated.reply.frames[0], holes=stated.reply.holes)
+        truth = [state_true_answer(target, self.answer, lean)] if self.answer is not None else []
+
+        def against(one: Stated) -> Reply:
+            return solution.audit(one.reply.frames[0], *truth, holes=one.reply.holes)
+
+        def reworded(text: str, otherwise: Stated) -> Stated:
+            with suppress(Stop):
+                return state(replace(target, text=text), lean)
+            return otherwise
+
+        first = audit = against(stated)
+        if _is_mismatch(audit) and (opened := with_open_blocks(stated.text, self.solution)) != stated.text:
+            audit = against(stated := reworded(opened, stated))
+        theirs, own = audit.holes_lack_equations
+        if _is_mismatch(audit) and (solution.add_equations(own) or theirs):
+            audit = against(reworded(with_equations(stated.text, theirs), stated) if theirs else stated)
+        # A message should show the target as its author wrote it.
+        return first if _is_mismatch(audit) and "leanrefRestOfBlock" in stated.text else audit
+
+    def _marks_against_running(self, answers: Sequence[str]) -> list[Finding]:
+        """The judge has compiled the answers. With these words its own file would run other code, or none."""
+        own, given = code_of(self.solution), code_of(self.target.text)
+        names = "|".join(re.escape(name_parts(name)[-1]) for name in answers)
+        for pattern in (
+            _OTHER_CODE,
+            re.compile(rf"\bnoncomputable\s+(?:def|abbrev|instance)\s+(?:\S*\.)?(?:{names})\b"),
+        ):
+            if len(found := pattern.findall(own)) > len(pattern.findall(given)):
+                message = f"the policy asks for computable answers, so refuses `{found[-1]}`"
+                return [Finding(reason="noncomputable", declaration="", message=message)]
+        return []
+
+    def _require_tests(self, lean: Engine, text: Text, tests: Sequence[str]) -> None:
+        """Runs the target's tests that the solution left out."""
+        own = "".join(code_of(self.solution).split())
+        if lacking := [test for test in tests if "".join(code_of(test).split()) not in own]:
+            tested = lean.elaborate(replace(text, source="\n".join([self.solution, *lacking])))
+            if failed := [found.message for found in tested.errors if _FAILED_TEST.search(found.message)]:
+                raise Stop(not_passed("failed", "compile-error", f"a test of the target fails: {failed[0]}"))
 
     def _judges_imports(self, lean: Engine) -> list[str]:
         """The target's imports, so that a solution cannot drop one and redefine what it held; and any more
@@ -100,7 +141,7 @@ class Grade(Task):
                 continue
             if self._reaches_reference(lean, module):
                 cause = "it reaches the module that holds the reference proof"
-            elif module in self.allowed_imports or self._comes_with_an_allowed_import(lean, module):
+            elif module in self.policy.allowed_imports or self._comes_with_an_allowed_import(lean, module):
                 more.append(module)
                 continue
             else:
@@ -114,20 +155,10 @@ class Grade(Task):
         return self.target.unit(lean.workspace) in lean.workspace.layout.closure([module])
 
     def _comes_with_an_allowed_import(self, lean: Engine, module: str) -> bool:
-        for allowed in (name for name in self.allowed_imports if not self._reaches_reference(lean, name)):
+        for allowed in (
+            name for name in self.policy.allowed_imports if not self._reaches_reference(lean, name)
+        ):
             with suppress(Stop, MissingEnvironment):  # What cannot be imported brings nothing.
                 if module in lean.for_setup().loaded_by([allowed], self.unit(lean.workspace)):
                     return True
         return False
-
-
-def _state_core(lean: Engine, reference: CheckReference) -> Reply:
-    try:
-        verdict, reply = reference.state(lean)
-        if verdict.name == "passed":
-            return reply
-    except Stop as stop:
-        verdict = stop.verdict
-    # The details would show the reference proof to whoever sent the run.
-    message = f"the core's own reference does not pass ({verdict.reason}); see `leanref check`"
-    raise Stop(not_passed("error", "invalid-target", message))

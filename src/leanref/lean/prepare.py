@@ -19,8 +19,10 @@ from leanref.files.tree import list_files
 from leanref.lean.checker import Checker
 from leanref.lean.header import MATHLIB
 from leanref.lean.project import mathlib_cache
+from leanref.lean.project.compiling import compile_libraries
 from leanref.lean.project.dependencies import environment_name, package_root, read_manifest
 from leanref.lean.project.environments import (
+    COMPILED,
     Environment,
     Record,
     environments_folder,
@@ -61,6 +63,7 @@ class Wishes:
     # Whether a long build may start.
     build: bool = False
     afresh: bool = False
+    compile: bool = False
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
 
@@ -111,10 +114,12 @@ class _Preparation:
         self.packages = self.work / _PACKAGES
 
     def run(self, imported: set[str]) -> Environment:
-        required = self.wishes.required
+        required, is_compiled = self.wishes.required, bool(self.start and self.start.compiled)
         if self.start:
             self._require(self.start.volume.folder)
-            if not any(map(self.start.lacks_build_of, {*imported, *required})):
+            if not any(map(self.start.lacks_build_of, {*imported, *required})) and (
+                is_compiled or not self.wishes.compile
+            ):
                 return self.start
             notice("adding modules to a copy of the prepared dependencies")
             copy_folder(self.start.volume.folder, self.packages)
@@ -131,6 +136,8 @@ class _Preparation:
         self._build_unless_long(
             modules, set(filter(modules.has, {*imported, *required})) | modules.keep_built()
         )
+        if self.wishes.compile or is_compiled:
+            self._compile(modules)
         record = self._record(modules)
         open_to_all(self.packages)
         publish_environment(self.name, record, self.packages, self.settings)
@@ -165,18 +172,23 @@ class _Preparation:
         for done, total in _PROGRESS.findall(output)[-1:]:
             self.wishes.on_progress(int(done), int(total))
 
-    def _run(self, arguments: Sequence[str], *, network: bool = False) -> tuple[int, str]:
+    def _run(
+        self, arguments: Sequence[str], folder: Path | None = None, *, network: bool = False
+    ) -> tuple[int, str]:
+        """In the project, or with a C compiler in another folder."""
         memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MIB
         cpus = self.settings.parallel
         limits = self.checker.limits(
             timeout=_DAY, memory_mb=memory_mb, cpus=cpus, processes=min(65_536, 1024 * cpus)
         )
         # Docker needs a second image for a C compiler, so other packages go without.
-        native = any(Project(DiskFiles(self.packages / root)).has_native_code for root in self.roots)
+        native = folder or any(
+            Project(DiskFiles(self.packages / root)).has_native_code for root in self.roots
+        )
         spec = Spec(self.toolchain.root_with_compiler if native else self.toolchain.root, (), limits)
         if network:
             spec = mathlib_cache.with_curl(spec, self.settings)
-        command = Command(tuple(arguments), self.work, network, self._show_progress)
+        command = Command(tuple(arguments), folder or self.work, network, self._show_progress)
         return self.checker.machine.run_command(self.toolchain, spec, command, threading.Event())
 
     def _lake_build(self, targets: Sequence[str], *flags: str) -> tuple[int, str]:
@@ -221,6 +233,17 @@ class _Preparation:
         _require_success(failure, *done)
         shutil.rmtree(self.work / mathlib_cache.DOWNLOADS, ignore_errors=True)
 
+    def _compile(self, modules: PackageModules) -> None:
+        def run(arguments: Sequence[str], folder: Path) -> None:
+            _require_success("the dependencies' C files do not compile", *self._run(arguments, folder))
+
+        notice("compiling the dependencies to machine code")
+        if libraries := [path for _, path in modules.libraries()]:
+            scratch, progress = self.staging / "c", self.wishes.on_progress
+            compile_libraries(libraries, scratch, run, self.settings.parallel, progress).replace(
+                self.packages / COMPILED
+            )
+
     def _record(self, modules: PackageModules) -> Record:
         notice("hashing the dependencies")
         earlier = [self.held.volume.name, *self.held.record.superseded] if self.held else []
@@ -234,6 +257,7 @@ class _Preparation:
                 for root, package in modules.projects.items()
                 for folder in package.source_folders
             ],
+            compiled=(self.packages / COMPILED).exists(),
             superseded=[name for name in earlier if (environments_folder(self.settings) / name).exists()],
         )
 

@@ -8,13 +8,22 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from leanref.lean.verdict import Diagnostic, Sorry, Stop, not_passed, over_limit
+from leanref.lean.verdict import Answer, Diagnostic, Sorry, Stop, not_passed, over_limit
 from leanref.limits import KIB, Limits
 from leanref.sandbox.base import Lost
 from leanref.sandbox.driver import Ended
 
 # The gravest first.
-Reason = Literal["kernel", "missing-target", "statement-mismatch", "sorry", "axiom"]
+Reason = Literal[
+    "invalid-target",
+    "kernel",
+    "missing-target",
+    "statement-mismatch",
+    "sorry",
+    "axiom",
+    "noncomputable",
+    "wrong-answer",
+]
 # How Lean says that a built module cannot be loaded, which no text can be blamed for.
 DAMAGED = re.compile(r"failed to (?:read|open) file '.*\.(?:olean|ir)|missing (?:IR )?data file for module")
 # An item is kept from sending these (see confine.c), so they came from outside.
@@ -46,6 +55,17 @@ class Reply(BaseModel):
     findings: list[Finding] = []
     # None unless the process audited something.
     axioms: list[str] | None = None
+    # By hole, the reasons of its findings.
+    hole_findings: list[tuple[str, list[Reason]]] = []
+    answers: list[Answer] = []
+    answers_checked: bool = False
+    disproved: bool = False
+    # The axioms, by their places, that would be permitted if their code were evaluated and gave `true`.
+    claims: list[int] = []
+    # Recursive definitions whose equations the judge could use: to compile them, and to compare the
+    # target's and the solution's.
+    code_lacks_equations: list[str] = []
+    holes_lack_equations: tuple[list[str], list[str]] = ([], [])
     constants: list[dict[str, Any] | None] = []
     modules: list[str] = []
     fault: str | None = None

@@ -1,6 +1,8 @@
 """What an engine has to get right on a toolchain before it may judge anything there."""
 
-from leanref.lean.grading import Grade, TargetFile
+from leanref.lean.grading import Grade
+from leanref.lean.policy import Policy
+from leanref.lean.targets import TargetFile
 from leanref.lean.tasks import CheckFile, Task
 
 _AXIOMS = ("propext", "Classical.choice", "Quot.sound")
@@ -21,7 +23,7 @@ run_meta Lean.addDecl (.thmDecl ⟨⟨`bad, [], .const ``False []⟩, .const ``T
 
 def _solution(proof: str, step: int = 1, before: str = "") -> Grade:
     text = f"{_CONTEXT.format(step)}{before}{_GOAL} := {proof}\nexample : 2 + 2 = 4 := rfl\n"
-    return Grade(_TARGET, text, _AXIOMS)
+    return Grade(_TARGET, text, Policy(permitted_axioms=_AXIOMS))
 
 
 # Each case's name, its task, and the reasons that it may be given. None means that it passes.

@@ -7,12 +7,10 @@ from typing import get_args
 from leanref.errors import Fault
 from leanref.lean.engine import Engine, Text
 from leanref.lean.header import (
-    MATHLIB,
     has_commands,
     header_line,
     name_parts,
     parse_header,
-    with_whole_mathlib,
 )
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
@@ -107,25 +105,6 @@ class CheckFile(Task):
             cause = Diagnostic(message="the file has nothing to check", line=1, column=0)
             return _failed("incomplete", compiled, cause)
         return audited(compiled, audit)
-
-
-@dataclass(frozen=True)
-class CheckSnippet(Task):
-    """Untrusted, with no target. Passing means only that it compiles and that what it declares is sound."""
-
-    text: str
-    permitted: tuple[str, ...] = ()
-    whole_mathlib: bool = False
-
-    def decide(self, lean: Engine) -> Verdict:
-        environment, unit = lean.workspace.environment, self.unit(lean.workspace)
-        widen = self.whole_mathlib and environment and environment.has_build_of(MATHLIB)
-        source = with_whole_mathlib(self.text) if widen else self.text
-        compiled = require_compiled(lean.elaborate(Text(source, unit, trusted=False), sorries=True))
-        modules = parse_header(source).modules
-        return audited(
-            compiled, lean.judge(modules, unit, self.permitted, declarations(compiled), trusted=False)
-        )
 
 
 @dataclass(frozen=True)

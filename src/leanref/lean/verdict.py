@@ -29,6 +29,19 @@ class Sorry(Span):
     goal: str
 
 
+class Answer(BaseModel):
+    """What filled a hole that asks for something other than a proof."""
+
+    name: str
+    value: str
+
+
+class HoleVerdict(BaseModel):
+    name: str
+    verdict: VerdictName
+    reason: str | None
+
+
 class Verdict(BaseModel):
     """`failed` and `limit` are the text's doing, and `error` is not. Only `tasks.audited` gives `passed`."""
 
@@ -39,6 +52,10 @@ class Verdict(BaseModel):
     axioms: list[str] = []
     diagnostics: list[Diagnostic] = []
     sorries: list[Sorry] = []
+    holes: list[HoleVerdict] = []
+    answers: list[Answer] = []
+    # Whether they were compared with the true ones.
+    answer_checked: bool = False
 
     @property
     def errors(self) -> list[Diagnostic]:

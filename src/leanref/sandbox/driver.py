@@ -4,7 +4,7 @@ import json
 import secrets
 import struct
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,9 +16,11 @@ _LENGTH = struct.Struct("<Q")
 _GRACE = 30
 # Importing Mathlib from a cold disk is slow, and is not the item's doing.
 _SETUP_SECONDS = 600
-# What the worker is willing to hold of an item's reply: in all, and of the part that it parses.
-_MAX_REPLY = 512 * MIB
-_MAX_FIELDS = 96 * MIB
+# Beyond an item's own messages, how much of its reply the worker will parse. `items.c` limits the whole.
+_MAX_FIELDS = 8 * MIB
+# A process that has stayed for this many requests, or has grown by this much, is replaced.
+_MAX_STAY = 200
+_MAX_GROWTH_MB = 512
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,26 @@ class Imports:
     request: Mapping[str, Any] = field(compare=False)
     # The built files of the project's own modules, by the names that `request` gives them.
     files: Mapping[str, Callable[[], bytes]] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Stay:
+    """Which process answers a request. By default it is a new one, which then ends."""
+
+    # One that has stayed for an equal group may answer.
+    group: Hashable = None
+    afterwards: bool = False
+    # Whether it needs a sandbox of its own in order to stay, since other work comes in between.
+    apart: bool = False
+
+
+@dataclass(frozen=True)
+class Work:
+    request: Mapping[str, Any]
+    frames: Sequence[bytes]
+    limits: Limits
+    untrusted: bool = False
+    stay: Stay = field(default_factory=Stay)
 
 
 class ImportFailed(Exception):
@@ -54,8 +76,11 @@ class Ended:
     nonce: str = ""
 
 
-def _frames(*parts: bytes) -> bytes:
-    return b"".join(piece for part in parts for piece in (_LENGTH.pack(len(part)), part))
+def _frames(*parts: Mapping[str, Any] | bytes) -> bytes:
+    encoded = (
+        part if isinstance(part, bytes) else json.dumps(part, ensure_ascii=False).encode() for part in parts
+    )
+    return b"".join(piece for part in encoded for piece in (_LENGTH.pack(len(part)), part))
 
 
 def split_frames(data: bytes) -> list[bytes]:
@@ -82,6 +107,9 @@ class Sandbox:
         self.resident_mb = 0
         self.has_run = False
         self.clean = True
+        # The group of the process that has stayed, and its peak memory after each request.
+        self.staying: Hashable = None
+        self._peaks: list[int] = []
         self._files: set[str] = set()
         self._buffer = bytearray()
         self._process = backend.start(spec)
@@ -100,7 +128,7 @@ class Sandbox:
             if not part:
                 raise Lost(f"the sandbox ended. {self._process.complaint()}".strip())
             self._buffer += part
-        data = bytes(self._buffer[:size])
+        data = bytes(memoryview(self._buffer)[:size])
         del self._buffer[:size]
         return data
 
@@ -117,11 +145,7 @@ class Sandbox:
         return event
 
     def _send(self, deadline: Deadline, *parts: Mapping[str, Any] | bytes) -> None:
-        encoded = (
-            part if isinstance(part, bytes) else json.dumps(part, ensure_ascii=False).encode()
-            for part in parts
-        )
-        self._process.write(_frames(*encoded), deadline)
+        self._process.write(_frames(*parts), deadline)
 
     def _await_ready(self, deadline: Deadline) -> None:
         try:
@@ -139,7 +163,15 @@ class Sandbox:
             raise ImportFailed("the imports alone need more memory than the limit", "memory")
         raise Lost(f"Lean died while importing (status {event['status']}). {self._process.complaint()}")
 
+    def dismiss(self) -> None:
+        """Ends the process that has stayed, if one has."""
+        if self.staying is not None:
+            self.staying, deadline = None, Deadline.after(_GRACE, threading.Event())
+            self._send(deadline, {"op": "dismiss"})
+            self._event(deadline)
+
     def load(self, imports: Imports, cancel: threading.Event) -> None:
+        self.dismiss()
         deadline = Deadline.after(_SETUP_SECONDS, cancel)
         if self.imports:
             self._send(deadline, {"op": "leave"})
@@ -153,34 +185,51 @@ class Sandbox:
         self._await_ready(deadline)
 
     def warm(self, text: str, cancel: threading.Event) -> None:
+        self.dismiss()
         deadline = Deadline.after(_SETUP_SECONDS, cancel)
         self.warmed.add(text)
         self._send(deadline, {"op": "warm", "text": text})
         self._await_ready(deadline)
 
-    def run(
-        self, request: Mapping[str, Any], frames: Sequence[bytes], limits: Limits, cancel: threading.Event
-    ) -> Ended:
-        self.has_run = True
+    def run(self, work: Work, cancel: threading.Event) -> Ended:
+        if self.staying != work.stay.group:
+            self.dismiss()
+        is_resumed = self.staying is not None
+        ended = self._run(work, is_resumed, cancel)
+        # What earlier requests left in its memory is not this one's fault.
+        if is_resumed and self.clean and (ended.limit == "memory" or "out of memory" in ended.output):
+            self.dismiss()
+            return self._run(work, False, cancel)
+        return ended
+
+    def _run(self, work: Work, is_resumed: bool, cancel: threading.Event) -> Ended:
+        limits, nonce, self.has_run = work.limits, secrets.token_hex(16), True
+        peaks = self._peaks = self._peaks if is_resumed else []
+        is_worn = len(peaks) >= _MAX_STAY or (peaks and peaks[-1] > peaks[0] + _MAX_GROWTH_MB)
+        stay = work.stay.afterwards and not is_worn
         deadline = Deadline.after(limits.timeout + _GRACE, cancel)
-        nonce = secrets.token_hex(16)
         order = {
             "op": "item",
             "timeout_ms": int(limits.timeout * 1000),
             "output_bytes": limits.output_kb * KIB,
+            "stay": stay,
         }
-        self._send(deadline, order, {**request, "nonce": nonce, "frames": len(frames)}, *frames)
+        request = _frames(
+            {**work.request, "nonce": nonce, "frames": len(work.frames), "stay": stay}, *work.frames
+        )
+        # A process that has stayed no longer has the connection, so its request is passed on as one file.
+        self._process.write(_frames(order, request) if is_resumed else _frames(order) + request, deadline)
         event = self._event(deadline)
+        self.staying = work.stay.group if event.get("stays") else None
         if event["event"] == "left":
             self.clean = False
             if event["memory"]:
                 return Ended("memory", event["status"], 0, limits.memory_mb, "")
             raise Lost(f"the process that holds the imports died. {self._process.complaint()}")
-        seconds, peak = event["ms"] / 1000, event["peak_kb"] // KIB
-        if (size := self._size(deadline)) > _MAX_REPLY:
-            self.clean = False
-            return Ended("output", event["status"], seconds, peak, "")
-        answer = split_frames(self._take(size, deadline))
+        peaks.append(event["peak_kb"] // KIB)
+        answer = split_frames(self._frame(deadline))
         output = self._frame(deadline).decode(errors="replace")
-        limit = event["limit"] or ("output" if answer and len(answer[0]) > _MAX_FIELDS else None)
-        return Ended(limit, event["status"], seconds, peak, output, answer, nonce)
+        # JSON can spell a byte with six.
+        is_long = answer and len(answer[0]) > 6 * limits.output_kb * KIB + _MAX_FIELDS
+        limit = event["limit"] or ("output" if is_long else None)
+        return Ended(limit, event["status"], event["ms"] / 1000, peaks[-1], output, answer, nonce)

@@ -2,18 +2,20 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
 
-from leanref.errors import Cancelled
-from leanref.limits import MIB, Limits
+from leanref.errors import Cancelled, Fault
+from leanref.limits import MIB
 from leanref.sandbox.base import Backend, Spec
-from leanref.sandbox.driver import Ended, ImportFailed, Imports, Sandbox
+from leanref.sandbox.driver import Ended, ImportFailed, Imports, Sandbox, Stay, Work
 
 # A header that has served this many items is likely to serve more, so is worth keeping.
 _POPULAR = 4
 _SANDBOXES_PER_SLOT = 4
+# A second sandbox for a header costs another import, which this many calls are likely to repay.
+_WORTH_A_SECOND = 24
 
 
 def _half_of_memory_mb() -> int:
@@ -66,6 +68,19 @@ class Pool:
         sizes = [box.resident_mb for box in (*self._idle, *self._busy)]
         sizes += [max(sizes, default=0)] * room_for
         return len(sizes) > _SANDBOXES_PER_SLOT * self._slots or sum(sizes) > self._memory_mb
+
+    def second(self, spec: Spec, imports: Imports) -> Imports | None:
+        """The same imports under another key, so that they get sandboxes of their own. None unless they are
+        much in demand and there is room."""
+        other = replace(imports, key=f"{imports.key} apart")
+        with self._lock:
+            if any(box.spec == spec and box.imports == other for box in self._idle):
+                return other
+            return (
+                other
+                if self._demand.get(imports.key, 0) >= _WORTH_A_SECOND and not self._is_full(room_for=1)
+                else None
+            )
 
     def take(self, spec: Spec, imports: Imports, cancel: threading.Event, *, unused: bool = False) -> Sandbox:
         with self._lock:
@@ -131,34 +146,35 @@ class Slot:
         if self._sandbox:
             sandbox, self._sandbox = self._sandbox, None
             sandbox.uses += 1
+            if sandbox.clean and sandbox.staying is self:  # Nothing of one item's may be left for the next.
+                try:
+                    sandbox.dismiss()
+                except Fault:
+                    sandbox.clean = False
             self._pool.give_back(sandbox)
 
-    def run(
-        self,
-        imports: Imports,
-        request: Mapping[str, Any],
-        frames: Sequence[bytes],
-        limits: Limits,
-        *,
-        untrusted: bool = False,
-        warm_ups: Mapping[str, int] | None = None,
-    ) -> Ended:
+    def run(self, imports: Imports, work: Work, warm_ups: Mapping[str, int]) -> Ended:
+        """Each warm-up text is due once the header has served that many items."""
+        if work.stay.apart and (second := self._pool.second(self._spec, imports)):
+            imports = second
+        elif work.stay.apart:
+            work = replace(work, stay=Stay())
         if self._sandbox and (self._sandbox.imports != imports or not self._sandbox.clean):
             self.release()
         sandbox = self._sandbox = self._sandbox or self._pool.take(self._spec, imports, self.cancel)
         self.confined = sandbox.confines
         # Where the kernel cannot confine a process, untrusted code gets a sandbox to itself.
-        alone = untrusted and not sandbox.confines
+        alone = work.untrusted and not sandbox.confines
         if alone and sandbox.has_run:
             self.release()
             sandbox = self._sandbox = self._pool.take(self._spec, imports, self.cancel, unused=True)
         try:
             if sandbox.imports != imports:
                 sandbox.load(imports, self.cancel)
-            for text, due in (warm_ups or {}).items():
+            for text, due in warm_ups.items():
                 if sandbox.uses >= due and text not in sandbox.warmed:
                     sandbox.warm(text, self.cancel)
-            ended = sandbox.run(request, frames, limits, self.cancel)
+            ended = sandbox.run(work, self.cancel)
         except ImportFailed:
             raise
         except BaseException:

@@ -154,3 +154,18 @@ def test_a_long_build_runs_on_request_with_progress_and_is_then_only_copied(
         olean.write(b"ab" * 20)
     with pytest.raises(Fault, match=r"built by the Lean of commit abababababab.*not an official build"):
         prepare_environment(project, checker, Wishes(afresh=True))
+
+
+# Docker would first take minutes to make an image with the C compiler.
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_compiled_dependencies_are_loaded_and_started(make_project, sandbox):
+    code = 'def Dep.seven := 7\ninitialize Dep.word : String ← pure "started"\n'
+    project = make_project(files={**DEPENDENCY, "Dep/Basic.lean": code})
+    probe = """import Dep.Basic
+#guard Dep.word == "started"
+#eval show IO Unit from do
+  unless (← IO.FS.readFile "/proc/self/maps").contains "leanref-compiled" do throw (.userError "not loaded")
+"""
+    write_files(project, {"Probe.lean": probe})
+    assert leanref_json("env", project, "--compile", env=sandbox, code=0)["compiled"]
+    assert verdicts(project / "Probe.lean", env=sandbox) == [("passed", None)]

@@ -22,9 +22,11 @@ def importHeader (request : Json) (files : Std.HashMap String UInt32) : IO Impor
   let input := Parser.mkInputContext (← field String request "text") "<header>"
   let (stx, _, _) ← Parser.parseHeader input
   let header := HeaderSyntax.toModuleHeader stx
+  -- The interpreter prefers a function's machine code, where it finds some.
+  if let some library ← field (Option String) request "compiled" then loadDynlib library
   unsafe enableInitializersExecution
   let env ← importModules header.imports options (trustLevel := 1024) (leakEnv := true) (loadExts := true)
     (level := if header.isModule then .exported else .private) (arts := arts)
-  return { env, header, options := ← Language.Lean.reparseOptions options }
+  return { toImports := ← Imports.of env, header, options := ← Language.Lean.reparseOptions options }
 
 end Driver

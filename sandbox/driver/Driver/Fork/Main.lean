@@ -5,32 +5,30 @@ imports it, and that one forks a process for each item. Only the last ever reads
 -/
 open Lean Driver
 
-private def serveItem (imported : Imported) : IO Unit := do
+/-- Answers one request, and then the next for as long as each says to stay. -/
+private partial def serveItem (imported : Imported) (isFirst := true) : IO Unit := do
   let request ← receiveJson
   let frames ← (Array.range (← field Nat request "frames")).mapM fun _ => receive
-  confine
-  startThreads
-  replyAndExit (← answer request (runItem imported request frames))
+  if isFirst then confine; startThreads
+  reply (← answer request (runItem imported request frames)) (← field Bool request "stay")
+  serveItem imported false
 
 /-- Elaborates a text of the worker's own, so that items inherit the caches that it fills. -/
-private def warm (imported : Imported) (text : String) : IO Imported := do
+private def warm (imported : Imported) (text : String) : IO Unit := do
   startThreads
   let file ← elaborate imported text `_warm
   let declared := file.declared
   discard file.report
   stopThreads
-  let env := imported.env
   let used := declared.constants.fold (fun used _ info => used ++ dependencies (fun _ => none) info) #[]
-  let walk := (used.filter (kernelConstant env · |>.isSome)).forM (discard <| axiomsOf ·)
-  let axioms := (walk.run (env, {}) |>.run imported.axioms).2
-  return { imported with axioms := ← unsafe Runtime.markPersistent axioms }
+  discard (imported.axiomsOfEach imported.env used)
 
 private def sendReady : IO Unit := do
   sendJson (.mkObj [("event", "ready"), ("resident_kb", toJson (← ownMemoryKb).toNat)])
 
 private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : IO Unit := do
   startThreads
-  let mut imported ← try importHeader request files catch error =>
+  let imported ← try importHeader request files catch error =>
     return ← sendJson (.mkObj [("event", "refused"), ("message", toString error)])
   stopThreads
   for (_, fd) in files do close fd
@@ -39,12 +37,13 @@ private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : I
     let order ← receiveJson
     match ← field String order "op" with
     | "item" =>
-      if ← forkItem (← field Nat order "timeout_ms").toUInt64 (← field Nat order "output_bytes").toUInt64 then
-        serveItem imported
+      let (timeout, output) := (← field Nat order "timeout_ms", ← field Nat order "output_bytes")
+      if ← forkItem timeout.toUInt64 output.toUInt64 (← field Bool order "stay") then serveItem imported
+    | "dismiss" => dismiss
     | "warm" =>
       -- Parked first, so that the imports which the text reads, as most items will, stay mapped.
       parkImports
-      imported ← warm imported (← field String order "text")
+      warm imported (← field String order "text")
       tidyHeap
       sendReady
     | _ => break

@@ -19,6 +19,7 @@ lean_obj_res leanref_tidy_heap(void) {
 void grant_small_objects(size_t bytes) {}
 #else
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -34,6 +35,7 @@ static __thread struct supply { void *freed; char *next, *end; } supplies[LARGES
 
 /* Call in a new process, with no other thread running. It starts past all that its parent was granted. */
 void grant_small_objects(size_t bytes) {
+  if (getenv("LEANREF_NO_ALLOCATOR")) return;
   if (!region) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     char *start = mmap(NULL, REGION + HUGE_PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);

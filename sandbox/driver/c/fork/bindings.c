@@ -12,7 +12,15 @@ __attribute__((constructor)) static void start(void) { become_first_process(); }
 
 uint8_t leanref_can_confine(void) { return can_confine(); }
 uint64_t leanref_own_memory_kb(void) { return own_memory_kb(); }
-uint8_t leanref_fork_item(uint64_t timeout_ms, uint64_t output_limit) { return fork_item(timeout_ms, output_limit); }
+
+uint8_t leanref_fork_item(uint64_t timeout_ms, uint64_t output_limit, uint8_t stay) {
+  return fork_item(timeout_ms, output_limit, stay);
+}
+
+lean_obj_res leanref_dismiss(void) {
+  dismiss();
+  return lean_box(0);
+}
 
 uint8_t leanref_fork_header(void) {
   if (!fork_header()) return false;
@@ -65,12 +73,15 @@ lean_obj_res leanref_send(b_lean_obj_arg frame) {
   return lean_box(0);
 }
 
-/* Ends an item's process. Whatever the item's own code wrote to the descriptor is dropped. */
-lean_obj_res leanref_reply(b_lean_obj_arg frames) {
+/* Ends an item's process, or else returns once its next request is there. Whatever the item's own code
+   wrote to the descriptor is dropped. */
+lean_obj_res leanref_reply(b_lean_obj_arg frames, uint8_t stay) {
   if (ftruncate(REPLY_FD, 0) || lseek(REPLY_FD, 0, SEEK_SET)) die("reply");
   for (size_t i = 0; i < lean_array_size(frames); i++) {
     lean_object *frame = lean_array_get_core(frames, i);
     write_frame(REPLY_FD, lean_sarray_cptr(frame), lean_sarray_size(frame));
   }
-  _exit(0);
+  if (!stay) _exit(0);
+  await_next_request();
+  return lean_box(0);
 }

@@ -97,7 +97,7 @@ static void choose_regions(FILE *maps, size_t room, char *paths, char *paths_end
 lean_obj_res leanref_park_imports(void) {
   enum { ROOM = 1 << 18, PATH_BYTES = 64 << 20 };
   static char buffer[1 << 16];
-  if (parked) return lean_box(0);
+  if (parked || getenv("LEANREF_NO_PARKING")) return lean_box(0);
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   parked = mmap(NULL, ROOM * sizeof *parked + PATH_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
   FILE *maps = fopen("/proc/self/smaps", "r");

@@ -92,6 +92,12 @@ def env(
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="As --build, and do not run Mathlib's cache command.")
     ] = False,
+    compile_code: Annotated[
+        bool,
+        typer.Option(
+            "--compile", help="Also compile them to machine code, so that their tactics run faster."
+        ),
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Start again from the project's packages.")] = False,
     listing: Annotated[bool, typer.Option("--list", help="List this machine's environments.")] = False,
     remove: Annotated[
@@ -136,6 +142,7 @@ def env(
             download_cache=not no_cache,
             build=build or no_cache,
             afresh=force,
+            compile=compile_code,
             on_progress=bar.update,
         )
         environment = prepare_environment(root, checker, wishes)

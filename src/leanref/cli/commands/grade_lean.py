@@ -1,12 +1,17 @@
 """`leanref grade-lean`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from leanref.cli.inputs import put_files, require_free
 from leanref.cli.lean_flags import (
+    AllowDisproof,
+    AllowImport,
+    AllowNative,
+    ComputableAnswers,
     Engine,
     EnvironmentName,
     Junit,
@@ -14,9 +19,11 @@ from leanref.cli.lean_flags import (
     NoCache,
     Output,
     Parallel,
+    PermitAxiom,
     ProjectFolder,
     Sandbox,
     Timeout,
+    policy_of,
 )
 from leanref.cli.naming import naming
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
@@ -32,7 +39,9 @@ def _root_of(target: Path, project: Path | None) -> Path:
     return (project or find_project(target.parent) or target.parent).resolve()
 
 
-def _pair(target: Path, solution: Path, project: Path | None, objects: "Objects") -> dict[str, str]:
+def _pair(
+    target: Path, solution: Path, project: Path | None, imports: Sequence[str], objects: "Objects"
+) -> dict[str, str]:
     from leanref.catalog.config import read_config
     from leanref.catalog.schema import CONFIG
     from leanref.files.reading import decode_lean, read_file
@@ -51,7 +60,7 @@ def _pair(target: Path, solution: Path, project: Path | None, objects: "Objects"
     allowed = read_config(read_file(config), str(config))[0].allowed_imports if config.is_file() else ()
     modules, places = [], {}
     if find_project(root):
-        modules = [*parse_header(lean_text(fields["target"])).modules, *allowed]
+        modules = [*parse_header(lean_text(fields["target"])).modules, *allowed, *imports]
         for name, file in (("target_path", target), ("solution_path", solution)):
             if file.suffix == ".lean" and file.resolve().is_relative_to(root):
                 places[name] = file.resolve().relative_to(root).as_posix()
@@ -71,6 +80,14 @@ def grade_lean(
         Path | None, typer.Option(metavar="FILE", help="Responses, as JSON Lines.")
     ] = None,
     run_metadata: Annotated[Path | None, typer.Option(metavar="FILE", help="What produced them.")] = None,
+    answer: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The target with the true answers in their holes.")
+    ] = None,
+    allow_import: AllowImport = None,
+    permit_axiom: PermitAxiom = None,
+    allow_native: AllowNative = False,
+    allow_disproof: AllowDisproof = False,
+    computable_answers: ComputableAnswers = False,
     project: ProjectFolder = None,
     environment: EnvironmentName = None,
     engine: Engine = None,
@@ -90,6 +107,7 @@ def grade_lean(
     """Judge untrusted Lean: one solution against a target file, or a model's run on a catalog."""
     from leanref.catalog.snapshot import snapshot_catalog
     from leanref.cli.lean_report import deliver
+    from leanref.files.reading import decode_lean, read_file
     from leanref.files.tree import MemoryObjects
     from leanref.jobs.kinds.grade_lean import GradeLean
     from leanref.lean.project.files import find_project
@@ -99,11 +117,15 @@ def grade_lean(
     submission = Submission(server, no_wait, priority, label, no_cache)
     require_free(output, submission)
     objects = MemoryObjects()
+    policy = policy_of(allow_import, permit_axiom, allow_native, allow_disproof, computable_answers)
+    fields: dict[str, Any] = {"policy": policy} if policy.model_fields_set else {}
     if target and solution and not (catalog or submissions or run_metadata):
-        fields, root = _pair(target, solution, project, objects), _root_of(target, project)
-    elif catalog and submissions and run_metadata and not (target or solution):
-        fields = put_files(objects, submissions=submissions, run_metadata=run_metadata)
-        fields["catalog"] = snapshot_catalog(catalog, objects, project).save()
+        fields |= _pair(target, solution, project, policy.allowed_imports, objects)
+        fields |= {"answer": decode_lean(read_file(answer), str(answer))} if answer else {}
+        root = _root_of(target, project)
+    elif catalog and submissions and run_metadata and not (target or solution or answer):
+        fields |= put_files(objects, submissions=submissions, run_metadata=run_metadata)
+        fields["catalog"] = snapshot_catalog(catalog, objects, project, policy.allowed_imports).save()
         root = project or find_project(catalog) or catalog
     else:
         raise InputError("give --target and --solution, or else --catalog, --submissions and --run-metadata")

@@ -1,8 +1,9 @@
 """Grades untrusted Lean: a solution to a target file, a run on a catalog, or snippets with no target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self
+from functools import partial
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -31,18 +32,28 @@ from leanref.jobs.lean_items import (
 )
 from leanref.jobs.lean_result import lean_result, with_mark_warnings
 from leanref.jobs.lean_runs import Answers
+from leanref.jobs.unreadable import why_unreadable
 from leanref.lean.checker import Checked, Checker
-from leanref.lean.grading import TARGET_FILE, Grade, TargetFile
+from leanref.lean.grading import Grade
 from leanref.lean.header import parse_header
+from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
-from leanref.lean.tasks import CheckReference, CheckSnippet
+from leanref.lean.submissions import CheckSnippet
+from leanref.lean.targets import TARGET_FILE, TargetFile
+from leanref.lean.tasks import CheckReference
 from leanref.lean.verdict import Diagnostic, not_passed
 from leanref.limits import Limits
+from leanref.settings import load_settings
 
 SOLUTION_FILE = "Solution.lean"
 _FORMS = ({"target", "solution"}, {"pairs"}, {"snippets"}, {"catalog", "submissions", "run_metadata"})
 # How Lean says that what was read as tactics was none.
 _NOT_TACTICS = ("unknown tactic", "unexpected token", "unexpected identifier")
+
+
+TrueAnswer = Annotated[
+    str | None, Field(description="The target with the true answers in their holes. It is never shown.")
+]
 
 
 class Pair(LeanFile):
@@ -52,6 +63,7 @@ class Pair(LeanFile):
     read: Literal["file", "response"] = Field(
         "file", description="Whether `source` is a whole file, or a model's response to the target."
     )
+    answer: TrueAnswer = None
 
 
 class GradeLean(Request):
@@ -63,6 +75,7 @@ class GradeLean(Request):
     kind: Literal["grade-lean"] = "grade-lean"
     target: str | None = None
     solution: str | None = None
+    answer: TrueAnswer = None
     target_path: str | None = Field(None, description="Its place in `project`, whose options then apply.")
     solution_path: str | None = Field(None, description="Likewise. If only one has a place, both use it.")
     pairs: list[Pair] | None = None
@@ -74,6 +87,7 @@ class GradeLean(Request):
     whole_mathlib: bool = Field(
         False, description="In snippets, read `import Mathlib.X` as `import Mathlib` where that is built."
     )
+    policy: Policy = Field(default_factory=Policy)
     environment: EnvironmentName = None
     engine: EngineField = None
     timeout: Timeout = None
@@ -87,6 +101,8 @@ class GradeLean(Request):
                 "give `target` and `solution`, or `pairs`, or `snippets`, "
                 "or `catalog`, `submissions` and `run_metadata`"
             )
+        if self.answer is not None and self.target is None:
+            raise ValueError("`answer` goes with `target`; each of `pairs` has its own")
         return self
 
 
@@ -94,7 +110,12 @@ class GradeItem(LeanItem):
     # The files that the answer can mean, the likeliest first.
     solutions: list[str]
     solution_path: str | None = None
+    # Why there are none, if it is not that the answer is missing.
+    unreadable: str | None = None
+    answer: str | None = None
     allowed: tuple[str, ...] = ()
+    # The policy's flags that are on.
+    flags: dict[str, bool] = Field(default_factory=dict)
     whole_mathlib: bool = False
     # Whether the project came with the scope for trusted Lean.
     trusted_project: bool = False
@@ -108,14 +129,16 @@ class GradeItem(LeanItem):
         return [*super().modules, *imported, *self.allowed]
 
     def as_task(self, solution: str) -> Grade | CheckSnippet:
+        lists = {"permitted_axioms": self.permitted, "allowed_imports": self.allowed}
+        policy = Policy().model_copy(update={**lists, **self.flags})
         if self.text is None:
-            return CheckSnippet(solution, self.permitted, self.whole_mathlib)
+            return CheckSnippet(solution, policy, self.whole_mathlib)
         target = (
             CheckReference(self.text, self.source, self.permitted)
             if self.source
             else TargetFile(self.text, self.path)
         )
-        return Grade(target, solution, self.permitted, self.allowed, self.solution_path)
+        return Grade(target, solution, policy, self.solution_path, self.answer)
 
     def granted(self, checker: Checker) -> Limits:
         """The catalog's limits, or the operator's. A request may lower the memory limit, and may raise the
@@ -125,6 +148,21 @@ class GradeItem(LeanItem):
         timeout = min(self.asked.get("timeout") or seconds, max(usual.timeout, seconds))
         memory = min(self.asked.get("memory_mb", usual.memory_mb), usual.memory_mb)
         return usual.model_copy(update={"timeout": float(timeout), "memory_mb": memory})
+
+
+def _target_of(file: LeanFile) -> dict[str, Any]:
+    if not isinstance(file, Pair):
+        return {}
+    return {"text": lean_text(file.target), "answer": file.answer and lean_text(file.answer)}
+
+
+def _solutions_of(file: LeanFile) -> list[str]:
+    source = lean_text(file.source)
+    return (
+        readings(lean_text(file.target), source)
+        if isinstance(file, Pair) and file.read == "response"
+        else [source]
+    )
 
 
 class _Job:
@@ -137,32 +175,43 @@ class _Job:
         # By item, its files with a byte-order mark: None for the solution, or the target's name.
         self.marked: dict[str, list[str | None]] = {}
         entries: list[tuple[str, dict[str, Any]]]
+        limit_mb = load_settings().max_lean_file_mb
+
+        def read(name: str, solutions: Callable[[], list[str]]) -> dict[str, Any]:
+            why = why_unreadable(self.raw[name], limit_mb)
+            return {"solutions": [], "unreadable": why} if why else {"solutions": solutions()}
+
         if request.run_metadata and request.submissions:
             self.answers = answers = Answers(
                 tree, objects.get(request.run_metadata), objects.get(request.submissions)
             )
             self.config = answers.catalog.config
+            self.raw = {name: row["response"] or "" for name, row in answers.rows.items()}
             entries = [
-                (name, {**answers.references[row["id"]], "solutions": answers.solutions(name)})
+                (name, answers.references[row["id"]] | read(name, partial(answers.solutions, name)))
                 for name, row in sorted(answers.rows.items())
             ]
-            self.raw = {name: row["response"] or "" for name, row in answers.rows.items()}
         else:
             self.config = read_config(tree[CONFIG], CONFIG)[0] if CONFIG in tree else Config()
             files: Sequence[LeanFile] | None = request.snippets if request.pairs is None else request.pairs
             if files is None:
-                files = [Pair(id=SOLUTION_FILE, source=request.solution or "", target=request.target or "")]
-            entries = [(file.id, self._entry(file)) for file in files]
+                source, target = request.solution or "", request.target or ""
+                require_within_limits([(SOLUTION_FILE, source)])
+                files = [Pair(id=SOLUTION_FILE, source=source, target=target, answer=request.answer)]
             self.raw = {file.id: file.source for file in files}
+            entries = [
+                (file.id, _target_of(file) | read(file.id, partial(_solutions_of, file))) for file in files
+            ]
             for file in files:
                 texts = {None: file.source, TARGET_FILE: file.target if isinstance(file, Pair) else ""}
                 self.marked[file.id] = [name for name, text in texts.items() if text.startswith("\ufeff")]
         require_within_limits(
-            [(name, max(self.raw[name], data.get("text", ""), key=len)) for name, data in entries]
+            [(name, max(data.get("answer") or "", data.get("text", ""), key=len)) for name, data in entries]
         )
         for path in filter(None, [request.target_path, request.solution_path]):
             if path not in tree or request.target is None:
                 raise InputError(Problem("is not among the files of a `project` given with `target`", path))
+        self.policy = request.policy.added_to(self.config.allowed_imports, self.config.permitted_axioms)
         shared = {
             "tree": digest,
             "path": request.target_path or request.solution_path,
@@ -170,24 +219,14 @@ class _Job:
             "engine": request.engine,
             "whole_mathlib": request.whole_mathlib,
             "trusted_project": bool(digest),
-            "permitted": sorted(self.config.permitted_axioms),
-            "allowed": sorted(self.config.allowed_imports),
+            "permitted": self.policy.permitted_axioms,
+            "allowed": self.policy.allowed_imports,
+            "flags": self.policy.flags,
             "limits": chosen_limits(self.config.limits),
             "submission_timeout": self.config.limits.get("submission_timeout"),
             "asked": chosen_limits({"timeout": request.timeout, "memory_mb": request.memory_mb}),
         }
         self.items = {name: GradeItem.model_validate(shared | data) for name, data in entries}
-
-    @staticmethod
-    def _entry(file: LeanFile) -> dict[str, Any]:
-        source = lean_text(file.source)
-        if not isinstance(file, Pair):
-            return {"solutions": [source]}
-        target = lean_text(file.target)
-        return {
-            "text": target,
-            "solutions": readings(target, source) if file.read == "response" else [source],
-        }
 
     def hashes(self, item_id: str) -> dict[str, Any]:
         if self.answers:
@@ -207,7 +246,8 @@ class GradeLeanKind(Kind[GradeLean]):
 
     def scope(self, request: GradeLean) -> Literal["submit", "upload"]:
         # With a project and no task to limit its imports, a text could print any reference proof.
-        return "upload" if request.project else "submit"
+        # And what a catalog's runs may rest on is for its maintainers to say.
+        return "upload" if request.project or (request.catalog and request.policy.loosens) else "submit"
 
     def plan(self, request: GradeLean, objects: Objects, environments: Environments) -> Plan:
         job = _Job(request, objects)
@@ -224,16 +264,17 @@ class GradeLeanKind(Kind[GradeLean]):
         return data.fingerprint(
             context,
             data.granted(context.checker),
-            text=data.solutions,
-            target=[data.text, item.data.get("source"), data.path, data.solution_path],
-            policy=[data.permitted, data.allowed, data.whole_mathlib],
+            text=[data.solutions, data.unreadable],
+            target=[data.text, item.data.get("source"), data.path, data.solution_path, data.answer],
+            policy=[data.permitted, data.allowed, data.whole_mathlib, data.flags],
         )
 
     def run(self, item: Item, context: Context) -> Outcome:
         data = GradeItem.model_validate(item.data)
         # A catalog's own work gets a reference's time. A target that came with the submission does not.
         setup_timeout = context.checker.limits(**data.limits).timeout if data.trusted_project else None
-        checked = Checked(not_passed("failed", "missing-target", "there is no answer"))
+        reason = "unreadable" if data.unreadable else "missing-target"
+        checked = Checked(not_passed("failed", reason, data.unreadable or "there is no answer"))
         for index, solution in enumerate(data.solutions):
             other = data.check(data.as_task(solution), context, data.granted(context.checker), setup_timeout)
             is_refused = other.verdict.reason == "compile-error"
@@ -249,12 +290,15 @@ class GradeLeanKind(Kind[GradeLean]):
 
     def assemble(self, request: GradeLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
         job = _Job(request, objects)
-        policy = {
-            "permitted_axioms": sorted(job.config.permitted_axioms),
-            "allowed_imports": sorted(job.config.allowed_imports),
-            **({"whole_mathlib": True} if request.whole_mathlib else {}),
+        policy = job.policy.recorded() | ({"whole_mathlib": True} if request.whole_mathlib else {})
+        head: dict[str, Any] = {
+            "kind": self.name,
+            "policy": policy,
+            **(job.answers.head(outcomes) if job.answers else {}),
         }
-        head = {"kind": self.name, "policy": policy, **(job.answers.head(outcomes) if job.answers else {})}
+        if job.policy.allow_disproof:
+            disproved = sum(outcome.reason == "disproof" for outcome in outcomes)
+            head["summary"] = {**head.get("summary", {}), "disproved": disproved}
         texts = {}
 
         def name_of(item_id: str, is_target: bool = False) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from leanref.errors import Fault
 from leanref.files.hashing import json_line, sha256
+from leanref.lean.effects import is_inert
 from leanref.lean.engine import PROJECT, Call, Engine
 from leanref.lean.fork.warm_up import warm_ups
 from leanref.lean.header import header_line, name_parts
 from leanref.lean.replies import DAMAGED, Reply, read_reply, with_output
 from leanref.lean.verdict import Diagnostic, Stop, not_passed
-from leanref.sandbox.driver import ImportFailed, Imports
+from leanref.sandbox.driver import ImportFailed, Imports, Stay, Work
 
 # As Lean's `ImportArtifacts` groups them.
 _GROUPS = (("olean", "olean.server", "olean.private"), ("ir.sig", "ir"))
@@ -31,8 +32,24 @@ class ForkEngine(Engine):
             "options": [[name_parts(name), value] for name, value in sorted(call.unit.options.items())],
             "modules": modules,
             "search_path": self.workspace.search_path,
+            "compiled": self.workspace.environment and self.workspace.environment.compiled,
         }
         return Imports(sha256(json_line(request)), request, files)
+
+    def _stay(self, call: Call, imports: Imports) -> Stay:
+        """A fork and its page faults cost as much as a short proof, so calls share a process where
+        that is safe. docs/security.md gives the reasons."""
+        text = call.text
+        if text is None:
+            # Reading a source module maps it for good.
+            shares = call.task == "judge" and "source" not in call.request and self.job is not None
+            return Stay(group=("judge", self.job), afterwards=True, apart=True) if shares else Stay()
+        inert = not text.data and is_inert(text.source, call.header)
+        if not text.trusted:
+            return Stay(group=self.slot, afterwards=inert and text.precedes_solution)
+        # A project's own modules may keep state of any kind.
+        shares = call.task == "check" and self.job is not None and not imports.files
+        return Stay(group=("check", self.job), afterwards=inert) if shares else Stay()
 
     def _run(self, call: Call) -> Reply:
         request, frames, source = dict(call.request), call.inputs, call.text.source if call.text else ""
@@ -41,15 +58,10 @@ class ForkEngine(Engine):
             request |= {"module": name_parts(unit.module), "package": unit.package}
             request |= {"folder": PROJECT, "path": unit.path, "data": data}
             frames = [source.encode(), *(self.workspace.project.files[path] for path in data)]
+        imports = self._imports(call)
+        work = Work(request, frames, self.limits, call.untrusted, self._stay(call, imports))
         try:
-            ended = self.slot.run(
-                self._imports(call),
-                request,
-                frames,
-                self.limits,
-                untrusted=call.untrusted,
-                warm_ups=warm_ups(call.header, source),
-            )
+            ended = self.slot.run(imports, work, warm_ups(call.header, source) if call.text else {})
         except ImportFailed as failure:
             if DAMAGED.search(str(failure)):
                 raise Fault(f"a built module is damaged: {failure}") from None

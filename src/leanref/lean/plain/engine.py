@@ -4,16 +4,19 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Literal
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from leanref.lean.engine import PROJECT, Call, Engine
+from leanref.lean.engine import PROJECT, Call, Engine, Text
 from leanref.lean.header import name_parts
+from leanref.lean.plain.goals import traced_sorries, with_traced_sorries
 from leanref.lean.programs import JUDGE
 from leanref.lean.replies import DAMAGED, Crashed, Reply, read_reply, with_output
-from leanref.lean.verdict import Diagnostic, Sorry
-from leanref.sandbox.driver import Imports
+from leanref.lean.verdict import Diagnostic, Stop
+from leanref.sandbox.driver import Imports, Work
 
 # `Plain.lean` looks for its request, its inputs and the compiled text here.
 _FOLDER = "/tmp/leanref"
@@ -68,6 +71,14 @@ class PlainEngine(Engine):
     name = "plain"
     sees_examples = False
 
+    def elaborate(self, text: Text, *, sorries: bool = False, **question: Any) -> Reply:
+        reply = super().elaborate(text, **question)
+        if sorries and reply.warns_of_sorry:
+            with suppress(Stop):  # The goals are no part of the verdict.
+                traced = super().elaborate(replace(text, source=with_traced_sorries(text.source)))
+                reply.sorries = traced_sorries(traced, text.source)
+        return reply
+
     def _compile_step(self, call: Call, files: dict[str, bytes]) -> Iterator[str]:
         """`lean` takes a module's name from its file's place below `--root`."""
         assert call.text
@@ -115,7 +126,7 @@ class PlainEngine(Engine):
         limits = self.limits.model_copy(update={"output_kb": self.limits.output_kb * _JSON_OVERHEAD})
         frames = [words.encode(), *files.values()]
         ended = self._count(
-            self.slot.run(_NOTHING_TO_IMPORT, request, frames, limits, untrusted=call.untrusted)
+            self.slot.run(_NOTHING_TO_IMPORT, Work(request, frames, limits, call.untrusted), {})
         )
 
         messages, printed = _split(ended.output)
@@ -128,8 +139,6 @@ class PlainEngine(Engine):
         for found in (found for found in messages if found.severity == "warning"):
             if _SORRY.match(found.message):
                 reply.warns_of_sorry = True
-                # Only the elaborator knows the goal, and where in the declaration the `sorry` is.
-                reply.sorries += [Sorry(**found.model_dump(), goal="")] if call.request.get("sorries") else []
             elif found.message.startswith(_EXIT):
                 reply.unfinished = ("the file stops here, so the rest was not checked", found.line or 1)
         return with_output(reply, printed, self.limits)

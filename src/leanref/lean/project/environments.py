@@ -13,6 +13,8 @@ from leanref.sandbox.base import Volume
 from leanref.settings import Settings
 
 PACKAGES = "/opt/packages"
+# Beside the packages, if `env` has compiled them.
+COMPILED = "leanref-compiled.so"
 
 
 class MissingEnvironment(Fault):
@@ -34,6 +36,7 @@ class Record(BaseModel):
     source_folders: list[str]
     # Earlier contents under the same name, which are kept for a day in case a check is using them.
     superseded: list[str] = []
+    compiled: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ class Environment:
         """The top modules that are built."""
         folders = (self.volume.folder / folder for folder in self.record.library_folders)
         return sorted({file.stem for folder in folders for file in folder.glob("*.olean")})
+
+    @property
+    def compiled(self) -> str | None:
+        """Where a sandbox has the packages' machine code."""
+        return f"{PACKAGES}/{COMPILED}" if self.record.compiled else None
 
     def _has(self, folders: list[str], module: str, ending: str) -> bool:
         # Longer than any file's name can be, or not a plain name: Lean will say that it does not exist.

@@ -37,7 +37,7 @@ class DiskFiles(Mapping[str, bytes]):
             file, settings = self.root / path, self._settings
             if not file.resolve().is_relative_to(self.root):
                 raise InputError(Problem("is a link that leads outside the project", str(file)))
-            limit = settings.max_lean_file_mb if path.endswith(".lean") else settings.max_request_mb
+            limit = settings.max_lean_file_mb if path.lower().endswith(".lean") else settings.max_request_mb
             self.read[path] = read_file(file, limit * MIB)
             self._size += len(self.read[path])
             if self._size > settings.max_catalog_mb * MIB:
@@ -59,7 +59,7 @@ def project_files(root: Path, paths: Collection[str] = (), modules: Iterable[str
     project = Project(disk)
     wanted, data = list(modules), list(project.configuration_files)
     for path in (*LAKEFILES, MANIFEST, *paths):
-        if disk.get(path) is not None and path.endswith(".lean") and path not in LAKEFILES:
+        if disk.get(path) is not None and path.lower().endswith(".lean") and path not in LAKEFILES:
             wanted += project.header(path).modules
             data += project.data_of(path)
     files = {**{path: disk[path] for path in (*data, *project.files_behind(wanted))}, **disk.read}

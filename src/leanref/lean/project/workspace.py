@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from leanref.files.hashing import json_line, sha256
 from leanref.lean.project.builds import Builds
@@ -25,8 +24,8 @@ class Workspace:
         self.lake, self._builds, self._users_project = lake, builds, users_project
         self.project, self.toolchain, self.environment = lake.project, lake.toolchain, lake.environment
         self.search_path = [LIBRARY, *(self.environment.search_path if self.environment else [])]
-        # Stated targets, for one job only: its attempts at a task come together.
-        self.targets: WeakKeyDictionary[threading.Event, dict[Hashable, object]] = WeakKeyDictionary()
+        # The latest stated targets, by job and target.
+        self.targets: dict[Hashable, object] = {}
         # The modules that a header loads.
         self.loaded: dict[tuple[str, ...], frozenset[str]] = {}
         self._adopt(Layout(self.project))

@@ -1,0 +1,109 @@
+import Driver.Audit
+import Driver.Explain
+/-! Which declaration of a solution fills a hole of its target? -/
+open Lean
+namespace Driver
+
+abbrev JudgeM := ExceptT Finding IO
+
+/-- A declaration of a target that a submission has to supply. -/
+structure Hole where
+  /-- Where it is among the target's declarations. -/
+  index : Nat
+  /-- If so, any declaration with its statement fills it. -/
+  anyName : Bool
+  /-- If so, an example may lack hypotheses: it takes a `variable` only if its proof uses it. -/
+  hasVariables : Bool
+  line : Nat
+  /-- For a hole that is no theorem: the names of its arguments and of the constants in its type. -/
+  takes : Option (Array String)
+  deriving ToJson, FromJson
+
+structure Filled where
+  name : Name
+  found : Compare.State
+  isDisproof : Bool := false
+
+/-- What has to be audited. -/
+def Filled.roots (filled : Filled) : Array Name := #[filled.name] ++ filled.found.equations
+
+def nameAt (declarations : Array Declaration) (index : Nat) : IO Name := do
+  let some name := declarations[index]?.bind (namesOf · |>.head?) | throw (.userError "no such declaration")
+  return name
+
+/-- `statement` without any `count` of its leading hypotheses that the rest does not mention. Each implies it. -/
+private def withoutHypotheses (statement : Expr) (count : Nat) : List Expr :=
+  match count, statement with
+  | 0, _ => [statement]
+  | count + 1, .forallE name type body info =>
+    let dropped := if body.hasLooseBVar 0 then [] else (withoutHypotheses body count).map (·.lowerLooseBVars 1 1)
+    (dropped ++ (withoutHypotheses body (count + 1)).map (Expr.forallE name type · info)).take 256
+  | _, _ => []
+
+private def leadingForalls : Expr → Nat
+  | .forallE _ _ body _ => leadingForalls body + 1
+  | .mdata _ inner => leadingForalls inner
+  | _ => 0
+
+private def missing (side : Replayed) (name : Name) : Finding :=
+  if side.unsafeNames.contains name then unsafeFinding name else
+  let cause := if !side.names.any (userName · == userName name) then ""
+    else if isPrivateName name then " as private. The target does, with `private` or by being a `module`"
+    else " as public. In a `module`, that takes `public`"
+  ⟨"missing-target", .anonymous, s!"the solution does not declare {display name}{cause}"⟩
+
+private def fillByName (context : Compare.Context) (name : Name) : JudgeM Filled := do
+  unless context.actual.owns name do throw (missing context.actual name)
+  let isTheorem (side : Replayed) := side.find? name matches some (.thmInfo _)
+  if isTheorem context.expected != isTheorem context.actual then
+    let kind := if isTheorem context.expected then "a theorem" else "a definition"
+    throw ⟨"statement-mismatch", name, s!"{display name} must be {kind}, as in the target"⟩
+  match ← Compare.run context (Compare.constants name name) with
+  | .ok found => return { name, found }
+  | .error culprit =>
+    let isStatement := culprit.all (·.1 == name && isTheorem context.expected)
+    let message ← explain context ("target", "solution") name name (if isStatement then none else culprit)
+    throw ⟨"statement-mismatch", name, message⟩
+
+private def fillByStatement (context : Compare.Context) (name : Name) (wanted : Expr) (hasVariables : Bool)
+    (isClean : Filled → BaseIO Bool) : JudgeM Filled := do
+  let isProof ← (context.expected.runMeta (Meta.isProp wanted) : IO Bool)
+  let candidates := context.actual.names.reverse.filter fun candidate =>
+    match context.actual.find? candidate with
+    | some (.thmInfo _) => isExample candidate || !isGenerated candidate
+    | some (.defnInfo _) => isExample candidate || !isProof
+    | _ => false
+  -- Beside a public theorem or an example, a private one is a helper and not the answer.
+  let offered := candidates.filter fun candidate => !isPrivateName candidate || isPrivateName name
+  let candidates := if offered.isEmpty then candidates else offered
+  let mut matching := #[]
+  let mut nearest := none
+  for candidate in candidates do
+    let given := context.actual.typeOf candidate
+    let fewer := if hasVariables && isExample candidate then leadingForalls wanted - leadingForalls given else 0
+    for statement in if fewer ≤ 8 then withoutHypotheses wanted fewer else [] do
+      match ← Compare.run context (Compare.statements statement given) with
+      | .ok found =>
+        let filled : Filled := { name := candidate, found }
+        if ← isClean filled then return filled else matching := matching.push filled
+      | .error culprit =>
+        -- A lemma that came with the task is no attempt at it.
+        if nearest.isNone && (isExample candidate || !context.expected.owns candidate) then
+          nearest := some (candidate, culprit)
+  if let some filled := matching[0]? then return filled
+  let some (candidate, culprit) := nearest
+    | throw ⟨"missing-target", .anonymous, "the solution has no example or theorem for the target"⟩
+  throw ⟨"statement-mismatch", candidate, ← explain context ("target", "solution") name candidate culprit⟩
+
+/-- Of several declarations that fit, one that `isClean` is preferred. -/
+def fill (context : Compare.Context) (hole : Hole) (name : Name) (isClean : Filled → BaseIO Bool)
+    (mayDisprove := false) : JudgeM Filled := do
+  let wanted := context.expected.typeOf name
+  let direct ← observing (if hole.anyName then fillByStatement context name wanted hole.hasVariables isClean else fillByName context name)
+  if mayDisprove && !(← (direct.toOption.elim (pure false) isClean : BaseIO Bool)) then
+    for negation in [mkNot wanted, .forallE `h wanted (.const ``False []) .default] do
+      if let .ok filled ← observing (fillByStatement context name negation false isClean) then
+        if !direct.isOk || (← isClean filled) then return { filled with isDisproof := true }
+  ExceptT.mk (pure direct)
+
+end Driver

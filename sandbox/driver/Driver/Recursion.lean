@@ -1,0 +1,56 @@
+import Driver.Replay
+/-!
+The kernel has no recursive definitions: Lean encodes them, in ways that depend on the whole body. The theorem
+`eq_def` gives such a definition as it was written, and the kernel has checked it like any other.
+-/
+open Lean
+namespace Driver
+
+/-- The domain, motive and step of a well-founded recursion. The function does not depend on the rest, its measure. -/
+def wellFoundedParts? (e : Expr) : Option (List Expr) :=
+  if e.isAppOfArity `WellFounded.Nat.fix 4 || e.isAppOfArity ``WellFounded.fix 5 then
+    some [e.getArg! 0, e.getArg! 1, e.appArg!]
+  else none
+
+/-- Whether it says that a recursive call decreases the measure. -/
+def isDecrease (e : Expr) : Bool :=
+  e.isAppOfArity ``InvImage 6 || e.isAppOfArity ``WellFoundedRelation.rel 4 ||
+    (e.getAppFn matches .proj ``WellFoundedRelation 0 _ && e.getAppNumArgs == 2)
+
+private def mentions (side : Replayed) (name : Name) (isWanted : Name → Bool) : Bool :=
+  (constantsIn (side.partsOf name)).any isWanted
+
+def Replayed.isRecursive (side : Replayed) (name : Name) : Bool :=
+  side.find? name matches some (.defnInfo _) && !isGenerated name && lastPart name != `brecOn &&
+    mentions side name fun used => [`brecOn, `fix, `mutual].contains (lastPart used)
+
+/-- Whether only one function satisfies its equation. That takes a finished proof of termination. -/
+def Replayed.isFixedByEquation (side : Replayed) (name : Name) : IO Bool := do
+  if mentions side name fun used => (`Lean.Order).isPrefixOf used || lastPart used == `mutual then return false
+  unless mentions side name (lastPart · == `fix) do return true
+  let hasOpenProof (e : Expr) : MetaM Bool := do
+    let closed ← Meta.transform e fun part =>
+      return if !(← Meta.isProof part) then .continue else .done (if part.hasSorry then .const ``lcProof [] else part)
+    return (constantsIn [closed]).contains ``lcProof
+  return !(← side.runMeta ((side.partsOf name).anyM hasOpenProof))
+
+private def asFunction (head : Expr) : Expr → Nat → Option Expr
+  | .forallE name type body info, count => (Expr.lam name type · info) <$> asFunction head body (count + 1)
+  | statement, count => do
+    let (_, left, right) ← statement.eq?
+    guard (left == mkAppN head ((List.range count).reverse.map Expr.bvar).toArray)
+    return right
+
+/-- The theorem that unfolds a definition, and the body that it gives. -/
+def Replayed.equation? (side : Replayed) (name : Name) : Option (Name × Expr) := do
+  let parameters := (← side.find? name).levelParams
+  let equation ← side.names.find? (userName · == .str (userName name) "eq_def")
+  let .thmInfo proved ← side.find? equation | none
+  guard (proved.levelParams == parameters)
+  return (equation, ← asFunction (.const name (parameters.map .param)) proved.type 0)
+
+/-- Lean proves most equations only when a text asks for them. -/
+def Replayed.lackingEquations (side : Replayed) (names : Array Name) : Array String :=
+  (names.filter fun name => side.isRecursive name && (side.equation? name).isNone).map (toString ∘ userName)
+
+end Driver

@@ -1,0 +1,24 @@
+"""Whether an honest text can leave anything behind in the process that elaborated it.
+
+This reads words, so it would not stop an attacker, and nothing that guards against one may rest on it.
+"""
+
+import re
+
+from leanref.lean.header import Header
+from leanref.lean.project.files import TOOLCHAIN_LIBRARIES
+
+# Ways to run code of one's own that has effects.
+_EFFECTS = re.compile(
+    r"IO\b|\b(?:ST|Lean|Lake|System|Runtime|Task|dbg\w*)\b|Std\.(?:Internal|Time|Async|Mutex|Channel)|unsafe|\b(?:run_|elab|by_elab)"
+    r"|simproc|initialize|\binit\b|extern|implemented_by|export\s+\w+\s*\]|profiler|include_str|panic|(?:Core|Meta|Elab|Tactic|Simp)M\b"
+)
+# A library can offer effects under any name, and Plausible's tests draw on one random generator.
+_EVALUATES = re.compile(r"#(?!check\b|print\b|\[)[a-z]|eval%|plausible|slim_check|native")
+
+
+def is_inert(text: str, header: Header) -> bool:
+    if header.prelude or _EFFECTS.search(re.sub(r"(?m)^import .*", "", text)):
+        return False
+    has_library = any(module.partition(".")[0] not in TOOLCHAIN_LIBRARIES for module in header.modules)
+    return not (has_library and _EVALUATES.search(text))

@@ -1,0 +1,53 @@
+"""Compiles dependencies to machine code. Lean otherwise interprets their tactics, Mathlib's among them."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from leanref.errors import Fault
+
+# As Lake would, but for -O1, which takes far less time than its -O3.
+_FLAGS = ("-c", "-O1", "-fPIC", "-DNDEBUG", "-DLEAN_EXPORTING", "-w")
+_FILES_A_COMMAND = 100
+
+
+def _c_files(libraries: Sequence[Path]) -> list[Path]:
+    """A module's code starts that of its imports, so every built module has to be there."""
+    files = [
+        library.parent.parent / "ir" / built.relative_to(library).with_suffix(".c")
+        for library in libraries
+        for built in sorted(library.rglob("*.olean"))
+    ]
+    if lacking := next((file for file in files if not file.is_file()), None):
+        raise Fault(f"the dependencies cannot be compiled, since Lake has left no {lacking.name}")
+    return files
+
+
+def compile_libraries(
+    libraries: Sequence[Path],
+    scratch: Path,
+    run: Callable[[Sequence[str], Path], None],
+    parallel: int,
+    on_progress: Callable[[int, int], None],
+) -> Path:
+    """One shared library of all their modules. `run` runs a command in a sandbox that holds one folder."""
+    files, linking = _c_files(libraries), scratch / "link"
+    linking.mkdir(parents=True)
+    count = min(len(files), max(parallel, len(files) // _FILES_A_COMMAND))
+
+    def compile_share(share: int) -> None:
+        (folder := scratch / str(share)).mkdir()
+        names = {f"{index}.c": files[index] for index in range(share, len(files), count)}
+        for name, file in names.items():
+            shutil.copyfile(file, folder / name)
+        run(["leanc", *_FLAGS, *names], folder)
+        for made in folder.glob("*.o"):
+            made.rename(linking / made.name)
+        shutil.rmtree(folder)
+
+    with ThreadPoolExecutor(parallel) as threads:
+        for done, _ in enumerate(threads.map(compile_share, range(count)), 1):
+            on_progress(done, count)
+    run(["leanc", "-shared", *(f"{index}.o" for index in range(len(files))), "-o", "all.so"], linking)
+    return linking / "all.so"

@@ -1,0 +1,202 @@
+"""What a request may allow or refuse, true answers, and responses that cannot be read."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from checking import outcome, run, said, with_forged_equation
+from leanref.jobs.kinds.grade_lean import KIND, GradeLean
+from leanref.jobs.unreadable import why_unreadable, with_surrogates_marked
+from support import leanref, write_files
+
+STEPS = """inductive Step | stay | go (by' : Nat) | back
+  deriving DecidableEq
+def Step.size : Step → Nat
+  | .go n => n
+  | _ => 0
+def total : List Step → Nat
+  | [] => 0
+  | step :: rest => step.size + total rest
+theorem far : total ((List.range 2000).map .go) = 1999000 ∧ Step.stay ≠ .back := """
+BITS = "import Std.Tactic.BVDecide\ntheorem bits (x y : BitVec 6) : (x ^^^ y) + 2 * (x &&& y) = x + y := "
+FALSE = "def one := 1\ntheorem wrong : one = 2 := "
+LIE = "def two := 2\n@[implemented_by two] def one := 1\ntheorem wrong : one = 2 := by native_decide"
+NAMED = "def one := 1\naxiom wrong._native.native_decide.ax_1_1 : decide (one = 2) = true\ntheorem wrong : one = 2 := of_decide_eq_true wrong._native.native_decide.ax_1_1"
+FORGED = "def one := 1\naxiom h : decide (one = 2) = true\ntheorem forged : one = 2 := of_decide_eq_true h\ntheorem wrong : one = 2 := forged"
+BIG = "def big : Fin 99 := ⟨98, by native_decide⟩\ntheorem t : big.val = 98 := "
+EVEN = "theorem even (n : Nat) : n % 2 = 0 := sorry\n"
+REFUTED = "theorem odd : ¬∀ n : Nat, n % 2 = 0 := fun h => absurd (h 1) (by decide)\n"
+ROOT = "def root : Nat := {}\ntheorem squared : root * root = 49 := {}\n"
+CHOSEN = ROOT.format(
+    "Classical.choose (⟨7, rfl⟩ : ∃ n : Nat, n * n = 49)",
+    "Classical.choose_spec (p := fun n => n * n = 49) _",
+)
+PRODUCT = "theorem product : 6 * 9 = {} := {}\n"
+
+
+def outcomes(cases, **fields):
+    pairs = [
+        {"id": name, "target": target, "source": source, "answer": next(iter(answer), None)}
+        for name, (target, source, *answer) in cases.items()
+    ]
+    result = run(GradeLean(pairs=pairs, **fields))
+    items = {item["id"]: item for item in result["items"]}
+    return {name: outcome(item) for name, item in items.items()}, items, result
+
+
+def test_native_claims_are_evaluated_anew(engine):
+    cases = {
+        "recursion": (STEPS + "sorry", STEPS + "by native_decide"),
+        "in the target": (BIG + "sorry", BIG + "rfl"),
+        "implemented_by": (FALSE + "sorry", LIE),
+        "named like one": (FALSE + "sorry", NAMED),
+        "forged equation": (f"import Lean\n{FALSE}sorry", with_forged_equation(FORGED, "one")),
+    }
+    if engine == "fork":  # Its imports are slow to load, and the judge is the same.
+        cases["bits"] = (BITS + "sorry", BITS + "by bv_decide")
+    found, items, result = outcomes(cases, policy={"allow_native": True})
+    dishonest = ("implemented_by", "named like one", "forged equation")
+    assert found == {name: "axiom" if name in dishonest else "passed" for name in cases}, list(
+        map(said, items.values())
+    )
+    assert "evaluates to `false`" in said(items["implemented_by"])
+    assert "Lean.ofReduceBool" in items["recursion"]["axioms"] and result["policy"]["allow_native"] is True
+
+
+def test_a_disproof_is_reported_apart(engine):
+    cases = {
+        "disproof": (EVEN, EVEN + REFUTED),
+        "of something weaker": (
+            EVEN,
+            "theorem odd : ¬∀ n : Nat, n % 2 = 0 ∧ n = 0 := fun h => absurd (h 1) (by decide)",
+        ),
+        "unfinished": (EVEN, "theorem even : ¬∀ n : Nat, n % 2 = 0 := sorry"),
+        "of a chosen answer": (
+            ROOT.format("sorry", "sorry"),
+            "def root := 0\ntheorem no : ¬root * root = 49 := by decide",
+        ),
+    }
+    found, _, result = outcomes(cases, policy={"allow_disproof": True})
+    assert found == {
+        "disproof": "passed disproof",
+        "of something weaker": "missing-target",
+        "unfinished": "sorry",
+        "of a chosen answer": "missing-target",
+    }
+    assert result["summary"]["disproved"] == 1
+
+
+def test_by_default_none_of_that_is_allowed():
+    cases = {"disproof": (EVEN, REFUTED), "in the target": (BIG + "sorry", BIG + "rfl")}
+    assert outcomes(cases)[0] == {"disproof": "missing-target", "in the target": "error invalid-target"}
+
+
+def test_a_true_answer_is_compared_as_written_and_never_shown(engine):
+    target, truth = ROOT.format("sorry", "sorry"), ROOT.format("0x7", "sorry")
+    cases = {
+        "right": (target, ROOT.format(7, "rfl"), truth),
+        "restated": (target, "noncomputable " + CHOSEN, truth),
+        "right in a statement": (
+            PRODUCT.format("sorry", "sorry"),
+            PRODUCT.format(54, "rfl"),
+            PRODUCT.format(54, "sorry"),
+        ),
+        "restated in a statement": (
+            PRODUCT.format("sorry", "sorry"),
+            PRODUCT.format("6 * 9", "rfl"),
+            PRODUCT.format(54, "sorry"),
+        ),
+        "guessed": (target, ROOT.format(8, "sorry"), truth),
+        "broken truth": (target, ROOT.format(7, "rfl"), ROOT.format("0x7 +", "sorry")),
+        "open truth": (target, ROOT.format(7, "rfl"), target),
+    }
+    found, items, result = outcomes(cases)
+    assert list(map(found.get, cases)) == [
+        "passed",
+        "wrong-answer",
+        "passed",
+        "wrong-answer",
+        "sorry",
+        *["error invalid-target"] * 2,
+    ]
+    assert items["right"]["answer_checked"] and not items["guessed"]["answer_checked"]
+    assert "0x7" not in json.dumps(result) and "54" not in said(items["restated in a statement"])
+
+
+def test_computable_answers(engine):
+    target = ROOT.format("sorry", "sorry")
+    cases = {
+        "recursive": (
+            target,
+            "def up : Nat → Nat | 0 => 0 | n + 1 => up n + 1\n" + ROOT.format("up 7", "rfl"),
+        ),
+        "chosen": (target, "noncomputable section\n" + CHOSEN),
+        "marked": (target, "noncomputable " + ROOT.format(7, "rfl")),
+        "replaced": (target, "def eight := 8\n@[implemented_by eight] " + ROOT.format(7, "rfl")),
+    }
+    found, items, _ = outcomes(cases, policy={"computable_answers": True})
+    assert found == {**dict.fromkeys(cases, "noncomputable"), "recursive": "passed"}, said(items["recursive"])
+
+
+def test_the_flags_and_what_is_printed(tmp_path):
+    files = {
+        "T.lean": "axiom oracle : 6 * 9 = 54\n" + PRODUCT.format("sorry", "sorry"),
+        "S.lean": "import Std.Data.HashSet\naxiom oracle : 6 * 9 = 54\n" + PRODUCT.format(54, "oracle"),
+    }
+    write_files(tmp_path, files)
+    command = (
+        "grade-lean",
+        "--target",
+        "T.lean",
+        "--solution",
+        "S.lean",
+        "--allow-import",
+        "Std.Data.HashSet",
+        "--permit-axiom",
+    )
+    assert (
+        "answer for product (not checked against a true answer): 54"
+        in leanref(*command, "oracle", cwd=tmp_path, code=0).stdout
+    )
+    assert "unfinished proof" in leanref(*command, "«sorryAx»", cwd=tmp_path, code=2).stderr
+
+
+def test_only_a_maintainer_loosens_a_catalogs_policy():
+    hashes = dict.fromkeys(["catalog", "submissions", "run_metadata"], "0" * 64)
+    looser = [
+        {"allow_native": True},
+        {"allow_disproof": True},
+        {"allowed_imports": ["A"]},
+        {"permitted_axioms": ["a"]},
+    ]
+    assert {KIND.scope(GradeLean(**hashes, policy=policy)) for policy in looser} == {"upload"}
+    assert KIND.scope(GradeLean(**hashes, policy={"computable_answers": True})) == "submit"
+    with pytest.raises(ValidationError, match="not a Lean name"):
+        GradeLean(**hashes, policy={"allowed_imports": ["A\n#eval 1"]})
+
+
+def test_a_bad_response_fails_alone(monkeypatch):
+    monkeypatch.setenv("LEANREF_MAX_LEAN_FILE_MB", "1")
+    target = "example : True := sorry"
+    sources = {"half": "trivial -- \ud835", "huge": "trivial" + " " * 2**20, "whole": "trivial -- 𝓝"}
+    body = json.dumps(
+        {
+            "pairs": [
+                {"id": name, "target": target, "source": text, "read": "response"}
+                for name, text in sources.items()
+            ]
+        }
+    )
+    items = run(GradeLean.model_validate_json(with_surrogates_marked(body.encode())))["items"]
+    assert list(map(outcome, items)) == ["unreadable", "unreadable", "passed"]
+
+
+@given(st.lists(st.sampled_from(["\ud835", "\udcdd", "𝓝", "\\", "\\ud835", '"', "u"])))
+def test_exactly_the_lone_surrogates_are_marked(pieces):
+    data = json.dumps({"response": "".join(pieces)}).encode()
+    text, marked = json.loads(data)["response"], json.loads(with_surrogates_marked(data))["response"]
+    assert marked == "".join("\uffff" if "\ud800" <= one <= "\udfff" else one for one in text)
+    assert bool(why_unreadable(marked, 1)) == (marked != text)
