@@ -9,9 +9,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+import psutil
 from peers import Repl, container_for_each, plain_lean, through_repls
 
 from leanref.catalog.scanner import Source
@@ -51,11 +52,12 @@ def print_rates(ways: dict[str, tuple[int, Callable[[], object]]], runs: int) ->
             start = time.perf_counter()
             work()
             seen[name].append(count / (time.perf_counter() - start))
+    rates = {name: statistics.median(values) for name, values in seen.items()}
     for name, values in seen.items():
         each = " ".join(f"{value:.2f}" for value in values)
-        print(
-            f"{name:<34} {ways[name][0]:>5} files {statistics.median(values):>7.2f} /s  ({each})", flush=True
-        )
+        peer = rates.get(f"warm REPLs{name.partition('-lean')[2]}") if "-lean" in name else None
+        share = f"  {rates[name] / peer:.2f} of the REPLs'" if peer else ""
+        print(f"{name:<34} {ways[name][0]:>5} files {rates[name]:>7.2f} /s  ({each}){share}", flush=True)
 
 
 def spread(files: list, count: int | None) -> list:
@@ -101,6 +103,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--sample", type=int, help="give plain lean only this many of the files")
     parser.add_argument("--containers", type=int, default=20, help="how many files get a container each")
     parser.add_argument("--engines", action="store_true", help="also compare the two engines' verdicts")
+    parser.add_argument(
+        "--soak", type=int, default=0, help="then grade this many proofs, and print the memory held"
+    )
+    parser.add_argument(
+        "--tuning", default="parking", help="LEANREF_FORK_TUNING; official builds gain nothing from more"
+    )
     parser.add_argument("--sandbox", default="docker")
     return parser.parse_args()
 
@@ -118,14 +126,15 @@ def main() -> None:
         home = stack.enter_context(tempfile.TemporaryDirectory())
         project = options.project and options.project.resolve()
         settings = {"LEANREF_SANDBOX": options.sandbox, "LEANREF_PROJECT": project or ""}
+        settings["LEANREF_FORK_TUNING"] = options.tuning
         service = stack.enter_context(running_service(home, **settings))
         client = stack.enter_context(Client(service.url))
         print(f"{len(files)} files, {cores} cores", flush=True)
         items = finish(client, check)  # Also warms the service.
         theirs: dict[str, set[int]] = {}
+        pairs = own_proofs(client, items, texts)
 
         if options.runs:
-            pairs = own_proofs(client, items, texts)
             proofs, samples = [pair["source"] for pair in pairs], samples_of(pairs)
             ways = {"check-lean": (len(files), lambda: finish(client, check))}
             if options.repl:
@@ -161,18 +170,52 @@ def main() -> None:
         print(f"plain lean has errors in {sum(map(bool, theirs.values()))} of {len(theirs)} files")
         print(f"the lines with errors differ in {len(differing)}", *differing, sep="\n  ")
         if options.engines:
-            compare_engines(client, check, items)
+            compare_engines(client, check, "files")
+            compare_engines(client, {"kind": "grade-lean", "pairs": pairs}, "pairs")
+        if options.soak:
+            soak(client, pairs, options.soak)
 
 
-def compare_engines(client: Client, check: dict, items: list[dict]) -> None:
+def soak(client: Client, pairs: list[dict], count: int) -> None:
+    """Its sandboxes are known by the variable that the default `--tuning` sets in them."""
+
+    def held_mb(is_wanted: Callable[[psutil.Process], bool]) -> float:
+        sizes = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                sizes += (
+                    [process.memory_info().rss - process.memory_info().shared] if is_wanted(process) else []
+                )
+        return sum(sizes) / 2**20
+
+    for start in range(0, count, 250):
+        some = (pairs[number % len(pairs)] for number in range(start, start + 250))
+        different = [
+            {**pair, "id": str(n), "source": f"{pair['source']}-- {start} {n}\n"}
+            for n, pair in enumerate(some)
+        ]
+        passed = sum(
+            item["verdict"] == "passed" for item in finish(client, {"kind": "grade-lean", "pairs": different})
+        )
+        mine = psutil.Process().children(recursive=True)
+        sandboxes = held_mb(
+            lambda process: process.name() == "driver" and process.environ().get("LEANREF_NO_ALLOCATOR")
+        )
+        print(
+            f"{start + 250} proofs, {passed} of the last 250 passed; sandboxes {sandboxes:.0f} MiB, service {held_mb(mine.__contains__):.0f} MiB",
+            flush=True,
+        )
+
+
+def compare_engines(client: Client, check: dict, field: str) -> None:
     """The fork engine gets the files in two orders, since its processes serve many."""
 
     def verdicts(found: list[dict]) -> dict[str, tuple]:
         return {one["id"]: (one["verdict"], one["reason"], one["axioms"], error_lines(one)) for one in found}
 
-    first = verdicts(items)
+    first = verdicts(finish(client, check))
     for name, change in (
-        ("fork, backwards", {"files": check["files"][::-1]}),
+        ("fork, backwards", {field: check[field][::-1]}),
         ("plain", {"engine": "plain"}),
     ):
         start = time.perf_counter()
@@ -180,7 +223,7 @@ def compare_engines(client: Client, check: dict, items: list[dict]) -> None:
         rate = len(first) / (time.perf_counter() - start)
         differing = [f"{id}: {first[id]} {other[id]}" for id in first if first[id] != other[id]]
         print(
-            f"{name}: {rate:.2f} /s; {len(differing)} of {len(first)} differ",
+            f"{check['kind']}, {name}: {rate:.2f} /s; {len(differing)} of {len(first)} differ",
             *differing,
             sep="\n  ",
             flush=True,

@@ -2,8 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -134,6 +134,27 @@ class LeanItem(BaseModel):
             "toolchain": checked.toolchain or project_of(self.tree, objects).toolchain,
         }
         return Outcome(item_id, verdict.name, verdict.reason, data, retry=verdict.reason == "sandbox")
+
+
+AnyItem = TypeVar("AnyItem", bound=LeanItem)
+
+
+class LazyItems(Mapping[str, AnyItem]):
+    """A job's items, each made when it is asked for: 100,000 at once would take 165 MB."""
+
+    def __init__(
+        self, model: type[AnyItem], shared: dict[str, Any], own: Iterable[tuple[str, dict[str, Any]]]
+    ) -> None:
+        self._model, self._shared, self._own = model, shared, dict(own)
+
+    def __getitem__(self, name: str) -> AnyItem:
+        return self._model.model_validate(self._shared | self._own[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._own)
+
+    def __len__(self) -> int:
+        return len(self._own)
 
 
 def lean_plan(items: Mapping[str, LeanItem], tree: str | None, objects: Objects, *inputs: str | None) -> Plan:

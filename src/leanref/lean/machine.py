@@ -23,6 +23,11 @@ from leanref.sandbox.pool import Pool, Slot
 from leanref.settings import Settings
 
 _WORKSPACES_KEPT = 16
+_SWITCHED_OFF = {
+    "all": (),
+    "parking": ("LEANREF_NO_ALLOCATOR",),
+    "none": ("LEANREF_NO_ALLOCATOR", "LEANREF_NO_PARKING"),
+}
 
 
 class Machine:
@@ -32,7 +37,7 @@ class Machine:
         """`users_project` is the folder that a local check's files came from. Lake may reuse its build."""
         self._settings, self._users_project = settings, users_project
         # For every sandbox, on top of what the toolchain sets.
-        self.variables: dict[str, str] = {}
+        self.variables = dict.fromkeys(_SWITCHED_OFF[settings.fork_tuning], "1")
         self.pool: Pool | None = None
         self._builds = Builds(settings.cache / "modules")
         self._lock = threading.RLock()

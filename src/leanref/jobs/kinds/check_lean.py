@@ -17,6 +17,7 @@ from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Resul
 from leanref.jobs.lean_items import (
     EngineField,
     EnvironmentName,
+    LazyItems,
     LeanFile,
     LeanItem,
     MemoryMb,
@@ -113,7 +114,7 @@ class _Job:
             "limits": limits,
             "engine": request.engine,
         }
-        self.items = {name: CheckItem.model_validate(shared | data) for name, data in entries}
+        self.items = LazyItems(CheckItem, shared, entries)
         self._marked: dict[str, bool] = {}
 
     def _file(self, path: str) -> dict[str, Any]:

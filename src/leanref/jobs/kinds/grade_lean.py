@@ -18,6 +18,7 @@ from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Resul
 from leanref.jobs.lean_items import (
     EngineField,
     EnvironmentName,
+    LazyItems,
     LeanFile,
     LeanItem,
     MemoryMb,
@@ -226,7 +227,7 @@ class _Job:
             "submission_timeout": self.config.limits.get("submission_timeout"),
             "asked": chosen_limits({"timeout": request.timeout, "memory_mb": request.memory_mb}),
         }
-        self.items = {name: GradeItem.model_validate(shared | data) for name, data in entries}
+        self.items = LazyItems(GradeItem, shared, entries)
 
     def hashes(self, item_id: str) -> dict[str, Any]:
         if self.answers:
