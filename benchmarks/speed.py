@@ -201,10 +201,8 @@ def soak(client: Client, pairs: list[dict], count: int) -> None:
         sandboxes = held_mb(
             lambda process: process.name() == "driver" and process.environ().get("LEANREF_NO_ALLOCATOR")
         )
-        print(
-            f"{start + 250} proofs, {passed} of the last 250 passed; sandboxes {sandboxes:.0f} MiB, service {held_mb(mine.__contains__):.0f} MiB",
-            flush=True,
-        )
+        held = f"sandboxes {sandboxes:.0f} MiB, service {held_mb(mine.__contains__):.0f} MiB"
+        print(f"{start + 250} proofs, {passed} of the last 250 passed; {held}", flush=True)
 
 
 def compare_engines(client: Client, check: dict, field: str) -> None:
