@@ -13,6 +13,7 @@ from leanref.files.reading import Document, read_json
 from leanref.jobs.bodies import body_of, kind_of, read_body
 from leanref.jobs.kind import Request
 from leanref.jobs.stored import load_request, plan_job
+from leanref.jobs.unreadable import with_surrogates_marked
 from leanref.lean.project.named import Environments
 from leanref.settings import Settings
 from leanref.store import Store
@@ -70,7 +71,9 @@ class Intake:
     def _read(self, body: Received) -> Document:
         if self._small_only and body.is_large:
             raise IsLarge
-        return read_json(body.read(), "request")
+        data = body.read()
+        # Half a character in one model's response fails that item, and not the whole request.
+        return read_json(with_surrogates_marked(data) if b'"grade-lean"' in data else data, "request")
 
     def body(self, body: Received) -> list[JobRecord]:
         return self._submit(*read_body(self._read(body)))

@@ -110,3 +110,12 @@ def test_a_job_whose_output_passes_its_token_s_ceiling_says_so(user):
     loud = "#eval IO.println (String.ofList (List.replicate 250000 'a'))\n"
     job = client.wait(client.submit(snippets(*[loud] * 8)).id, timeout=100)
     assert (job.state, "this token may store 1 MiB" in job.error) == ("errored", True)
+
+
+def test_an_item_gets_no_more_time_than_its_token_may_have(user):
+    [item] = items(user(seconds=0.5), snippets(ENDLESS, timeout=600))
+    assert (item["verdict"], item["diagnostics"][-1]["message"]) == ("limit", "timed out after 0.5 seconds")
+
+
+def test_half_a_character_fails_only_its_own_item(user):
+    assert [item["reason"] for item in items(user(), snippets(TRUE, "-- \ud83d"))] == [None, "unreadable"]

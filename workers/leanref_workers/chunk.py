@@ -51,20 +51,6 @@ def backoff(faults: int) -> float:
     return float(min(0.25 * 2**faults, 30))
 
 
-class ItemCancel(threading.Event):
-    """Stops one item. Those of a chunk are equal, since the checker keys what items may share by it."""
-
-    def __init__(self, lease: Lease) -> None:
-        super().__init__()
-        self._token = lease.token
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, ItemCancel) and other._token == self._token
-
-    def __hash__(self) -> int:
-        return hash(self._token)
-
-
 @dataclass(frozen=True, eq=False)
 class Run:
     """An item that has been started."""
@@ -72,7 +58,7 @@ class Run:
     chunk: "Chunk"
     position: int
     item: Item
-    cancel: ItemCancel
+    cancel: threading.Event
     started: float
 
     @property
@@ -88,7 +74,7 @@ class Chunk:
         # These belong to the lane, which changes them under its lock.
         self.pending = deque((at, Item(name, data)) for at, name, data in lease.items)
         self.running = 0
-        self._cancels: list[ItemCancel] = []
+        self._cancels: list[threading.Event] = []
         self._stopped = threading.Event()
         self._tools = tools
         self._queue = tools.store.queue
@@ -120,7 +106,7 @@ class Chunk:
             cancel.set()
 
     def start_next(self) -> Run:
-        self._cancels.append(cancel := ItemCancel(self.lease))
+        self._cancels.append(cancel := threading.Event())
         if self._stopped.is_set():
             cancel.set()
         self.running += 1
