@@ -84,6 +84,24 @@ def test_an_interrupted_run_resumes_and_first_success_grades_no_more_than_it_nee
     assert list((home / "evaluations").iterdir()) == []
 
 
+def test_known_answers_are_checked_and_disproofs_are_counted_apart(command, inputs, tmp_path):
+    statement = "abbrev a_solution : Nat := sorry\n-- 2\ntheorem a : a_solution % 2 = 0 := sorry"
+    answers = [f"abbrev a_solution : Nat := {n}\ntheorem a : a_solution % 2 = 0 := rfl" for n in (2, 4)]
+    statements = {"a": statement, "b": STATEMENTS["false"], "c": statement.replace("-- 2", "-- No.such")}
+    completions = {"a": answers, "b": ["theorem no : ¬ 1 = 2 := by decide"], "c": answers}
+    flags = ["--allow-disproof", "--json", "--output", tmp_path / "out"]
+    report = json.loads(command("eval", *inputs(statements, completions), *flags).out)
+    assert report["reasons"] == {
+        "passed": {"proof": 1, "disproof": 1},
+        "failed": {"wrong-answer": 1},
+        "skipped": {"invalid-target": 2},
+    }
+    assert (report["score"]["solved"], report["score_with_disproofs"]["solved"]) == (1, 2)
+    assert report["policy"]["allow_disproof"] is True
+    first = next(read_table(tmp_path / "out" / "samples.jsonl")).values
+    assert (first["answers"], first["answer_checked"]) == ([{"name": "a_solution", "value": "2"}], True)
+
+
 def test_a_library_that_is_missing_is_no_score_of_zero(command, inputs):
     printed = command("eval", *inputs({"a": "import Mathlib\ntheorem a : 1 = 1"}, {"a": ["rfl"]}), code=3)
     assert ("none of the 1 statements compiles" in printed.err, printed.out) == (True, "")

@@ -3,10 +3,8 @@
 import hashlib
 import json
 import sqlite3
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,6 @@ from leanref.datasets.tables import whole_characters
 from leanref.errors import Fault
 from leanref.files.hashing import json_line
 
-_COMMIT_SECONDS = 0.5
 _MESSAGE_CHARACTERS = 2000
 
 # An attempt is one completion for one problem. Samples that repeat it share its verdict.
@@ -31,6 +28,8 @@ _SCRATCH = """
 """
 _JOURNAL = """
     PRAGMA journal.locking_mode = EXCLUSIVE;
+    PRAGMA journal.journal_mode = WAL;
+    PRAGMA journal.synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS journal.verdicts (attempt INTEGER PRIMARY KEY, verdict TEXT, item TEXT);
     DELETE FROM verdicts WHERE verdict = 'error';
 """
@@ -54,14 +53,12 @@ class Ledger:
         self._db = sqlite3.connect("")
         self._db.executescript(_SCRATCH)
         self._journal: Path | None = None
-        self._hash, self._committed = hashlib.sha256(), time.monotonic()
+        self._hash = hashlib.sha256()
         self.counts = [0] * problems
         self.passed_over = 0
         self.column_types: dict[str, set[type]] = defaultdict(set)
 
     def close(self) -> None:
-        with suppress(sqlite3.Error):
-            self._db.commit()
         self._db.close()
 
     @property
@@ -106,7 +103,6 @@ class Ledger:
 
     def remove_journal(self) -> None:
         if self._journal:
-            self._db.commit()
             self._db.execute("DETACH journal")
             self._journal.unlink(missing_ok=True)
 
@@ -132,9 +128,7 @@ class Ledger:
         }
         row = [int(item["id"]), item["verdict"], json_line(kept).decode()]
         self._db.execute("INSERT INTO verdicts VALUES (?, ?, ?)", row)
-        if time.monotonic() - self._committed > _COMMIT_SECONDS:
-            self._db.commit()
-            self._committed = time.monotonic()
+        self._db.commit()
 
     def samples(self) -> Iterator[Sample]:
         """In the order of the file."""

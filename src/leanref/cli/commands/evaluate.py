@@ -20,14 +20,20 @@ from leanref.cli.dataset_flags import (
 )
 from leanref.cli.inputs import require_free
 from leanref.cli.lean_flags import (
+    AllowDisproof,
+    AllowImport,
+    AllowNative,
+    ComputableAnswers,
     Engine,
     EnvironmentName,
     Memory,
     NoCache,
     Output,
     Parallel,
+    PermitAxiom,
     Sandbox,
     Timeout,
+    policy_of,
 )
 from leanref.cli.submit import JsonFlag, Labels, Priority, Server, Submission
 from leanref.errors import InputError
@@ -67,6 +73,11 @@ def evaluate(
     completion_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="In the samples, the completions.")
     ] = None,
+    allow_import: AllowImport = None,
+    permit_axiom: PermitAxiom = None,
+    allow_native: AllowNative = False,
+    allow_disproof: AllowDisproof = False,
+    computable_answers: ComputableAnswers = False,
     environment: EnvironmentName = None,
     engine: Engine = None,
     no_cache: NoCache = False,
@@ -90,6 +101,8 @@ def evaluate(
     require_free(output, submission)
     if table_format and not output:
         raise InputError("--format is for the table that --output holds; name a folder with --output")
+    policy = policy_of(allow_import, permit_axiom, allow_native, allow_disproof, computable_answers)
+    fields = {"environment": environment, "engine": engine, "timeout": timeout, "memory_mb": memory}
     columns = name_column, statement_column, header_column, split_column
     dataset = read_dataset(
         problems, Layout(*columns, split or (), read_header(header), give_answers), by or ()
@@ -100,7 +113,7 @@ def evaluate(
         ks,
         by or (),
         first_success,
-        {"environment": environment, "engine": engine, "timeout": timeout, "memory_mb": memory},
+        {**fields, "policy": policy.model_dump(mode="json", exclude_defaults=True)},
     )
     report = run_evaluation(work, submission, settings, output, table_format or "jsonl")
     show_report(report, as_json)
