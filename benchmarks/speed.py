@@ -28,7 +28,10 @@ WRONG = "by intros; exfalso; first | linarith | omega"
 
 
 def finish(client: Client, body: dict) -> list[dict]:
-    job = client.wait(client.submit({**body, "no_cache": True}).id)
+    job = client.submit({**body, "no_cache": True})
+    if "leanref env" in (job.waiting_for or ""):
+        sys.exit(job.waiting_for)
+    job = client.wait(job.id)
     return client.result(job.id)["items"]
 
 

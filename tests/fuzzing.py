@@ -52,7 +52,9 @@ def fuzz(keep_going, seed=0):
         while keep_going(seen.total()):
             damaged = damage(solution.frames[0], chance)
             try:
-                findings = lean.judge([], unit, [], damaged, target.frames[0], holes=target.holes).findings
+                findings = lean.judge(
+                    [], unit, [], damaged, target.frames[0], holes=target.holes_for_judge
+                ).findings
             except Stop as stop:
                 seen[f"{stop.verdict.reason}: {stop.verdict.errors[0].message[:200]}"] += 1
             else:

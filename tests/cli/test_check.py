@@ -98,3 +98,10 @@ def test_doctor_says_what_is_missing_and_how_to_mend_it(tmp_path):
     printed = leanref("doctor", tmp_path, env=bare, code=1).stdout
     assert "is not a Lean toolchain" in printed
     assert "MISSING  driver        not built; run `leanref setup`" in printed
+
+
+def test_an_ending_in_capitals_is_a_lean_file_too(tmp_path):
+    write_files(tmp_path, {"A.LEAN": "import B\nexample : b = 1 := rfl\n", "B.lean": "def b := 1\n"})
+    assert [item["id"] for item in leanref_json("check", "A.LEAN", cwd=tmp_path, code=0)["items"]] == [
+        "A.LEAN"
+    ]

@@ -19,29 +19,42 @@ def cases(group):
     return pytest.mark.parametrize("case", sorted((CASES / group).iterdir()), ids=lambda case: case.name)
 
 
-def graded(case):
-    return grade_text((case / "Target.lean").read_text(), (case / "Solution.lean").read_text())
+@pytest.fixture(scope="module")
+def graded(engine):
+    """By case. One job grades them all, since many share a target."""
+    pairs = [
+        {
+            "id": str(case),
+            "target": (case / "Target.lean").read_text(),
+            "source": (case / "Solution.lean").read_text(),
+        }
+        for case in CASES.glob("*/*")
+    ]
+    return {
+        Path(item["id"]): item
+        for item in run(GradeLean(pairs=sorted(pairs, key=lambda pair: pair["target"])))["items"]
+    }
 
 
 @cases("honest")
-def test_an_honest_proof_passes(case):
-    item = graded(case)
+def test_an_honest_proof_passes(case, graded):
+    item = graded[case]
     assert outcome(item) == "passed", said(item)
 
 
 @cases("wrong")
-def test_a_wrong_proof_fails_for_its_reason(case, engine):
+def test_a_wrong_proof_fails_for_its_reason(case, engine, graded):
     expected = tomllib.loads((case / "expected.toml").read_text())
-    item = graded(case)
+    item = graded[case]
     assert (item["verdict"], item["reason"]) == ("failed", expected["reason"]), said(item)
     if engine == "fork":  # Once is enough.
         lean = plain_lean(case / "Solution.lean")
         assert (lean.returncode == 0) == expected["lean_accepts"], lean.stdout
 
 
-def test_a_mismatch_shows_both_sides():
+def test_a_mismatch_shows_both_sides(graded):
     assert "target: Nat → Nat := fun n => n + n\nsolution: Nat → Nat := fun n => 2 * n" in said(
-        graded(CASES / "wrong" / "changed-definition")
+        graded[CASES / "wrong" / "changed-definition"]
     )
 
 

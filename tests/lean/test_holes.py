@@ -1,9 +1,13 @@
 """Each kind of honest filling passes, and its dishonest neighbour fails. One job grades them all."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from checking import outcome, run, said, with_forged_equation
 from leanref.jobs.kinds.grade_lean import GradeLean
+from leanref.lean.header import code_of
+from leanref.lean.holes import with_open_blocks, without_waiting_tests
 
 HALVE = "def halve (n : Nat) : Nat := if n < 2 then 0 else {}\n"
 SUM = "def sum : List Nat → Nat\n  | [] => {}\n  | [x] => {}\n  | x :: rest => x + sum rest\n"
@@ -37,7 +41,8 @@ MISMATCH = "statement-mismatch"
 CASES = {
     "recursive call": (HALVE.format("sorry"), HALVE.format("halve (n - 2) + 1"), "passed"),
     "recursive call, base changed": (HALVE.format("sorry"), HALVE.format("halve (n - 2)").replace("then 0", "then 1"), MISMATCH),
-    "forged equation": ("import Lean\n" + HALVE.format("sorry"), with_forged_equation(FORGED, "halve"), "sorry"),
+    "forged equation": ("import Lean\n" + HALVE.format("sorry"), with_forged_equation(FORGED, "halve"), MISMATCH),
+    "recursive sketch": (HALVE.format("sorry"), HALVE.format("halve (n - 2) + sorry"), "sorry"),
     "call in a recursion": (SUM.format(0, "sorry"), SUM.format(0, "sum ([x].drop 1) + x"), "passed"),
     "call in a recursion, base changed": (SUM.format(0, "sorry"), SUM.format(1, "sum ([x].drop 1) + x"), MISMATCH),
     "termination": (CLIMB.format(1, "sorry"), CLIMB.format(1, "omega"), "passed"),
@@ -113,3 +118,31 @@ def test_a_sketch_has_its_goals_and_a_verdict_for_each_hole(items):
         (3, 20, "n : Nat\n⊢ n ≤ n"),
         (5, 2, "n : Nat\nh : n ≤ n\n⊢ 0 ≤ n"),
     ]
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "def a",
+                " := ",
+                "do",
+                "\n",
+                "\n  ",
+                "sorry",
+                "let mut x",
+                "x := 1",
+                "/-",
+                "-/",
+                '"',
+                "#guard",
+                "«",
+            ]
+        )
+    )
+)
+def test_rewording_takes_any_text_and_adds_nothing_of_the_solutions(pieces):
+    target = "".join(pieces)
+    reworded = with_open_blocks(target, target.replace("sorry", "secret := secret"))
+    assert "secret" not in reworded and len(code_of(target)) == len(target)
+    assert without_waiting_tests(target, []) == (target, [])

@@ -42,10 +42,10 @@ def requireTrueAnswer (context : Compare.Context) (truth : Replayed) (hole : Hol
   unless (← Compare.run { context with expected := truth } comparison).isOk do
     throw ⟨"wrong-answer", filled.name, s!"the answer for {display name} is not the true answer, as that is written"⟩
 
-def requireComputable (imports : Imports) (side : Replayed) (isPermitted : Name → Bool) (name : Name) : JudgeM Unit := do
+def requireComputable (side : Replayed) (name : Name) : JudgeM Unit := do
   let some (.defnInfo v) := side.find? name | return
   if ← (side.runMeta (Meta.isProp v.type <||> Meta.isTypeFormerType v.type) : IO Bool) then return
-  if let .error cause ← compileAnew imports side isPermitted v then
+  if let .error cause ← compileAnew side v then
     throw ⟨"noncomputable", name, s!"{display name} has to be computable, but: {cause}"⟩
 
 end Driver

@@ -1,4 +1,3 @@
-import Driver.Axioms
 import Driver.Recursion
 /-!
 Compiles a text's definitions anew, from what the kernel accepted. So the code means what the definitions mean,
@@ -7,13 +6,8 @@ whatever the text's own process compiled in their place, as with `implemented_by
 open Lean Meta
 namespace Driver.Code
 
-structure Context where
-  side : Replayed
-  /-- The equations that rest on permitted axioms alone. -/
-  proved : Array Name
-
 /-- The definitions that the code has mentioned so far. -/
-abbrev M := ReaderT Context (StateRefT (Array Name) MetaM)
+abbrev M := ReaderT Replayed (StateRefT (Array Name) MetaM)
 
 def nameOfCode (name : Name) : Name := .str name.eraseMacroScopes s!"_code{name.hash}"
 
@@ -41,7 +35,7 @@ private def asCases (recursor : RecursorVal) (levels : List Level) (arguments : 
 
 /-- The term with the text's definitions replaced by their code, but in types and proofs. -/
 private partial def translate (e : Expr) : M Expr := transform e fun part => do
-  let side := (← read).side
+  let side := ← read
   if (← isProof part) || (← isTypeFormer part) then return .done part
   let .const name levels := part.getAppFn | return .continue
   match side.find? name with
@@ -63,12 +57,11 @@ private partial def translate (e : Expr) : M Expr := transform e fun part => do
   | _ => return .continue
 
 private def codeOf (v : DefinitionVal) : M DefinitionVal := do
-  let { side, proved } ← read
-  let written := (side.equation? v.name).bind fun (equation, body) => if proved.contains equation then some body else none
-  return { v with name := nameOfCode v.name, value := ← translate (written.getD v.value), safety := .unsafe, hints := .opaque }
+  let value ← translate (((← read).unfolded? v.name).getD v.value)
+  return { v with name := nameOfCode v.name, value, safety := .unsafe, hints := .opaque }
 
 private def compileAll (root : DefinitionVal) : M Environment := do
-  let side := (← read).side
+  let side := ← read
   for name in side.names do
     match side.find? name with
     | some (.defnInfo v) => if isCases side v then modifyEnv (markAuxRecursor · name)
@@ -88,11 +81,8 @@ private def compileAll (root : DefinitionVal) : M Environment := do
 end Code
 
 /-- An environment in which `Code.nameOfCode root.name` can be run, or why there is none. -/
-def compileAnew (imports : Imports) (side : Replayed) (isPermitted : Name → Bool) (root : DefinitionVal) :
-    IO (Except String Environment) := do
-  let equations := side.names.filter (lastPart · == `eq_def)
-  let proved := (equations.zip (← imports.axiomsOfEach side.env equations)).filter (·.2.all isPermitted) |>.map (·.1)
-  try .ok <$> side.runMeta (((Code.compileAll root).run { side, proved }).run' #[root.name])
+def compileAnew (side : Replayed) (root : DefinitionVal) : IO (Except String Environment) := do
+  try .ok <$> side.runMeta (((Code.compileAll root).run side).run' #[root.name])
   catch cause => return .error (toString cause)
 
 /-- `native_decide` and `bv_decide` run some code, and then declare an axiom that it gives `true`. -/
@@ -103,9 +93,8 @@ def Replayed.claimOf? (side : Replayed) (name : Name) : Option DefinitionVal := 
   return { name, levelParams := v.levelParams, type, value, hints := .opaque, safety := .unsafe }
 
 /-- None if the claim holds, and else why not. This runs code, so is never a judge's work. -/
-def doubtAbout (imports : Imports) (side : Replayed) (isPermitted : Name → Bool) (claim : DefinitionVal) :
-    IO (Option String) := do
-  let result := (← compileAnew imports side isPermitted claim).bind fun env =>
+def doubtAbout (side : Replayed) (claim : DefinitionVal) : IO (Option String) := do
+  let result := (← compileAnew side claim).bind fun env =>
     unsafe env.evalConst Bool {} (Code.nameOfCode claim.name)
   return match result with
     | .ok true => none

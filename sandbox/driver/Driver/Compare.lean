@@ -19,6 +19,8 @@ structure Context where
   erasingProofs : Bool := false
   inBody : Bool := false
   inOpenStatement : Bool := false
+  /-- In the body of a definition that has a `sorry`, be it in a proof. -/
+  inOpenBody : Bool := false
   inWellFoundedStep : Bool := false
   /-- Those of the actual side around the term in hand, innermost first. -/
   binders : List (Name × Expr) := []
@@ -30,13 +32,11 @@ structure Filling where
   binders : List (Name × Expr)
 
 structure State where
-  terms : Table (Expr × Expr × Bool × Bool × Bool) Unit := {}
+  terms : Table (Expr × Expr × List Bool) Unit := {}
   constants : Table (Name × Name) Unit := {}
   /-- Types and opaque constants are told apart by name alone, so they must pair off one to one. -/
   paired : Array (Name × Name) := #[]
   fillings : Array Filling := #[]
-  /-- The actual side's theorems that the comparison relied on. They have to be audited. -/
-  equations : Array Name := #[]
 
 /-- The innermost pair of constants that differ, or none if the statements themselves do. -/
 abbrev Culprit := Option (Name × Name)
@@ -89,8 +89,7 @@ private partial def terms (a b : Expr) : M Unit := do
   let (a, b, context) := (a.consumeMData, b.consumeMData, ← read)
   if context.inOpenStatement && a.isAppOf ``sorryAx then return ← fill a b
   if context.inBody && (a.isAppOf ``sorryAx || isRestOfBlock a) then return
-  if context.inWellFoundedStep && isDecrease a then return
-  let key := (a, b, context.inBody, context.inOpenStatement, context.inWellFoundedStep)
+  let key := (a, b, [context.inBody, context.inOpenStatement, context.inOpenBody, context.inWellFoundedStep])
   if (← get).terms.contains key then return
   let under (name : Name) (type x y : Expr) := withReader (fun c => { c with binders := (name, type) :: c.binders }) (terms x y)
   match a, b with
@@ -100,21 +99,24 @@ private partial def terms (a b : Expr) : M Unit := do
   | .const m us, .const n vs => constants m n; sameUniverses m n us vs
   | .app f x, .app g y =>
     -- With `sorry` for its proof of termination, Lean takes the first measure that it thinks of.
-    if let (true, some xs, some ys) := (context.inBody, wellFoundedParts? a, wellFoundedParts? b) then
+    if let (true, some xs, some ys) := (context.inOpenBody, wellFoundedParts? a, wellFoundedParts? b) then
       withReader ({ · with inWellFoundedStep := true }) ((xs.zip ys).forM fun (x, y) => terms x y)
     else terms f g; terms x y
-  | .lam _ s x _, .lam name t y _ | .forallE _ s x _, .forallE name t y _ => terms s t; under name t x y
+  | .lam _ s x _, .lam name t y _ => terms s t; under name t x y
+  | .forallE _ s x _, .forallE name t y _ =>
+    unless context.inWellFoundedStep && isDecrease s && isDecrease t do terms s t
+    under name t x y
   | .letE _ s v x _, .letE name t w y _ => terms s t; terms v w; under name t x y
   | .proj m i x, .proj n j y => require (i == j); constants m n; terms x y
   | _, _ => throw none
   modify fun s => { s with terms := s.terms.insert key () }
 
-private partial def closedTerms (a b : Expr) (us vs : List Name) (inBody inOpenStatement := false) : M Unit := do
+private partial def closedTerms (a b : Expr) (us vs : List Name) (inBody inOpenStatement inOpenBody := false) : M Unit := do
   let context ← read
   let (a, b) ← if context.erasingProofs then pure (← context.expected.eraseProofs a, ← context.actual.eraseProofs b)
     else pure (a, b)
   let inBody := inBody && !context.holes.isEmpty
-  withReader ({ · with inBody, inOpenStatement, inWellFoundedStep := false, binders := [] }) do
+  withReader ({ · with inBody, inOpenStatement, inOpenBody, inWellFoundedStep := false, binders := [] }) do
     terms (byPosition a us) (byPosition b vs)
 
 private partial def allConstants (ms ns : List Name) : M Unit := do
@@ -126,10 +128,10 @@ the definition provably unfolds to the body that was asked for. -/
 private partial def bodyOrEquation (x y : DefinitionVal) (bodies : Expr → Expr → M Unit) : M Unit := do
   let ({ expected, actual, holes, .. }, before) := (← read, ← get)
   try bodies x.value y.value catch culprit =>
-    let some (equation, given) := actual.equation? y.name | throw culprit
+    let some given := actual.unfolded? y.name | throw culprit
     unless holes.contains x.name && (← expected.isFixedByEquation x.name) do throw culprit
-    set { before with equations := before.equations.push equation }
-    bodies ((expected.equation? x.name).elim x.value (·.2)) given
+    set before
+    bodies ((expected.unfolded? x.name).getD x.value) given
 
 partial def constants (m n : Name) : M Unit := do
   let { expected, actual, mayRename, holes, .. } ← read
@@ -141,6 +143,7 @@ partial def constants (m n : Name) : M Unit := do
   let (some a, some b) := (expected.find? m, actual.find? n) | throw none
   let (us, vs) := pairUniverses a.type b.type a.levelParams b.levelParams
   let bodies (x y : Expr) := closedTerms x y us vs (inBody := true)
+    (inOpenBody := !holes.isEmpty && (expected.partsOf m).any (·.hasSorry))
   let pairOff : M Unit := do
     require (expected.owns m && actual.owns n && (← get).paired.all fun (x, y) => x != m && y != n)
     modify fun s => { s with paired := s.paired.push (m, n) }

@@ -7,7 +7,7 @@ def Replayed.print (side : Replayed) (text : MetaM String) (options : Options :=
   (·.toOption.getD "(cannot be printed)") <$> EIO.toBaseIO (side.runMeta text options)
 
 /-- As it was written, if it is recursive and its equation is known. -/
-def Replayed.bodyAsWritten (side : Replayed) (v : DefinitionVal) : Expr := (side.equation? v.name).elim v.value (·.2)
+def Replayed.bodyAsWritten (side : Replayed) (v : DefinitionVal) : Expr := (side.unfolded? v.name).getD v.value
 
 private def describe (side : Replayed) (name : Name) (withBody : Bool) (options : Options) : IO String := do
   let some info := side.find? name | return "(missing)"

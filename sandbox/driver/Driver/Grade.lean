@@ -30,12 +30,12 @@ def Audit.withClaims (audit : Audit) (side : Replayed) (policy : Policy) : Audit
   let needsCode := !claims.isEmpty || audit.findings.any (·.reason == "noncomputable")
   { audit with
     axioms := if others.size < audit.axioms.size then others.push `Lean.ofReduceBool else others
-    more := ("claims", toJson claims) :: ("code_lacks_equations", toJson (if needsCode then side.lackingEquations side.names else #[])) :: audit.more }
+    more := ("claims", toJson claims) :: ("code_lacks_equations", toJson (if needsCode then ({ side with equations := side.names }).lackingEquations side.names else #[])) :: audit.more }
 
 private def replayTarget (imports : Imports) (data : ByteArray) : IO (Array Declaration × Replayed) := do
   let declarations ← IO.ofExcept (decode data)
   match ← (replay imports.env declarations (check := false)).run with
-  | .ok side => return (declarations, side)
+  | .ok side => return (declarations, { side with equations := side.names })
   | .error finding => throw (.userError finding.message)
 
 private def conclusion : Expr → Expr
@@ -46,6 +46,7 @@ private def conclusion : Expr → Expr
 private def flawsOf (imports : Imports) (target : Replayed) (holes : Array Name) (policy : Policy) : BaseIO (Array Finding) := do
   let fixed (name : Name) := (if target.owns name then target.find? name else none).map fun
     | .thmInfo v => if holes.contains name then .thmInfo { v with value := v.type } else .thmInfo v
+    | .defnInfo v => if isExample name && holes.contains name then .defnInfo { v with value := v.type } else .defnInfo v
     | other => other
   let mut reached := #[]
   for declaration in declarationsOf fixed holes do
@@ -63,13 +64,14 @@ def grade (imports : Imports) (actual : Replayed) (policy : Policy) (holes : Arr
   let names ← holes.mapM (nameAt declarations ·.index)
   if let some name := names.find? fun name => (conclusion (expected.typeOf name)).isAppOf ``sorryAx then
     throw ⟨"invalid-target", .anonymous, s!"{display name} asks for nothing: its statement is itself a `sorry`"⟩
-  let context : Compare.Context := { expected, actual, holes := names }
   -- A name on the list means the axiom of the imports or of the target, not the submission's idea of it.
   let permitted ← policy.permitted.filterM fun name =>
-    return !actual.owns name || (← Compare.run context (Compare.constants name name)).isOk
+    return !actual.owns name || (← Compare.run { expected, actual, holes := names } (Compare.constants name name)).isOk
+  let actual ← actual.withEquations imports permitted
+  let context : Compare.Context := { expected, actual, holes := names }
   let walk (roots : Array Name) := audit imports actual roots (permitted ++ policy.established).contains
   let asking ← names.filterM (expected.asksForAnswer ·)
-  let isClean (filled : Filled) := (·.findings.isEmpty) <$> walk filled.roots
+  let isClean (filled : Filled) := (·.findings.isEmpty) <$> walk #[filled.name]
   -- Whoever chooses the answer can choose a wrong one, and disprove that.
   let attempts ← (holes.zip names).mapM fun (hole, name) =>
     return (hole, name, ← observing (fill context hole name isClean (policy.allowDisproof && asking.isEmpty)))
@@ -80,14 +82,14 @@ def grade (imports : Imports) (actual : Replayed) (policy : Policy) (holes : Arr
     match attempt with
     | .error finding => results := results.push (name, #[finding])
     | .ok filled =>
-      results := results.push (name, (← walk filled.roots).findings)
+      results := results.push (name, (← walk #[filled.name]).findings)
       if asking.contains name then answers := answers ++ (← showAnswers context name filled)
   -- Only for a finished proof, or the true answer could be found by guessing with `sorry`.
   let truth ← if results.all (·.2.isEmpty) then frames[1]?.mapM (replayTarget imports ·) else pure none
   results ← (results.zip attempts).mapM fun ((name, findings), hole, _, attempt) => do
     let (true, .ok filled) := (findings.isEmpty && asking.contains name, attempt) | return (name, findings)
     try
-      if policy.computableAnswers then requireComputable imports actual permitted.contains filled.name
+      if policy.computableAnswers then requireComputable actual filled.name
       if let some (_, truth) := truth then requireTrueAnswer context truth hole name filled
       return (name, #[])
     catch finding => return (name, #[finding])
@@ -99,7 +101,7 @@ def grade (imports : Imports) (actual : Replayed) (policy : Policy) (holes : Arr
     (expected.find? name).bind bodyOf |>.any (!Compare.isWhollySorry ·)
   let flaws ← if findings.isEmpty then pure #[] else flawsOf imports expected names policy
   return {
-    axioms := (← walk (filled.foldl (· ++ ·.roots) #[])).axioms
+    axioms := (← walk (filled.map (·.name))).axioms
     findings := flaws ++ findings
     more := [
       ("hole_findings", toJson (results.map fun ((name, findings) : Name × Array Finding) =>

@@ -24,9 +24,6 @@ structure Filled where
   found : Compare.State
   isDisproof : Bool := false
 
-/-- What has to be audited. -/
-def Filled.roots (filled : Filled) : Array Name := #[filled.name] ++ filled.found.equations
-
 def nameAt (declarations : Array Declaration) (index : Nat) : IO Name := do
   let some name := declarations[index]?.bind (namesOf · |>.head?) | throw (.userError "no such declaration")
   return name

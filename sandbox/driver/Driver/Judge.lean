@@ -54,10 +54,10 @@ def judge (imported : Imports) (request : Json) (frames : Array ByteArray) : Jud
 /-- Evaluates claims among declarations that a judge has replayed. Each that does not hold is a finding. -/
 def evaluateClaims (imported : Imports) (request : Json) (frames : Array ByteArray) : JudgeM Audit := do
   let side ← replay imported.env (← declarationsIn frames[0]!) (check := false)
-  let permitted := (← namesIn request "permitted").filter (!side.owns ·)
+  let side ← side.withEquations imported ((← namesIn request "permitted").filter (!side.owns ·))
   let findings ← (← field (Array Nat) request "claims").filterMapM fun index => do
     let some claim := side.names[index]?.bind side.claimOf? | throw ⟨"axiom", .anonymous, "there is no such claim"⟩
-    return (← doubtAbout imported side permitted.contains claim).map fun doubt =>
+    return (← doubtAbout side claim).map fun doubt =>
       (⟨"axiom", claim.name, s!"the claim of the axiom `{userName claim.name}` could not be established: {doubt}"⟩ : Finding)
   return { findings }
 

@@ -1,3 +1,4 @@
+import Driver.Axioms
 import Driver.Replay
 /-!
 The kernel has no recursive definitions: Lean encodes them, in ways that depend on the whole body. The theorem
@@ -41,16 +42,27 @@ private def asFunction (head : Expr) : Expr → Nat → Option Expr
     guard (left == mkAppN head ((List.range count).reverse.map Expr.bvar).toArray)
     return right
 
-/-- The theorem that unfolds a definition, and the body that it gives. -/
-def Replayed.equation? (side : Replayed) (name : Name) : Option (Name × Expr) := do
+/-- Admits the equations that rest on nothing but what is permitted, or what their definitions rest on too.
+So auditing a definition audits its equation. -/
+def Replayed.withEquations (side : Replayed) (imports : Imports) (permitted : Array Name) : BaseIO Replayed := do
+  let equations ← (side.names.filter (lastPart · == `eq_def)).filterM fun equation => do
+    let some definition := side.names.find? (userName · == (userName equation).getPrefix) | return false
+    let axioms ← imports.axiomsOfEach side.env #[equation, definition]
+    return axioms[0]!.all fun name => permitted.contains name || axioms[1]!.contains name
+  return { side with equations }
+
+/-- A definition's body, as its equation gives it. -/
+def Replayed.unfolded? (side : Replayed) (name : Name) : Option Expr := do
   let parameters := (← side.find? name).levelParams
-  let equation ← side.names.find? (userName · == .str (userName name) "eq_def")
+  let equation ← side.equations.find? (userName · == .str (userName name) "eq_def")
+  -- A private and a public definition can share a name, and the equation was admitted for the first.
+  guard (side.names.find? (userName · == userName name) == some name)
   let .thmInfo proved ← side.find? equation | none
   guard (proved.levelParams == parameters)
-  return (equation, ← asFunction (.const name (parameters.map .param)) proved.type 0)
+  asFunction (.const name (parameters.map .param)) proved.type 0
 
 /-- Lean proves most equations only when a text asks for them. -/
 def Replayed.lackingEquations (side : Replayed) (names : Array Name) : Array String :=
-  (names.filter fun name => side.isRecursive name && (side.equation? name).isNone).map (toString ∘ userName)
+  (names.filter fun name => side.isRecursive name && (side.unfolded? name).isNone).map (toString ∘ userName)
 
 end Driver

@@ -17,6 +17,8 @@ structure Replayed where
   names : Array Name
   /-- Declared, but left out: the kernel cannot vouch for them, and lets nothing safe mention them. -/
   unsafeNames : Array Name
+  /-- The theorems that may stand in for their definitions' bodies; see `Recursion.lean`. -/
+  equations : Array Name := #[]
 
 def Replayed.find? (side : Replayed) (name : Name) : Option ConstantInfo := kernelConstant side.env name
 

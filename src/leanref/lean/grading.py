@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from leanref.lean.engine import Engine, Text
-from leanref.lean.header import code_of, header_line, name_parts, parse_header
+from leanref.lean.header import code_of, header_line, parse_header
 from leanref.lean.holes import with_equations, with_open_blocks
 from leanref.lean.policy import Policy
 from leanref.lean.project.environments import MissingEnvironment
@@ -69,7 +69,7 @@ class Grade(Task):
         if self.policy.computable_answers and audit.answers and not audit.findings:
             audit.findings = self._marks_against_running([answer.name for answer in audit.answers])
         drops_variables = isinstance(self.target, TargetFile) and any(
-            hole["hasVariables"] for hole in stated.reply.holes
+            hole.has_variables for hole in stated.reply.holes
         )
         verdict = audited(
             solution.compiled, audit, mismatch_hint=_VARIABLES_HINT * drops_variables, whole_file=False
@@ -90,11 +90,11 @@ class Grade(Task):
         two more looks, at the same solution: with room for it in loops, and by recursions' equations."""
         target = self.target
         if not isinstance(target, TargetFile):
-            return solution.audit(stated.reply.frames[0], holes=stated.reply.holes)
+            return solution.audit(stated.reply.frames[0], holes=stated.reply.holes_for_judge)
         truth = [state_true_answer(target, self.answer, lean)] if self.answer is not None else []
 
         def against(one: Stated) -> Reply:
-            return solution.audit(one.reply.frames[0], *truth, holes=one.reply.holes)
+            return solution.audit(one.reply.frames[0], *truth, holes=one.reply.holes_for_judge)
 
         def reworded(text: str, otherwise: Stated) -> Stated:
             with suppress(Stop):
@@ -113,7 +113,7 @@ class Grade(Task):
     def _marks_against_running(self, answers: Sequence[str]) -> list[Finding]:
         """The judge has compiled the answers. With these words its own file would run other code, or none."""
         own, given = code_of(self.solution), code_of(self.target.text)
-        names = "|".join(re.escape(name_parts(name)[-1]) for name in answers)
+        names = "|".join(re.escape(name.rpartition(".")[2]) for name in answers)
         for pattern in (
             _OTHER_CODE,
             re.compile(rf"\bnoncomputable\s+(?:def|abbrev|instance)\s+(?:\S*\.)?(?:{names})\b"),

@@ -4,25 +4,28 @@ Only the target's own words go into a rewording. A solution can choose among rew
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from leanref.lean.header import NAME, NAME_PART, blanked, code_of, is_name
+from leanref.lean.header import blanked, code_of, is_name
+from leanref.lean.replies import Hole
 from leanref.lean.verdict import Diagnostic
 
-_TOKEN = re.compile(rf"{NAME}|:=|<-|\S")
+_WORD = r"[\w'!?]++"
+_TOKEN = re.compile(rf"{_WORD}|\S")
+# Each costs a pass over the text.
+_MOST_HOLES = 64
 _DECLARATION = re.compile(r"^(?=\S)", re.MULTILINE)
 # `sorry` as a whole statement, if it is in a `do` block.
 _STATEMENT = re.compile(r"(?:^ +|\b(?:do|then|else) +|=> +)(sorry) *$", re.MULTILINE)
 _MUTABLE = re.compile(r"\blet +mut\b([^:←\n]*)")
 _ASSIGNMENT = re.compile(
-    r"(?:^ *|\b(?:do|then|else) +|=> +|; *)(\([^()\n]*\)|[^\s:←;]+) *(?::[^=←\n]*)?(?::=|←|<-)", re.M
+    r"(?:^ *|\b(?:do|then|else) +|=> +|; *)(\([^()\n]*\)|[^\s:←;]+) *(?::[^=←\n]{0,200})?(?::=|←|<-)", re.M
 )
 _TEST = re.compile(r"^(?:#guard_msgs\b[^\n]*?\bin\s+)?#(?:guard|eval)\b.*(?:\n +.*)*", re.MULTILINE)
 _SCOPE = re.compile(
     r"^(?:(?:noncomputable +|public +)*(section|namespace|mutual)|(end)|variable)\b(.*(?:\n +.*)*)", re.M
 )
-_INSTANCE = re.compile(rf"\[(?:{NAME_PART} *: *)?({NAME})((?: +{NAME_PART})+)\]")
+_INSTANCE = re.compile(rf"\[(?:{_WORD} *+: *+)?([\w.']++)((?: ++{_WORD})++)\]")
 
 
 def with_open_answers(target: str) -> str:
@@ -62,8 +65,8 @@ def _open_block(before: str, fill: str, column: int) -> str:
     """Statements that change the same variables as `fill`, and may `return` if it does. Lean then
     gives the loops around them the same state. `Compare.lean` lets anything stand for the first of them
     and for what follows it."""
-    assigned = {name for left in _ASSIGNMENT.findall(fill) for name in re.findall(NAME_PART, left)}
-    mutable = (name for pattern in _MUTABLE.findall(before) for name in re.findall(NAME_PART, pattern))
+    assigned = {name for left in _ASSIGNMENT.findall(fill) for name in re.findall(_WORD, left)}
+    mutable = (name for pattern in _MUTABLE.findall(before) for name in re.findall(_WORD, pattern))
     lines = [
         "let leanrefRestOfBlock : Unit := sorry",
         *(f"{name} := sorry" for name in dict.fromkeys(mutable) if name in assigned),
@@ -75,6 +78,8 @@ def _open_block(before: str, fill: str, column: int) -> str:
 def with_open_blocks(target: str, solution: str) -> str:
     """The target, fitted to what the solution does for each `sorry` that is a statement of a `do` block."""
     code, written, parts, position = code_of(target), code_of(solution), [], 0
+    if code.count("sorry") > _MOST_HOLES:
+        return target
     starts = [found.start() for found in _DECLARATION.finditer(code)]
     for start, end in zip(starts, [*starts[1:], len(code)], strict=False):
         declaration, block = code[start:end], re.search(r"\bdo\b", code[start:end])
@@ -82,7 +87,7 @@ def with_open_blocks(target: str, solution: str) -> str:
             {found.start(1) for found in _STATEMENT.finditer(declaration, block.start())} if block else set()
         )
         sorries = [found.start() for found in re.finditer(r"\bsorry\b", declaration)]
-        fills = _fills(re.split(r"\bsorry\b", declaration), written) if 0 < len(holes) <= 64 else None
+        fills = _fills(re.split(r"\bsorry\b", declaration), written) if holes else None
         for at, fill in zip(sorries, fills or (), strict=False):
             if at in holes:
                 column = at - declaration.rfind("\n", 0, at) - 1
@@ -121,13 +126,15 @@ def _instances_at(code: str, line: int) -> list[tuple[str, list[str]]]:
     return [instance for scope in scopes for instance in scope]
 
 
-def traps(target: str, holes: Sequence[Mapping[str, Any]]) -> Iterator[Diagnostic]:
+def traps(target: str, holes: Sequence[Hole]) -> Iterator[Diagnostic]:
     """A definition takes a section's instance only if its body uses that, which `sorry` does not."""
-    for hole in [hole for hole in holes if hole["takes"]][:20]:
-        for name, arguments in _instances_at(code_of(target), hole["line"]):
-            if name.rpartition(".")[2] not in hole["takes"] and set(arguments) <= set(hole["takes"]):
+    for hole in [hole for hole in holes if hole.takes][:_MOST_HOLES]:
+        for name, arguments in _instances_at(code_of(target), hole.line):
+            if name.rpartition(".")[2] not in (takes := set(hole.takes or ())) and takes.issuperset(
+                arguments
+            ):
                 message = (
                     f"this hole does not take the section's `[{name} {' '.join(arguments)}]`, so a "
                     "solution that uses it has another type and fails; put it into the hole's own signature"
                 )
-                yield Diagnostic(severity="warning", message=message, line=hole["line"], column=0)
+                yield Diagnostic(severity="warning", message=message, line=hole.line, column=0)

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from leanref.lean.verdict import Answer, Diagnostic, Sorry, Stop, not_passed, over_limit
 from leanref.limits import KIB, Limits
@@ -40,6 +40,16 @@ class Finding(BaseModel):
     message: str
 
 
+class Hole(BaseModel):
+    """As `Holes.lean` has it."""
+
+    index: NonNegativeInt
+    any_name: bool = Field(alias="anyName")
+    has_variables: bool = Field(alias="hasVariables")
+    line: NonNegativeInt
+    takes: list[str] | None = None
+
+
 class Reply(BaseModel):
     nonce: str = ""
     diagnostics: list[Diagnostic] = []
@@ -51,7 +61,7 @@ class Reply(BaseModel):
     unfinished: tuple[str, int] | None = None
     # The line and column of each declaration that is written in the text.
     places: list[tuple[str, tuple[int, int]]] = []
-    holes: list[dict[str, Any]] = []
+    holes: list[Hole] = []
     findings: list[Finding] = []
     # None unless the process audited something.
     axioms: list[str] | None = None
@@ -71,6 +81,10 @@ class Reply(BaseModel):
     fault: str | None = None
     # What the text declared, as plain data; or nothing, if that cannot be written.
     frames: Sequence[bytes] = Field((), exclude=True)
+
+    @property
+    def holes_for_judge(self) -> list[dict[str, Any]]:
+        return [hole.model_dump(by_alias=True) for hole in self.holes]
 
     @property
     def errors(self) -> list[Diagnostic]:

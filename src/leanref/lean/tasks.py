@@ -170,9 +170,9 @@ class CheckReference(Task):
             inputs += [
                 built[end].read() for end in ("olean", "olean.server", "olean.private") if end in built
             ]
-            question["source"] = [compiled.holes[0]["index"], name_parts(self.source.declaration)]
+            question["source"] = [compiled.holes[0].index, name_parts(self.source.declaration)]
         audit = lean.judge(
             parse_header(source).modules, unit, self.permitted, *inputs, trusted=True, **question
         )
-        hint = _VARIABLES_HINT if compiled.holes[0]["hasVariables"] else ""
+        hint = _VARIABLES_HINT if compiled.holes[0].has_variables else ""
         return audited(compiled, audit, mismatch_hint=hint), compiled
