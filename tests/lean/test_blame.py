@@ -139,3 +139,32 @@ def test_a_damaged_module_in_the_cache_is_built_again(tmp_path, while_running):
         first.machine.pool.drop_idle()
         item = check_catalog(tmp_path, first if while_running else second)["a"]
     assert ours and (outcome(item), item["built"]) == ("passed", ["Lib.Base"]), said(item)
+
+
+def test_lake_is_asked_again_if_its_sandbox_is_killed(tmp_path):
+    # The lakefile is new, so no answer of Lake's is in the cache.
+    write_catalog(tmp_path, [draft("a")], {"Lib/A.lean": "theorem a : 1 = 1 := rfl\n"})
+    (tmp_path / "lakefile.toml").write_text(f'name = "p{os.urandom(4).hex()}"\n[[lean_lib]]\nname = "Lib"\n')
+    mark, killed, done = f"lake-{os.getpid()}", [], threading.Event()
+
+    def watch():
+        while not killed and not done.wait(0.01):
+            for process in psutil.Process().children():
+                with suppress(psutil.Error):
+                    if (
+                        process.name() == "bwrap"
+                        and "lake" in process.cmdline()
+                        and process.environ().get("MARK") == mark
+                    ):
+                        process.kill()
+                        killed.append(process)
+
+    with new_checker("bubblewrap") as checker:
+        checker.machine.variables["MARK"] = mark
+        (thread := threading.Thread(target=watch)).start()
+        try:
+            item = check_catalog(tmp_path, checker)["a"]
+        finally:
+            done.set()
+            thread.join()
+    assert killed and outcome(item) == "passed", said(item)

@@ -204,8 +204,8 @@ class Lake:
         spec = Spec(root, self.mounts, limits.model_copy(update=whole), variables)
         command = Command(("lake", *arguments), folder, start_in="project", keep_failure=True)
         code, output = self.run(self.toolchain, spec, command, cancel)
-        if code > 128:
-            raise Fault(f"Lake was ended by signal {code - 128}")
+        if not 0 <= code <= 128:  # A negative code is that of the sandbox's own process.
+            raise Fault(f"Lake was ended by signal {abs(code) % 128}")
         return code, output
 
     def describe(self, paths: Sequence[str], limits: Limits, cancel: threading.Event) -> bytes:
