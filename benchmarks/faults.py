@@ -157,11 +157,9 @@ class Storm:
         self.struck["sandboxes"] += sum(kill_sandboxes(worker.process.pid) for worker in self._workers)
 
     def kill_item_processes(self):
-        """Each worker's once, so that no item is killed on every try."""
-        deadline, spared = time.monotonic() + 2, list(self._workers)
-        while spared and time.monotonic() < deadline:
-            spared = [worker for worker in spared if not kill_item_process(worker.process.pid)]
-        self.struck["item processes"] += len(self._workers) - len(spared)
+        deadline, enough = time.monotonic() + 4, self.struck["item processes"] + 4
+        while self.struck["item processes"] < enough and time.monotonic() < deadline:
+            self.struck["item processes"] += kill_item_process(random.choice(self._workers).process.pid)
 
     def damage_builds(self):
         files = [file for file in self._cluster.settings["cache"].glob("modules/*/*") if file.is_file()]
