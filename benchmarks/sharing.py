@@ -1,6 +1,6 @@
 """Measures what one user's largest inputs cost a service and its other users.
 
-    python benchmarks/sharing.py [CASE...] [--postgres] [--items 100000]
+    python benchmarks/sharing.py [CASE...] [--postgres] [--items 100000] [--megabytes 60]
 
 Each case gets a new API and worker. Memory is the peak of the API with its helper process, and of the worker
 without its sandboxes. `healthz_ms` is the slowest reply to a request that is repeated throughout.
@@ -54,8 +54,8 @@ def snippets(sources, **options):
 class Case:
     """Each public method is one case."""
 
-    def __init__(self, cluster, items):
-        self._cluster, self._items = cluster, items
+    def __init__(self, cluster, items, megabytes):
+        self._cluster, self._items, self._bytes = cluster, items, megabytes * 10**6
         with cluster.store() as store:
             self._user, self._other = (
                 Client(cluster.url, store.tokens.create(name, ["submit"])[1]) for name in ("user", "other")
@@ -124,18 +124,23 @@ class Case:
     def cached_items(self):
         return self._finish(snippets([TRUE] * self._items))
 
-    def largest_request(self):
-        """As many items as a job may have, in nearly as many bytes as a request may."""
-        return self._finish(snippets([f"{TRUE}-- {'x' * 590}\n"] * self._items))
+    def large_request(self):
+        return self._finish(snippets([f"{TRUE}-- {'x' * (self._bytes // self._items - 60)}\n"] * self._items))
 
-    def lean_run_of_60_mb(self):
-        return self._run("lean", "grade-lean", 1000, f"sorry -- {'x' * 60_000}", samples=1000)
+    def lean_run_of_long_rows(self):
+        return self._run("lean", "grade-lean", 1000, f"sorry -- {'x' * (self._bytes // 1000)}", samples=1000)
 
     def lean_run_of_many_rows(self):
-        return self._run("lean", "grade-lean", self._items, f"sorry -- {'x' * 440}", samples=self._items)
+        return self._run(
+            "lean",
+            "grade-lean",
+            self._items,
+            f"sorry -- {'x' * (self._bytes // self._items - 160)}",
+            samples=self._items,
+        )
 
-    def prose_run_of_60_mb(self):
-        return self._run(PROSE_RUN["track"], "prose-freeze", 1, "∀ words " * 6_000_000)
+    def prose_run(self):
+        return self._run(PROSE_RUN["track"], "prose-freeze", 1, "∀ words " * (self._bytes // 10))
 
 
 CASES = [name for name in vars(Case) if not name.startswith("_")]
@@ -172,13 +177,18 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--items", type=int, default=100_000)
+    parser.add_argument("--megabytes", type=int, default=60, help="of a run file or a large request")
     options = parser.parse_args()
     for name in options.cases or CASES:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             url = stack.enter_context(running_postgres()).new_database() if options.postgres else None
             cluster = stack.enter_context(Cluster(folder, url, admin_token="a" * 16, drain_seconds=0))
-            worker, case, started = cluster.add_worker(), Case(cluster, options.items), time.monotonic()
+            worker, case, started = (
+                cluster.add_worker(),
+                Case(cluster, options.items, options.megabytes),
+                time.monotonic(),
+            )
             with watching(cluster, worker) as peaks:
                 report = getattr(case, name)()
             report["seconds"] = round(time.monotonic() - started)

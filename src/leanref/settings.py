@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     max_json_values: int = Field(4_000_000, ge=1000, le=2**31)
     max_catalog_mb: int = Field(512, ge=1)
     max_catalog_files: int = Field(50_000, ge=1)
-    plan_memory_mb: int = Field(380, ge=100)
+    plan_memory_mb: int = Field(320, ge=100)
     result_output_mb: int = Field(32, ge=1)
 
     # Unset, the store is a SQLite file in `home`.
