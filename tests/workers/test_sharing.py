@@ -72,6 +72,7 @@ def test_endless_items_make_way_and_get_no_verdict_for_it(user):
     assert (job.state, job.progress.done) == ("running", 0)
 
 
+@pytest.mark.parametrize("cluster", ["sqlite"], indirect=True)  # The database has no part in it.
 def test_an_item_that_made_way_runs_again(user):
     patient, urgent = user(), user()
     job = patient.submit(snippets(*[f"#eval IO.sleep 2000\n{TRUE}"] * 2, priority=-1, no_cache=True))
