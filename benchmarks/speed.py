@@ -105,7 +105,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="0 only compares errors with plain lean's")
     parser.add_argument("--sample", type=int, help="give plain lean only this many of the files")
     parser.add_argument("--containers", type=int, default=20, help="how many files get a container each")
-    parser.add_argument("--engines", action="store_true", help="also compare the two engines' verdicts")
+    parser.add_argument(
+        "--engines",
+        nargs="+",
+        default=[],
+        choices=["check", "grade"],
+        help="also compare the engines' verdicts",
+    )
     parser.add_argument(
         "--soak", type=int, default=0, help="then grade this many proofs, and print the memory held"
     )
@@ -172,8 +178,9 @@ def main() -> None:
         differing = [name for name, lines in theirs.items() if ours[name] != lines]
         print(f"plain lean has errors in {sum(map(bool, theirs.values()))} of {len(theirs)} files")
         print(f"the lines with errors differ in {len(differing)}", *differing, sep="\n  ")
-        if options.engines:
+        if "check" in options.engines:
             compare_engines(client, check, "files")
+        if "grade" in options.engines:
             compare_engines(client, {"kind": "grade-lean", "pairs": pairs}, "pairs")
         if options.soak:
             soak(client, pairs, options.soak)
