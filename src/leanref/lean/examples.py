@@ -37,6 +37,8 @@ def in_original_lines(reply: Reply, text: str) -> Reply:
 
     for span in (*reply.diagnostics, *reply.sorries):
         span.line, span.end_line = span.line and moved(span.line), span.end_line and moved(span.end_line)
+    for hole in reply.holes:
+        hole.line = moved(hole.line)
     reply.places = [(name, (moved(line), column)) for name, (line, column) in reply.places]
     reply.unfinished = reply.unfinished and (reply.unfinished[0], moved(reply.unfinished[1]))
     return reply
