@@ -83,8 +83,6 @@ def small_disk():
 SLOW_FILES = (
     "lean/test_grading.py",
     "service/test_compose.py",
-    "lean/test_holes.py",
-    "lean/test_policy.py",
     "lean/project/test_lake.py",
     "lean/test_plain_files.py",
     "workers/test_queue.py",
@@ -96,6 +94,9 @@ SLOW_FILES = (
     "lean/project/test_env.py",
     "lean/project/test_named.py",
     "cli/test_wheel.py",
+    "lean/test_blame.py",
+    "lean/test_holes.py",
+    "lean/test_policy.py",
 )
 
 

@@ -88,8 +88,6 @@ def test_snippets_need_no_target_and_may_declare_nothing(engine):
     }
     assert items["open"]["sorries"] == [
         {"line": 2, "column": 2, "end_line": 2, "end_column": 7, "goal": "n : Nat\n⊢ n = n"}
-        if engine == "fork"
-        else {"line": 1, "column": 0, "end_line": 1, "end_column": 7, "goal": ""}
     ]
     assert [sandbox["engine"] for sandbox in result["execution"]["sandboxes"]] == [engine]
     assert "4.33.1" in [advisory["fixed_in"] for advisory in result["toolchain"]["advisories"]]

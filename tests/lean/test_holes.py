@@ -76,8 +76,21 @@ CASES = {
 }  # fmt: skip
 
 
+# Both engines have one judge, and the plain one takes seconds for a case. So it gets one of each route to that judge.
+ON_PLAIN_TOO = (
+    "recursive call",
+    "termination",
+    "loop",
+    "answer",
+    "universes reordered",
+    "tests",
+    "section instance",
+    "sketch",
+)
+
+
 @pytest.fixture(scope="module")
-def items(engine):
+def items():
     pairs = [{"id": name, "target": target, "source": source} for name, (target, source, _) in CASES.items()]
     return {item["id"]: item for item in run(GradeLean(pairs=pairs))["items"]}
 
@@ -85,6 +98,16 @@ def items(engine):
 @pytest.mark.parametrize("name", CASES)
 def test_the_outcome(items, name):
     assert outcome(items[name]) == CASES[name][2], said(items[name])
+
+
+def test_the_plain_engine_agrees(items):
+    pairs = [{"id": name, "target": CASES[name][0], "source": CASES[name][1]} for name in ON_PLAIN_TOO]
+    for item in run(GradeLean(pairs=pairs, engine="plain"))["items"]:
+        compared = ("verdict", "reason", "axioms", "answers", "holes", "sorries")
+        assert {key: item.get(key) for key in compared} == {
+            key: items[item["id"]].get(key) for key in compared
+        }
+        assert ("does not take" in said(item)) == (item["id"] == "section instance")
 
 
 @pytest.mark.parametrize(

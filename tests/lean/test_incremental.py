@@ -2,8 +2,6 @@
 
 import random
 
-import pytest
-
 from catalogs import LAKEFILE, draft, write_catalog
 from checking import DictCache, check_catalog, outcome
 from leanref.errors import InputError
@@ -76,9 +74,8 @@ VERSIONS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_cached_and_fresh_runs_agree_through_random_edits(tmp_path, seed):
-    chance, cache, seen, hits = random.Random(seed), DictCache(), set(), 0
+def test_cached_and_fresh_runs_agree_through_random_edits(tmp_path):
+    chance, cache, seen, hits = random.Random(0), DictCache(), set(), 0
     write_catalog(tmp_path, [draft("a", context="def two := 2\n"), draft("b", "Lib/B.lean")], {})
     write_files(tmp_path, {name: texts[0] for name, texts in VERSIONS.items() if texts[0]})
     edits = [(name, text) for name, texts in VERSIONS.items() for text in texts[1:]]

@@ -50,13 +50,14 @@ def outcomes(cases, **fields):
 def test_native_claims_are_evaluated_anew(engine):
     cases = {
         "recursion": (STEPS + "sorry", STEPS + "by native_decide"),
+        "bits": (BITS + "sorry", BITS + "by bv_decide"),
         "in the target": (BIG + "sorry", BIG + "rfl"),
         "implemented_by": (FALSE + "sorry", LIE),
         "named like one": (FALSE + "sorry", NAMED),
         "forged equation": (f"import Lean\n{FALSE}sorry", with_forged_equation(FORGED, "one")),
     }
-    if engine == "fork":  # Its imports are slow to load, and the judge is the same.
-        cases["bits"] = (BITS + "sorry", BITS + "by bv_decide")
+    if engine == "plain":  # It takes seconds for each, and has the same judge.
+        cases = {name: cases[name] for name in ("recursion", "implemented_by")}
     found, items, result = outcomes(cases, policy={"allow_native": True})
     dishonest = ("implemented_by", "named like one", "forged equation")
     assert found == {name: "axiom" if name in dishonest else "passed" for name in cases}, list(
@@ -66,7 +67,7 @@ def test_native_claims_are_evaluated_anew(engine):
     assert "Lean.ofReduceBool" in items["recursion"]["axioms"] and result["policy"]["allow_native"] is True
 
 
-def test_a_disproof_is_reported_apart(engine):
+def test_a_disproof_is_reported_apart():
     cases = {
         "disproof": (EVEN, EVEN + REFUTED),
         "of something weaker": (
@@ -94,7 +95,7 @@ def test_by_default_none_of_that_is_allowed():
     assert outcomes(cases)[0] == {"disproof": "missing-target", "in the target": "error invalid-target"}
 
 
-def test_a_true_answer_is_compared_as_written_and_never_shown(engine):
+def test_a_true_answer_is_compared_as_written_and_never_shown():
     target, truth = ROOT.format("sorry", "sorry"), ROOT.format("0x7", "sorry")
     cases = {
         "right": (target, ROOT.format(7, "rfl"), truth),
@@ -132,7 +133,7 @@ def test_a_true_answer_is_compared_as_written_and_never_shown(engine):
     assert "0x7" not in json.dumps(result) and "54" not in said(items["restated in a statement"])
 
 
-def test_computable_answers(engine):
+def test_computable_answers():
     target = ROOT.format("sorry", "sorry")
     cases = {
         "recursive": (

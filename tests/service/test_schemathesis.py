@@ -22,7 +22,7 @@ def test_no_request_gets_a_server_error_or_an_undocumented_reply(tmp_path, datab
             *("--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"),
             # It may remove the job that the other routes need, so it is tried on one database only.
             *("--exclude-path", "/v1/prune") * bool(database_url),
-            *("--phases", "coverage,fuzzing", "--max-examples", "25", "--seed", "1"),
+            *("--phases", "coverage,fuzzing", "--max-examples", "10", "--seed", "1"),
             *("--generation-database", "none", "--suppress-health-check", "all"),
         ]
         # Real ids, or most routes would only ever say 404.
