@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -100,6 +101,33 @@ SLOW_FILES = (
 )
 
 
-def pytest_collection_modifyitems(items):
+# The engines share their judge. They differ in how they find what these words make a text declare.
+ENGINES_DIFFER = re.compile(
+    r"example|module|prelude|private|unsafe|partial|#exit|#guard_msgs|skipKernelTC|IO\."
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Run every Lean case on the plain engine too.")
+
+
+def repeats_on_plain_engine(item):
+    """It takes seconds for a case, so CI has time only for those on which it could differ."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if parameters.get("engine") != "plain":
+        return False
+    if case := parameters.get("case"):
+        return not any(ENGINES_DIFFER.search(file.read_text()) for file in case.glob("*.lean"))
+    return item.originalname in (
+        "test_a_file_has_one_hash_however_it_is_saved",
+        "test_a_permitted_axiom_has_to_be_the_targets_own",
+        "test_a_mismatch_shows_both_sides",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
     place = {Path(__file__).parent / name: index for index, name in enumerate(SLOW_FILES)}
     items.sort(key=lambda item: place.get(item.path, len(place)))
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=list(filter(repeats_on_plain_engine, items)))
+        items[:] = [item for item in items if not repeats_on_plain_engine(item)]

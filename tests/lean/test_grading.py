@@ -20,15 +20,17 @@ def cases(group):
 
 
 @pytest.fixture(scope="module")
-def graded(engine):
+def graded(request, engine):
     """By case. One job grades them all, since many share a target."""
+    chosen = (item.callspec.params for item in request.session.items if hasattr(item, "callspec"))
+    wanted = {one["case"] for one in chosen if one.get("engine") == engine and "case" in one}
     pairs = [
         {
             "id": str(case),
             "target": (case / "Target.lean").read_text(),
             "source": (case / "Solution.lean").read_text(),
         }
-        for case in CASES.glob("*/*")
+        for case in sorted({*wanted, CASES / "wrong" / "changed-definition"})
     ]
     return {
         Path(item["id"]): item

@@ -25,6 +25,6 @@ def test_a_starting_worker_removes_a_dead_ones_sandboxes_and_no_others():
     with new_checker("docker") as living, new_checker("docker") as starting:
         orphan = subprocess.check_output([sys.executable, "-c", DYING], text=True).strip()
         assert len(orphan) == 64
-        starting.remove_orphans()
+        starting.machine.remove_orphans()
         assert not exists(orphan)
         assert len(containers_of(living.machine.backend(living.machine.toolchain()))) == 1

@@ -69,6 +69,9 @@ def on_small_disk(request, small_disk):
     server = request.getfixturevalue("postgres")
     shutil.chown(small_disk, **server.user)
     server.execute(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
+    # After analysing its catalogs, PostgreSQL lets nobody connect until it can write a file of its own.
+    server.execute("ALTER SYSTEM SET autovacuum = off")
+    server.execute("SELECT pg_reload_conf()")
     url = server.new_database("TABLESPACE small")
     yield load_settings(home=small_disk, database_url=url)
     server.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
