@@ -43,10 +43,11 @@ def read_config(data: bytes | None, name: str) -> tuple[Config, str | None]:
     if "sorryAx" in parsed.permitted_axioms:
         message = "permitted_axioms: sorryAx would let every unfinished proof pass; remove it"
         raise InputError(Problem(message, name, _line(text, ["permitted_axioms"])))
-    axioms, imports = (
-        tuple(sorted(set(names))) for names in (parsed.permitted_axioms, parsed.allowed_imports)
+    axioms, imports, kernels = (
+        tuple(sorted(set(names)))
+        for names in (parsed.permitted_axioms, parsed.allowed_imports, parsed.kernels)
     )
-    return Config(axioms, imports, tuple(parsed.restricted), limits), parsed.wording
+    return Config(axioms, imports, tuple(parsed.restricted), limits, kernels), parsed.wording
 
 
 def read_wording(files: Mapping[str, bytes], path: str) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class Config:
     restricted: tuple[str, ...] = ()
     # Fields of `Limits`, and `submission_timeout`, where the catalog sets them.
     limits: Mapping[str, float] = field(default_factory=dict)
+    # Kernels that must accept a proof besides Lean's own.
+    kernels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The shapes of the files that a catalog's author writes. Rows are hashed as written, never from these."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -49,6 +50,14 @@ def check_id(text: str) -> str:
 def _lean_name(text: str) -> str:
     if not IDENTIFIER.fullmatch(text):
         raise ValueError(f"{text[:80]!r} is not a Lean name")
+    return text
+
+
+def _kernel_name(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", text):
+        raise ValueError(
+            f"{text[:80]!r} should be small letters, digits, '_' and '-', and start with neither sign"
+        )
     return text
 
 
@@ -185,3 +194,4 @@ class ConfigFile(BaseModel):
     restricted: list[Nonblank] = []
     limits: LimitsTable = LimitsTable()
     wording: RelativePath | None = None
+    kernels: list[Annotated[str, AfterValidator(_kernel_name)]] = []
