@@ -289,13 +289,21 @@ class GradeLeanKind(Kind[GradeLean]):
                 break
         return data.outcome(item.id, checked, context.objects)
 
-    def assemble(self, request: GradeLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
+    def assemble(
+        self,
+        request: GradeLean,
+        outcomes: Sequence[Outcome],
+        objects: Objects,
+        more: Mapping[str, Any] | None = None,
+    ) -> Result:
+        """`more` is for a kind that builds on this one to add to the result."""
         job = _Job(request, objects)
         policy = job.policy.recorded() | ({"whole_mathlib": True} if request.whole_mathlib else {})
         head: dict[str, Any] = {
             "kind": self.name,
             "policy": policy,
             **(job.answers.head(outcomes) if job.answers else {}),
+            **(more or {}),
         }
         if job.policy.allow_disproof:
             disproved = sum(outcome.reason == "disproof" for outcome in outcomes)
