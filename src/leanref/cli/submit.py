@@ -90,11 +90,13 @@ def exit_code(client: "Client", job: "Job", result: "dict[str, Any] | None" = No
     """The code with which the command that made an ended job would have exited."""
     if job.state != "completed":
         return 2 if job.bad_input else 3
+    # Some of lint's findings concern several items, and so fail none.
+    findings = 1 if (job.summary or {}).get("findings") else 0
     if not (job.progress.failed or job.progress.limit or job.progress.error):
-        return 0
+        return findings
     from leanref.cli import lean_report
 
-    return lean_report.exit_code(result or client.result(job.id))
+    return max(findings, lean_report.exit_code(result or client.result(job.id)))
 
 
 def run_job(

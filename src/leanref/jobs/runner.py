@@ -34,6 +34,8 @@ def _why(before: Mapping[str, str] | None, now: Mapping[str, str], names_files: 
 
 
 def _is_lasting(outcome: Outcome) -> bool:
+    if outcome.verdict == "limit":
+        return outcome.reason == "heartbeats"  # Lean counts them alike on every machine.
     return outcome.verdict == "passed" or (outcome.verdict == "failed" and outcome.reason != "crash")
 
 
