@@ -7,7 +7,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from leanref.errors import InputError, Problem
@@ -87,6 +87,12 @@ def _proof(core: Mapping[str, Any]) -> str:
     if statement and statement in reference:
         return str(reference.rpartition(statement)[2]).strip().removeprefix(":=").strip().removeprefix("by")
     return str(reference)
+
+
+def proofs_in_tasks(cores: Sequence[Mapping[str, Any]]) -> dict[str, set[str]]:
+    """By core, those whose reference proof stands in its task."""
+    proofs = _Finder((core["id"], _proof(core), _SHORTEST_PROOF) for core in cores)
+    return {core["id"]: proofs.labels_in(core["lean_task"]) for core in cores}
 
 
 def _answers(
