@@ -10,10 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from leanref.cli import ci_output
+from leanref.cli.ci_output.words import culprit_items
 from leanref.cli.terminal import inert
 from leanref.files.hashing import pretty
 from leanref.files.sealing import seal
 from leanref.files.writing import write_file, write_folder
+from leanref.jobs.blocked import blocked_lines, some_of, titled
 from leanref.jobs.kind import Result
 from leanref.jobs.view import view as view_of
 
@@ -33,22 +35,25 @@ def exit_code(view: Mapping[str, Any]) -> int:
 
 def _table(items: list[dict[str, Any]]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for title in ("id", "verdict", "time", "axioms"):
+    is_named = any("declaration" in item for item in items)
+    for title in ("id", "verdict", "time", *["declaration"] * is_named, "axioms"):
         table.add_column(title, overflow="fold", justify="right" if title == "time" else "left")
     for item in items:
         verdict = Text(item["verdict"], _COLOURS[item["verdict"]])
         verdict.append(f" ({item['reason']})" if item["reason"] else "")
         verdict.append(" (not compared with its source)" if item.get("compare_with_source") is False else "")
         time = "cached" if item["cached"] else f"{item['seconds']:.2f} s"
+        name = [Text(inert(item.get("declaration", "")))] * is_named
         axioms = ", ".join(item["axioms"]) or ("none" if item["verdict"] == "passed" else "")
-        table.add_row(Text(inert(item["id"])), verdict, time, Text(inert(axioms)))
+        table.add_row(Text(inert(item["id"])), verdict, time, *name, Text(inert(axioms)))
     return table
 
 
 def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
-    """Each message once, with the items that it concerns: a broken module fails many in the same words."""
+    """Each message once, with the items that it concerns: many can fail in the same words."""
     concerned: dict[str, list[str]] = {}
     for item in items:
+        title = titled(item["id"], item.get("declaration"))
         wanted = [
             found
             for found in item["diagnostics"]
@@ -62,7 +67,7 @@ def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
             place = ":".join(str(found[key]) for key in ("file", "line", "column") if found[key] is not None)
             place = f"{place}: " if place and item["verdict"] != "error" else ""
             names = concerned.setdefault(f"{place}{found['severity']}: {found['message']}", [])
-            names += [item["id"]] if names[-1:] != [item["id"]] else []
+            names += [title] if names[-1:] != [title] else []
     return concerned
 
 
@@ -76,25 +81,30 @@ def _details(item: Mapping[str, Any]) -> Iterator[str]:
         yield f"goal at {sorry['line']}:{sorry['column']}:\n{sorry['goal']}"
 
 
-def _show(view: Mapping[str, Any]) -> None:
+def show(view: Mapping[str, Any]) -> None:
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
     items, summary = view["items"], view["summary"]
-    rows = items if len(items) <= _MAX_ROWS else [item for item in items if item["verdict"] != "passed"]
+    unblocked = [item for item in items if not item.get("blocked_by")]
+    rows = (
+        unblocked if len(items) <= _MAX_ROWS else [item for item in unblocked if item["verdict"] != "passed"]
+    )
     if rows:
         with console.capture() as table:
             console.print(_table(rows))
         print("\n".join(row.rstrip() for row in table.get().splitlines()))
-    for message, names in _explanations(items).items():
-        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-        console.print(Text(inert(f"\n{', '.join(names[:5])}{more}"), "bold"), soft_wrap=True)
+    for message, names in _explanations([*culprit_items(view), *unblocked]).items():
+        console.print(Text(inert(f"\n{some_of(names)}"), "bold"), soft_wrap=True)
         print(inert("  " + message.replace("\n", "\n    ")))
-    for item in items if len(items) <= _MAX_ROWS else ():
+    for item in unblocked if len(items) <= _MAX_ROWS else ():
         if lines := list(_details(item)):
             console.print(Text(inert(f"\n{item['id']}"), "bold"), soft_wrap=True)
             print(inert("\n".join("  " + line.replace("\n", "\n    ") for line in lines)))
+    if blocked := blocked_lines(view):
+        print(inert("\n" + "\n".join(group.text for group in blocked)))
     counts = {name: summary.get(name, 0) for name in ("passed", "disproved", "failed", "limit", "error")}
     counts["passed"] -= counts["disproved"]
     tally = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    tally += f", {len(items) - len(unblocked)} of them blocked" if blocked else ""
     cached = sum(item["cached"] for item in items)
     backends = sorted({sandbox["backend"] for sandbox in view["execution"]["sandboxes"]})
     engines = sorted({f"{one['engine']} engine" for one in view["execution"]["sandboxes"] if "engine" in one})
@@ -122,7 +132,7 @@ def deliver(
     if as_json:
         sys.stdout.buffer.write(pretty(view))
     else:
-        _show(view)
+        show(view)
     if root:
         ci_output.report_to_github(view, root)
     if junit:

@@ -28,6 +28,13 @@ def with_mark_warnings(outcome: Outcome, files: Iterable[str | None]) -> Outcome
     return replace(outcome, data={**outcome.data, "diagnostics": diagnostics}) if warnings else outcome
 
 
+def with_details(outcome: Outcome, details: Mapping[str, Any]) -> Outcome:
+    """Adds to what the execution record says of an item, which is neither hashed nor cached."""
+    return replace(
+        outcome, data={**outcome.data, "execution": {**outcome.data.get("execution", {}), **details}}
+    )
+
+
 def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
     verdicts = [outcome.verdict for outcome in outcomes]
     return {"total": len(verdicts)} | {
@@ -41,9 +48,10 @@ def lean_result(
     inputs: Callable[[str], Mapping[str, Any]],
     place: Callable[[str, Diagnostic], Diagnostic],
     source: Callable[[str], str | None],
+    execution: Mapping[str, Any] | None = None,
 ) -> Result:
     """`inputs` gives an item's hashes, `place` moves a diagnostic into the user's files, and `source`
-    gives the object that holds one of those files."""
+    gives the object that holds one of those files. `execution` has more fields for that record."""
     by_id, files, sandboxes = sorted(outcomes, key=lambda outcome: outcome.id), set[str](), []
     for outcome in by_id:
         if (sandbox := outcome.data.get("execution", {}).get("sandbox")) and sandbox not in sandboxes:
@@ -74,6 +82,7 @@ def lean_result(
         }
     )
     record = {
+        **(execution or {}),
         "schema_version": 1,
         "result_sha256": sha256(result),
         "sandboxes": sandboxes,

@@ -1,10 +1,12 @@
 """A catalog's cores as Lean items, and Lean's diagnostics back in the catalog's files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Any
 
+from leanref.catalog.admission import core_statuses
 from leanref.catalog.model import Catalog, Core
 from leanref.errors import InputError, Problem
 from leanref.lean.tasks import Source
@@ -51,6 +53,18 @@ def reference_data(catalog: Catalog, core: Core) -> dict[str, Any]:
     if core.row.get("reference_text"):
         data["task"] = core.row["lean_task"]
     return data
+
+
+def core_details(catalog: Catalog) -> dict[str, dict[str, Any]]:
+    """Where each core's theorem stands, and how its review does. Neither bears on a verdict."""
+    details: dict[str, dict[str, Any]] = {id: {} for id in catalog.cores}
+    for id, core in catalog.cores.items():
+        if line := core.row.get("source_line"):
+            details[id]["defined_at"] = {"file": core.row["source_file"], "line": line}
+    with suppress(InputError):  # A damaged review stops no check; `catalog status` reports it.
+        for id, status in core_statuses(catalog).items():
+            details[id]["review"] = {"state": status.state, "changed": list(status.changed)}
+    return details
 
 
 def in_users_files(core: Core, diagnostic: Diagnostic) -> Diagnostic:

@@ -7,13 +7,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from leanref.cli.ci_output.words import Json, causes, details, outcome, place
+from leanref.cli.ci_output.words import Json, causes, culprit_items, details, outcome, place, title
 from leanref.cli.terminal import inert, say
+from leanref.jobs.blocked import blocked_lines
 
 # GitHub shows only ten annotations of each level for a step, and drops a summary above 1 MiB.
 _MAX_ANNOTATIONS = 10
 _MAX_SUMMARY_BYTES = 900_000
 _MAX_CHARACTERS = 4000
+
+# Its level, its title and its diagnostic.
+_Annotation = tuple[str, str, Json]
 
 
 def _short(text: str, limit: int = _MAX_CHARACTERS) -> str:
@@ -45,15 +49,19 @@ def _location(diagnostic: Json, root: Path) -> dict[str, str]:
     return location
 
 
-def _command(level: str, title: str, diagnostic: Json, root: Path) -> str:
-    properties = {**_location(diagnostic, root), "title": _short(title, 200)}
+def _command(level: str, heading: str, diagnostic: Json, root: Path) -> str:
+    properties = {**_location(diagnostic, root), "title": _short(heading, 200)}
     # The log shows the message alone, so the message names the place too.
     message = ": ".join(filter(None, (place(diagnostic), diagnostic["message"])))
     listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
     return f"::{level} {listed}::{_data(_short(message))}"
 
 
-def _annotations(items: Sequence[Json], root: Path) -> Iterator[str]:
+def _unblocked(view: Json) -> list[Json]:
+    return [*culprit_items(view), *(item for item in view["items"] if not item.get("blocked_by"))]
+
+
+def _of_items(items: Sequence[Json]) -> Iterator[_Annotation]:
     """Each failure's first cause comes before any second one, so that one bad file cannot hide the rest."""
     found = []
     for item in items:
@@ -64,14 +72,24 @@ def _annotations(items: Sequence[Json], root: Path) -> Iterator[str]:
     shared: dict[tuple[bool, str, str], tuple[Json, Json, set[str]]] = {}
     for (passed, _), item, cause in sorted(found, key=lambda entry: entry[0]):
         shared.setdefault((passed, place(cause), cause["message"]), (item, cause, set()))[2].add(item["id"])
-    counts = Counter[str]()
     for (passed, _, _), (item, cause, ids) in shared.items():
-        name = f"{item['id']} and {len(ids) - 1} more" if len(ids) > 1 else item["id"]
-        level, title = ("warning", name) if passed else ("error", f"{name}: {outcome(item)}")
+        name = f"{title(item)} and {len(ids) - 1} more" if len(ids) > 1 else title(item)
+        yield ("warning", name, cause) if passed else ("error", f"{name}: {outcome(item)}", cause)
+
+
+def _annotations(view: Json, root: Path) -> Iterator[str]:
+    found = list(_of_items(_unblocked(view)))
+    for group in blocked_lines(view):
+        found.append(("notice", f"{len(group.ids)} blocked", {"message": group.text}))
+    counts = Counter[str]()
+    for level, heading, diagnostic in found:
         counts[level] += 1
-        if counts[level] <= _MAX_ANNOTATIONS:
-            yield _command(level, title, cause, root)
-    if hidden := sum(max(0, count - _MAX_ANNOTATIONS) for count in counts.values()):
+        # One notice is kept for the count of the rest.
+        if counts[level] <= _MAX_ANNOTATIONS - (level == "notice"):
+            yield _command(level, heading, diagnostic, root)
+        else:
+            counts["hidden"] += 1
+    if hidden := counts["hidden"]:
         yield f"::notice::{hidden} more errors and warnings are in the step summary or the log"
 
 
@@ -89,10 +107,11 @@ def _summary(view: Json) -> str:
         f"### leanref: {counts['passed']} of {len(items)} passed{others}",
         f"{cached} from the cache. Result `{view['result_sha256']}`",
     ]
-    failures = [item for item in items if item["verdict"] != "passed"]
+    failures = [item for item in _unblocked(view) if item["verdict"] != "passed"]
+    parts += [f"<p>{_html(group.text)}</p>" for group in blocked_lines(view)[:50]]
     size = 0
     for shown, item in enumerate(failures):
-        heading = f"<summary><code>{_html(item['id'])}</code>: {_html(outcome(item))}</summary>"
+        heading = f"<summary><code>{_html(title(item))}</code>: {_html(outcome(item))}</summary>"
         text = _html(details(item) or "No diagnostics.")
         block = f"<details{' open' if shown < 10 else ''}>{heading}<pre>{text}</pre></details>"
         size += len(block.encode()) + 2
@@ -108,7 +127,7 @@ def report_to_github(view: Json, root: Path) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     # The runner reads commands from both streams, and stdout may have to hold JSON alone.
-    for command in _annotations(view["items"], root):
+    for command in _annotations(view, root):
         print(command, file=sys.stderr, flush=True)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:

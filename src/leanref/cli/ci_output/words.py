@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
+from leanref.jobs.blocked import titled, unlisted_culprits
+
 Json = Mapping[str, Any]
+
+
+def title(item: Json) -> str:
+    return titled(item["id"], item.get("declaration"))
+
+
+def culprit_items(view: Json) -> list[dict[str, Any]]:
+    """The culprits whose errors no item shows, in the form of items."""
+    found = unlisted_culprits(view)
+    return [{**culprit, "id": name, "verdict": "failed", "reason": None} for name, culprit in found.items()]
 
 
 def outcome(item: Json) -> str:

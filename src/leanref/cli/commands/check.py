@@ -1,6 +1,5 @@
 """`leanref check`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -50,14 +49,11 @@ def check(
     label: Labels = None,
 ) -> None:
     """Compile and audit a catalog's references, or Lean files, in a sandbox."""
-    from leanref.catalog.load import load_catalog
     from leanref.catalog.snapshot import is_catalog, snapshot_catalog
     from leanref.cli.lean_inputs import snapshot_files
     from leanref.cli.lean_report import deliver
-    from leanref.export.receipt import RECEIPT, receipt
     from leanref.files.tree import MemoryObjects
     from leanref.jobs.kinds.check_lean import CheckLean
-    from leanref.jobs.view import view
     from leanref.lean.project.files import find_project
     from leanref.settings import load_settings
 
@@ -86,8 +82,6 @@ def check(
     result = run_job(request, objects, submission, settings, root)
     if result is None:
         return
-    if output and request.catalog and (proof := receipt(load_catalog(tree), view(result))):
-        result = replace(result, files={**result.files, RECEIPT: proof})
     raise typer.Exit(deliver(result, as_json, output, junit, root))
 
 

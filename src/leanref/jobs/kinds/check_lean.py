@@ -1,6 +1,7 @@
 """Checks trusted Lean: a catalog's references, or plain files."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
@@ -10,9 +11,11 @@ from leanref.catalog.load import load_catalog
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
+from leanref.export.receipt import RECEIPT, receipt
 from leanref.files.hashing import json_line, sha256
 from leanref.files.reading import is_plain_utf8
 from leanref.files.tree import Objects, Sha256, Tree
+from leanref.jobs.blame import Blame
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
     EngineField,
@@ -30,8 +33,9 @@ from leanref.jobs.lean_items import (
     text_sha256,
     with_pins,
 )
-from leanref.jobs.lean_result import lean_result, with_mark_warnings
-from leanref.jobs.references import in_users_files, reference_data, select_cores
+from leanref.jobs.lean_result import lean_result, with_details, with_mark_warnings
+from leanref.jobs.references import core_details, in_users_files, reference_data, select_cores
+from leanref.jobs.view import view
 from leanref.lean.checker import Checked
 from leanref.lean.project.named import Environments
 from leanref.lean.tasks import CheckFile, CheckReference
@@ -129,6 +133,7 @@ class _Job:
         if paths := [*project.files_behind(item.modules), *data]:
             hashes["modules_sha256"] = sha256(json_line({path: project.sha256_of(path) for path in paths}))
         if self.catalog:
+            hashes["declaration"] = self.catalog.cores[item_id].row["declaration"]
             hashes["binding_sha256"] = self.catalog.cores[item_id].row.get("binding_sha256")
             hashes["compare_with_source"] = item.source.compare if item.source else True
         return hashes
@@ -199,8 +204,17 @@ class CheckLeanKind(Kind[CheckLean]):
         if catalog := job.catalog:
             is_subset = len(job.items) < sum(core.lean_enabled for core in catalog.cores.values())
             head["catalog"] = {"name": catalog.name, "version": catalog.version, "is_subset": is_subset}
-        warned = [with_mark_warnings(outcome, job.marked_files(outcome.id)) for outcome in outcomes]
-        return lean_result(head, warned, job.hashes, job.place, job.source)
+        details = core_details(catalog) if catalog else {}
+        blame, described = Blame(job.project, catalog.cores if catalog else None), []
+        for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
+            blockers = {"blocked_by": names} if (names := blame.blocked_by(outcome)) else {}
+            warned = with_mark_warnings(outcome, job.marked_files(outcome.id))
+            described.append(with_details(warned, details.get(outcome.id, {}) | blockers))
+        culprits = {"culprits": blame.culprits} if blame.culprits else {}
+        result = lean_result(head, described, job.hashes, job.place, job.source, culprits)
+        if catalog and (proof := receipt(catalog, view(result))):
+            return replace(result, files={**result.files, RECEIPT: proof})
+        return result
 
 
 KIND = CheckLeanKind()

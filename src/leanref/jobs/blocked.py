@@ -1,0 +1,58 @@
+"""Blocked items in words, from a result's view: one line for all that the same culprits block."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_MAX_NAMES = 5
+
+
+@dataclass(frozen=True)
+class Blocked:
+    ids: Sequence[str]
+    by: Sequence[str]
+    # Such as "blocked by fm-003 (FiniteMath.sum_geometric)".
+    cause: str
+
+    @property
+    def text(self) -> str:
+        return f"{some_of(self.ids)}: {self.cause}"
+
+
+def some_of(names: Sequence[str], limit: int = _MAX_NAMES) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def titled(name: str, declaration: str | None) -> str:
+    return f"{name} ({declaration})" if declaration and declaration != name else name
+
+
+def _culprits(view: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
+    return dict(view.get("execution", {}).get("culprits", {}))
+
+
+def blocked_lines(view: Mapping[str, Any]) -> list[Blocked]:
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for item in view["items"]:
+        if item.get("blocked_by"):
+            groups.setdefault(tuple(item["blocked_by"]), []).append(item["id"])
+    titles = {name: titled(name, culprit["declaration"]) for name, culprit in _culprits(view).items()}
+    return [
+        Blocked(ids, by, f"blocked by {some_of([titles.get(name, name) for name in by])}")
+        for by, ids in groups.items()
+    ]
+
+
+def unlisted_culprits(view: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """Those whose errors no item shows as its own: they are no item, or it failed in some other way."""
+    shown = {
+        (found["file"], found["line"])
+        for item in view["items"]
+        if item["verdict"] != "passed" and not item.get("blocked_by")
+        for found in item["diagnostics"]
+    }
+    return {
+        name: culprit
+        for name, culprit in _culprits(view).items()
+        if not any((found["file"], found["line"]) in shown for found in culprit["diagnostics"])
+    }
