@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leanref.catalog.draft import lean_fields
+from leanref.catalog.drafting.draft import drafts
 from leanref.catalog.lexer import mask
 from leanref.catalog.scanner import THEOREMS, Source
 from leanref.catalog.theorem import is_recursive, proof_start
@@ -39,7 +39,7 @@ def test_any_text_splits_into_ordered_commands(text):
         assert command.outer_start <= command.start <= command.keyword_start <= command.end <= len(text)
         if command.keyword in THEOREMS and command.name and (proof := proof_start(source, command)):
             assert command.name_end <= proof < command.end
-            assert isinstance(lean_fields(source, command, proof)["context"], str)
+            assert all(isinstance(fields["context"], str) for fields in drafts(source, command, proof, None))
     assert all(one.end <= other.outer_start for one, other in pairwise(source.commands))
 
 

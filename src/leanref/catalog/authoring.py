@@ -4,29 +4,28 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
-from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from leanref.catalog.draft import lean_fields
-from leanref.catalog.lexer import IDENTIFIER
-from leanref.catalog.load import load_catalog, restricted_cause
+from leanref.catalog.config import read_config
+from leanref.catalog.drafting.draft import Fields
+from leanref.catalog.drafting.drafter import Drafter, Lean
+from leanref.catalog.drafting.library import Library, Theorem, is_within
+from leanref.catalog.load import load_catalog
 from leanref.catalog.model import Config
-from leanref.catalog.scanner import THEOREMS, Command
 from leanref.catalog.schema import CONFIG, CORES, PROSE_FIELDS, check_id
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.catalog.sources import Sources, did_you_mean
-from leanref.catalog.theorem import proof_start
+from leanref.catalog.sources import did_you_mean
 from leanref.errors import Conflict, InputError, Problem
 from leanref.files.fields import Problems
 from leanref.files.reading import read_file, read_json
 from leanref.files.tree import MemoryObjects, list_files, read_files
 from leanref.files.writing import write_file, write_folder
-from leanref.lean.header import NAME, join_name, name_parts
+from leanref.lean.header import name_parts
 from leanref.lean.project.files import LAKEFILES, TOOLCHAIN, Project, find_project
 from leanref.lean.project.snapshot import DiskFiles
 from leanref.resources import PINNED_TOOLCHAIN, SAMPLE_CATALOG
@@ -38,8 +37,13 @@ permitted_axioms = ["propext", "Classical.choice", "Quot.sound"]
 # Globs, from the project's root, for files that no core may use, directly or through imports.
 restricted = []
 """
-_DRAFTED = ("context", "reference_helpers", "reference_text", "named_target")
-_THEOREM_NAME = re.compile(rf"\b(?:theorem|lemma)\s+({NAME})")
+_LEAN_ONLY = """\
+# Cores have the Lean track alone, and need no prose fields.
+lean_only = true
+
+"""
+_DRAFTED = ("context", "reference_helpers", "reference_text", "named_target", "generated_statement")
+_CHECKED = ("declaration", "source_file", "compare_with_source", *_DRAFTED)
 
 
 def _as_written(value: Any) -> bytes:
@@ -50,7 +54,7 @@ def write_sample(folder: Path) -> None:
     write_folder(folder, read_files(SAMPLE_CATALOG, list_files(SAMPLE_CATALOG), follow_links=True))
 
 
-def start_catalog(folder: Path, name: str | None) -> str | None:
+def start_catalog(folder: Path, name: str | None, *, lean_only: bool = False) -> str | None:
     """Returns a warning if the project's toolchain cannot be checked."""
     root = find_project(folder)
     if root is None:
@@ -65,7 +69,9 @@ def start_catalog(folder: Path, name: str | None) -> str | None:
     disk = DiskFiles(root)
     toolchain = Project(disk).toolchain
     if not (folder / CONFIG).exists():
-        write_file(folder / CONFIG, _NEW_CONFIG.encode())
+        write_file(folder / CONFIG, (_LEAN_ONLY * lean_only + _NEW_CONFIG).encode())
+    elif lean_only and not read_config(read_file(folder / CONFIG), CONFIG)[0].lean_only:
+        raise Conflict(Problem("exists already; put `lean_only = true` into it", str(folder / CONFIG)))
     identity = {
         "name": (name or "").strip() or root.name or "catalog",
         "version": "0.1.0",
@@ -88,63 +94,170 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+@contextmanager
+def _editing(folder: Path, file: Path | None) -> Iterator[tuple[list[Fields], Library]]:
+    """The cores as they are written, to be changed in place. They are saved unless the block raises."""
+    if not (folder / CORES).is_file():
+        raise InputError(Problem(f"has no {CORES}; start a catalog with `leanref catalog init`", str(folder)))
+    with _locked(folder):
+        config = load_catalog(snapshot_catalog(folder, MemoryObjects())).config
+        whole = read_json(read_file(folder / CORES), CORES).value
+        before = _as_written(whole)
+        yield whole["cores"], Library(find_project(folder) or folder.resolve(), config, file)
+        if (after := _as_written(whole)) != before:
+            write_file(folder / CORES, after, replace=True)
+
+
 def add_cores(
     folder: Path,
     names: Sequence[str],
     *,
+    namespaces: Sequence[str] = (),
+    generated: bool = False,
     core_id: str | None = None,
     file: Path | None = None,
     refresh: bool = False,
-) -> list[dict[str, Any]]:
-    """Drafts a core for each theorem, all or none. With `refresh`, drafts the Lean fields of cores again."""
-    if not (folder / CORES).is_file():
-        raise InputError(Problem(f"has no {CORES}; start a catalog with `leanref catalog init`", str(folder)))
-    if core_id is not None and len(names) > 1:
-        raise InputError("--id names one core; give one declaration with it")
-    with _locked(folder):
-        config = load_catalog(snapshot_catalog(folder, MemoryObjects())).config
-        library = _Library(find_project(folder) or folder.resolve(), config, file)
-        whole = read_json(read_file(folder / CORES), CORES).value
-        changed: list[dict[str, Any]] = []
-        problems = Problems()
-        for name in dict.fromkeys(names):
+    lean: Lean | None = None,
+    warn: Callable[[str], None] = lambda message: None,
+) -> list[Fields]:
+    """Drafts a core for each theorem, all or none. With `refresh`, drafts the Lean fields of cores again.
+
+    Among `names`, a file stands for its theorems. Of those, and of a namespace's, the new ones are added;
+    with `generated`, also those that attributes generate."""
+    with _editing(folder, file) as (cores, library):
+        drafter, problems = Drafter(library, lean, warn), Problems()
+        files = [name for name in names if library.is_file(name)]
+        if core_id is not None and (len(names) != 1 or files or namespaces):
+            raise InputError("--id names one core; give one declaration with it")
+        chosen: list[tuple[Theorem, Fields]] = []
+
+        def choose(theorem: Theorem) -> None:
+            if refresh:
+                chosen.extend((theorem, core) for core in _to_refresh(cores, theorem, core_id))
+            else:
+                cores.append(_new_core(cores, theorem, core_id, library.config))
+                chosen.append((theorem, cores[-1]))
+
+        for name in dict.fromkeys(name for name in names if name not in files):
             with problems.collect():
-                changed += _add(whole["cores"], library.draft(name), core_id, refresh)
+                same = (core for core in cores if core["id"] == core_id or _declares(core, name))
+                choose(
+                    library.named(
+                        name, next((core["source_file"] for core in same), None) if refresh else None
+                    )
+                )
         problems.refuse()
-        write_file(folder / CORES, _as_written(whole), replace=True)
-    return changed
+        for theorem in _gather(library, drafter if generated else None, files, namespaces):
+            has_core = any(_holds(core, theorem) and (_is_lean(core) or not refresh) for core in cores)
+            if has_core == refresh and not (refresh and any(other == theorem for other, _ in chosen)):
+                choose(theorem)
+        for (_, core), (fields, failure) in zip(
+            chosen, drafter.draft([one for one, _ in chosen]), strict=True
+        ):
+            _fill(core, fields)
+            if failure:
+                warn(f"{core['id']}: no draft passes: {failure.message}")
+    return [core for _, core in chosen]
 
 
-def _add(
-    cores: list[dict[str, Any]], fields: Mapping[str, Any], core_id: str | None, refresh: bool
-) -> list[dict[str, Any]]:
-    name = fields["declaration"]
-    same = [core for core in cores if name_parts(core["declaration"]) == name_parts(name)]
-    if refresh:
-        same = [core for core in same if core.get("lean_enabled", True) and core_id in (None, core["id"])]
-        if not same:
-            raise InputError(f"no Lean core of this catalog has {name}; add it without --refresh")
-        for core in same:
-            for key in set(_DRAFTED) - set(fields):
-                core.pop(key, None)
-            core.update(fields)
+def refresh_failing(folder: Path, lean: Lean, warn: Callable[[str], None]) -> list[Fields]:
+    """Drafts again each core that fails, where that mends it. One that passes keeps its binding."""
+    with _editing(folder, None) as (cores, library):
+        cores = list(filter(_is_lean, cores))
+        checked = lean.check([{key: core[key] for key in _CHECKED if key in core} for core in cores])
+        drafter, chosen, mended = Drafter(library, lean, warn), [], []
+        for core in (core for core, failure in zip(cores, checked, strict=True) if failure):
+            try:
+                chosen.append((drafter.found(library.named(core["declaration"], core["source_file"])), core))
+            except InputError as error:
+                cure = f"to follow a renamed theorem: leanref catalog add NAME --refresh --id {core['id']}"
+                warn(f"{core['id']} is left as it was: {error}; {cure}")
+        for (theorem, core), (fields, failure) in zip(
+            chosen, drafter.draft([one for one, _ in chosen]), strict=True
+        ):
+            if failure:
+                warn(f"{core['id']} is left as it was, since no draft passes: {failure.message}")
+            elif drafter.checks(theorem):
+                _fill(core, fields)
+                mended.append(core)
+            else:
+                warn(f"{core['id']} is left as it was, since no draft could be checked")
+    return mended
+
+
+def _gather(
+    library: Library, drafter: Drafter | None, files: Sequence[str], namespaces: Sequence[str]
+) -> Iterator[Theorem]:
+    """The theorems of files and namespaces. With `drafter`, the generated ones too."""
+
+    def within(paths: list[str]) -> list[Theorem]:
+        written = [theorem for path in paths for theorem in library.in_file(path)]
+        return [*written, *(drafter.generated_in(paths) if drafter else ())]
+
+    for file in files:
+        library.require_allowed(file, path := library.path_of(Path(file)))
+        if not (found := within([path])):
+            raise InputError(Problem("has no theorem that is not private", path))
+        yield from found
+    for namespace in namespaces:
+        if not (
+            found := [one for one in within(library.files_of(namespace)) if is_within(one.name, namespace)]
+        ):
+            raise InputError(f"the project has no theorem in the namespace {namespace}")
+        yield from found
+
+
+def _is_lean(core: Fields) -> bool:
+    return bool(core.get("lean_enabled", True))
+
+
+def _declares(core: Fields, name: str) -> bool:
+    written = core["declaration"]
+    return bool(written == name or ("«" in written + name and name_parts(written) == name_parts(name)))
+
+
+def _holds(core: Fields, theorem: Theorem) -> bool:
+    return core["source_file"] == theorem.path and _declares(core, theorem.name)
+
+
+def _fill(core: Fields, fields: Fields) -> None:
+    for key in set(_DRAFTED) - set(fields):
+        core.pop(key, None)
+    core.update(fields)
+
+
+def _to_refresh(cores: list[Fields], theorem: Theorem, core_id: str | None) -> list[Fields]:
+    """A core that is named by its id follows the theorem, whatever it had before."""
+    cores = list(filter(_is_lean, cores))
+    if core_id is not None:
+        if not (same := [core for core in cores if core["id"] == core_id]):
+            raise InputError(
+                f"no Lean core has the id {core_id}{did_you_mean(core_id, (c['id'] for c in cores))}"
+            )
         return same
+    same = [core for core in cores if _declares(core, theorem.name)]
+    if not same:
+        cure = "add it without --refresh, or name the core that is to follow it with --id"
+        raise InputError(f"no Lean core of this catalog has {theorem.name}; {cure}")
+    return [core for core in same if _holds(core, theorem)] or same
+
+
+def _new_core(cores: list[Fields], theorem: Theorem, core_id: str | None, config: Config) -> Fields:
     taken = {core["id"].casefold() for core in cores}
     if core_id is None:
-        if same := [core for core in same if core["source_file"] == fields["source_file"]]:
+        if same := [core for core in cores if _holds(core, theorem)]:
             cure = "use --refresh to draft its Lean text again, or --id for a second core"
-            raise Conflict(f"core {same[0]['id']} has {name} already; {cure}")
-        core_id = next(
-            new for new in _ids(name, [core["id"] for core in cores]) if new.casefold() not in taken
-        )
+            raise Conflict(f"core {same[0]['id']} has {theorem.name} already; {cure}")
+        ids = _ids(theorem.name, [core["id"] for core in cores])
+        core_id = next(new for new in ids if new.casefold() not in taken)
     elif core_id.casefold() in taken:
         raise Conflict(f"the id {core_id} is taken")
     try:
         check_id(core_id)
     except ValueError as error:
         raise InputError(f"--id {error}") from None
-    cores.append({"id": core_id, "draft": True, **deepcopy(PROSE_FIELDS), **fields})
-    return cores[-1:]
+    prose = {} if config.lean_only else {"draft": True, **deepcopy(PROSE_FIELDS)}
+    return {"id": core_id, **prose, "declaration": theorem.name, "source_file": theorem.path}
 
 
 def _ids(declaration: str, existing: list[str]) -> Iterator[str]:
@@ -156,58 +269,3 @@ def _ids(declaration: str, existing: list[str]) -> Iterator[str]:
     stem = re.sub(r"[^A-Za-z0-9_.]+", "", declaration)[-90:].strip("._") or "core"
     yield stem
     yield from (f"{stem}-{number}" for number in count(2))
-
-
-class _Library:
-    """The theorems of a project on disk."""
-
-    def __init__(self, root: Path, config: Config, only: Path | None) -> None:
-        self.config = config
-        self.sources = Sources(Project(DiskFiles(root)))
-        if only is None:
-            paths = [path for path in list_files(root) if path.endswith(".lean") and path not in LAKEFILES]
-            self.paths = [path for path in paths if self._is_readable(path)]
-        else:
-            file = next((place.resolve() for place in (only, root / only) if place.is_file()), None)
-            if not file or not file.is_relative_to(root) or file.suffix != ".lean":
-                raise InputError(Problem(f"is not a .lean file of the project {root}", str(only)))
-            self.paths = [file.relative_to(root).as_posix()]
-
-    def _is_readable(self, path: str) -> bool:
-        with suppress(InputError, KeyError):  # One odd file must not hide the theorems of all the others.
-            self.sources.project.text(path)
-            return True
-        return False
-
-    def draft(self, name: str) -> dict[str, Any]:
-        path, target = self._find(name)
-        source = self.sources[path]
-        if cause := restricted_cause(self.config, self.sources, [path]):
-            raise InputError(f"{name} cannot be used: {cause}")
-        proof = proof_start(source, target) if target.keyword in THEOREMS else None
-        if proof is None:
-            cause = "has no proof" if target.keyword in THEOREMS else f"is declared with `{target.keyword}`"
-            line = source.line_of(target.keyword_start)
-            raise InputError(Problem(f"{name} {cause}; a core needs a proved theorem", path, line))
-        return {"declaration": target.name, "source_file": path, **lean_fields(source, target, proof)}
-
-    def _find(self, name: str) -> tuple[str, Command]:
-        if not IDENTIFIER.fullmatch(name):
-            raise InputError(f"{name[:200]!r} is not a Lean name")
-        paths = self.sources.search(name, self.paths)
-        if not paths:
-            raise InputError(f"no file of the project declares {name}{self._suggestion(name)}")
-        if len(paths) > 1:
-            raise InputError(f"{name} is declared in {' and '.join(paths)}; choose one with --file")
-        return paths[0], self.sources[paths[0]].declarations[join_name(name_parts(name))]
-
-    def _suggestion(self, name: str) -> str:
-        """Scans only the files in which a theorem has a similar name, since there may be thousands."""
-        files: dict[str, list[str]] = {}
-        for path in self.paths:
-            for written in _THEOREM_NAME.findall(self.sources.project.text(path)):
-                files.setdefault(written.rpartition(".")[2], []).append(path)
-        close = get_close_matches(name.rpartition(".")[2][:200], files, n=5, cutoff=0.7)
-        paths = dict.fromkeys(path for part in close for path in files[part][:50])
-        allowed = (path for path in paths if not restricted_cause(self.config, self.sources, [path]))
-        return did_you_mean(name, [known for path in allowed for known in self.sources[path].declarations])

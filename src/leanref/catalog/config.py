@@ -47,7 +47,9 @@ def read_config(data: bytes | None, name: str) -> tuple[Config, str | None]:
         tuple(sorted(set(names)))
         for names in (parsed.permitted_axioms, parsed.allowed_imports, parsed.kernels)
     )
-    return Config(axioms, imports, tuple(parsed.restricted), limits, kernels), parsed.wording
+    return Config(
+        axioms, imports, tuple(parsed.restricted), limits, kernels, parsed.lean_only
+    ), parsed.wording
 
 
 def read_wording(files: Mapping[str, bytes], path: str) -> dict[str, Any]:

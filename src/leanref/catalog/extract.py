@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from leanref.catalog.frame import Frame
 from leanref.catalog.model import Reference
-from leanref.catalog.pieces import Piece, origins_of, text_of
-from leanref.catalog.scanner import OPENERS, SETTINGS, THEOREMS, Command, Source
+from leanref.catalog.pieces import Piece
+from leanref.catalog.scanner import THEOREMS, Command, Source
 from leanref.catalog.schema import Formal
 from leanref.catalog.sources import did_you_mean
 from leanref.catalog.tail import fits_recipe, recipe_end
 from leanref.catalog.theorem import is_recursive, proof_start
 from leanref.catalog.validate import Entry
-from leanref.catalog.wording import phrase
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import lf
 from leanref.lean.header import join_name, name_parts
 
 
@@ -29,14 +27,11 @@ def needs_name(source: Source, command: Command, proof: int) -> bool:
     )
 
 
-class Extraction:
-    """One Lean core. Raises `InputError` with the cause where it cannot be extracted."""
+class Extraction(Frame):
+    """A core whose theorem is written out in its source."""
 
     def __init__(self, entry: Entry, core: Formal, source: Source, target: Command) -> None:
-        self.entry, self.core, self.source, self.target = entry, core, source, target
-        self.context = Source(lf(core.context))
-        if self.context.header_end:
-            raise self._bad_field("context", "may not import; the imports are those of the source file")
+        super().__init__(entry, core, source, target)
         self.proof = self._proof_start(target)
         self.named = (
             core.named_target
@@ -50,29 +45,13 @@ class Extraction:
 
     def build(self, wording: Mapping[str, Any]) -> tuple[str, Reference]:
         """The task and the reference."""
-        head = [self._glue(phrase(wording, "lean.header")), *self._header(), self._glue("\n")]
         lead = [piece for prefix in self._prefixes(self.target, self.named) for piece in self._prefix(prefix)]
-        signature = self._signature()
-        task = text_of(head) + self.context.text + "\n" + text_of(lead + signature)
-        before = [*head, *self._context(), *self._helpers(), *lead]
-        pieces = [*before, *signature, *self._proof(self.target, self.proof, self.named), self._glue("\n")]
-        line = text_of(before).count("\n") + 1
-        reference = Reference(text_of(pieces), origins_of(pieces), line, self.core.compare_with_source)
-        return task + phrase(wording, "lean.slot"), reference
-
-    def _copy(self, start: int, end: int) -> Piece:
-        return Piece.copy(self.source, self.core.source_file, start, end)
-
-    def _glue(self, text: str, command: Command | None = None) -> Piece:
-        line = self.source.line_of((command or self.target).keyword_start)
-        return Piece(text, self.core.source_file, line)
+        proof = self._proof(self.target, self.proof, self.named)
+        return self._around(wording, list(self._helpers()), lead, self._signature(), proof)
 
     def _bad_source(self, command: Command, message: str) -> InputError:
         line = self.source.line_of(command.keyword_start)
         return InputError(Problem(f"{command.name} {message}", self.core.source_file, line))
-
-    def _bad_field(self, field: str, message: str) -> InputError:
-        return InputError(self.entry.problem(f"{field} {message}", field))
 
     def _proof_start(self, command: Command) -> int:
         if command.keyword not in THEOREMS:
@@ -90,14 +69,6 @@ class Extraction:
 
     def _mentions(self, start: int, end: int) -> set[str]:
         return {part for _, parts in self.source.identifiers(start, end) for part in parts}
-
-    def _header(self) -> Iterator[Piece]:
-        source, position = self.source, 0
-        for line in str(source.header).splitlines():
-            found = source.masked.find(line.rpartition(" ")[2], position, source.header_end)
-            position = max(position, found)
-            yield Piece(f"{line}\n", self.core.source_file, source.line_of(position))
-            position += len(line.rpartition(" ")[2]) if found >= 0 else 0
 
     def _prefixes(self, theorem: Command, named: bool) -> Iterator[Command]:
         """The `… in` commands to carry over. The benchmark carries none, so its references get few."""
@@ -197,78 +168,9 @@ class Extraction:
             yield from self._proof(helper, proof, False)
             yield self._glue("\n\n", helper)
 
-    def _context(self) -> Iterator[Piece]:
-        """The context, with the reference's own text between its commands."""
-        context, position = self.context, 0
-        boundaries = [(context.line_of(c.outer_start), c.outer_start) for c in context.commands]
-        places = []
-        for index, insertion in enumerate(self.core.reference_text):
-            later = (at for line, at in boundaries if line > (insertion.after_line or 0))
-            end = len(context.text)
-            places.append((end if insertion.after_line is None else next(later, end), index))
-        for at, index in sorted(places):
-            yield self._authored(context.text[position:at], "context")
-            if at > position and not context.text[position:at].endswith("\n"):
-                yield self._glue("\n")
-            yield from self._insertion(index)
-            yield self._glue("\n")
-            position = at
-        yield self._authored(context.text[position:], "context")
-        yield self._glue("\n")
-        if places:
-            self._check_insertions(sorted(places))
-
-    def _authored(self, text: str, *field: str | int) -> Piece:
-        return Piece(text, self.entry.document.name, self.entry.line_of(*field))
-
-    def _insertion(self, index: int) -> Iterator[Piece]:
-        """Each paragraph that the source still has points there, and any other at the catalog."""
-        position = 0
-        for paragraph in re.split(r"(?<=\n\n)", self._inserted[index].text):
-            found = self.source.text.find(paragraph.rstrip(), position, self.target.start)
-            if found < 0:
-                yield self._authored(paragraph, "reference_text", index, "text")
-            else:
-                position = found + len(paragraph.rstrip())
-                yield replace(self._copy(found, position), text=paragraph)
-
-    @cached_property
-    def _inserted(self) -> list[Source]:
-        return [Source(lf(insertion.text).rstrip() + "\n") for insertion in self.core.reference_text]
-
-    def _check_insertions(self, places: list[tuple[int, int]]) -> None:
-        """Text that the task lacks must not change the statement, or a check would vouch for another one."""
-        statement = self._mentions(self.target.name_end, self.proof)
-        for at, index in places:
-            inserted = self._inserted[index]
-            following = [c for c in self.context.commands if c.outer_start >= at]
-            # A setting in a section that the context closes later does not reach the target.
-            lasts = _depth_never_falls(following)
-            for command in inserted.commands:
-                outermost = command.parent is None
-                if (outermost and (command.keyword == "end" or (lasts and command.keyword in SETTINGS))) or (
-                    command is inserted.last_scope
-                ):
-                    cause = f"has `{command.keyword}`, which could change the statement; move it to context"
-                    raise self._bad_field("reference_text", cause)
-                if command.keyword not in THEOREMS and _last_part(command) in statement:
-                    cause = f"declares {command.written_name}, which the statement uses; move it to context"
-                    raise self._bad_field("reference_text", cause)
-
 
 def _last_part(command: Command) -> str | None:
     return name_parts(command.name)[-1] if command.name else None
-
-
-def _depth_never_falls(commands: list[Command]) -> bool:
-    depth = 0
-    for command in commands:
-        if command.keyword in OPENERS or command.keyword == "end":
-            parts = max(1, len(name_parts(command.written_name)))
-            depth += -parts if command.keyword == "end" else parts
-            if depth < 0:
-                return False
-    return True
 
 
 def _would_misalign(source: Source, command: Command, proof: int) -> bool:

@@ -22,7 +22,7 @@ from leanref.catalog.schema import (
     Formal,
 )
 from leanref.catalog.sources import Sources
-from leanref.catalog.validate import Entry, repeated_ids, validate
+from leanref.catalog.validate import Entry, repeated_ids, validate, with_defaults
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.fields import Problems
 from leanref.files.reading import read_json, read_rows
@@ -127,7 +127,8 @@ class _Loader:
         values = values if isinstance(values, list) else []
         if len(values) > (limit := load_settings().max_items):
             raise TooLarge(Problem(f"has {len(values):,} cores, more than the limit of {limit:,}", path))
-        valid = self._validated([Entry(v, document, ("cores", i)) for i, v in enumerate(values)], Formal)
+        entries = [Entry(with_defaults(v, self.config), document, ("cores", i)) for i, v in enumerate(values)]
+        valid = self._validated(entries, Formal)
         self._refuse_restricted(valid)
         identity = document.parse(CoresFile)
         self._stop_on_problems()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from leanref.catalog.extract import Extraction
+from leanref.catalog.generated import Generated, generator_in
 from leanref.catalog.model import Core
 from leanref.catalog.scanner import Command
 from leanref.catalog.schema import Formal
@@ -25,7 +26,8 @@ def materialise(entry: Entry, core: Formal, sources: Sources, split: str, wordin
         target = _locate(entry, core, sources)
         row |= _position(sources, path, target)
         if core.lean_enabled:
-            task, reference = Extraction(entry, core, sources[path], target).build(wording)
+            form = Generated if core.generated_statement else Extraction
+            task, reference = form(entry, core, sources[path], target).build(wording)
             row |= {
                 "imports": sources[path].header.modules,
                 "lean_task": task,
@@ -48,6 +50,8 @@ def _locate(entry: Entry, core: Formal, sources: Sources) -> Command:
     if path not in sources.project.files:
         message = f"source_file {path} does not exist; it is relative to the Lake project's root"
         raise InputError(entry.problem(message, "source_file"))
+    if core.generated_statement:
+        return generator_in(sources[path], core)
     if target := sources.find(path, core.declaration):
         return target
     hint = did_you_mean(core.declaration, sources[path].declarations)

@@ -23,6 +23,8 @@ class Config:
     limits: Mapping[str, float] = field(default_factory=dict)
     # Kernels that must accept a proof besides Lean's own.
     kernels: tuple[str, ...] = ()
+    # Whether a core that names no tracks has the Lean track alone.
+    lean_only: bool = False
 
 
 @dataclass(frozen=True)

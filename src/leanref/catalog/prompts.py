@@ -19,17 +19,19 @@ def prompt_row(catalog: Catalog, core: Core, track: str) -> dict[str, Any]:
         raise InputError(f"core {core.id} is a draft; write its {', '.join(core.unwritten)} first")
     if track not in core.row["track_levels"]:
         raise InputError(f"core {core.id} has no {track} track")
-    prompt = prose_prompt_row(core.row)
-    if track == LEAN_TRACK:
-        question = phrase(catalog.wording, "lean.preamble") + core.row["lean_task"]
-        prompt |= {"track": track, "level": core.row["track_levels"][track], "question": question}
-    return prompt
+    if track == PROSE_TRACK:
+        return prose_prompt_row(core.row)
+    return _prompt(core.row, LEAN_TRACK, phrase(catalog.wording, "lean.preamble") + core.row["lean_task"])
 
 
 def prose_prompt_row(row: Mapping[str, Any]) -> dict[str, Any]:
     """The natural-language prompt of a materialised core. It needs no catalog."""
-    prompt = {name: row[name] for name in (*_COPIED, "binding_sha256", "question")}
-    prompt |= {"track": PROSE_TRACK, "level": row["track_levels"][PROSE_TRACK]}
+    return _prompt(row, PROSE_TRACK, row["question"])
+
+
+def _prompt(row: Mapping[str, Any], track: str, question: str) -> dict[str, Any]:
+    prompt = {name: row[name] for name in (*_COPIED, "binding_sha256")}
+    prompt |= {"track": track, "level": row["track_levels"][track], "question": question}
     if isinstance(row.get("textbook_exercise"), dict):
         prompt["exercise_source"] = _exercise_source(row["textbook_exercise"])
     return prompt

@@ -119,6 +119,9 @@ class Source:
     def column_of(self, offset: int) -> int:
         return offset - self._line_starts[self.line_of(offset) - 1]
 
+    def offset_of(self, line: int, column: int) -> int:
+        return self._line_starts[min(line, len(self._line_starts)) - 1] + column
+
     def code(self, command: Command) -> str:
         """The masked text of a command, without its prefixes."""
         return self.masked[command.start : command.end]

@@ -17,6 +17,8 @@ EXPORT_MANIFEST = "manifest.json"
 EXPORT_ROWS = "reference.jsonl"
 
 PROSE_TRACK, LEAN_TRACK = "natural-language", "lean"
+# The level of a Lean-only core whose author gave none.
+UNRATED = "unrated"
 # What a draft may leave for later, each with the value that stands for "not written yet".
 PROSE_FIELDS: dict[str, Any] = {
     "title": "",
@@ -128,6 +130,7 @@ class Formal(BaseModel):
     reference_helpers: LeanNames = []
     reference_text: list[Insertion] = []
     named_target: bool = False
+    generated_statement: Nonblank | None = None
     compare_with_source: bool = True
     additional_source_declarations: LeanNames = []
     support_source_view: bool = False
@@ -194,4 +197,5 @@ class ConfigFile(BaseModel):
     restricted: list[Nonblank] = []
     limits: LimitsTable = LimitsTable()
     wording: RelativePath | None = None
+    lean_only: bool = False
     kernels: list[Annotated[str, AfterValidator(_kernel_name)]] = []

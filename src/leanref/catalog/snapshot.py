@@ -27,10 +27,14 @@ def is_catalog(folder: Path) -> bool:
 
 
 def snapshot_catalog(
-    folder: Path, objects: Objects, project: Path | None = None, imports: Sequence[str] = ()
+    folder: Path,
+    objects: Objects,
+    project: Path | None = None,
+    imports: Sequence[str] = (),
+    cores: bytes | None = None,
 ) -> Tree:
     """The tree of a valid catalog, with any more modules that submissions may import. An invalid one is
-    refused here, before any of it can be uploaded."""
+    refused here, before any of it can be uploaded. `cores` stands in for the `cores.json` on disk."""
     if not is_catalog(folder):
         raise InputError(Problem(NOT_A_CATALOG if folder.is_dir() else "is not a folder", str(folder)))
     if project and not any((project / name).is_file() for name in LAKEFILES):
@@ -49,6 +53,7 @@ def snapshot_catalog(
     own = read_files(
         folder, [n for n in names if n in (CORES, CONFIG) or not restriction(config, prefix + n)]
     )
+    own |= {CORES: cores} if cores else {}
     files = {prefix + name: data for name, data in own.items()}
     if root:
         files |= _lean_files(root, own, [*config.allowed_imports, *imports])

@@ -1,12 +1,13 @@
 """The rules for a core's fields. Every broken rule is reported, with its line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
-from leanref.catalog.schema import LEAN_TRACK, PROSE_FIELDS, PROSE_TRACK, Curriculum, Formal, Prose
+from leanref.catalog.model import Config
+from leanref.catalog.schema import LEAN_TRACK, PROSE_FIELDS, PROSE_TRACK, UNRATED, Curriculum, Formal, Prose
 from leanref.errors import InputError, Problem
 from leanref.files.reading import Document, JsonPath, describe
 
@@ -27,10 +28,34 @@ class Entry:
     def line_of(self, *field: str | int) -> int:
         return self.document.line_of((*self.path, *field))
 
-    def unwritten(self) -> tuple[str, ...]:
-        if self.value.get("draft") is not True:
+    def empty(self) -> tuple[str, ...]:
+        """The prose fields that it leaves empty, where it may."""
+        if self.value.get("draft") is not True and not is_lean_only(self.value):
             return ()
         return tuple(name for name, empty in PROSE_FIELDS.items() if self.value.get(name, empty) == empty)
+
+    def unwritten(self) -> tuple[str, ...]:
+        return () if is_lean_only(self.value) else self.empty()
+
+
+def is_lean_only(core: Mapping[str, Any]) -> bool:
+    levels = core.get("track_levels")
+    return (
+        isinstance(levels, dict) and list(levels) == [LEAN_TRACK] and core.get("lean_enabled", True) is True
+    )
+
+
+def with_defaults(core: Any, config: Config) -> Any:
+    """A core with the Lean track alone needs no prose, but prompts and reports read every field."""
+    if not isinstance(core, dict):
+        return core
+    if config.lean_only and core.get("lean_enabled", True) is True:
+        core = {"track_levels": {LEAN_TRACK: UNRATED}, **core}
+    if not is_lean_only(core):
+        return core
+    module = str(core.get("source_file", "")).removesuffix(".lean").replace("/", ".")
+    names = {"title": str(core.get("id", "")), "family": module}
+    return PROSE_FIELDS | core | {field: name for field, name in names.items() if core.get(field, "") == ""}
 
 
 def validate(entry: Entry, curriculum: Curriculum | None, model: type[Formal] = Formal) -> Formal:
@@ -42,7 +67,7 @@ def validate(entry: Entry, curriculum: Curriculum | None, model: type[Formal] = 
         formal = model.model_validate(entry.value, strict=True)
     except ValidationError as error:
         details += error.errors()
-    unwritten = entry.unwritten()
+    unwritten = entry.empty()
     try:
         Prose.model_validate(entry.value, strict=True)
     except ValidationError as error:
@@ -59,12 +84,15 @@ def _relations(entry: Entry, fields: dict[str, Any], curriculum: Curriculum | No
     """What is wrong between fields, each of which is right by itself."""
     lean = fields.get("lean_enabled", True)
     tracks = [LEAN_TRACK, PROSE_TRACK] if lean else [PROSE_TRACK]
-    if "track_levels" in fields and sorted(fields["track_levels"]) != tracks:
-        message = f"track_levels should have exactly {' and '.join(tracks)}"
+    if "track_levels" in fields and sorted(fields["track_levels"]) != tracks and not is_lean_only(fields):
+        message = f"track_levels should have exactly {' and '.join(tracks)}" + ", or lean alone" * lean
         yield entry.problem(f"{message}, since lean_enabled is {str(lean).lower()}", "track_levels")
-    for name in ("reference_helpers", "reference_text"):
+    for name in ("reference_helpers", "reference_text", "generated_statement"):
         if fields.get(name) and not lean:
             yield entry.problem(f"{name} is only for cores with a Lean track", name)
+    for name in ("reference_helpers", "named_target"):
+        if fields.get(name) and fields.get("generated_statement"):
+            yield entry.problem(f"{name} is not for a core with a generated_statement", name)
     if fields.get("support_source_view") and lean:
         yield entry.problem(
             "support_source_view is only for cores without a Lean track", "support_source_view"
@@ -79,7 +107,7 @@ def _relations(entry: Entry, fields: dict[str, Any], curriculum: Curriculum | No
             ("track_levels", fields.get("track_levels", {}).items(), list(curriculum.levels)),
         ):
             for key, value in values:
-                if value not in known:
+                if value not in known and (key, value) != (LEAN_TRACK, UNRATED):
                     message = f"{name}: {value[:80]!r} is not in the curriculum, which has {', '.join(known)}"
                     yield entry.problem(message, name, key)
 

@@ -11,6 +11,7 @@ from leanref.catalog.config import read_config
 from leanref.catalog.model import Catalog
 from leanref.catalog.prompts import prompt_row
 from leanref.catalog.schema import CONFIG, CURRICULUM, EXPORT_ROWS, LEAN_TRACK, PROSE_TRACK
+from leanref.catalog.validate import is_lean_only
 from leanref.errors import InputError
 from leanref.export import harbor
 from leanref.export.archive import zip_files
@@ -76,7 +77,8 @@ def _prompts(catalog: Catalog) -> list[Row]:
     prompts: list[Row] = []
     for core in catalog.cores.values():
         with problems.collect():
-            tracks = (PROSE_TRACK, LEAN_TRACK) if core.lean_enabled else (PROSE_TRACK,)
+            tracks = [] if is_lean_only(core.row) else [PROSE_TRACK]
+            tracks += [LEAN_TRACK] if core.lean_enabled else []
             prompts += [prompt_row(catalog, core, track) for track in tracks]
     problems.refuse()
     return prompts

@@ -6,6 +6,7 @@ from typing import Any
 
 from leanref.catalog import admission
 from leanref.catalog.model import Catalog
+from leanref.catalog.validate import is_lean_only
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.fields import Problems
 from leanref.files.hashing import pretty, sha256
@@ -27,6 +28,7 @@ _CLOCK_SKEW = timedelta(minutes=5)
 def _packet(catalog: Catalog, metadata: bytes, submissions: bytes) -> dict[str, Any]:
     found = admission.core_statuses(catalog)
     barred = {id: status.refusal for id, status in found.items() if not status.admitted}
+    barred |= {id: "has the Lean track alone" for id, core in catalog.cores.items() if is_lean_only(core.row)}
     rules = packets.rules((core.row for core in catalog.cores.values()), catalog.split, barred)
     run = read_run(metadata, submissions, rules)
     return {
@@ -52,6 +54,14 @@ def _registered(plan: bytes, plan_sha256: str) -> dict[str, Any]:
     if not isinstance(value, dict) or sha256(pretty(value)) != plan_sha256:
         raise InputError(Problem(f"does not have the hash that was kept for it, {plan_sha256}", "plan"))
     return value
+
+
+def planned_metadata(plan: bytes, plan_sha256: str) -> bytes:
+    """The metadata that a plan fixed."""
+    metadata = _registered(plan, plan_sha256).get("run_metadata")
+    if not isinstance(metadata, dict):
+        raise InputError(Problem("has no run_metadata", "plan"))
+    return pretty(metadata)
 
 
 def future_problems(metadata: bytes) -> Iterator[Problem]:

@@ -74,7 +74,9 @@ def _attachments(paths: list[Path]) -> dict[str, Path]:
 def prepare(
     catalog: CatalogPath,
     submissions: SubmissionsPath,
-    run_metadata: MetadataPath,
+    run_metadata: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The run's metadata, as JSON. By default the plan's.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for the frozen run.")
     ] = None,
@@ -102,11 +104,13 @@ def prepare(
     from leanref.files.writing import write_folder
     from leanref.jobs.kinds.prose_freeze import ProseFreezeRequest
     from leanref.prose.attachments import name_problems
-    from leanref.prose.freeze import PLAN_FILE, TEMPLATE
+    from leanref.prose.freeze import PLAN_FILE, TEMPLATE, planned_metadata
 
     kept = plan_sha256.strip().lower() if plan_sha256 else None
     if (plan is None) != (kept is None):
         raise InputError("--plan and --plan-sha256 go together")
+    if not (run_metadata or plan):
+        raise InputError("give --run-metadata, or a --plan that holds it")
     if kept is not None and not re.fullmatch(SHA256_PATTERN, kept):
         raise InputError("--plan-sha256 should be the 64 hexadecimal digits that `prose plan` printed")
     submission = Submission(server, no_wait, priority, label)
@@ -118,9 +122,14 @@ def prepare(
     paths = {"run_metadata": run_metadata, "submissions": submissions}
     if plan:
         paths["plan"] = plan / PLAN_FILE if plan.is_dir() else plan
+    stored = put_files(objects, **paths)
+    if kept and not run_metadata:
+        paths["run_metadata"] = paths["plan"]
+        with naming(**paths):
+            stored["run_metadata"] = objects.put(planned_metadata(objects.get(stored["plan"]), kept))
     request = ProseFreezeRequest.model_validate(
         {
-            **put_files(objects, **paths),
+            **stored,
             "catalog": snapshot_catalog(catalog, objects).save(),
             "plan_sha256": kept,
             **({"allow_empty": True} if allow_empty else {}),

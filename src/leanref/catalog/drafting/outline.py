@@ -1,17 +1,15 @@
-"""Which earlier commands of its file a theorem needs, for its statement and for its proof.
-
-This goes by names and so takes too much rather than too little. A check of the core shows whether it
-took enough.
-"""
+"""The commands before a theorem, and which of them each one uses: by its names, and by Lean's account."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from leanref.catalog.drafting.compiled import Compiled
 from leanref.catalog.lexer import IDENTIFIER, words
 from leanref.catalog.scanner import DECLARATIONS, MODULE_DOC, NOTATIONS, SETTINGS, THEOREMS, Command, Source
-from leanref.catalog.theorem import proof_start, type_start
+from leanref.catalog.theorem import proof_start
 from leanref.lean.header import name_parts
 
 
@@ -35,13 +33,9 @@ _ONLY_DEPRECATED = re.compile(r"\s*@\[deprecated[^,\]]*\]\s*")
 _AUTOMATION = re.compile(words(r"simp\w*", "grind", "aesop", "norm_num", "termination_by"))
 _CHECKED_INDEX = re.compile(r"(\([^()]*\)|[\w.]{1,80}|\))\[[^\[\]]*\](?![!?'])")
 _ASCRIPTION = re.compile(r"\((\w+) : [^()]*\)")
-_UNFINISHED = re.compile(words("sorry", "admit"))
-_BOUND = re.compile(r"[({⦃]([^:(){}⦃⦄\[\]]*)")
-_EQUALS = re.compile(r"\s[=↔]\s")
-_RELATION = re.compile(r"(?<=\s)[∈≤<⊆⊂~∣≈≡]\S*")
+RELATION = re.compile(r"(?<=\s)[∈≤<⊆⊂~∣≈≡]\S*")
 _TURNED = str.maketrans("∉≥>", "∈≤<")
-_SIZES = {"size", "length"}
-_DECIDING = {"if", "ite", "dite", "decide", "filter", "countP", "all", "any", "Bool", "Decidable"}
+SIZES = {"size", "length"}
 _STRING = re.compile(r'" +"')
 
 
@@ -51,7 +45,9 @@ class Unit:
 
     commands: list[Command]
     role: Role
-    # What it names; and, among those, the definitions that it is about.
+    # What it cannot do without: its scopes, its notation, and all that Lean says it uses.
+    requires: set["Unit"] = field(default_factory=set)
+    # What its names may refer to; and, among those, the definitions that it is about.
     uses: set["Unit"] = field(default_factory=set)
     subjects: set["Unit"] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
@@ -60,6 +56,9 @@ class Unit:
     indexes: bool = False
     # The settings in force at it.
     settings: tuple["Unit", ...] = ()
+    # By Lean's account: the names that it declares, and whether one is an axiom or has a `sorry`.
+    declares: tuple[str, ...] = ()
+    is_assumed: bool = False
 
     @property
     def start(self) -> int:
@@ -74,23 +73,44 @@ class Unit:
         return all(command.keyword in {*THEOREMS, "alias"} for command in self.commands)
 
 
-class Needs:
-    def __init__(self, source: Source, target: Command, proof: int) -> None:
+class Outline:
+    """`compiled` is the source as Lean built it, and `constant` the theorem's name there."""
+
+    def __init__(
+        self, source: Source, target: Command, proof: int, compiled: Compiled | None, constant: str
+    ) -> None:
         self.source = source
         self.units = list(self._units(target))
+        self._starts = [unit.start for unit in self.units]
         self._declared: dict[str, list[tuple[tuple[str, ...], Unit]]] = {}
         self._tokens: list[tuple[str, Unit]] = []
         self._opened: set[str] = set()
-        statement, whole = Unit([target], Role.NAMED), Unit([target], Role.NAMED)
-        self._link(statement, whole)
-        self._read(statement, proof)
-        self._read(whole, target.end)
+        # The theorem without its proof, and with it.
+        self.statement, self.whole = Unit([target], Role.NAMED), Unit([target], Role.NAMED)
+        self._link(self.statement, self.whole)
+        self._read(self.statement, proof)
+        self._read(self.whole, target.end)
+        if compiled:
+            self._link_compiled(compiled, constant, proof)
 
-        everything = self._closure({statement, whole}, whole=True)
-        # A setting that only the proof needs would still be in force at the statement, so it is shown too.
-        shown = self._closure({statement, *everything.intersection(statement.settings)}, whole=False)
-        self.for_statement = shown - {statement}
-        self.for_proof = self._closure(everything | shown, whole=True) - shown - {whole}
+    def _link_compiled(self, compiled: Compiled, constant: str, proof: int) -> None:
+        def units_of(names: Iterable[str], limit: int) -> set[Unit]:
+            return {unit for at in compiled.declared_before(names, limit) if (unit := self.unit_at(at))}
+
+        for unit in self.units:
+            declared = compiled.declared(unit.start, unit.end)
+            used = (name for one in declared for name in (*one.in_type, *one.in_body))
+            unit.requires |= units_of([*used, *compiled.mentioned(unit.start, unit.end)], unit.start)
+            unit.is_assumed = any(one.is_assumed for one in declared)
+            unit.declares = tuple(one.user_name for one in declared)
+        target = self.whole.commands[0]
+        in_type = compiled.constants[constant].in_type
+        for unit, names, end in ((self.statement, in_type, proof), (self.whole, [constant], target.end)):
+            unit.requires |= units_of([*names, *compiled.mentioned(target.keyword_start, end)], unit.start)
+
+    def unit_at(self, offset: int) -> Unit | None:
+        index = bisect_right(self._starts, offset) - 1
+        return self.units[index] if index >= 0 and offset < self.units[index].end else None
 
     def _units(self, target: Command) -> Iterator[Unit]:
         block: list[Command] = []
@@ -139,10 +159,10 @@ class Needs:
             if first.keyword == "end":
                 closed = list(first.scopes())[: max(1, len(name_parts(first.written_name)))]
                 for opener in self._closed_by(first, closed, openers):
-                    opener.uses.add(unit)
-                    unit.uses.add(opener)
+                    opener.requires.add(unit)
+                    unit.requires.add(opener)
                 continue
-            unit.uses |= {openers[scope] for scope in around if scope in openers}
+            unit.requires |= {openers[scope] for scope in around if scope in openers}
             if unit.role is Role.SCOPE:
                 openers[id(first)] = unit
                 continue
@@ -194,6 +214,9 @@ class Needs:
         for command in unit.commands:
             stop = min(end, command.end)
             unit.uses |= self._resolve(unit, command, stop)
+            unit.requires |= self._notations(unit, command, stop)
+            if command.keyword in NOTATIONS:  # Lean looks up its names only where it is used.
+                unit.requires |= unit.uses
             unit.automates |= bool(_AUTOMATION.search(source.masked, command.keyword_end, stop))
             unit.indexes |= _has_unproved_index(source.masked[command.keyword_end : stop])
             if unit.role in (Role.ELABORATION, Role.AUTOMATION):
@@ -206,7 +229,7 @@ class Needs:
         source, found = self.source, set()
         own = tuple(name_parts(command.name)[:-1]) if command.name else command.namespace
         code = source.masked[command.outer_start : end]
-        unit.names.update(_RELATION.findall(code.translate(_TURNED)))
+        unit.names.update(RELATION.findall(code.translate(_TURNED)))
         for offset, parts in source.identifiers(command.outer_start, end):
             if command.name and command.keyword_start <= offset < command.name_end:
                 continue
@@ -231,88 +254,15 @@ class Needs:
         if command.keyword not in SETTINGS:
             for length, part in enumerate(own):
                 found |= {other for space, other in self._declared.get(part, ()) if space == own[:length]}
-        for token, other in self._tokens:
-            if token in unit.names if IDENTIFIER.fullmatch(token) else token in code:
-                found.add(other)
-        return found
+        return found | self._notations(unit, command, end)
 
-    def _closure(self, roots: set[Unit], *, whole: bool) -> set[Unit]:
-        kept: set[Unit] = set()
-        queue = list(roots)
-        while queue:
-            while queue:
-                unit = queue.pop()
-                if unit not in kept:
-                    kept.add(unit)
-                    queue += unit.uses
-                    queue += (setting for setting in unit.settings if self._applies(setting, unit))
-            queue = [u for u in self.units if u not in kept and self._works_unnamed(u, kept, whole)]
-        return kept
-
-    def _applies(self, setting: Unit, unit: Unit) -> bool:
-        command = setting.commands[0]
-        code = self.source.code(command)
-        if (command.keyword == "variable" and "[" not in code) or (command.keyword == "open" and "(" in code):
-            # One that only repeats a name, as `variable {α}` does, applies wherever that name is implied.
-            names = {name for group in _BOUND.findall(code) for name in group.split()}
-            return bool(names & unit.names) or (command.keyword == "variable" and ":" not in code)
-        return True
-
-    def _works_unnamed(self, unit: Unit, kept: set[Unit], whole: bool) -> bool:
-        if unit.role not in (Role.ELABORATION, Role.AUTOMATION):
-            return False
-        if (unit.subjects and not unit.subjects & kept) or self._rests_on_sorry(unit):
-            return False
-        if whole or (unit.role is Role.ELABORATION and not any(used.is_theorem for used in unit.uses)):
-            return True
-        # It would put proofs into the prompt, so there has to be a sign that the statement needs it.
-        later = [other for other in kept if other.start > unit.start and other.role is not Role.SCOPE]
-        head, *arguments = self._conclusion(unit) or [""]
-        if unit.role is Role.AUTOMATION:
-            if any(
-                other.is_theorem and other.automates and other.end <= self.units[-1].end for other in later
-            ):
-                return True  # A lemma is in the context with its proof, which may use any.
-            about_size = bool(_SIZES & {head, *arguments})
-            later = [other for other in later if other.automates or (about_size and other.indexes)]
-        if not later or not unit.subjects <= kept:
-            return False
-        shown = _SIZES.union(*(other.names for other in (kept if unit.role is Role.AUTOMATION else later)))
-        if unit.role is Role.AUTOMATION:
-            matches = all if unit.is_theorem else any
-            return bool(head) and matches(name in shown for name in (head, *arguments))
-        if head.startswith("Decidable") and head != "DecidableEq":
-            decided = {name for other in later if other.names & _DECIDING for name in other.names}
-            return any(name in decided for name in arguments)
-        if head == "Trans":
-            return "calc" in shown
-        return bool(unit.subjects) or head in shown or any(name in shown for name in arguments)
-
-    def _conclusion(self, unit: Unit) -> list[str]:
-        """The functions and types in what a declaration concludes, or on the left of its equation."""
-        source, command = self.source, unit.commands[0]
-        start, end = command.keyword_end, command.end
-        bound = set()
-        if command.keyword in DECLARATIONS:
-            end = proof_start(source, command) or end
-            start = type_start(source, command)
-            bound = {n for g in _BOUND.findall(source.masked, command.name_end, start) for n in g.split()}
-            if unit.is_theorem and (equals := _EQUALS.search(source.masked, start, end)):
-                end = equals.start()
-        names = (parts[-1] for _, parts in source.identifiers(start, end))
-        relations = [] if unit.is_theorem else _RELATION.findall(source.masked, start, end)
-        return [name for name in names if len(name) > 2 and name not in bound and name != "fun"] + relations
-
-    def _rests_on_sorry(self, unit: Unit) -> bool:
-        if not _UNFINISHED.search(self.source.masked, 0, unit.end):
-            return False
-        seen, queue = {unit}, [unit]
-        for current in queue:
-            if _UNFINISHED.search(self.source.masked, current.start, current.end):
-                return True
-            queue += current.uses - seen
-            seen |= current.uses
-        return False
+    def _notations(self, unit: Unit, command: Command, end: int) -> set[Unit]:
+        code = self.source.masked[command.outer_start : end]
+        return {
+            other
+            for token, other in self._tokens
+            if (token in unit.names if IDENTIFIER.fullmatch(token) else token in code)
+        }
 
 
 def _names_a_proof(parts: list[str], namespace: tuple[str, ...]) -> bool:
@@ -325,4 +275,4 @@ def _names_a_proof(parts: list[str], namespace: tuple[str, ...]) -> bool:
 def _has_unproved_index(code: str) -> bool:
     """Whether there is an `xs[i]` for which no hypothesis speaks of the size of `xs`."""
     code = _ASCRIPTION.sub(r"\1", code)
-    return any(all(f"{xs}.{size}" not in code for size in _SIZES) for xs in _CHECKED_INDEX.findall(code))
+    return any(all(f"{xs}.{size}" not in code for size in SIZES) for xs in _CHECKED_INDEX.findall(code))

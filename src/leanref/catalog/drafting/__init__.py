@@ -1,0 +1,1 @@
+"""Private. Drafting the Lean fields of a core from its theorem."""

@@ -1,0 +1,111 @@
+"""Real Lean for `catalog add`, on this machine."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from leanref.catalog.config import read_config
+from leanref.catalog.drafting.compiled import Compiled, Printed, print_statements, read_compiled
+from leanref.catalog.drafting.draft import Fields
+from leanref.catalog.drafting.drafter import Failure
+from leanref.catalog.scanner import Source
+from leanref.catalog.schema import CONFIG
+from leanref.catalog.snapshot import snapshot_catalog
+from leanref.cli.progress import ProgressBar
+from leanref.cli.terminal import say
+from leanref.errors import Fault, Problem
+from leanref.files.reading import read_file
+from leanref.files.tree import MemoryObjects
+from leanref.jobs.kinds.check_lean import CheckLean
+from leanref.jobs.lean_items import chosen_limits
+from leanref.jobs.local import run_locally
+from leanref.jobs.view import view
+from leanref.lean.checker import Checker, Terms
+from leanref.lean.engine import Engine
+from leanref.lean.project.files import Project, find_project
+from leanref.lean.project.snapshot import project_files
+from leanref.lean.verdict import Stop
+from leanref.limits import KIB
+from leanref.settings import Settings
+from leanref.wire import Options
+
+T = TypeVar("T")
+
+_TOO_NARROW = ("compile-error", "statement-mismatch", "extraction", "incomplete", "missing-target")
+# A list of all the constants of a module is longer than what an item may print.
+_OUTPUT_KB = 32 * KIB
+
+
+class LocalLean:
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._folder, self._settings = folder, settings
+        self._root = find_project(folder) or folder.resolve()
+
+    def _ask(self, paths: Sequence[str], question: Callable[[Engine, str], T]) -> dict[str, T | str]:
+        """An answer for each file, or why there is none."""
+        project, file = Project(project_files(self._root, paths)), self._folder / CONFIG
+        config = read_config(read_file(file) if file.is_file() else None, CONFIG)[0]
+        with Checker(self._settings, self._root) as checker, ProgressBar("reading files") as bar:
+            limits = checker.limits(**{**chosen_limits(config.limits, {}), "output_kb": _OUTPUT_KB})
+            terms = Terms(limits, job_modules=lambda: map(project.module_of, paths))
+            try:
+                workspace = checker.machine.open(project)
+            except Fault as error:
+                return dict.fromkeys(paths, str(error))
+
+            def ask(path: str) -> T | str:
+                try:
+                    with checker.engine(workspace, terms) as lean:
+                        return question(lean, path)
+                except Stop as stop:
+                    first = stop.verdict.errors[0]
+                    place = (first.file, first.line) if first.file else ()
+                    return f"Lean stopped: {Problem(first.message.strip().splitlines()[0], *place)}"
+                except Fault as error:
+                    return str(error)
+
+            answers: dict[str, T | str] = {}
+            with ThreadPoolExecutor(checker.slots) as pool:
+                try:
+                    for path, answer in zip(paths, pool.map(ask, paths), strict=True):
+                        answers[path] = answer
+                        bar.update(len(answers), len(paths))
+                finally:
+                    terms.cancel.set()
+                    pool.shutdown(cancel_futures=True)
+        return answers
+
+    def compile(self, sources: Mapping[str, Source]) -> dict[str, Compiled | str]:
+        return self._ask(list(sources), lambda lean, path: read_compiled(lean, path, sources[path]))
+
+    def statements(self, path: str, names: Sequence[str]) -> dict[str, Printed]:
+        answer = self._ask([path], lambda lean, _: print_statements(lean, path, names))[path]
+        if isinstance(answer, str):
+            raise Fault(f"the statements of {path} could not be printed: {answer}")
+        return answer
+
+    def check(self, cores: Sequence[Fields]) -> list[Failure | None]:
+        """As `leanref check` does, so that it finds these verdicts in the cache."""
+        if not cores:
+            return []
+        rows = [{"id": str(index), "draft": True, **core} for index, core in enumerate(cores)]
+        trial = {"schema_version": 2, "name": "drafts", "version": "0", "split": "drafts", "cores": rows}
+        objects = MemoryObjects()
+        tree = snapshot_catalog(self._folder, objects, cores=json.dumps(trial).encode())
+        with ProgressBar("checking drafts") as bar:
+            request = CheckLean(catalog=tree.save())
+            result = run_locally(request, Options(), objects, self._settings, bar.update, self._root)
+        items = {item["id"]: item for item in view(result)["items"]}
+        failures = [_failure(items[row["id"]]) for row in rows]
+        say(f"{failures.count(None)} of {len(failures)} passed")
+        return failures
+
+
+def _failure(item: Mapping[str, Any]) -> Failure | None:
+    if item["verdict"] == "passed":
+        return None
+    errors = (found["message"] for found in item["diagnostics"] if found["severity"] == "error")
+    message = f"{item['reason']}: {next(errors, item['verdict']).strip().splitlines()[0]}"
+    return Failure(message, item["verdict"] == "failed" and item["reason"] in _TOO_NARROW)
