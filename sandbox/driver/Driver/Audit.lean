@@ -8,11 +8,17 @@ namespace Driver
 structure Audit where
   axioms : Array Name := #[]
   findings : Array Finding := #[]
+  /-- The declarations that the verdict rests on, by their places. A second kernel is given these. -/
+  roots : Array Nat := #[]
   /-- What else the judge has to say; `replies.py` lists it. -/
   more : List (String × Json) := []
 
 def Audit.fields (audit : Audit) : List (String × Json) :=
-  [("axioms", toJson audit.axioms), ("findings", toJson audit.findings)] ++ audit.more
+  [("axioms", toJson audit.axioms), ("findings", toJson audit.findings), ("roots", toJson audit.roots)] ++ audit.more
+
+def Replayed.placesOf (side : Replayed) (names : Array Name) : Array Nat :=
+  let wanted := names.foldl NameSet.insert {}
+  (Array.range side.names.size).filter (wanted.contains side.names[·]!)
 
 def audit (imports : Imports) (side : Replayed) (roots : Array Name) (isPermitted : Name → Bool) : BaseIO Audit := do
   let walks ← imports.axiomsOfEach side.env roots

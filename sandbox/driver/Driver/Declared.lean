@@ -13,6 +13,12 @@ structure Declared where
   constants : Table Name ConstantInfo := {}
   written : Array Written := #[]
 
+/-- Where each written declaration of a built module is. -/
+def positionsIn (data : ModuleData) : Table Name Position :=
+  let entries := ((data.entries.find? (·.1 == ``declRangeExt)).map (·.2)).getD #[]
+  (unsafe (unsafeCast entries : Array (Name × DeclarationRanges))).foldl (init := {}) fun table (name, ranges) =>
+    table.insert name ranges.selectionRange.pos
+
 def isExampleName (name : Name) : Bool := name.eraseMacroScopes matches .str _ "_example"
 
 /-- `position` is none for a constant that Lean generated.

@@ -103,6 +103,7 @@ def grade (imports : Imports) (actual : Replayed) (policy : Policy) (holes : Arr
   return {
     axioms := (← walk (filled.map (·.name))).axioms
     findings := flaws ++ findings
+    roots := actual.placesOf (filled.map (·.name) ++ actual.equations)
     more := [
       ("hole_findings", toJson (results.map fun ((name, findings) : Name × Array Finding) =>
         (if isExample name then "example" else toString (userName name), findings.map Finding.reason))),

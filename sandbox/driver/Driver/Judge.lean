@@ -3,27 +3,35 @@ import Driver.Grade
 open Lean
 namespace Driver
 
-/-- A reference against the theorem in its compiled source module, which a trusted process built. -/
-private def compareWithSource (imported : Imports) (actual : Replayed) (reference declaration : Name)
-    (parts : Array ByteArray) : JudgeM Unit := do
+/-- A built module from its parts. A trusted process built it. -/
+def readSource (parts : Array ByteArray) : IO ModuleData := do
   let mut paths : Array System.FilePath := #[]
   for part in parts do
     let path : System.FilePath := s!"/tmp/source.{paths.size}"
     IO.FS.writeBinFile path part
     paths := paths.push path
-  let data ← readModule paths
+  readModule paths
+
+/-- The statement of a module's declaration, with what it needs of that module; and its full name. -/
+def sourceStatement (imported : Imports) (data : ModuleData) (declaration blamed : Name) : JudgeM (Replayed × Name) := do
+  let own := data.constants.foldl (fun own info => own.insert info.name info) ({} : Table Name ConstantInfo)
+  let some source := lookup own declaration <|> data.constants.find? (userName ·.name == declaration)
+    | throw ⟨"missing-target", blamed, s!"the compiled source has no declaration `{declaration}`"⟩
+  let statement := Declaration.axiomDecl { source.toConstantVal with isUnsafe := false }
+  return (← replay imported.env ((declarationsOf (lookup own) (constantsIn [source.type])).push statement) false, source.name)
+
+/-- A reference against the theorem in its compiled source module. -/
+private def compareWithSource (imported : Imports) (actual : Replayed) (reference declaration : Name)
+    (parts : Array ByteArray) : JudgeM Unit := do
+  let data ← readSource parts
   let differs (message : String) : Finding := ⟨"statement-mismatch", reference, message⟩
   for entry in data.imports do
     if (imported.env.getModuleIdx? entry.module).isNone then
       throw (differs s!"the source imports {entry.module}, and the reference does not")
-  let own := data.constants.foldl (fun own info => own.insert info.name info) ({} : Table Name ConstantInfo)
-  let some source := lookup own declaration <|> data.constants.find? (userName ·.name == declaration)
-    | throw ⟨"missing-target", reference, s!"the compiled source has no declaration `{declaration}`"⟩
-  let statement := Declaration.axiomDecl { source.toConstantVal with isUnsafe := false }
-  let expected ← replay imported.env ((declarationsOf (lookup own) (constantsIn [source.type])).push statement) false
+  let (expected, source) ← sourceStatement imported data declaration reference
   let context : Compare.Context := { expected, actual, mayRename := true }
-  if let .error culprit ← Compare.run context (Compare.statements source.type (actual.typeOf reference)) then
-    throw (differs (← explain context ("source", "reference") source.name reference culprit))
+  if let .error culprit ← Compare.run context (Compare.statements (expected.typeOf source) (actual.typeOf reference)) then
+    throw (differs (← explain context ("source", "reference") source reference culprit))
 
 /-- Every declaration, where there is no target to say which matter. A trusted file may have unsafe code,
 as long as no example is; and it may declare a permitted axiom itself. -/
@@ -31,7 +39,7 @@ def auditAll (imported : Imports) (side : Replayed) (policy : Policy) (trusted :
   let result ← audit imported side side.names fun name =>
     policy.established.contains name || (policy.permitted.contains name && (trusted || !side.owns name))
   let refused := side.unsafeNames.filter fun name => !trusted || isExample name
-  return { result with findings := refused.map unsafeFinding ++ result.findings }
+  return { result with findings := refused.map unsafeFinding ++ result.findings, roots := Array.range side.names.size }
 
 private def declarationsIn (data : ByteArray) : JudgeM (Array Declaration) :=
   match decode data with

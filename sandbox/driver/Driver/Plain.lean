@@ -9,18 +9,13 @@ namespace Driver
 
 private def folder : System.FilePath := "/tmp/leanref"
 
-private unsafe def positions (data : ModuleData) : Table Name Position :=
-  let entries := ((data.entries.find? (·.1 == ``declRangeExt)).map (·.2)).getD #[]
-  (unsafeCast entries : Array (Name × DeclarationRanges)).foldl (init := {}) fun table (name, ranges) =>
-    table.insert name ranges.selectionRange.pos
-
 /-- None if `lean` wrote nothing. -/
 private unsafe def readDeclared : IO (Option Declared) := do
   let names := #["out.olean", "out.olean.server", "out.olean.private"]
   let parts ← (names.map fun (name : String) => folder / name).filterM fun path => (path.pathExists : IO Bool)
   if parts.isEmpty then return none
   let data ← readModule parts
-  let places := positions data
+  let places := positionsIn data
   return some (data.constants.foldl (fun (declared : Declared) info => declared.add info (lookup places info.name)) {}).inOrder
 
 private unsafe def importFor (request : Json) : IO Imports := do

@@ -1,6 +1,7 @@
 import Driver.Declared
-import Driver.Encode
+import Driver.Export
 import Driver.Judge
+import Driver.Survey
 /-! What an item's process can be asked, whichever engine compiled the text. -/
 open Lean
 namespace Driver
@@ -48,16 +49,26 @@ def declare (request : Json) (declared : Declared) : IO Reply := do
   | .ok data => return { fields := [places declared, ("holes", toJson holes)], frames := #[data] }
   | .error message => return { fields := Audit.fields { findings := #[{ reason := "kernel", message }] } }
 
-/-- What some imported constants mention directly, and the axioms that they rest on. -/
-private def describe (imported : Imports) (request : Json) : IO Reply := do
-  let names ← namesIn request "names"
-  let rows := (names.zip (← imported.axiomsOfEach imported.env names)).map fun (name, axioms) =>
-    (kernelConstant imported.env name).map fun (info : ConstantInfo) =>
-      let kind : String := match info with
-        | .thmInfo _ => "theorem" | .defnInfo _ => "definition" | .axiomInfo _ => "axiom" | _ => "other"
-      Json.mkObj [("kind", toJson kind), ("axioms", toJson axioms), ("statement_constants", toJson (constantsIn [info.type])),
-        ("body_constants", toJson (constantsIn ((bodyOf info).elim [] ([·]))))]
-  return { fields := [("constants", toJson rows)] }
+/-- Runs `task` on the declarations in the first frame, which a kernel has accepted. -/
+private def withAccepted (imported : Imports) (frames : Array ByteArray) (task : Array Declaration → Replayed → IO Reply) : IO Reply := do
+  let declarations ← IO.ofExcept (decode frames[0]!)
+  match ← (replay imported.env declarations (check := false)).run with
+  | .ok side => task declarations side
+  | .error finding => throw (.userError finding.message)
+
+/-- Of a declaration in the first frame, or of one in the source module whose parts the frames are. -/
+private def statement (imported : Imports) (request : Json) (frames : Array ByteArray) : IO Reply := do
+  let some parts ← field (Option (Array String)) request "source" | withAccepted imported frames fun declarations side => do
+    describeStatement side request (← nameAt declarations (← field Nat request "index")) {}
+  let data ← readSource frames
+  match ← (sourceStatement imported data (nameOfParts parts) .anonymous).run with
+  | .ok (side, name) => describeStatement side request name (positionsIn data)
+  | .error _ => return { fields := [] }
+
+private def exportRoots (side : Replayed) (request : Json) : IO Reply := do
+  let roots ← (← field (Array Nat) request "roots").mapM fun index => side.names[index]?.elim (throw (.userError "no such root")) pure
+  let (text, axioms) ← IO.ofExcept (exportConstants side.env roots)
+  return { fields := [("exported", toJson roots), ("exported_axioms", toJson axioms)], frames := #[text.toUTF8] }
 
 /-- The tasks that need only imports, and compile no text. -/
 def inspect (imported : Imports) (request : Json) (frames : Array ByteArray) : IO Reply := do
@@ -65,6 +76,9 @@ def inspect (imported : Imports) (request : Json) (frames : Array ByteArray) : I
   | "judge" => return { fields := ← auditFields (judge imported request frames) }
   | "evaluate" => return { fields := ← auditFields (evaluateClaims imported request frames) }
   | "describe" => describe imported request
+  | "survey" => survey imported request
+  | "statement" => statement imported request frames
+  | "export" => withAccepted imported frames fun _ side => exportRoots side request
   | "loaded" => return { fields := [("modules", toJson imported.env.header.moduleNames)] }
   | other => throw (.userError s!"unknown task {other}")
 

@@ -128,9 +128,14 @@ class LeanItem(BaseModel):
             "diagnostics": [diagnostic.model_dump(exclude_none=True) for diagnostic in verdict.diagnostics],
             "sorries": [sorry.model_dump() for sorry in verdict.sorries],
             "conditions": checked.conditions
-            | ({"answer_checked": verdict.answer_checked} if verdict.answers else {}),
+            | ({"answer_checked": verdict.answer_checked} if verdict.answers else {})
+            | ({"statement_sha256": verdict.statement.whole_sha256} if verdict.statement else {}),
             "execution": checked.execution
-            | {name: some for name, some in verdict.model_dump(include={"holes", "answers"}).items() if some},
+            | {
+                name: some
+                for name, some in verdict.model_dump(include={"holes", "answers", "statement"}).items()
+                if some
+            },
             "toolchain": checked.toolchain or project_of(self.tree, objects).toolchain,
         }
         return Outcome(item_id, verdict.name, verdict.reason, data, retry=verdict.reason == "sandbox")

@@ -15,7 +15,7 @@ from leanref.lean.header import Header, Import, name_parts, parse_header
 from leanref.lean.project.builds import Stored
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
-from leanref.lean.replies import Crashed, Reply
+from leanref.lean.replies import Crashed, Reply, Surveyed
 from leanref.lean.verdict import Stop, not_passed
 from leanref.limits import Limits
 from leanref.sandbox.driver import Ended
@@ -101,6 +101,11 @@ class Engine(ABC):
         self.usage.built += compiled
         return files
 
+    def parts_of(self, unit: Unit) -> list[bytes]:
+        """A module as it was built."""
+        built = self.built([unit.module])[unit.module]
+        return [built[end].read() for end in ("olean", "olean.server", "olean.private") if end in built]
+
     def _count(self, ended: Ended) -> Ended:
         self.usage.seconds += ended.seconds
         self.usage.peak_memory_mb = max(self.usage.peak_memory_mb, ended.peak_memory_mb)
@@ -184,6 +189,24 @@ class Engine(ABC):
     def describe(self, modules: Iterable[str], names: Sequence[str]) -> list[dict[str, Any] | None]:
         request = {"task": "describe", "names": list(map(name_parts, names))}
         return self._inspect(modules, self.workspace.unit(None), request).constants
+
+    def _own(self, modules: Sequence[str]) -> dict[str, Any]:
+        """What an edit in the project's folder can change."""
+        units = self.workspace.layout.closure(modules)
+        return {
+            "own_modules": [name_parts(unit.module) for unit in units],
+            "own_libraries": [[name] for name in self.workspace.folder_libraries],
+        }
+
+    def statement(self, modules: Sequence[str], unit: Unit, *inputs: bytes, **which: Any) -> Reply:
+        return self._inspect(modules, unit, {"task": "statement", **which, **self._own(modules)}, *inputs)
+
+    def survey(self, module: str, permitted: Sequence[str]) -> list[Surveyed]:
+        """The declarations that are written in one of the project's modules, and what they rest on."""
+        request = {"task": "survey", "module": name_parts(module), **self._own([module])}
+        request["permitted"] = list(map(name_parts, permitted))
+        found = self._inspect([module], self.workspace.unit(None), request).surveyed
+        return sorted(found, key=lambda one: (one.line, one.name))
 
     def loaded_by(self, modules: Sequence[str], unit: Unit) -> frozenset[str]:
         """Every module that importing these loads."""

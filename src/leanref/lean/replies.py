@@ -50,6 +50,35 @@ class Hole(BaseModel):
     takes: list[str] | None = None
 
 
+class Meaning(BaseModel):
+    """A statement or a definition, as `Statement.lean` has it."""
+
+    name: str
+    shown_as: str
+    text: str | None
+    # None for the text's own.
+    module: str | None
+    line: int | None
+
+
+class Way(BaseModel):
+    """How a declaration comes to rest on an axiom."""
+
+    # A shortest chain between the two.
+    through: list[str]
+    # The project's declarations whose own text brings it in.
+    entries: list[str]
+
+
+class Surveyed(BaseModel):
+    name: str
+    kind: Literal["theorem", "definition", "axiom", "unsafe", "other"]
+    line: int
+    axioms: list[str]
+    # For each of them that is not permitted.
+    refused: dict[str, Way]
+
+
 class Reply(BaseModel):
     nonce: str = ""
     diagnostics: list[Diagnostic] = []
@@ -78,6 +107,9 @@ class Reply(BaseModel):
     holes_lack_equations: tuple[list[str], list[str]] = ([], [])
     constants: list[dict[str, Any] | None] = []
     modules: list[str] = []
+    # Each with the size of its part of the frame.
+    meanings: list[tuple[Meaning, int]] = []
+    surveyed: list[Surveyed] = []
     fault: str | None = None
     # What the text declared, as plain data; or nothing, if that cannot be written.
     frames: Sequence[bytes] = Field((), exclude=True)

@@ -1,6 +1,7 @@
 """The Lean work of one item. A task asks an engine its questions, and gives the verdict."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
@@ -15,6 +16,7 @@ from leanref.lean.header import (
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reason, Reply
+from leanref.lean.statements import statement_in_module, statement_in_text
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
 
 _MAX_FINDINGS = 100
@@ -132,7 +134,21 @@ class CheckReference(Task):
         return workspace.unit(workspace.project.path_of(self.source.module))
 
     def decide(self, lean: Engine) -> Verdict:
-        verdict, _ = self.state(lean)
+        compiled = statement = None
+        try:
+            verdict, compiled = self.state(lean)
+            verdict = self._with_task(lean, verdict)
+        except Stop as stop:
+            verdict = stop.verdict
+        with suppress(Stop):  # It is no part of the verdict.
+            unit = self.unit(lean.workspace)
+            if self.source.compare and verdict.name in ("passed", "failed"):
+                statement = statement_in_module(lean, unit, self.source.declaration)
+            elif compiled:
+                statement = statement_in_text(lean, unit, self.text, compiled, compiled.holes[0].index)
+        return verdict.model_copy(update={"statement": statement})
+
+    def _with_task(self, lean: Engine, verdict: Verdict) -> Verdict:
         if verdict.name != "passed" or self.task is None:
             return verdict
         try:
@@ -166,10 +182,7 @@ class CheckReference(Task):
             cause = Diagnostic(message="the reference's last command declares nothing")
             raise Stop(_failed("missing-target", compiled, cause))
         if self.source.compare:
-            built = lean.built([unit.module])[unit.module]
-            inputs += [
-                built[end].read() for end in ("olean", "olean.server", "olean.private") if end in built
-            ]
+            inputs += lean.parts_of(unit)
             question["source"] = [compiled.holes[0].index, name_parts(self.source.declaration)]
         audit = lean.judge(
             parse_header(source).modules, unit, self.permitted, *inputs, trusted=True, **question

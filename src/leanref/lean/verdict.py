@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from leanref.limits import Limits
 
@@ -42,6 +42,23 @@ class HoleVerdict(BaseModel):
     reason: str | None
 
 
+class Definition(BaseModel):
+    name: str
+    text: str
+    sha256: str
+
+
+class Statement(BaseModel):
+    """Its hashes are blind to comments, proofs, and the names of variables and of the theorem."""
+
+    text: str
+    sha256: str
+    # Also of all the project's definitions that it reaches.
+    whole_sha256: str = Field(exclude=True)
+    # The nearest hundred of those.
+    definitions: list[Definition]
+
+
 class Verdict(BaseModel):
     """`failed` and `limit` are the text's doing, and `error` is not. Only `tasks.audited` gives `passed`."""
 
@@ -56,6 +73,8 @@ class Verdict(BaseModel):
     answers: list[Answer] = []
     # Whether they were compared with the true ones.
     answer_checked: bool = False
+    # What a reference's source theorem states, if its module builds.
+    statement: Statement | None = None
 
     @property
     def errors(self) -> list[Diagnostic]:

@@ -39,7 +39,7 @@ def _root_of(target: Path, project: Path | None) -> Path:
     return (project or find_project(target.parent) or target.parent).resolve()
 
 
-def _pair(
+def pair_fields(
     target: Path, solution: Path, project: Path | None, imports: Sequence[str], objects: "Objects"
 ) -> dict[str, str]:
     from leanref.catalog.config import read_config
@@ -120,7 +120,7 @@ def grade_lean(
     policy = policy_of(allow_import, permit_axiom, allow_native, allow_disproof, computable_answers)
     fields: dict[str, Any] = {"policy": policy} if policy.model_fields_set else {}
     if target and solution and not (catalog or submissions or run_metadata):
-        fields |= _pair(target, solution, project, policy.allowed_imports, objects)
+        fields |= pair_fields(target, solution, project, policy.allowed_imports, objects)
         fields |= {"answer": decode_lean(read_file(answer), str(answer))} if answer else {}
         root = _root_of(target, project)
     elif catalog and submissions and run_metadata and not (target or solution or answer):

@@ -12,7 +12,7 @@ from leanref.catalog.model import Config
 from leanref.catalog.responses import readings
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import jsonl
+from leanref.files.hashing import jsonl, sha256
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.lean_items import (
@@ -332,16 +332,14 @@ class GradeLeanKind(Kind[GradeLean]):
         def source(name: str) -> str | None:
             return objects.put(texts[name].encode()) if name in texts else None
 
+        files = {}
+        if job.answers:
+            named = (name for name in sorted(job.items) if name_of(name) in texts)
+            graded = jsonl({"id": name, "source": texts[name_of(name)]} for name in named)
+            head["graded_sha256"], files = sha256(graded), {**job.answers.files(), "graded.jsonl": graded}
         warned = [with_mark_warnings(outcome, job.marked.get(outcome.id, ())) for outcome in outcomes]
         result = lean_result(head, warned, job.hashes, place, source)
-        if not job.answers:
-            return result
-        graded = (
-            {"id": name, "source": texts[name_of(name)]}
-            for name in sorted(job.items)
-            if name_of(name) in texts
-        )
-        return replace(result, files={**result.files, **job.answers.files(), "graded.jsonl": jsonl(graded)})
+        return replace(result, files={**result.files, **files})
 
 
 KIND = GradeLeanKind()

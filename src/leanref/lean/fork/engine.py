@@ -42,7 +42,9 @@ class ForkEngine(Engine):
         text = call.text
         if text is None:
             # Reading a source module maps it for good.
-            shares = call.task == "judge" and "source" not in call.request and self.job is not None
+            shares = (
+                call.task in ("judge", "statement") and "source" not in call.request and self.job is not None
+            )
             return Stay(group=("judge", self.job), afterwards=True, apart=True) if shares else Stay()
         inert = not text.data and is_inert(text.source, call.header)
         if not text.trusted:

@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from pathlib import Path
 
 from leanref.files.hashing import json_line, sha256
 from leanref.lean.project.builds import Builds
+from leanref.lean.project.dependencies import folder_name, read_manifest
 from leanref.lean.project.environments import MissingEnvironment
 from leanref.lean.project.files import LAKEFILES, TOOLCHAIN
 from leanref.lean.project.lake import Lake
@@ -40,6 +42,18 @@ class Workspace:
     def _adopt(self, layout: Layout) -> None:
         self.layout, self.unit = layout, layout.unit
         self.modules = OwnModules(self.lake, layout, self._builds, self._users_project)
+
+    @cached_property
+    def folder_libraries(self) -> list[str]:
+        """The top modules of the dependencies that are folders, and so are pinned by no commit."""
+        if not self.environment:
+            return []
+        folders = {
+            folder_name(one) for one in read_manifest(self.project.files).packages if one.type == "path"
+        }
+        built = (Path(path) for path in self.environment.record.library_folders)
+        ours = (self.environment.volume.folder / path for path in built if path.parts[0] in folders)
+        return sorted({entry.name.partition(".")[0] for folder in ours for entry in folder.glob("*")})
 
     def fingerprint(self, modules: Iterable[str], trusted_text: str, path: str | None) -> dict[str, str]:
         """All that a text which imports these modules can depend on. It needs no sandbox."""
