@@ -4,113 +4,27 @@ Marks stay in their owner's draft until the run is graded. Only then do they bec
 job, which any token with the `grade` scope can read.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Literal
-
-from pydantic import BaseModel
+from typing import Any
 
 from leanref.errors import Conflict, InputError
 from leanref.files.fields import identity
-from leanref.files.hashing import pretty
+from leanref.files.hashing import pretty, sha256
 from leanref.prose.frozen import FrozenRun
 from leanref.prose.panel import Panel, dispute_sheet, read_resolution
 from leanref.prose.worksheet import ATTESTED, blank_worksheet, read_worksheet
 from leanref.store import Store
 from leanref.store.tokens import LOCAL
+from leanref_service.dashboard.standing import Mark, Role, Sheet, Standing
 
 MAX_REASON = 10_000
 
-Role = Literal["grader", "resolver"]
-Sheet = dict[str, Any]
 
-
-class Mark(BaseModel):
-    score: Literal[0, 1] | None = None
-    rationale: str = ""
-
-    @property
-    def complete(self) -> bool:
-        return self.score is not None and bool(self.rationale.strip())
-
-
-class Draft(BaseModel):
-    """One token's work on one run, as it is stored."""
-
-    schema_version: Literal[1] = 1
-    # By role, core and criterion. Someone who was too late as a grader can still resolve.
-    marks: dict[Role, dict[str, dict[int, Mark]]] = {}
-    # The attested worksheet or resolution, and how many were finished before it.
-    sheet: Sheet | None = None
-    place: int = 0
-    # Whether this sheet is the last that the run's score needs, and the job that scores it.
-    closes: bool = False
-    score_job: str | None = None
-
-    @property
-    def begun(self) -> bool:
-        return bool(self.marks or self.sheet)
-
-    @property
-    def resolved(self) -> bool:
-        return self.sheet is not None and self.place == 2
-
-
-@dataclass(frozen=True)
-class Standing:
-    """How far the grading of a run is, for one token."""
-
-    mine: Draft
-    # In the order of a panel: first grader, second grader, resolver.
-    finished: list[Draft]
-    # Other tokens, not revoked, that have an unfinished draft.
-    rivals: int
-
-    @classmethod
-    def of(cls, stored: Mapping[str, Any], owner: str, gone: Collection[str] = ()) -> "Standing":
-        drafts = {who: Draft.model_validate(value) for who, value in stored.items()}
-        return cls(
-            drafts.get(owner, Draft()),
-            sorted((draft for draft in drafts.values() if draft.sheet), key=lambda draft: draft.place),
-            sum(who != owner and who not in gone and d.begun and not d.sheet for who, d in drafts.items()),
-        )
-
-    @property
-    def sheets(self) -> list[Sheet]:
-        return [draft.sheet for draft in self.finished if draft.sheet]
-
-    @property
-    def worksheets(self) -> list[Sheet]:
-        return self.sheets[:2]
-
-    @property
-    def closed(self) -> bool:
-        return any(draft.closes for draft in self.finished)
-
-    @property
-    def score_job(self) -> str | None:
-        return next((draft.score_job for draft in self.finished if draft.score_job), None)
-
-    @property
-    def stage(self) -> str:
-        open_stages = ("needs a grader", "has one grade", "needs a resolver")
-        return "graded" if self.closed else open_stages[len(self.finished)]
-
-    @property
-    def role(self) -> Role | None:
-        """What is left for this token to do."""
-        if self.closed or self.mine.sheet:
-            return None
-        return "grader" if len(self.finished) < 2 else "resolver"
-
-    def require(self, role: str) -> Role:
-        """A page that was opened for one role must not write into another."""
-        if self.role is None or self.role != role:
-            why = "you have finished" if self.mine.sheet else "others have finished grading"
-            raise Conflict(f"these marks can no longer change: {why} this run")
-        return self.role
+class Outdated(Conflict):
+    """A page acts on marks that have changed since it showed them."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +42,7 @@ class Task:
     # Its position among the run's answered cores, which unlike an id is safe in any address.
     number: int
     criteria: list[Criterion]
+    revision: int
 
     @property
     def marked(self) -> int:
@@ -136,6 +51,35 @@ class Task:
     @property
     def complete(self) -> bool:
         return self.marked == len(self.criteria)
+
+    @property
+    def points(self) -> int:
+        return sum(criterion.mark.score or 0 for criterion in self.criteria)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """The marks as the form has them."""
+        fields = {}
+        for one in self.criteria:
+            fields[f"score-{one.number}"] = "" if one.mark.score is None else str(one.mark.score)
+            fields[f"reason-{one.number}"] = one.mark.rationale
+        return fields
+
+
+def fingerprint(tasks: Sequence[Task]) -> str:
+    """Changes with any mark, so that a grader attests to just those that they were shown."""
+    return sha256(pretty([task.fields for task in tasks]))
+
+
+def _with_fields(mark: Mark, number: int, fields: Mapping[str, str]) -> Mark:
+    """Takes `score-N` and `reason-N`. What is not given stays as it was."""
+    # A form sends each line break as CRLF.
+    reason = fields.get(f"reason-{number}", mark.rationale).replace("\r\n", "\n")
+    if len(reason) > MAX_REASON:
+        raise InputError(f"a reason has at most {MAX_REASON:,} characters")
+    if (score := fields.get(f"score-{number}")) not in (None, "0", "1"):
+        raise InputError("a score is 0 or 1")
+    return Mark(score=mark.score if score is None else 1 if score == "1" else 0, rationale=reason)
 
 
 @dataclass(frozen=True)
@@ -155,16 +99,23 @@ class Grading:
     def standing(self) -> Standing:
         return Standing.of(self.store.drafts.of_job(self.job_id), self.owner, self._gone)
 
-    def _change(self, change: Callable[[Standing], None]) -> None:
-        """Runs `change` on this token's draft, while no draft of the run can change."""
-        gone = self._gone
+    def names(self, owners: Sequence[str]) -> list[str]:
+        """Of their tokens. The administrator's token has no record, and its id is its name."""
+        names = {token.id: token.name for token in self.store.tokens.all()}
+        return [names.get(owner, owner) for owner in owners]
+
+    def _change(self, change: Callable[[Standing], None]) -> Standing:
+        """Runs `change` on this token's draft, while no draft of the run can change. Gives what it left."""
+        gone, changed = self._gone, []
 
         def apply(stored: dict[str, Any]) -> Any:
             standing = Standing.of(stored, self.owner, gone)
             change(standing)
+            changed.append(standing)
             return standing.mine.model_dump(mode="json")
 
         self.store.drafts.update(self.job_id, self.owner, apply)
+        return changed[-1]
 
     def _panel(self, worksheets: list[Sheet]) -> Panel:
         return Panel(self.run, (worksheets[0], worksheets[1]))
@@ -186,33 +137,24 @@ class Grading:
                 if role == "grader" or (id, number) in disputes
             ]
             if criteria:
-                tasks.append(Task(id, position, criteria))
+                tasks.append(Task(id, position, criteria, standing.mine.revisions.get(id, 0)))
         return tasks
 
-    def mark(self, role: str, task: Task, fields: Mapping[str, str]) -> None:
-        """Takes `score-N` and `reason-N`. What is not given stays as it was."""
+    def mark(self, role: str, task: Task, fields: Mapping[str, str]) -> Standing:
+        """Refuses marks whose field `revision` is not the stored one: their page has missed a change."""
 
         def change(standing: Standing) -> None:
             marks = standing.mine.marks.setdefault(standing.require(role), {}).setdefault(task.id, {})
-            for criterion in task.criteria:
-                mark = marks.setdefault(criterion.number, Mark())
-                if (score := fields.get(f"score-{criterion.number}")) is not None:
-                    if score not in ("0", "1"):
-                        raise InputError("a score is 0 or 1")
-                    mark.score = 1 if score == "1" else 0
-                if (reason := fields.get(f"reason-{criterion.number}")) is not None:
-                    # A form sends each line break as CRLF.
-                    mark.rationale = reason.replace("\r\n", "\n")
-                    if len(mark.rationale) > MAX_REASON:
-                        raise InputError(f"a reason has at most {MAX_REASON:,} characters")
+            if fields.get("revision") not in (None, str(standing.mine.revisions.get(task.id, 0))):
+                raise Outdated("these marks were changed in another tab")
+            for one in task.criteria:
+                marks[one.number] = _with_fields(marks.get(one.number, Mark()), one.number, fields)
+            standing.mine.revise(task.id)
 
-        self._change(change)
+        return self._change(change)
 
-    def sheet(self, standing: Standing) -> Sheet:
+    def draft_sheet(self, standing: Standing, role: Role) -> Sheet:
         """This token's worksheet or resolution, as far as it is filled in."""
-        if standing.mine.sheet:
-            return standing.mine.sheet
-        role = standing.role or "grader"
         sheet = (
             blank_worksheet(self.run) if role == "grader" else dispute_sheet(self._panel(standing.worksheets))
         )
@@ -223,25 +165,35 @@ class Grading:
                 entry |= one.mark.model_dump()
         return sheet
 
-    def finish(self, role: str, name: str) -> None:
+    def finish(self, role: str, name: str, shown: str | None) -> None:
+        """`shown` is the fingerprint of the marks on the page where they were attested."""
+
         def change(standing: Standing) -> None:
-            if left := [t.id for t in self.tasks(standing, standing.require(role)) if not t.complete]:
+            mine, now = standing.mine, datetime.now(UTC).isoformat(timespec="seconds")
+            if mine.sheet and mine.sheet.get(f"{role}_id") == name and mine.attested in (None, shown):
+                return  # The same form again, as from a double click.
+            acting = standing.require(role)
+            tasks = self.tasks(standing, acting)
+            if shown not in (None, fingerprint(tasks)):
+                raise Outdated("your marks were changed in another tab; read them below, and attest again")
+            if left := [task.id for task in tasks if not task.complete]:
                 raise InputError(f"each criterion needs a 0 or 1 and a reason; see {', '.join(left[:10])}")
             if not identity(name):
                 raise InputError("give your name")
             if any(identity(name) == identity(sheet["grader_id"]) for sheet in standing.worksheets):
                 raise InputError("someone of that name has graded this run; a panel needs different people")
-            mine, now = standing.mine, datetime.now(UTC).isoformat(timespec="seconds")
-            if role == "grader":
-                sheet = {**self.sheet(standing), "grader_id": name, "adjudicated_at": now, ATTESTED: True}
+            sheet = self.draft_sheet(standing, acting)
+            if acting == "grader":
+                sheet |= {"grader_id": name, "adjudicated_at": now, ATTESTED: True}
                 mine.sheet = read_worksheet(self.run, pretty(sheet), "worksheet", for_panel=True)
                 both = [*standing.worksheets, mine.sheet]
                 mine.closes = len(both) == 2 and not dispute_sheet(self._panel(both))["items"]
             else:
-                sheet = {**self.sheet(standing), "resolver_id": name, "resolved_at": now}
+                sheet |= {"resolver_id": name, "resolved_at": now}
                 mine.sheet = read_resolution(self._panel(standing.worksheets), pretty(sheet))
                 mine.closes = True
-            mine.place, mine.marks = len(standing.finished), {}
+            mine.place, mine.attested = len(standing.finished), shown
+            mine.marks.pop(acting, None)
 
         self._change(change)
 
@@ -255,11 +207,12 @@ class Grading:
 
         self._change(change)
 
-    def discard(self) -> None:
+    def discard(self, role: str | None) -> None:
         def change(standing: Standing) -> None:
             if standing.mine.sheet:
                 raise Conflict("finished marks cannot be discarded")
-            standing.mine.marks = {}
+            for core in standing.mine.marks.pop(standing.require(role or standing.role or ""), {}):
+                standing.mine.revise(core)
 
         self._change(change)
 

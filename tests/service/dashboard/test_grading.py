@@ -99,8 +99,9 @@ def test_a_hostile_response_is_inert(site, sign_in):
     frozen = site.run("prose-freeze", prose_run({"fm-001": HOSTILE}, model="<b>m</b>"))
     page = sign_in(f"/ui/grading/{frozen.id}/tasks/1", "grade")
     shown = page.locator("#response .written")
+    expect(shown.locator("tex-formula.drawn")).to_have_count(2)
     tags = set(shown.locator("*").evaluate_all("nodes => nodes.map(node => node.localName)"))
-    assert tags == {"code", "math", "mrow", "mtext", "msup", "mi", "mn"}
+    assert tags == {"p", "br", "span", "tex-formula", "math", "mtext", "msup", "mi", "mn"}
     for text in ("<script>window.ran = 1</script>", r"\href{javascript:", "hidden words", "{{ 7 * 7 }}"):
         expect(shown).to_contain_text(text)
     assert page.locator("#response [href], #response [src], #response [style]").count() == 0

@@ -1,57 +1,50 @@
 """The grading page: frozen runs, one run's responses, marking, attesting and scoring."""
 
-from functools import lru_cache
+from importlib.metadata import distribution
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 
-from leanref.errors import InputError
+from leanref.errors import Conflict, InputError
 from leanref.files.hashing import pretty
 from leanref.files.tree import Tree
 from leanref.jobs.kinds.prose_score import ProseScoreRequest
-from leanref.jobs.stored import load_result
-from leanref.prose.frozen import FrozenRun, load_frozen
-from leanref.store import Store
-from leanref.store.jobs import JobFilter
-from leanref.store.records import JobRecord, State
+from leanref.store.records import State
 from leanref.store.tokens import Scope
 from leanref.wire import Options
-from leanref_service.dashboard.grading import MAX_REASON, Grading, Role, Standing, Task
+from leanref_service.dashboard.frozen_runs import frozen_runs, open_run
+from leanref_service.dashboard.grading import MAX_REASON, Grading, Outdated, Task, fingerprint
 from leanref_service.dashboard.rendering import download, see
+from leanref_service.dashboard.standing import Role, Standing
 from leanref_service.dashboard.visit import Form, Visit, Visitor, texts, wants_json
+from leanref_service.dashboard.written import Writer
 from leanref_service.problems import Refusal, status_of
-from leanref_service.service import Service
 
 router = APIRouter(prefix="/grading")
 
-_FROZEN = JobFilter(states=[State.COMPLETED], kind="prose-freeze")
+_UNCACHED = {"Cache-Control": "no-store"}
 
 
-def _frozen_runs(store: Store) -> dict[str | None, JobRecord]:
-    """The first job to freeze each run, by its hash, so that a run sent twice still has one panel."""
-    jobs: list[JobRecord] = []
-    while page := store.jobs.page(_FROZEN, limit=1000, cursor=jobs[-1].seq if jobs else None):
-        jobs += page
-    return {
-        job.result_sha256: job
-        for job in sorted(jobs, key=lambda job: (job.finished_at, job.seq), reverse=True)
-    }
+@router.get("/katex.js")
+async def katex(request: Request) -> Response:
+    """KaTeX's own build, from the package that carries it to PyPI."""
+    folder = str(distribution("sphinxcontrib-katex").locate_file("sphinxcontrib"))
+    response = await StaticFiles(directory=folder).get_response("katex.min.js", request.scope)
+    response.headers["Cache-Control"] = "no-cache"
+    return response
 
 
-# Opening a run checks every hash in it, which is too much for each mark.
-@lru_cache(maxsize=8)
-def _open(service: Service, job_id: str) -> tuple[str, FrozenRun]:
-    job = service.job(job_id)
-    if (job.kind, job.state) != (_FROZEN.kind, State.COMPLETED):
-        raise Refusal(404, "that job is not a frozen prose run")
-    first = _frozen_runs(service.store)[job.result_sha256]
-    return first.id, load_frozen(load_result(first, service.store.objects).files)
-
-
-def _grading(visit: Visitor, job_id: str) -> Grading:
+def _grading(visit: Visitor, job_id: str, owner: str | None = None) -> Grading:
+    """A page names the `owner` for whom it was made, since all tabs of a browser share one sign-in."""
+    if owner not in (None, visit.principal.id):
+        raise Conflict(
+            f"this browser is now signed in as {visit.principal.name}, and the page is another grader’s; "
+            "sign in again with your own token, in another tab"
+        )
     visit.principal.require(Scope.GRADE)
-    return Grading(visit.store, *_open(visit.service, job_id), visit.principal.id)
+    return Grading(visit.store, *open_run(visit.service, job_id), visit.principal.id)
 
 
 Work = Annotated[Grading, Depends(_grading)]
@@ -64,7 +57,7 @@ def _address(work: Grading) -> str:
 @router.get("")
 def list_runs(visit: Visitor) -> Response:
     visit.principal.require(Scope.GRADE)
-    page = visit.page_of(list(_frozen_runs(visit.store).values()))
+    page = visit.page_of(list(frozen_runs(visit.store).values()))
     runs = [(job, Standing.of(visit.store.drafts.of_job(job.id), visit.principal.id)) for job in page.rows]
     return visit.render("grading/runs.html", runs=runs, page=page)
 
@@ -82,9 +75,12 @@ def _run_page(visit: Visit, work: Grading, refused: InputError | None = None, na
     return visit.render(
         "grading/run.html",
         status_of(refused) if refused else 200,
-        job_id=work.job_id,
-        run=work.run,
+        work=work,
         standing=standing,
+        written=Writer(),
+        rivals=work.names(standing.rivals),
+        overtaken={role: work.tasks(standing, role) for role in standing.overtaken},
+        shown=fingerprint(tasks),
         score_job=_score_job(visit, standing),
         tasks=tasks,
         unmarked=[task for task in tasks if not task.complete],
@@ -107,35 +103,48 @@ def _find(work: Grading, standing: Standing, role: Role, number: int) -> tuple[l
     return tasks, rest[0], f"{_address(work)}/tasks/{rest[1].number}" if rest[1:] else _address(work)
 
 
-@router.get("/{job_id}/tasks/{number}")
-def show_task(visit: Visitor, work: Work, number: int) -> Response:
-    standing = work.standing()
-    if standing.role is None:
-        return see(_address(work))
-    tasks, task, following = _find(work, standing, standing.role, number)
+def _task_page(
+    visit: Visit, work: Grading, standing: Standing, role: Role, number: int, refused: dict[str, str] | None
+) -> Response:
+    """The marks as they are kept. After an outdated save, a page also has the fields that were `refused`."""
+    tasks, task, following = _find(work, standing, role, number)
+    status = 200 if refused is None else 409
+    if wants_json(visit.request):
+        kept = {"revision": task.revision, "fields": task.fields}
+        return JSONResponse({**kept, "marked": task.marked, "complete": task.complete}, status, _UNCACHED)
     return visit.render(
         "grading/task.html",
-        job_id=work.job_id,
-        run=work.run,
-        role=standing.role,
+        status,
+        work=work,
+        written=Writer(),
+        role=role,
         tasks=tasks,
         task=task,
-        core=work.run.cores[task.id],
-        response=work.run.responses[task.id],
+        fields=task.fields | {name: text.replace("\r\n", "\n") for name, text in (refused or {}).items()},
         next=following,
         max_reason=MAX_REASON,
     )
 
 
+@router.get("/{job_id}/tasks/{number}")
+def show_task(visit: Visitor, work: Work, number: int, role: Role | None = None) -> Response:
+    standing = work.standing()
+    if not (role := standing.require(role) if role else standing.role):
+        return see(_address(work))
+    return _task_page(visit, work, standing, role, number, None)
+
+
 @router.post("/{job_id}/tasks/{number}")
 def save_marks(visit: Visitor, work: Work, form: Form, number: int, role: Role) -> Response:
-    standing = work.standing()
+    standing, fields = work.standing(), texts(form)
     _, task, following = _find(work, standing, standing.require(role), number)
-    work.mark(role, task, texts(form))
-    if not wants_json(visit.request):
-        return see(following)
-    _, task, _ = _find(work, work.standing(), role, number)
-    return JSONResponse({"marked": task.marked, "complete": task.complete})
+    try:
+        standing = work.mark(role, task, fields)
+    except Outdated:
+        return _task_page(visit, work, work.standing(), role, number, fields)
+    return (
+        _task_page(visit, work, standing, role, number, None) if wants_json(visit.request) else see(following)
+    )
 
 
 def _score(visit: Visit, work: Grading) -> Response:
@@ -162,7 +171,7 @@ def finish(visit: Visitor, work: Work, form: Form) -> Response:
     try:
         if not fields.get("attest"):
             raise InputError("finishing needs your attestation")
-        work.finish(fields.get("role", ""), name)
+        work.finish(fields.get("role", ""), name, fields.get("shown"))
     except InputError as error:
         return _run_page(visit, work, error, name)
     return _score(visit, work)
@@ -179,12 +188,17 @@ def score(visit: Visitor, work: Work) -> Response:
 
 
 @router.post("/{job_id}/discard")
-def discard(work: Work) -> Response:
-    work.discard()
+def discard(work: Work, role: Role | None = None) -> Response:
+    work.discard(role)
     return see(_address(work))
 
 
 @router.get("/{job_id}/sheet")
-def download_sheet(work: Work) -> Response:
-    sheet = work.sheet(work.standing())
+def download_sheet(work: Work, role: Role | None = None) -> Response:
+    """The finished sheet or the present draft. With `role`, the draft that others overtook."""
+    standing = work.standing()
+    if role and role in standing.overtaken:
+        sheet = work.draft_sheet(standing, role)
+    else:
+        sheet = standing.mine.sheet or work.draft_sheet(standing, standing.role or "grader")
     return download(pretty(sheet), "resolution.json" if "resolver_id" in sheet else "worksheet.json")

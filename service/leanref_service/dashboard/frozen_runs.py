@@ -1,0 +1,52 @@
+"""The frozen prose runs that a service holds, and the one that a report scores."""
+
+from functools import lru_cache
+from typing import Any
+
+from leanref.files.tree import Tree
+from leanref.jobs.kinds.prose_score import ProseScoreRequest
+from leanref.jobs.stored import load_result
+from leanref.prose.frozen import FrozenRun, load_frozen
+from leanref.store import Store
+from leanref.store.jobs import JobFilter
+from leanref.store.records import JobRecord, State
+from leanref_service.dashboard.written import Writer
+from leanref_service.problems import Refusal
+from leanref_service.service import Service
+
+_FROZEN = JobFilter(states=[State.COMPLETED], kind="prose-freeze")
+
+
+def frozen_runs(store: Store) -> dict[str | None, JobRecord]:
+    """The first job to freeze each run, by its hash, so that a run sent twice still has one panel."""
+    jobs: list[JobRecord] = []
+    while page := store.jobs.page(_FROZEN, limit=1000, cursor=jobs[-1].seq if jobs else None):
+        jobs += page
+    return {
+        job.result_sha256: job
+        for job in sorted(jobs, key=lambda job: (job.finished_at, job.seq), reverse=True)
+    }
+
+
+# Opening a run checks every hash in it, which is too much for each mark.
+@lru_cache(maxsize=8)
+def open_run(service: Service, job_id: str) -> tuple[str, FrozenRun]:
+    """The run that a job froze, and the job under which it is graded."""
+    job = service.job(job_id)
+    if (job.kind, job.state) != (_FROZEN.kind, State.COMPLETED):
+        raise Refusal(404, "that job is not a frozen prose run")
+    first = frozen_runs(service.store)[job.result_sha256]
+    return first.id, load_frozen(load_result(first, service.store.objects).files)
+
+
+@lru_cache(maxsize=2)
+def _scored(store: Store, request_sha256: str) -> FrozenRun:
+    request = ProseScoreRequest.model_validate_json(store.objects.get(request_sha256))
+    return load_frozen(Tree.load(request.packet, store.objects))
+
+
+def scored_run(store: Store, job: JobRecord) -> dict[str, Any]:
+    """What the report of a `prose-score` job needs beside itself. The run may have been frozen elsewhere."""
+    run = _scored(store, job.request_sha256)
+    frozen = (one for one in frozen_runs(store).values() if run.packet_sha256 in (one.files or {}).values())
+    return {"run": run, "frozen_job": next(frozen, None), "written": Writer()}
