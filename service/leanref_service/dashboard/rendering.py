@@ -10,7 +10,7 @@ from fastapi import Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from leanref.files.hashing import sha256
-from leanref_service.dashboard import formats, maths
+from leanref_service.dashboard import formats, written
 
 STATIC = Path(__file__).parent / "static"
 
@@ -37,7 +37,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.globals["static"] = _static
-_templates.filters |= {**formats.FILTERS, "maths": maths.render, "visible": maths.visible}
+_templates.filters |= {**formats.FILTERS, "visible": written.visible}
 
 
 def render(name: str, status: int = 200, /, **values: Any) -> Response:

@@ -15,6 +15,7 @@ from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
 from leanref_service.access import Principal
 from leanref_service.dashboard.diagram import lay_out
 from leanref_service.dashboard.excerpts import Excerpts
+from leanref_service.dashboard.frozen_runs import scored_run
 from leanref_service.dashboard.rendering import download, see
 from leanref_service.dashboard.visit import Visit, Visitor, page_of
 from leanref_service.documents import job_documents, public_item, require_result, result_document
@@ -91,6 +92,7 @@ def _report(visit: Visit, job: JobRecord) -> dict[str, Any]:
     match job.kind:
         case "prose-score":
             rows = report["results"]
+            values |= scored_run(visit.store, job)
         case "graph-grade":
             rows = sorted(report["results"], key=lambda row: row["points"])
             values["tasks"] = {task["id"]: task for task in report["frozen_graph_items"]}
