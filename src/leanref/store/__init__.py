@@ -7,6 +7,7 @@ from leanref.store.batches import Batches
 from leanref.store.cache import VerdictCache
 from leanref.store.counters import Counters
 from leanref.store.database import Database
+from leanref.store.descriptions import Descriptions
 from leanref.store.drafts import Drafts
 from leanref.store.environments import NamedEnvironments
 from leanref.store.jobs import Jobs
@@ -30,6 +31,7 @@ class Store:
         self.objects = ObjectStore(database)
         self.transitions = Transitions(database, self.objects)
         self.jobs = Jobs(database, self.objects, self.transitions)
+        self.descriptions = Descriptions(database)
         self.batches = Batches(database)
         self.queue = Queue(database, self.objects, self.transitions)
         self.outcomes = Outcomes(database)

@@ -193,6 +193,11 @@ class Jobs:
             query = sa.select(jobs).where(id_begins(jobs.c.id, prefix)).limit(2)
             return [JobRecord(*row) for row in connection.execute(query)]
 
+    def with_result(self, kind: str, result_sha256: str) -> list[JobRecord]:
+        query = sa.select(jobs).filter_by(kind=kind, result_sha256=result_sha256).order_by(jobs.c.seq)
+        with self._database.read() as connection:
+            return [JobRecord(*row) for row in connection.execute(query)]
+
     def page(
         self, where: JobFilter, *, limit: int = 50, cursor: int | None = None, oldest_first: bool = False
     ) -> list[JobRecord]:

@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 # The newest migration. Comparing it with the database's saves importing Alembic on every start.
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 # SQLite numbers rows by itself only in a column of exactly this type.
@@ -117,6 +117,19 @@ labels = Table(
     Column("value", Text, primary_key=True),
     Column("job", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
     Index("labels_by_job", "job"),
+)
+
+# What a job was sent. A job has a row once a page has shown it.
+descriptions = Table(
+    "descriptions",
+    metadata,
+    Column("job", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
+    *(Column(name, Text) for name in ("source", "name", "version", "sha256", "run_id", "model")),
+    Column("is_run", Boolean, nullable=False),
+    Column("files", JSON, nullable=False),
+    Column("more_files", Integer, nullable=False),
+    Index("descriptions_by_name", "source", "name", "job"),
+    Index("descriptions_by_hash", "sha256", "job"),
 )
 
 # The queue: a row lasts until its items are done. It is free while `lease` is null.
