@@ -10,6 +10,12 @@ inputs:
     default: catalog
   project:
     description: The Lake project of an export
+  baseline:
+    description: A git ref or an earlier result to compare with; auto for a pull request's base; empty for none
+    default: auto
+  fail-on-changed-statement:
+    description: Whether a statement that is not the baseline's fails the step
+    default: "false"
   junit:
     description: Where to write JUnit XML; empty for none
     default: leanref-junit.xml
@@ -91,6 +97,36 @@ runs:
         key: ${{ steps.install.outputs.prefix }}-results-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: ${{ steps.install.outputs.prefix }}-results-${{ github.job }}-${{ strategy.job-index }}-
 
+    - id: baseline
+      name: Find the baseline
+      shell: bash
+      env:
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_FAIL: ${{ inputs.fail-on-changed-statement }}
+        BASE_SHA: ${{ github.event.pull_request.base.sha }}
+      run: |
+        baseline=$INPUT_BASELINE
+        if [ "$baseline" = auto ]; then baseline=$BASE_SHA; fi
+        if [ "$INPUT_BASELINE" = auto ] && [ -n "$baseline" ]; then
+          read -r path <<< "$INPUT_PATH"
+          if [ -d "$path" ]; then cd -- "$path"; elif [ -f "$path" ]; then cd -- "$(dirname -- "$path")"; fi
+          # By default a pull request is checked out merged into its base, which is then the first parent.
+          if [ "$GITHUB_EVENT_NAME" = pull_request ] && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
+            baseline=$(git cat-file commit HEAD | awk '$1 == "parent" && !seen++ { print $2 }')
+          else
+            baseline=$(git merge-base "$BASE_SHA" HEAD 2>/dev/null || echo "$BASE_SHA")
+          fi
+          if ! git cat-file -e "$baseline" 2>/dev/null &&
+            ! GIT_TERMINAL_PROMPT=0 git fetch --quiet --no-tags --depth=1 origin "$baseline"; then
+            message="the pull request's base is not here to compare with; give actions/checkout fetch-depth: 2"
+            if [ "$INPUT_FAIL" = true ]; then echo "::error::$message"; exit 2; fi
+            echo "::warning::$message"
+            baseline=
+          fi
+        fi
+        echo "ref=${baseline%%$'\n'*}" >> "$GITHUB_OUTPUT"
+
     - id: check
       name: Check
       shell: bash
@@ -104,6 +140,8 @@ runs:
         INPUT_BUILD: ${{ inputs.build }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_PROJECT: ${{ inputs.project }}
+        INPUT_FAIL: ${{ inputs.fail-on-changed-statement }}
+        BASELINE: ${{ steps.baseline.outputs.ref }}
         INPUT_JUNIT: ${{ inputs.junit }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_MEMORY: ${{ inputs.memory }}
@@ -119,6 +157,8 @@ runs:
         if [ -n "$INPUT_JUNIT" ]; then arguments+=("--junit=$INPUT_JUNIT"); fi
         if [ -n "$INPUT_TIMEOUT" ]; then arguments+=("--timeout=$INPUT_TIMEOUT"); fi
         if [ -n "$INPUT_MEMORY" ]; then arguments+=("--memory=$INPUT_MEMORY"); fi
+        if [ -n "$BASELINE" ]; then arguments+=("--baseline=$BASELINE"); fi
+        if [ -n "$BASELINE" ] && [ "$INPUT_FAIL" = true ]; then arguments+=(--fail-on-changed-statement); fi
         arguments+=(--)
         while read -r path; do
           if [ -n "$path" ]; then arguments+=("$path"); fi

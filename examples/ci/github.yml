@@ -21,6 +21,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 2 # A pull request is compared with its base.
       - uses: OWNER/leanref@COMMIT
         with:
           path: catalog

@@ -10,6 +10,8 @@ leanref:
     DOCKER_TLS_CERTDIR: /certs
     DOCKER_TLS_VERIFY: "1"
     DOCKER_CERT_PATH: /certs/client
+    # A merge request's pipeline compares with its base, which a shallow clone may lack.
+    GIT_DEPTH: "0"
     # GitLab caches only what is inside the project.
     LEANREF_CACHE: $CI_PROJECT_DIR/.leanref-ci/cache
     LEANREF_HOME: $CI_PROJECT_DIR/.leanref-ci/home
@@ -25,7 +27,7 @@ leanref:
       when: always
   script:
     - pip install --quiet "$LEANREF_SOURCE"
-    - leanref check catalog --junit leanref-junit.xml
+    - leanref check catalog ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--baseline=$CI_MERGE_REQUEST_DIFF_BASE_SHA} --junit leanref-junit.xml
   artifacts:
     when: always
     reports:

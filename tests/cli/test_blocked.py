@@ -81,7 +81,7 @@ def test_the_declaration_at_fault_is_blamed_and_no_other(check):
         "importer": ["culprit"],
         "innocent": ["Lib/Two.lean:1", "lemma_only", "misstated", "cut_short"],
         "follows": ["misstated"],
-        "lacks_context": ["helper"],
+        "lacks_context": None,
         "lazy": None,
         "trusting": ["lazy"],
         "also_lazy": None,

@@ -1,7 +1,7 @@
 """A Lean result for a person to read, and the exit code that it calls for."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from leanref.cli import ci_output
+from leanref.cli.changes_report import change_lines
 from leanref.cli.ci_output.words import culprit_items
 from leanref.cli.terminal import inert
 from leanref.files.hashing import pretty
@@ -29,6 +30,8 @@ def exit_code(view: Mapping[str, Any]) -> int:
     errors = {item["reason"] for item in view["items"] if item["verdict"] == "error"}
     if errors:
         return 2 if errors <= {"invalid-target", "lakefile"} else 3
+    if view.get("baseline", {}).get("refused"):
+        return 1
     # For a run the score is the outcome, and wrong answers are part of it.
     return 0 if "score" in view or all(item["verdict"] == "passed" for item in view["items"]) else 1
 
@@ -101,6 +104,8 @@ def show(view: Mapping[str, Any]) -> None:
             print(inert("\n".join("  " + line.replace("\n", "\n    ") for line in lines)))
     if blocked := blocked_lines(view):
         print(inert("\n" + "\n".join(group.text for group in blocked)))
+    if "baseline" in view:
+        print(inert("\n" + "\n".join(change_lines(view))))
     counts = {name: summary.get(name, 0) for name in ("passed", "disproved", "failed", "limit", "error")}
     counts["passed"] -= counts["disproved"]
     tally = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
@@ -125,10 +130,18 @@ def show(view: Mapping[str, Any]) -> None:
 
 
 def deliver(
-    result: Result, as_json: bool, output: Path | None, junit: Path | None, root: Path | None = None
+    result: Result,
+    as_json: bool,
+    output: Path | None,
+    junit: Path | None,
+    root: Path | None = None,
+    *,
+    show: Callable[[Mapping[str, Any]], None] = show,
+    more: Mapping[str, Any] | None = None,
 ) -> int:
-    """Prints and writes a result, and returns the exit code. Its files are named relative to `root`."""
-    view = view_of(result)
+    """Prints and writes a result, and returns the exit code. Its files are named relative to `root`.
+    `more` has fields that are shown with it, but are no part of it."""
+    view = {**view_of(result), **(more or {})}
     if as_json:
         sys.stdout.buffer.write(pretty(view))
     else:

@@ -74,7 +74,7 @@ class Blame:
         if not all(cause.file for cause in causes):
             if outcome.reason == "sorry":
                 causes = [one for one in diagnostics if _USES_SORRY.match(one.message)]
-            elif outcome.reason != "compile-error" or _source_builds(outcome):
+            elif outcome.reason != "compile-error" or not _source_is_broken(core, outcome):
                 return {}
         placed = [in_users_files(core, cause) for cause in causes]
         if not all(self._is_lean_file(cause.file) for cause in placed):
@@ -113,9 +113,10 @@ class Blame:
         return self._place(path, source.commands[index]) if index >= 0 else _Place(path)
 
 
-def _source_builds(outcome: Outcome) -> bool:
-    """If so, what failed in the reference is sound where it stands, and the core's context is at fault."""
-    return "statement_sha256" in outcome.data.get("conditions", {})
+def _source_is_broken(core: Core, outcome: Outcome) -> bool:
+    """If it builds, a helper that fails in the reference is sound, and the core's context is at fault."""
+    is_built = bool(core.reference and core.reference.compare_with_source)
+    return is_built and "statement_sha256" not in outcome.data.get("conditions", {})
 
 
 def _errors(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:

@@ -1,7 +1,7 @@
 """A result as `--json` and the result route show it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from leanref.files.hashing import sha256
@@ -36,15 +36,19 @@ def item_view(outcome: Outcome) -> dict[str, Any]:
     return {"id": outcome.id, **verdict, **outcome.data.get("conditions", {}), **details}
 
 
+def merged(main: Mapping[str, Any]) -> dict[str, Any]:
+    """A Lean result keeps what may vary between runs in its `execution`; readers want each item whole."""
+    execution = dict(main.get("execution", {}))
+    details = {item["id"]: item for item in execution.pop("items", ())}
+    for item in main["items"]:  # In place, since there may be 100,000.
+        item.update(details.pop(item["id"], {}))
+    return {**main, "execution": execution}
+
+
 def view(result: Result) -> dict[str, Any]:
     main = json.loads(result.files[result.main])
     hashes = {name: sha256(data) for name, data in sorted(result.files.items())}
     head = {"result_sha256": hashes[result.main], "summary": dict(result.summary), "files": hashes}
     if EXECUTION not in result.files:
         return {**head, "report": main}
-    # A Lean result keeps what may vary between runs apart from what is hashed; readers want both.
-    execution = json.loads(result.files[EXECUTION])
-    details = {item["id"]: item for item in execution.pop("items")}
-    for item in main["items"]:
-        item.update(details.pop(item["id"]))
-    return {**main, **head, "execution": execution}
+    return {**merged({**main, "execution": json.loads(result.files[EXECUTION])}), **head}

@@ -1,20 +1,13 @@
-"""The shipped CI files. The action's own script runs here as the runner would run it."""
+"""The shipped CI files. The action's scripts are run in `test_baseline.py`."""
 
-import json
-import os
-import re
-import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import yaml
-from junitparser import JUnitXml
 
 from leanref.sandbox.programs import find_or_install
 from leanref.settings import load_settings
-from support import ROOT, SAMPLE, leanref, write_files
+from support import ROOT, leanref, write_files
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]
@@ -56,55 +49,6 @@ def test_no_expression_is_put_into_a_script():
 def test_every_input_is_documented():
     page = (ROOT / "docs/ci.md").read_text()
     assert [name for name in ACTION["inputs"] if f"`{name}`" not in page] == []
-
-
-def run_check_step(folder, **inputs):
-    step = next(step for step in STEPS if step.get("id") == "check")
-    values = {
-        f"inputs.{name}": inputs.get(name, spec.get("default", "")) for name, spec in ACTION["inputs"].items()
-    }
-    values["runner.temp"] = str(folder / "temp")
-    env = {
-        name: re.sub(r"\$\{\{ (\S+) }}", lambda m: values[m[1]], text) for name, text in step["env"].items()
-    }
-    # What the steps before this one leave behind.
-    (folder / "temp/leanref").mkdir(parents=True)
-    (folder / "temp/leanref/venv").symlink_to(sys.prefix)
-    env |= {
-        "LEANREF_CACHE": str(load_settings().cache),
-        "RUNNER_TEMP": str(folder / "temp"),
-        "GITHUB_ACTIONS": "true",
-        "GITHUB_WORKSPACE": str(folder),
-        "GITHUB_OUTPUT": str(folder / "output"),
-        "GITHUB_STEP_SUMMARY": str(folder / "summary"),
-    }
-    command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
-    return subprocess.run(command, cwd=folder, env=os.environ | env, capture_output=True, encoding="utf-8")
-
-
-def test_a_broken_proof_is_annotated_on_its_source_line(tmp_path):
-    name = "my $(touch ran) catalog"
-    catalog = shutil.copytree(SAMPLE, tmp_path / name, ignore=shutil.ignore_patterns(".lake"))
-    source, line = break_a_proof(catalog)
-    done = run_check_step(tmp_path, path=f"{name}\n", timeout="300")
-    assert done.returncode == 1, done.stderr
-    assert f"\n::error file={source.relative_to(tmp_path)},line={line}," in f"\n{done.stderr}"
-    assert "\x1b" not in done.stdout + done.stderr
-    assert not (tmp_path / "ran").exists()
-    assert (tmp_path / "output").read_text() == "status=1\n"
-    assert "no_such_lemma" in (tmp_path / "summary").read_text()
-    assert JUnitXml.fromfile(str(tmp_path / "leanref-junit.xml")).failures >= 1
-
-
-def break_a_proof(catalog):
-    """Puts an unknown name into the first core's proof, and returns its file and line."""
-    core = json.loads((catalog / "cores.json").read_text("utf-8"))["cores"][0]
-    source = Path(catalog, core["source_file"])
-    text = source.read_text("utf-8")
-    start = text.index(f"theorem {core['declaration'].rpartition('.')[2]}")
-    end = text.index(":= by\n", start) + len(":= by\n")
-    source.write_text(f"{text[:end]}  have := no_such_lemma\n{text[end:]}", "utf-8")
-    return source, text.count("\n", 0, end) + 1
 
 
 def test_the_hook_and_the_gitlab_job_run_commands_that_exist():

@@ -1,27 +1,32 @@
 """Annotations and the step summary of GitHub Actions."""
 
-import html
 import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from leanref.cli.ci_output.words import Json, causes, culprit_items, details, outcome, place, title
+from leanref.cli.changes_report import old_and_new
+from leanref.cli.ci_output.step_summary import step_summary
+from leanref.cli.ci_output.words import (
+    Json,
+    causes,
+    details,
+    outcome,
+    place,
+    short,
+    title,
+    unblocked,
+)
 from leanref.cli.terminal import inert, say
-from leanref.jobs.blocked import blocked_lines
+from leanref.jobs.blocked import blocked_lines, some_of
+from leanref.jobs.change_words import grouped, headline
 
-# GitHub shows only ten annotations of each level for a step, and drops a summary above 1 MiB.
+# GitHub shows only ten annotations of each level for a step.
 _MAX_ANNOTATIONS = 10
-_MAX_SUMMARY_BYTES = 900_000
-_MAX_CHARACTERS = 4000
 
 # Its level, its title and its diagnostic.
 _Annotation = tuple[str, str, Json]
-
-
-def _short(text: str, limit: int = _MAX_CHARACTERS) -> str:
-    return text if len(text) <= limit else text[:limit] + " …"
 
 
 def _data(text: str) -> str:
@@ -50,15 +55,11 @@ def _location(diagnostic: Json, root: Path) -> dict[str, str]:
 
 
 def _command(level: str, heading: str, diagnostic: Json, root: Path) -> str:
-    properties = {**_location(diagnostic, root), "title": _short(heading, 200)}
+    properties = {**_location(diagnostic, root), "title": short(heading, 200)}
     # The log shows the message alone, so the message names the place too.
     message = ": ".join(filter(None, (place(diagnostic), diagnostic["message"])))
     listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
-    return f"::{level} {listed}::{_data(_short(message))}"
-
-
-def _unblocked(view: Json) -> list[Json]:
-    return [*culprit_items(view), *(item for item in view["items"] if not item.get("blocked_by"))]
+    return f"::{level} {listed}::{_data(short(message))}"
 
 
 def _of_items(items: Sequence[Json]) -> Iterator[_Annotation]:
@@ -77,8 +78,27 @@ def _of_items(items: Sequence[Json]) -> Iterator[_Annotation]:
         yield ("warning", name, cause) if passed else ("error", f"{name}: {outcome(item)}", cause)
 
 
+def _of_statements(view: Json) -> Iterator[_Annotation]:
+    """On the theorem's line, whose text need not be in the diff: a definition may have changed it."""
+    places = {item["id"]: item.get("defined_at", {}) for item in view["items"]}
+    refused = dict(view["baseline"].get("refused", {}))
+    level = "error" if refused else "warning"
+    for ids, change in grouped(view["changes"]).get("statement", ()):
+        message = "\n".join([headline(ids, change), *old_and_new(change)])
+        yield level, "Changed statement", {**places[ids[0]], "message": message}
+        for id in ids:
+            refused.pop(id, None)
+    if refused:
+        message = f"{some_of(list(refused))}: {next(iter(refused.values()))}"
+        yield "error", "Statements not compared", {"message": message}
+
+
 def _annotations(view: Json, root: Path) -> Iterator[str]:
-    found = list(_of_items(_unblocked(view)))
+    found = list(_of_items(unblocked(view)))
+    if "baseline" in view:
+        # After the errors of what failed, and before the warnings of what passed.
+        at = sum(level == "error" for level, _, _ in found)
+        found[at:at] = _of_statements(view)
     for group in blocked_lines(view):
         found.append(("notice", f"{len(group.ids)} blocked", {"message": group.text}))
     counts = Counter[str]()
@@ -93,35 +113,6 @@ def _annotations(view: Json, root: Path) -> Iterator[str]:
         yield f"::notice::{hidden} more errors and warnings are in the step summary or the log"
 
 
-def _html(text: str) -> str:
-    """Markdown is not read within an HTML block, which only a blank line would end."""
-    return html.escape(inert(_short(text))).replace("\n", "&#10;")
-
-
-def _summary(view: Json) -> str:
-    items = view["items"]
-    counts = Counter(item["verdict"] for item in items)
-    others = "".join(f", {counts[verdict]} {verdict}" for verdict in sorted(counts.keys() - {"passed"}))
-    cached = sum(bool(item.get("cached")) for item in items)
-    parts = [
-        f"### leanref: {counts['passed']} of {len(items)} passed{others}",
-        f"{cached} from the cache. Result `{view['result_sha256']}`",
-    ]
-    failures = [item for item in _unblocked(view) if item["verdict"] != "passed"]
-    parts += [f"<p>{_html(group.text)}</p>" for group in blocked_lines(view)[:50]]
-    size = 0
-    for shown, item in enumerate(failures):
-        heading = f"<summary><code>{_html(title(item))}</code>: {_html(outcome(item))}</summary>"
-        text = _html(details(item) or "No diagnostics.")
-        block = f"<details{' open' if shown < 10 else ''}>{heading}<pre>{text}</pre></details>"
-        size += len(block.encode()) + 2
-        if size > _MAX_SUMMARY_BYTES:
-            parts.append(f"{len(failures) - shown} more did not pass; the log lists them.")
-            break
-        parts.append(block)
-    return "\n\n".join(parts) + "\n\n"
-
-
 def report_to_github(view: Json, root: Path) -> None:
     """Diagnostics name files relative to `root`. Outside GitHub Actions this does nothing."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
@@ -132,6 +123,6 @@ def report_to_github(view: Json, root: Path) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(path).open("a", encoding="utf-8") as file:
-                file.write(_summary(view))
+                file.write(step_summary(view))
         except OSError as error:
             say(f"warning: cannot write the step summary to {path}: {error.strerror}")

@@ -40,7 +40,16 @@ def _case(item: Json, blocked: Blocked | None, unshown: dict[str, Json]) -> Elem
 
 
 def junit(view: Json) -> bytes:
-    items = view["items"]
+    # A run that fails for a statement must not look green.
+    items = view["items"] + [
+        {
+            "id": f"{id} statement",
+            "verdict": "failed",
+            "reason": "changed-statement",
+            "diagnostics": [{"severity": "error", "message": why}],
+        }
+        for id, why in view.get("baseline", {}).get("refused", {}).items()
+    ]
     tags = Counter(_TAGS.get(item["verdict"], "error") for item in items)
     totals = {
         "name": "leanref",

@@ -18,6 +18,15 @@ def culprit_items(view: Json) -> list[dict[str, Any]]:
     return [{**culprit, "id": name, "verdict": "failed", "reason": None} for name, culprit in found.items()]
 
 
+def unblocked(view: Json) -> list[Json]:
+    """What is reported in full: the items that nothing blocks, and the other culprits."""
+    return [*culprit_items(view), *(item for item in view["items"] if not item.get("blocked_by"))]
+
+
+def short(text: str, limit: int = 4000) -> str:
+    return text if len(text) <= limit else text[:limit] + " …"
+
+
 def outcome(item: Json) -> str:
     return f"{item['verdict']} ({item['reason']})" if item.get("reason") else str(item["verdict"])
 

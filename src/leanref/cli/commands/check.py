@@ -1,5 +1,6 @@
 """`leanref check`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,16 @@ def check(
     only: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Check this item. May be repeated.")
     ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="DIR|GIT-REF", help="Show what changed since an earlier result or commit."),
+    ] = None,
+    fail_on_changed_statement: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-changed-statement", help="Exit with 1 unless each statement is the baseline's."
+        ),
+    ] = False,
     environment: EnvironmentName = None,
     engine: Engine = None,
     no_cache: NoCache = False,
@@ -49,41 +60,41 @@ def check(
     label: Labels = None,
 ) -> None:
     """Compile and audit a catalog's references, or Lean files, in a sandbox."""
-    from leanref.catalog.snapshot import is_catalog, snapshot_catalog
-    from leanref.cli.lean_inputs import snapshot_files
+    from leanref.cli.check_inputs import Selection, Snapshot
     from leanref.cli.lean_report import deliver
-    from leanref.files.tree import MemoryObjects
-    from leanref.jobs.kinds.check_lean import CheckLean
-    from leanref.lean.project.files import find_project
+    from leanref.jobs.kind import Result
+    from leanref.jobs.view import view
     from leanref.settings import load_settings
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)
     submission = Submission(server, no_wait, priority, label, no_cache)
     require_free(output, submission)
     paths = [path.parent if path.name == "cores.json" else path for path in paths or [Path()]]
-    objects = MemoryObjects()
-    if any(map(is_catalog, paths)):
-        if len(paths) > 1:
-            raise InputError("a catalog is checked by itself; name one, or only .lean files and folders")
-        tree = snapshot_catalog(paths[0], objects, project)
-        root = project or find_project(paths[0]) or paths[0]
-        request = CheckLean(catalog=tree.save(), only=only, timeout=timeout, memory_mb=memory)
-    else:
-        tree, root, names = snapshot_files(paths, project, objects)
-        if unknown := set(only or ()).difference(names):
-            raise InputError(f"--only names no file of those given: {', '.join(sorted(unknown))}")
-        chosen = list(dict.fromkeys(only or names))
-        request = CheckLean(project=tree.save(), paths=chosen, timeout=timeout, memory_mb=memory)
+    chosen = {"environment": environment, "engine": engine}
+    options = {"timeout": timeout, "memory_mb": memory} | {name: it for name, it in chosen.items() if it}
+    selection = Selection(paths, project, only, options)
+    now = selection.snapshot()
+    if fail_on_changed_statement and (baseline is None or not selection.is_catalog):
+        raise InputError("--fail-on-changed-statement needs a catalog and --baseline")
+    if baseline is not None and no_wait:
+        raise InputError("--no-wait leaves no result to compare with --baseline")
 
-    if environment:
-        request.environment = environment
-    if engine:
-        request.engine = engine
-    result = run_job(request, objects, submission, settings, root)
+    def run_baseline(then: Snapshot, name: str) -> Result | None:
+        # Without the user's labels, which describe the present version.
+        labelled = replace(submission, labels=[f"baseline={name[-256:]}"])
+        return run_job(then.request, then.objects, labelled, settings, now.root)
+
+    earlier = None
+    if baseline is not None:
+        from leanref.cli.baseline import find_baseline
+
+        earlier = find_baseline(baseline, selection, run_baseline)
+    result = run_job(now.request, now.objects, submission, settings, now.root)
     if result is None:
         return
-    raise typer.Exit(deliver(result, as_json, output, junit, root))
+    more = earlier.compared_with(view(result), guards_statements=fail_on_changed_statement) if earlier else {}
+    raise typer.Exit(deliver(result, as_json, output, junit, now.root, more=more))
 
 
 def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref check catalog --only fm-001")(check)
+    app.command(epilog="Example: leanref check catalog --baseline main")(check)

@@ -160,6 +160,12 @@ class _Job:
         )
 
 
+def input_hashes(request: CheckLean, objects: Objects) -> dict[str, dict[str, Any]]:
+    """By item, what a result of this request would record of its inputs."""
+    job = _Job(request, objects)
+    return {name: job.hashes(name) for name in job.items}
+
+
 class CheckLeanKind(Kind[CheckLean]):
     name = "check-lean"
     request = CheckLean

@@ -1,0 +1,137 @@
+"""What `check --baseline` compares with: a stored result, or a check of an earlier version."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from leanref.catalog.load import load_catalog
+from leanref.catalog.snapshot import is_catalog
+from leanref.cli.check_inputs import Selection, Snapshot
+from leanref.cli.results import read_result
+from leanref.cli.revisions import Revision, checked_out
+from leanref.cli.terminal import say
+from leanref.errors import InputError, Problem
+from leanref.files.tree import list_files
+from leanref.jobs.changes import compare_checks, require_baseline, unvouched_statements
+from leanref.jobs.kind import Result
+from leanref.jobs.view import merged, view
+
+# Checks a snapshot under the name of its baseline.
+Run = Callable[[Snapshot, str], Result | None]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    # None where there was nothing to check: then every item is new, unless `obstacle` says otherwise.
+    view: Mapping[str, Any] | None = None
+    obstacle: str | None = None
+    notes: Sequence[str] = field(default_factory=list)
+
+    def compared_with(self, now: Mapping[str, Any], *, guards_statements: bool) -> dict[str, Any]:
+        """The fields that it adds to a view. Where statements are guarded, `refused` has those at fault."""
+        before = dict(self.view or {**now, "result_sha256": None, "items": []})
+        if not self.view and "catalog" in now:
+            before["catalog"] = {**now["catalog"], "is_subset": False}
+        found = compare_checks(before, now)
+        baseline = found["baseline"]
+        baseline |= {"name": self.name, "notes": [*self.notes, *baseline["notes"]]}
+        if self.obstacle:
+            ids = [item["id"] for item in now["items"]]
+            baseline["not_compared"] = [{"what": "presence", "why": self.obstacle, "ids": ids}]
+            found["changes"] = []
+        if guards_statements:
+            baseline["refused"] = unvouched_statements(found)
+        return found
+
+
+def _stored(path: Path, selection: Selection) -> Baseline:
+    value = read_result(str(path), None)
+    try:
+        require_baseline(value, of_catalog=selection.is_catalog)
+        stored = merged(value)
+        require_baseline(stored, of_catalog=selection.is_catalog)
+    except InputError as error:
+        raise InputError(Problem(str(error), str(path))) from None
+    except (KeyError, TypeError, ValueError):
+        raise InputError(Problem("has an execution record that is not a check's", str(path))) from None
+    stored.setdefault("result_sha256", stored["execution"].get("result_sha256"))
+    if selection.only:
+        stored["items"] = [item for item in stored["items"] if item["id"] in selection.only]
+    notes = ["The baseline has no execution.json, so it has no times and no texts of statements."] * (
+        "execution" not in value
+    )
+    return Baseline(str(path), stored, notes=notes)
+
+
+def _checked(name: str, earlier: Selection, run: Run) -> Baseline:
+    """Of `--only`, it checks those that the earlier version has."""
+    snapshot = replace(earlier, only=None).snapshot()
+    if earlier.only:
+        request = snapshot.request
+        if request.catalog:
+            cores = load_catalog(snapshot.tree).cores.values()
+            request.only = [core.id for core in cores if core.lean_enabled and core.id in earlier.only]
+        else:
+            request.paths = [path for path in request.paths or () if path in earlier.only]
+        if not (request.only or request.paths):
+            return Baseline(name)
+    say(f"checking the baseline, {name}")
+    if not (result := run(snapshot, name)):
+        raise InputError("--baseline needs a token that may read results")
+    found = view(result)
+    if "catalog" in found:
+        found["catalog"]["is_subset"] = False  # It has all that is asked for, so what it lacks is new.
+    return Baseline(name, found)
+
+
+def _has_lean(path: Path) -> bool:
+    return path.is_file() or (
+        path.is_dir() and any(name.lower().endswith(".lean") for name in list_files(path))
+    )
+
+
+def _at_revision(ref: str, revision: Revision, selection: Selection, run: Run) -> Baseline:
+    name = revision.commit[:12] if revision.commit.startswith(ref) else f"{ref} ({revision.commit[:12]})"
+    paths = list(
+        filter(is_catalog if selection.is_catalog else _has_lean, map(revision.path, selection.paths))
+    )
+    if not paths:
+        if selection.is_catalog:
+            # It may have been moved, and its statements changed on the way.
+            return Baseline(name, obstacle=f"that commit has no catalog in {selection.paths[0]}")
+        return Baseline(name)
+    project, borrowed = selection.project, list(revision.borrowed)
+    if project and project.resolve().is_relative_to(revision.repository):
+        project = revision.path(project)
+    elif project:
+        borrowed.append(str(project))
+    try:
+        baseline = _checked(name, replace(selection, paths=paths, project=project), run)
+    except InputError as error:  # The edit under test may be the one that mends it.
+        cause = str(error.problems[0]).replace(f"{revision.path(revision.repository)}/", "")
+        return Baseline(name, obstacle=f"the baseline cannot be checked: {cause}")
+    return replace(
+        baseline, notes=[f"{one} is not in that commit, so it was taken as it is now." for one in borrowed]
+    )
+
+
+def find_baseline(given: str, selection: Selection, run: Run) -> Baseline:
+    """A path comes before a git ref of the same name, unless it is a folder that holds nothing to compare."""
+    path = Path(given)
+    if not given:
+        raise InputError("--baseline is empty; name a result, a catalog or a git ref")
+    if path.is_file() or (path / "result.json").is_file():
+        return _stored(path, selection)
+    if selection.is_catalog and is_catalog(path):
+        return _checked(given, replace(selection, paths=[path]), run)
+    try:
+        with checked_out(selection.paths[0], given, selection.project) as revision:
+            return _at_revision(given, revision, selection, run)
+    except InputError as error:
+        first = "holds no result.json" if path.is_dir() else "is no file or folder"
+        problem = error.problems[0]
+        if problem.file != given:
+            raise
+        raise InputError(Problem(f"{first}, and {problem.message}", f"--baseline {given}")) from None
