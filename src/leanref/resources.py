@@ -9,5 +9,6 @@ DOCKERFILE = _ROOT / "sandbox" / "Dockerfile"
 DRIVER_SOURCE = _ROOT / "sandbox" / "driver"
 DESCRIBING_LAKEFILE = _ROOT / "sandbox" / "Describe.lean"
 SAMPLE_CATALOG = _ROOT / "catalog"
+EXAMPLES = _ROOT / "examples"
 SAMPLE_DATASET = _PACKAGE / "datasets" / "sample"
 PINNED_TOOLCHAIN = (_ROOT / "lean-toolchain").read_text(encoding="utf-8").strip()
