@@ -1,5 +1,6 @@
 """The reference-check receipt: that every Lean core passed, bound to what was checked."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from leanref.catalog.sources import Sources
 from leanref.errors import Problem
 from leanref.files.hashing import pretty, sha256
 from leanref.files.reading import Document
+from leanref.lean.project.dependencies import PATH_PACKAGES
 
 RECEIPT = "reference-check.json"
 
@@ -36,6 +38,7 @@ class _Receipt(BaseModel):
     # Only leanref's own receipts have these.
     result_sha256: str | None = None
     permitted_axioms: list[str] = []
+    other_inputs: dict[str, str] | None = None
 
 
 def _context(catalog: Catalog, core: Core, sources: Sources) -> str | None:
@@ -63,6 +66,25 @@ def _hashes(catalog: Catalog) -> dict[str, Any]:
     }
 
 
+def other_inputs(catalog: Catalog) -> dict[str, str]:
+    """The hash of each thing that can change a verdict and that the benchmark's hashes leave out."""
+    project = catalog.project
+    rows = [core.row for core in catalog.cores.values() if core.lean_enabled]
+    sources = {
+        entry["source_file"] for row in rows for entry in (row, *row.get("supporting_declarations", []))
+    }
+    modules = {*map(project.module_of, sources), *(name for row in rows for name in row.get("imports", []))}
+    paths = {*project.configuration_files, *project.files_behind(modules)} - {project.lakefile or ""}
+    paths -= set(project.closure(modules).values())
+    folders = json.loads(project.files[PATH_PACKAGES]) if PATH_PACKAGES in project.files else {}
+    return project.hashes(paths) | {f"dependency {name}": digest for name, digest in folders.items()}
+
+
+def has_project(catalog: Catalog) -> bool:
+    """An export that is opened alone has none, so only its cores can be compared with a receipt."""
+    return not catalog.is_export or bool(catalog.project.lakefile)
+
+
 def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
     """None unless every Lean core of the catalog passed in this result."""
     hashes = _hashes(catalog)
@@ -79,6 +101,7 @@ def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
             "commands": [],
             "environment_scope": _ENVIRONMENT_SCOPE,
             "scope": _SCOPE,
+            "other_inputs": other_inputs(catalog),
             "result_sha256": result_view["result_sha256"],
             "permitted_axioms": sorted(catalog.config.permitted_axioms),
         }
@@ -100,9 +123,13 @@ def currency_problems(document: Document, catalog: Catalog) -> Iterator[Problem]
         yield document.problem(
             f"is stale: {id} was added, removed or changed since the check", ["bindings", id]
         )
-    if not stale and found.environment_sha256 != now["environment_sha256"]:
+    if not stale and has_project(catalog) and found.environment_sha256 != now["environment_sha256"]:
         cause = "an imported source, the toolchain or a Lake file changed since the check"
         yield document.problem(f"is stale: {cause}", ["environment_sha256"])
+    if not stale and has_project(catalog) and found.other_inputs is not None:
+        changed = {name for name, _ in found.other_inputs.items() ^ other_inputs(catalog).items()}
+        for name in sorted(changed):
+            yield document.problem(f"is stale: the {name} changed since the check", ["other_inputs", name])
     if withdrawn := sorted(set(found.permitted_axioms).difference(catalog.config.permitted_axioms)):
         yield document.problem(
             f"is stale: {', '.join(withdrawn)} is no longer permitted", ["permitted_axioms"]
