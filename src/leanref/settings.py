@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     cache_mb: int = Field(10_240, ge=1)
     server: str | None = None
     token: SecretStr | None = None
+    # The private key that signs results. Unset, it is the one in `home`, if `leanref key create` made one.
+    signing_key: Path | None = None
 
     sandbox: SandboxChoice = "auto"
     engine: EngineChoice = "auto"

@@ -138,6 +138,16 @@ class EnvironmentList(BaseModel):
     environments: list[Environment]
 
 
+class SigningKey(BaseModel):
+    id: str = Field(description="The `keyid` of its signatures.")
+    public_key: str = Field(description="Ed25519, in PEM.")
+    published_at: datetime
+
+
+class KeyList(BaseModel):
+    keys: list[SigningKey]
+
+
 class Readiness(BaseModel):
     ready: bool
     checks: dict[str, str] = Field(description="For each part, `ok` or what is wrong.")

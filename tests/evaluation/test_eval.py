@@ -37,7 +37,7 @@ def test_a_run_is_scored_broken_down_and_tabulated(command, inputs, tmp_path):
     rows = [row.values for row in read_table(tmp_path / "out" / "samples.csv")]
     shown = [(row["verdict"], row["completion"], row["input_verdict"]) for row in rows[2:4]]
     assert (len(rows), shown) == (12, [("passed", "rfl", "0"), ("failed", "'=skip", "1")])
-    assert "verified the hashes of 2 files" in command("verify", tmp_path / "out").out
+    assert "verified the hashes of 3 files" in command("verify", tmp_path / "out").out
 
 
 @pytest.mark.parametrize(

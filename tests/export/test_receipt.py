@@ -72,3 +72,25 @@ def test_the_benchmarks_receipts_need_a_successful_command_for_each_core(sample,
     assert "one successful command for each core" in str(verify(path, sample).problems[0])
     path.write_bytes(pretty(json.loads(path.read_bytes()) | {"commands": COMMANDS * 15}))
     assert not verify(path, sample).problems
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("dep/Dep.lean", "the dependency dep"), ("two.txt", "the file two.txt")]
+)
+def test_an_edit_to_a_folder_dependency_or_a_data_file_makes_the_receipt_stale(
+    folder, tmp_path, name, message
+):
+    package = {"type": "path", "name": "dep", "dir": "dep"}
+    write_files(folder, {"dep/Dep.lean": "def two := 2", "two.txt": "2"})
+    write_files(folder, {"lake-manifest.json": pretty({"packages": [package]})})
+    with (folder / "FiniteMath/Sums/Basic.lean").open("a") as file:
+        file.write('def data := include_str "two.txt"\n')
+    before = load(folder)
+    path = write_files(tmp_path, {"receipt.json": receipt(before, view(before))}) / "receipt.json"
+    assert not verify(path, before).problems
+    (folder / name).write_text((folder / name).read_text().replace("2", "3"))
+    assert f"is stale: {message} changed" in str(verify(path, load(folder)).problems[0])
+    # Release 0.1.0 did not record them.
+    edit_json(path, lambda value: value.pop("other_inputs"))
+    found = verify(path, load(folder))
+    assert not found.problems and message in found.unchecked[0]

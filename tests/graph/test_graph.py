@@ -135,7 +135,9 @@ def test_verify_grades_a_report_again(suite, tmp_path):
     assert not verify(write_files(tmp_path, {"graph-score.json": pretty(report)})).problems
     report["results"][5]["points"] = 1
     problems = verify(write_files(tmp_path, {"graph-score.json": pretty(report)})).problems
-    assert str(problems[0]) == "graph-score.json: results does not follow from the rest of the report"
+    assert (
+        problems[0].message == "results[5].points does not follow from the rest of the report: it is 1, not 0"
+    )
 
 
 def test_a_changed_reference_row_is_refused(suite):

@@ -121,8 +121,8 @@ def test_a_panel_takes_agreed_marks_and_resolved_ones(run, sheets, tmp_path):
     assert not verify(write_files(tmp_path, {"s.json": pretty(report)}) / "s.json").problems
     write_files(tmp_path, {"s.json": pretty(report | {"points": 6})})
     assert (
-        str(verify(tmp_path / "s.json").problems[0])
-        == "s.json: points does not follow from the rest of the report"
+        verify(tmp_path / "s.json").problems[0].message
+        == "points does not follow from the rest of the report: it is 6, not 5"
     )
 
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from leanref.broker import Announcer
-from leanref.errors import Cancelled, InputError, LeanrefError
+from leanref.errors import Cancelled, Fault, InputError, LeanrefError
+from leanref.files.keys import PrivateKey
 from leanref.jobs.gathering import gather
 from leanref.jobs.kind import Context, Item, Outcome
 from leanref.jobs.kinds import kind_named
 from leanref.jobs.runner import Cache, run_item
-from leanref.jobs.stored import assemble_job, load_request
+from leanref.jobs.stored import assemble_job, load_request, published_key
 from leanref.lean.checker import Checker
 from leanref.limits import MIB
 from leanref.settings import Settings
@@ -213,6 +214,13 @@ class Chunk:
         self._queue.fail(self.lease, error, bad_input=bad_input)
         log.warning("job errored", extra={"job": self.job.id, "cause": "bad input" if bad_input else error})
 
+    def _key(self) -> PrivateKey | None:
+        try:
+            return published_key(self._tools.settings, self._tools.store)
+        except InputError as error:  # The operator's mistake, and not that of the job.
+            log.error("cannot sign: %s", error, extra={"job": self.job.id})
+            raise Fault("the worker cannot use its signing key; its log says why") from None
+
     def _finish(self) -> None:
         job, store = self.job, self._tools.store
         is_whole = len(self.lease.items) == job.total  # Then one transaction will do.
@@ -228,6 +236,6 @@ class Chunk:
                 outcomes = gather(store.outcomes.all(job), store.outcomes.sizes(job), room)
             if len(outcomes) != job.total:
                 raise LeaseLost  # The job was cancelled and pruned just now.
-            result = assemble_job(load_request(job, store.objects), outcomes, self._objects)
+            result = assemble_job(load_request(job, store.objects), outcomes, self._objects, self._key())
             self._queue.complete(self.lease, result, self._unsaved())
         log.info("job completed", extra={"job": job.id, "kind": job.kind, "items": job.total})

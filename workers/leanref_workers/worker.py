@@ -12,6 +12,7 @@ from typing import Any
 
 from leanref.broker import Announcer
 from leanref.errors import LeanrefError
+from leanref.jobs.stored import published_key
 from leanref.lean.checker import Checker
 from leanref.lean.project.installs import tag_of
 from leanref.resources import PINNED_TOOLCHAIN
@@ -40,6 +41,7 @@ class Worker:
         self._settings = settings
         self._alone = alone
         self._store = Store(settings, patience=60)
+        published_key(settings, self._store)  # A key that cannot be used stops the worker here.
         self._checker = Checker(settings)
         self._tools = Tools(settings, self._store, self._checker, Announcer(settings))
         self.consumer = Consumer(settings, self._tools.announcer, self.offer)

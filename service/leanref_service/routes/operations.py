@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from leanref.files.reading import read_json
 from leanref.store.database import StoreError
 from leanref.store.prune import prune
-from leanref.wire import EnvironmentList, Pruned, Readiness, Worker
+from leanref.wire import EnvironmentList, KeyList, Pruned, Readiness, Worker
 from leanref_service.documents import environment_documents, worker_document
 from leanref_service.metrics import StoreCollector
 from leanref_service.routes.common import Admin, Body, Reader, Services, json_body
@@ -65,6 +65,12 @@ def list_workers(service: Services, _: Reader) -> list[Worker]:
 def list_environments(service: Services, _: Reader) -> EnvironmentList:
     """The environments that a Lean job may name."""
     return EnvironmentList(environments=environment_documents(service.store, service.settings.environment))
+
+
+@router.get("/v1/keys")
+def list_keys(service: Services) -> KeyList:
+    """The public keys that sign results, or once did, newest first. It needs no token."""
+    return KeyList(keys=service.store.keys.all())
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

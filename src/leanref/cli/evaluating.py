@@ -1,7 +1,7 @@
 """The course of one `leanref eval`, with what it says on the way."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +17,12 @@ from leanref.errors import Fault, InputError
 from leanref.evaluation.graders import Grader, LocalGrader, RemoteGrader
 from leanref.evaluation.grading import check_statements, describe_conditions, grade_samples
 from leanref.evaluation.ledger import Ledger
-from leanref.evaluation.report import Evaluation, problem_sha256
+from leanref.evaluation.report import PROBLEMS, Evaluation, problem_sha256
 from leanref.evaluation.scoring import choose_ks
-from leanref.files.hashing import json_line, sha256
+from leanref.files.hashing import json_line, pretty, sha256
+from leanref.files.keys import PrivateKey
+from leanref.files.signatures import sign
+from leanref.jobs.signing import describe, signing_key
 from leanref.settings import Settings
 
 _STATEMENTS_LISTED = 20
@@ -72,23 +75,38 @@ def _list_invalid(work: Work, invalid: Mapping[int, str]) -> None:
 
 
 def _grade(
-    work: Work, ledger: Ledger, submission: Submission, settings: Settings
+    work: Work, ledger: Ledger, grader: Grader, submission: Submission, settings: Settings
 ) -> tuple[Evaluation, dict[str, Any]]:
     problems = work.dataset.problems
-    with _grader(work, submission, settings) as grader:
-        with ProgressBar("statements") as bar:
-            invalid = check_statements(problems, grader, bar.update)
-        if invalid:
-            _list_invalid(work, invalid)
-        conditions = describe_conditions(problems, invalid, grader)
-        # Named by all that can change a verdict, so that only the same work resumes from it.
-        same_work = [__version__, conditions, work.fields["engine"], submission.no_cache, ledger.sha256]
-        name = sha256(json_line([*same_work, *map(problem_sha256, problems)]))
-        if kept := ledger.open_journal(settings.home / "evaluations" / f"{name}.sqlite"):
-            say(f"resuming, with {kept:,} verdicts from before")
-        with ProgressBar("samples") as bar:
-            grade_samples(problems, invalid, ledger, grader, bar.update, first_success=work.first_success)
+    with ProgressBar("statements") as bar:
+        invalid = check_statements(problems, grader, bar.update)
+    if invalid:
+        _list_invalid(work, invalid)
+    conditions = describe_conditions(problems, invalid, grader)
+    # Named by all that can change a verdict, so that only the same work resumes from it.
+    same_work = [__version__, conditions, work.fields["engine"], submission.no_cache, ledger.sha256]
+    name = sha256(json_line([*same_work, *map(problem_sha256, problems)]))
+    if kept := ledger.open_journal(settings.home / "evaluations" / f"{name}.sqlite"):
+        say(f"resuming, with {kept:,} verdicts from before")
+    with ProgressBar("samples") as bar:
+        grade_samples(problems, invalid, ledger, grader, bar.update, first_success=work.first_success)
     return Evaluation(problems, invalid, ledger, work.first_success), conditions
+
+
+def _signer(
+    key: PrivateKey, evaluation: Evaluation, report: Mapping[str, Any], grader: Grader
+) -> Callable[[Mapping[str, str]], bytes]:
+    target = next(
+        one.target for place, one in enumerate(evaluation.problems) if place not in evaluation.invalid
+    )
+    sandboxes = grader.result(target.pair("engine", target.text, "file"))["execution"]["sandboxes"]
+
+    def sign_files(hashes: Mapping[str, str]) -> bytes:
+        inputs = {"problems": hashes[PROBLEMS], "samples": report["samples_sha256"]}
+        predicate = describe(report["kind"], pretty(report), inputs, sandboxes)
+        return sign(key, hashes, predicate | {"graded_by_a_service": isinstance(grader, RemoteGrader)})
+
+    return sign_files
 
 
 def run_evaluation(
@@ -97,10 +115,13 @@ def run_evaluation(
     try:
         with closing(Ledger(len(work.dataset.problems))) as ledger:
             ks = _load(work, ledger)
-            evaluation, conditions = _grade(work, ledger, submission, settings)
-            report = evaluation.report(ks, work.by, conditions)
+            key = signing_key(settings) if output else None
+            with _grader(work, submission, settings) as grader:
+                evaluation, conditions = _grade(work, ledger, grader, submission, settings)
+                report = evaluation.report(ks, work.by, conditions)
+                signer = _signer(key, evaluation, report, grader) if key else None
             if output:
-                evaluation.write(output, report, table_format)
+                evaluation.write(output, report, table_format, ledger.column_types, signer)
                 say(f"wrote {output}")
             if not report["summary"]["error"]:  # Otherwise the next run has only those samples left to grade.
                 ledger.remove_journal()

@@ -12,7 +12,17 @@ repeat, and is repeated while the service is restarting or its queue is full.
 from leanref.client._asynchronous import AsyncClient
 from leanref.client._blocking import Client
 from leanref.client._protocol import Forbidden, NotFound
-from leanref.wire import AcceptedBatch, Batch, Counts, Environment, Job, Progress, Pruned, Readiness
+from leanref.wire import (
+    AcceptedBatch,
+    Batch,
+    Counts,
+    Environment,
+    Job,
+    Progress,
+    Pruned,
+    Readiness,
+    SigningKey,
+)
 
 __all__ = [
     "AcceptedBatch",
@@ -27,4 +37,5 @@ __all__ = [
     "Progress",
     "Pruned",
     "Readiness",
+    "SigningKey",
 ]

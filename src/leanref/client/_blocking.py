@@ -33,8 +33,10 @@ from leanref.wire import (
     ItemPage,
     Job,
     JobPage,
+    KeyList,
     Pruned,
     Readiness,
+    SigningKey,
     Stored,
 )
 
@@ -83,6 +85,10 @@ class Client:
     def environments(self) -> list[Environment]:
         """The environments that a Lean job may name."""
         return self._read(EnvironmentList, self._send("GET", "/v1/environments")).environments
+
+    def signing_keys(self) -> list[SigningKey]:
+        """The public keys that sign the service's results, or once did, newest first."""
+        return self._read(KeyList, self._send("GET", "/v1/keys")).keys
 
     def upload(self, data: bytes) -> str:
         """Stores a file, and returns the hash by which a job names it."""

@@ -1,23 +1,22 @@
 """What an evaluation found: its report, and its table of samples."""
 
-import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from leanref.datasets.columns import labels_of
 from leanref.datasets.problems import DatasetProblem
-from leanref.datasets.table_writer import write_table
-from leanref.evaluation.ledger import Ledger, Sample
+from leanref.datasets.table_writer import Types, write_table
+from leanref.evaluation.ledger import Sample
 from leanref.evaluation.scoring import Count, score
-from leanref.files.hashing import json_line, pretty, sha256
-from leanref.files.sealing import MANIFEST
+from leanref.files.hashing import file_sha256, json_line, pretty, sha256
+from leanref.files.sealing import MANIFEST, SIGNATURE
 from leanref.files.writing import new_folder
 
-REPORT = "evaluation.json"
-_OWN_COLUMNS: dict[str, set[type]] = {
+REPORT, PROBLEMS = "evaluation.json", "problems.jsonl"
+OWN_COLUMNS: dict[str, set[type]] = {
     "name": {str},
     "sample": {int},
     "verdict": {str},
@@ -35,12 +34,32 @@ def problem_sha256(problem: DatasetProblem) -> str:
     return sha256(json_line([problem.target.text, problem.target.answered]))
 
 
+def _grouping(problem: DatasetProblem, report: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The groups that a problem is in, for each of its columns that the report is broken down by."""
+    return {
+        column: labels_of(problem.columns[column])
+        for column in report["breakdown"]
+        if column in problem.columns
+    }
+
+
+class Graded(Protocol):
+    """Samples with their verdicts: a ledger, or the table that was written from one."""
+
+    counts: list[int]
+
+    @property
+    def sha256(self) -> str: ...
+
+    def samples(self) -> Iterator[Sample]: ...
+
+
 @dataclass(frozen=True)
 class Evaluation:
     problems: Sequence[DatasetProblem]
     # By place, why a statement does not compile.
     invalid: Mapping[int, str]
-    ledger: Ledger
+    ledger: Graded
     first_success: bool
 
     def _graded(self) -> Iterator[tuple[Sample, dict[str, Any]]]:
@@ -115,28 +134,44 @@ class Evaluation:
             ],
         }
 
-    def _write_samples(self, path: Path) -> None:
-        names = {column: column for column in self.ledger.column_types}
-        for column in names.keys() & _OWN_COLUMNS:
-            while names[column] in _OWN_COLUMNS or names[column] in self.ledger.column_types:
+    def _write_samples(self, path: Path, column_types: Types) -> None:
+        names = {column: column for column in column_types}
+        for column in names.keys() & OWN_COLUMNS:
+            while names[column] in OWN_COLUMNS or names[column] in column_types:
                 names[column] = f"input_{names[column]}"
         rows = (
-            {column: item.get(column) for column in _OWN_COLUMNS}
+            {column: item.get(column) for column in OWN_COLUMNS}
             | {"name": self.problems[sample.problem].name, "sample": sample.number}
             | {"completion": sample.completion}
             | {names[column]: value for column, value in sample.columns.items()}
             for sample, item in self._graded()
         )
-        carried = {names[column]: types for column, types in self.ledger.column_types.items()}
-        write_table(path, _OWN_COLUMNS | carried, rows)
+        carried = {names[column]: types for column, types in column_types.items()}
+        write_table(path, OWN_COLUMNS | carried, rows)
 
-    def write(self, folder: Path, report: Mapping[str, Any], table_format: str) -> None:
-        """A sealed folder, which appears whole or not at all."""
+    def write(
+        self,
+        folder: Path,
+        report: Mapping[str, Any],
+        table_format: str,
+        column_types: Types,
+        sign: Callable[[Mapping[str, str]], bytes] | None = None,
+    ) -> None:
+        """A sealed folder, which appears whole or not at all. `sign` is given the hashes of its files."""
+        problems = (
+            {
+                "name": one.name,
+                "target": one.target.text,
+                "answer": one.target.answered,
+                "columns": _grouping(one, report),
+            }
+            for one in self.problems
+        )
         with new_folder(folder) as partial:
             (partial / REPORT).write_bytes(pretty(report))
-            self._write_samples(partial / f"samples.{table_format}")
-            hashes = {}
-            for path in partial.iterdir():
-                with path.open("rb") as file:
-                    hashes[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+            write_table(partial / PROBLEMS, {}, problems)
+            self._write_samples(partial / f"samples.{table_format}", column_types)
+            hashes = {path.name: file_sha256(path) for path in partial.iterdir()}
             (partial / MANIFEST).write_bytes(pretty({"files": hashes}))
+            if sign:
+                (partial / SIGNATURE).write_bytes(sign(hashes))

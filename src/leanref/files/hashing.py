@@ -6,6 +6,7 @@ import json
 import operator
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 SHA256_PATTERN = r"^[0-9a-f]{64}$"
@@ -16,6 +17,12 @@ _PRETTY = json.JSONEncoder(
 
 def sha256(data: bytes | str) -> str:
     return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
+
+
+def file_sha256(path: Path) -> str:
+    """Without holding the file in memory."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def json_line(value: Any) -> bytes:

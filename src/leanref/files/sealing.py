@@ -1,6 +1,7 @@
 """A sealed folder: files, and a `manifest.json` that holds the hash of each."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,6 +12,8 @@ from leanref.files.reading import read_json
 from leanref.files.tree import Sha256, Tree
 
 MANIFEST = "manifest.json"
+# It is made last and may sign a manifest, so no manifest lists it.
+SIGNATURE = "signature.json"
 
 
 class _Listing(BaseModel):
@@ -21,8 +24,13 @@ def seal(
     files: Mapping[str, bytes], fields: Mapping[str, Any] | None = None, manifest: str = MANIFEST
 ) -> dict[str, bytes]:
     """The files and their manifest, which also holds `fields`."""
-    hashes = {name: sha256(data) for name, data in files.items()}
+    hashes = {name: sha256(data) for name, data in files.items() if name != SIGNATURE}
     return {**files, manifest: pretty({**(fields or {}), "files": hashes})}
+
+
+def signature_beside(report: Path) -> Path:
+    """Where the signature goes of a result that is written as one file."""
+    return report.with_name(f"{report.stem}.{SIGNATURE}")
 
 
 def sealed_hashes(files: Mapping[str, bytes], manifest: str = MANIFEST) -> dict[str, str]:
@@ -35,15 +43,20 @@ def _changed(name: str, manifest: str) -> Problem:
     return Problem(f"does not match its hash in {manifest}; one of the two was changed", name)
 
 
-def seal_problems(files: Mapping[str, bytes], manifest: str = MANIFEST) -> list[Problem]:
+def listing_problems(listed: Mapping[str, str], hashes: Mapping[str, str], manifest: str) -> list[Problem]:
     """One for each listed file that is missing or changed. Files that are not listed are not looked at."""
     problems = []
-    for name, digest in sealed_hashes(files, manifest).items():
-        if name not in files:
+    for name, digest in listed.items():
+        if name not in hashes:
             problems.append(Problem(f"is listed in {manifest} but is missing", name))
-        elif sha256(files[name]) != digest:
+        elif hashes[name] != digest:
             problems.append(_changed(name, manifest))
     return problems
+
+
+def seal_problems(files: Mapping[str, bytes], manifest: str = MANIFEST) -> list[Problem]:
+    listed = sealed_hashes(files, manifest)
+    return listing_problems(listed, {name: sha256(files[name]) for name in listed if name in files}, manifest)
 
 
 def read_sealed(tree: Tree, name: str) -> bytes | None:

@@ -15,9 +15,9 @@ def _beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.partial")
 
 
-def _write(path: Path, data: bytes) -> None:
+def _write(path: Path, data: bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -31,11 +31,11 @@ def _reporting(path: Path) -> Iterator[None]:
         raise Fault(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def write_file(path: Path, data: bytes, *, replace: bool = False) -> None:
+def write_file(path: Path, data: bytes, *, replace: bool = False, mode: int = 0o666) -> None:
     with _reporting(path):
         partial = _beside(path)
         try:
-            _write(partial, data)
+            _write(partial, data, mode)
             if replace:
                 partial.replace(path)
             else:

@@ -1,5 +1,6 @@
 """Reading a job's body: its kind's request, and the options that every kind has."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,11 @@ def body_of(request: Request) -> dict[str, Any]:
         "kind": kind_of(request).name,
         **request.model_dump(mode="json", by_alias=True, exclude_unset=True),
     }
+
+
+def body_bytes(request: Request) -> bytes:
+    """As it is stored. Not `json_line`, whose sorted keys would reorder any mapping in the request."""
+    return json.dumps(body_of(request), ensure_ascii=False).encode()
 
 
 def _holding(value: Any, path: JsonPath) -> Any:

@@ -100,6 +100,8 @@ class Kind(ABC, Generic[R]):
     uses_lean: ClassVar[bool] = False
     # Frozen runs and scores are records, which pruning never removes.
     keep: ClassVar[bool] = True
+    # The files of its result that people fill in, which a signature therefore leaves out.
+    forms: ClassVar[tuple[str, ...]] = ()
 
     def scope(self, request: R) -> Literal["submit", "upload", "grade"]:
         """The scope that a token needs to send this request."""

@@ -9,7 +9,8 @@ from leanref.files.tree import MemoryObjects
 from leanref.jobs.bodies import kind_of
 from leanref.jobs.kind import Context, Item, Outcome, Request, Result
 from leanref.jobs.runner import run_items
-from leanref.jobs.stored import assemble_job, plan_job
+from leanref.jobs.signing import require_key_is_no_input
+from leanref.jobs.stored import assemble_job, plan_job, published_key
 from leanref.lean.checker import Checker
 from leanref.lean.project.named import Environments
 from leanref.settings import Settings
@@ -33,6 +34,7 @@ def run_locally(
 ) -> Result:
     """`project` is the folder that the inputs came from, whose build Lake may reuse."""
     started = flushed = time.monotonic()
+    require_key_is_no_input(inputs, settings)
     objects = Staged(inputs)
     job = plan_job(request, options, objects, LOCAL, Environments.on_this_machine(settings))
     items = [Item(name, data) for name, data in job.items]
@@ -47,13 +49,14 @@ def run_locally(
             flushed = time.monotonic()
 
     with Store(settings) as store:
+        key = published_key(settings, store)
         on_progress(0, len(items))
         with Checker(settings, project) as checker:
             context = Context(objects, checker)
             for _ in range(_ATTEMPTS):
                 run_items(kind_of(request), items, context, store.cache, keep, use_cache=not options.no_cache)
                 items = [item for item in items if outcomes[item.id].retry]
-        result = assemble_job(request, [outcomes[name] for name, _ in job.items], objects)
+        result = assemble_job(request, [outcomes[name] for name, _ in job.items], objects, key)
         lacking = store.objects.missing((job.inputs | result.needs) & inputs.held.keys())
         job = replace(job, objects={**job.objects, **{digest: inputs.get(digest) for digest in lacking}})
         store.jobs.add_finished(job, result, time.monotonic() - started)

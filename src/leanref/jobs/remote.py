@@ -7,11 +7,14 @@ from leanref.client import Client
 from leanref.errors import Fault, InputError
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.jobs.kind import Result
+from leanref.jobs.signing import require_key_is_no_input
+from leanref.settings import load_settings
 from leanref.wire import TREE_FIELDS, Job
 
 
 def upload_inputs(client: Client, bodies: Iterable[Mapping[str, Any]], objects: MemoryObjects) -> None:
     """Uploads what the service lacks. A catalog that it has needs no `upload` scope."""
+    require_key_is_no_input(objects, load_settings())
     values = {(name, value) for body in bodies for name, value in body.items() if isinstance(value, str)}
     trees = sorted({value for name, value in values if name in TREE_FIELDS and value in objects.held})
     new = [digest for digest in trees if not client.has_catalog(digest)]

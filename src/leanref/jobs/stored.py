@@ -5,11 +5,16 @@ from collections.abc import Sequence
 
 from leanref.errors import Fault, TooLarge
 from leanref.files.hashing import json_line
+from leanref.files.keys import PrivateKey
+from leanref.files.sealing import SIGNATURE
 from leanref.files.tree import Objects
-from leanref.jobs.bodies import body_of, kind_of
+from leanref.jobs.bodies import body_bytes, kind_of
 from leanref.jobs.kind import Outcome, Request, Result
 from leanref.jobs.kinds import kind_named
+from leanref.jobs.signing import sign_result, signing_key
 from leanref.lean.project.named import Environments
+from leanref.settings import Settings
+from leanref.store import Store
 from leanref.store.objects import Staged
 from leanref.store.records import JobRecord, Lane, NewJob, NewResult
 from leanref.wire import Options
@@ -22,8 +27,7 @@ def plan_job(
     plan = kind.plan(request, objects, environments)
     if len(plan.items) > settings.max_items:
         raise TooLarge(f"{len(plan.items):,} items are more than the limit of {settings.max_items:,} a job")
-    # Not `json_line`, whose sorted keys would reorder any mapping in the request.
-    body = json.dumps(body_of(request), ensure_ascii=False).encode()
+    body = body_bytes(request)
     return NewJob(
         kind=kind.name,
         lane=Lane.LEAN if kind.uses_lean else Lane.PLAIN,
@@ -44,10 +48,20 @@ def plan_job(
     )
 
 
-def assemble_job(request: Request, outcomes: Sequence[Outcome], objects: Staged) -> NewResult:
+def published_key(settings: Settings, store: Store) -> PrivateKey | None:
+    """The key to sign with, if there is one, once the store lists its public half."""
+    if key := signing_key(settings):
+        store.keys.publish(key.public)
+    return key
+
+
+def assemble_job(
+    request: Request, outcomes: Sequence[Outcome], objects: Staged, key: PrivateKey | None
+) -> NewResult:
     result = kind_of(request).assemble(request, outcomes, objects)
+    signature = {SIGNATURE: sign_result(key, request, outcomes, result)} if key else {}
     return NewResult(
-        files=result.files,
+        files={**result.files, **signature},
         main=result.main,
         summary=json.loads(json_line(result.summary)),
         outcomes=[vars(outcome) for outcome in outcomes],

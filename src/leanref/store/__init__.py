@@ -11,6 +11,7 @@ from leanref.store.descriptions import Descriptions
 from leanref.store.drafts import Drafts
 from leanref.store.environments import NamedEnvironments
 from leanref.store.jobs import Jobs
+from leanref.store.keys import PublicKeys
 from leanref.store.objects import ObjectStore
 from leanref.store.outcomes import Outcomes
 from leanref.store.queue import Queue
@@ -39,6 +40,7 @@ class Store:
         self.workers = Workers(database)
         self.environments = NamedEnvironments(database)
         self.tokens = Tokens(database)
+        self.keys = PublicKeys(database)
         self.drafts = Drafts(database)
         self.statistics = Statistics(database)
 

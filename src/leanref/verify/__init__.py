@@ -1,1 +1,1 @@
-"""Private. Recomputes the hashes of what leanref wrote, offline."""
+"""Private. Works out again, offline, all that can be derived in what leanref wrote."""

@@ -1,36 +1,162 @@
-"""What is being verified, and what has been found so far."""
+"""What is being verified, and what has been found so far.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+A part of a file counts as checked only once a check has compared it with something worked out apart from
+it. All else is listed as unchecked, so that a new kind or field is never accepted in silence.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
 
 from leanref.catalog.model import Catalog
-from leanref.errors import Problem
-from leanref.files.reading import read_json
+from leanref.errors import InputError, Problem, TooLarge
+from leanref.files.reading import Document, read_json, read_rows
+from leanref.judgment.reference import Reference
+from leanref.prose.frozen import FrozenRun
+from leanref.verify.folder import Folder
+from leanref.verify.parts import MISSING, differences, left_over, name_of
+
+# What a result was graded against.
+Source = Catalog | Reference | FrozenRun
+S = TypeVar("S", Catalog, Reference, FrozenRun)
+
+_DIFFERENCES_NAMED = 20
+_PARTS_NAMED = 40
+_FILES_NAMED = 12
+# Finding a value's line means parsing its file again, slowly.
+_LOCATED_CHARACTERS = 2_000_000
 
 
-@dataclass
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"a list of {len(value)}"
+    text = "missing" if value is MISSING else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 70 else f"{text[:67]}..."
+
+
+def _some(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 class Subject:
-    # A folder's files by relative path, or one file by its name.
-    files: Mapping[str, bytes]
-    # What a receipt is compared with.
-    catalog: Catalog | None = None
-    # What was recomputed, in words. A report claims nothing else.
-    checked: list[str] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
+    def __init__(self, folder: Folder, source: Source | None = None) -> None:
+        self.folder, self.files, self.hashes = folder, folder.files, folder.hashes
+        # The file whose hash is `result_sha256`, once a check has recognised it.
+        self.main: str | None = None
+        # What was worked out, in words. A report claims nothing else.
+        self.checked: list[str] = []
+        self.problems: list[Problem] = []
+        # What could not be checked, in words, besides `unchecked_parts`.
+        self.gaps: list[str] = []
+        self.is_source_unused = source is not None
+        self._source = source
+        self._documents: dict[str, Document] = {}
+        # By file, its unchecked parts, where a check has named them itself.
+        self._left: dict[str, list[str]] = {}
+        self._compared: dict[str, list[Any]] = {}
 
-    def record(self, checked: str, problems: Iterable[Problem]) -> None:
-        self.checked.append(checked)
-        self.problems += problems
+    def source(self, kind: type[S]) -> S | None:
+        """What the user gave to compare with, if it is of this kind."""
+        if not isinstance(self._source, kind):
+            return None
+        self.is_source_unused = False
+        return self._source
 
     def named(self, name: str) -> str | None:
         """`name` if it is here. A file given on its own may have any name, as long as it ends alike."""
-        if len(self.files) == 1:
-            return next((only for only in self.files if only.endswith(name[name.rindex(".") :])), None)
+        if only := self.folder.only:
+            return only if only.endswith(name[name.rindex(".") :]) else None
         return name if name in self.files else None
+
+    def require(self, *names: str) -> None:
+        if missing := [name for name in names if name not in self.hashes]:
+            raise InputError(Problem(f"is missing; it belongs with {self.main}", name) for name in missing)
+
+    def document(self, name: str) -> Document:
+        """A file of JSON Lines is the list of its rows."""
+        if name not in self._documents:
+            data = self.files[name]
+            self._documents[name] = (
+                Document([row.value for row in read_rows(data, name)], name, "")
+                if name.endswith(".jsonl")
+                else read_json(data, name)
+            )
+        return self._documents[name]
 
     def fields(self, name: str) -> dict[str, Any]:
         """The JSON object in a file; empty if the file is absent or holds some other value."""
-        value = read_json(self.files[name], name).value if name in self.files else None
+        value = self.document(name).value if name in self.files else None
         return value if isinstance(value, dict) else {}
+
+    @contextmanager
+    def reading(self, name: str | None = None) -> Iterator[None]:
+        """Makes a problem of any way in which a file lacks the shape that the block relies on."""
+        try:
+            yield
+        except TooLarge:
+            raise
+        except InputError as error:
+            self.problems += error.problems
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            cause = f"lacks a field, or has one of the wrong type: {str(error)[:200]}"
+            self.problems.append(Problem(cause, name or self.main))
+
+    def record(self, checked: str, problems: Iterable[Problem] = ()) -> None:
+        self.checked.append(checked)
+        self.problems += problems
+
+    def covers(self, name: str, parts: Any) -> None:
+        """Notes parts of a JSON file that were checked in some other way, such as by a hash over them."""
+        self._compared.setdefault(name, []).append(parts)
+
+    def covers_whole(self, *names: str) -> None:
+        self._left |= {name: [] for name in names}
+
+    def covers_all_but(self, name: str, parts: Iterable[str]) -> None:
+        """For a file that is too large to be held as JSON."""
+        self._left[name] = sorted(parts)
+
+    def follows(self, name: str, expected: Any, basis: str) -> None:
+        """Requires a JSON file to hold the parts in `expected`, which were worked out from `basis`."""
+        document = self.document(name)
+        for path, found, wanted in islice(differences(document.value, expected), _DIFFERENCES_NAMED):
+            cause = f"does not follow from {basis}: it is {_shown(found)}, not {_shown(wanted)}"
+            line = document.line_of(path) if 0 < len(document.text) < _LOCATED_CHARACTERS else None
+            self.problems.append(Problem(f"{name_of(path)} {cause}".lstrip(), name, line))
+        self.covers(name, expected)
+
+    def rebuilt(self, files: Mapping[str, bytes], basis: str) -> None:
+        """Requires these very files, which were built again from `basis`."""
+        for name, data in files.items():
+            if name not in self.files:
+                self.problems.append(Problem(f"is missing, though it follows from {basis}", name))
+            elif self.files[name] != data:
+                self.problems.append(Problem(f"does not follow from {basis}; it was changed", name))
+        self.covers_whole(*files)
+
+    @property
+    def unchecked_parts(self) -> dict[str, list[str]]:
+        """By file, the parts that were taken as they are. An empty list stands for the whole file."""
+        found = {name: parts for name, parts in self._left.items() if parts}
+        for name in sorted(self.hashes.keys() - self._left.keys()):
+            if name not in self._compared:
+                found[name] = []
+            elif parts := sorted(set(left_over(self.document(name).value, self._compared[name]))):
+                found[name] = parts
+        return found
+
+    @property
+    def unchecked(self) -> list[str]:
+        """All that was not checked, in words."""
+        found = self.unchecked_parts
+        found = {name: found[name] for name in sorted(found, key=lambda name: name != self.main)}
+        lines = [f"in {name}: {_some(parts, _PARTS_NAMED)}" for name, parts in found.items() if parts]
+        if whole := [name for name, parts in found.items() if not parts]:
+            lines.append(f"the content of {_some(whole, _FILES_NAMED)}")
+        return [*self.gaps, *lines]

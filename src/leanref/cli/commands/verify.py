@@ -1,55 +1,125 @@
 """`leanref verify`"""
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from leanref.cli.lean_flags import EnvironmentName, Parallel, Sandbox
 from leanref.cli.terminal import inert, say
+from leanref.errors import InputError
+
+if TYPE_CHECKING:
+    from leanref.verify.regrade import Regraded
+    from leanref.verify.subject import Source, Subject
+
+
+def _open_source(folder: Path, project: Path | None) -> "Source":
+    from leanref.catalog.snapshot import is_catalog
+    from leanref.cli.inputs import open_catalog
+    from leanref.files.reading import read_file
+    from leanref.judgment.reference import REFERENCE, read_reference
+    from leanref.prose.frozen import load_frozen, read_frozen_folder
+    from leanref.prose.packet import PACKET
+
+    if (folder / PACKET).is_file():
+        return load_frozen(read_frozen_folder(folder))
+    if (folder / REFERENCE).is_file() and not is_catalog(folder):
+        return read_reference(read_file(folder / REFERENCE), str(folder / REFERENCE))
+    return open_catalog(folder, project)
+
+
+def _hash(text: str) -> str:
+    digest = text.strip().lower().removeprefix("sha256:")
+    if not re.fullmatch("[0-9a-f]{64}", digest):
+        raise InputError(f"--expect takes a whole SHA-256, of 64 hexadecimal digits, not {text[:80]!r}")
+    return digest
+
+
+def _report(found: "Subject", regraded: "Regraded | None", is_verified: bool, as_json: bool) -> None:
+    # Once a check has failed, others were cut short, and what they left is no news.
+    for gap in found.gaps if found.problems else found.unchecked:
+        say(f"not checked: {gap}")
+    for problem in found.problems:
+        say(f"error: {problem}")
+    if as_json:
+        findings = {
+            "verified": is_verified,
+            "result_sha256": found.hashes[found.main] if found.main and not found.problems else None,
+            "checked": found.checked,
+            "unchecked": found.unchecked,
+            "unchecked_parts": found.unchecked_parts,
+            "problems": list(map(asdict, found.problems)),
+            "regrade": regraded and asdict(regraded),
+        }
+        print(json.dumps(findings, indent=2))
+    elif not found.problems:
+        print(inert("\n".join(f"verified {claim}" for claim in found.checked)))
 
 
 def verify(
     path: Annotated[Path, typer.Argument(help="A folder or file that leanref wrote.")],
     catalog: Annotated[
-        Path | None, typer.Option(help="Also check that a result's receipt is current for this catalog.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Also compare with the catalog, export or frozen run that it is about."
+        ),
     ] = None,
     project: Annotated[
-        Path | None, typer.Option(help="The Lake project, if the catalog is an export.")
+        Path | None, typer.Option(metavar="DIR", help="The Lake project, if no catalog leads to it.")
     ] = None,
+    expect: Annotated[
+        str | None, typer.Option(metavar="SHA256", help="The published hash of the result or its manifest.")
+    ] = None,
+    key: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Public keys, one of which has to have signed it. May be repeated."
+        ),
+    ] = None,
+    regrade: Annotated[
+        bool, typer.Option("--regrade", help="Run its Lean again here, and name the items that differ.")
+    ] = False,
+    target: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For --regrade, as it was graded.")
+    ] = None,
+    solution: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
+    answer: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
+    request: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For --regrade, the body of a job that held its own texts."),
+    ] = None,
+    environment: EnvironmentName = None,
+    parallel: Parallel = None,
+    sandbox: Sandbox = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
-    """Recompute every hash of a result, export or frozen run, offline.
+    """Work out again all that can be derived in a result, export or frozen run, and list what cannot.
 
-    Exits with 1 if anything differs. Hashes show that files belong together, not who wrote them.
+    It works offline. It exits with 1 if anything differs, and with 3 if --regrade could not decide an item.
     """
-    from leanref.cli.inputs import open_catalog
+    from leanref.files.keys import read_public_keys
+    from leanref.settings import load_settings
     from leanref.verify import checks
 
-    found = checks.verify(path, open_catalog(catalog, project) if catalog else None)
-    for gap in found.unchecked:
-        say(f"not checked: {gap}")
-    for problem in found.problems:
-        say(f"error: {problem}")
-    if as_json:
-        problems = [asdict(problem) for problem in found.problems]
-        print(
-            json.dumps(
-                {
-                    "verified": not problems,
-                    "checked": found.checked,
-                    "unchecked": found.unchecked,
-                    "problems": problems,
-                },
-                indent=2,
-            )
-        )
-    elif not found.problems:
-        print(inert("\n".join(f"verified {claim}" for claim in found.checked)))
-    if found.problems:
-        raise typer.Exit(1)
+    if not regrade and (target or solution or answer or request or environment):
+        raise InputError("--target, --solution, --answer, --request and --environment go with --regrade")
+    digest = None if expect is None else _hash(expect)
+    keys = [one for file in key or () for one in read_public_keys(file)]
+    source = _open_source(catalog, project) if catalog else None
+    found, regraded = checks.verify(path, source, expect=digest, keys=keys, will_regrade=regrade), None
+    if regrade and not found.problems:
+        from leanref.cli import regrading
+
+        inputs = regrading.Inputs(catalog, project, target, solution, answer, request, environment)
+        regraded = regrading.regrade(found, inputs, load_settings(parallel=parallel, sandbox=sandbox))
+    is_undecided = bool(regraded and regraded.undecided)
+    _report(found, regraded, not found.problems and not is_undecided, as_json)
+    raise typer.Exit(1 if found.problems else 3 if is_undecided else 0)
 
 
 def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref verify results")(verify)
+    app.command(epilog="Example: leanref verify results --catalog catalog --key keys.pem")(verify)

@@ -14,7 +14,7 @@ from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
 from leanref.prose.attachments import name_problems
-from leanref.prose.freeze import freeze, future_problems
+from leanref.prose.freeze import TEMPLATE, freeze, future_problems
 from leanref.prose.frozen import FrozenRun
 from leanref.prose.packet import PACKET
 from leanref.runs.run import SUBMISSIONS
@@ -44,6 +44,7 @@ class ProseFreezeRequest(Request):
 class ProseFreeze(SingleItemKind[ProseFreezeRequest]):
     name = "prose-freeze"
     request = ProseFreezeRequest
+    forms = (TEMPLATE,)
 
     def build(self, request: ProseFreezeRequest, objects: Objects) -> Result:
         files = freeze(

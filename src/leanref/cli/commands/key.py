@@ -1,0 +1,61 @@
+"""`leanref key`: the key that signs results."""
+
+from typing import Annotated
+
+import typer
+
+from leanref.cli.columns import print_json
+from leanref.cli.submit import JsonFlag, Server, connect
+from leanref.cli.terminal import inert, say
+
+
+def create(
+    rotate: Annotated[
+        bool, typer.Option("--rotate", help="Replace the present key. Its public half is kept.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make the key that signs this machine's results, in LEANREF_HOME or at LEANREF_SIGNING_KEY."""
+    from leanref.files.keys import create_key, private_key_path, public_keys_path
+    from leanref.jobs.signing import require_out_of_reach
+    from leanref.settings import load_settings
+
+    settings = load_settings()
+    path = private_key_path(settings)
+    require_out_of_reach(path, settings)
+    public = create_key(path, rotate=rotate)
+    files = {"private_key_file": str(path), "public_key_file": str(public_keys_path(path))}
+    if as_json:
+        print_json({"id": public.id, "public_key": public.pem, **files})
+        return
+    say(f"results are now signed with the key {public.id}")
+    say("keep {private_key_file} secret, and publish {public_key_file}:".format(**files))
+    print(public.pem, end="")
+
+
+def list_keys(as_json: JsonFlag = False, server: Server = None) -> None:
+    """Print this machine's public keys, or a service's, newest first, as `verify --key` takes them."""
+    from leanref.files.keys import known_public_keys, private_key_path
+    from leanref.settings import load_settings
+
+    settings = load_settings()
+    if server or settings.server:
+        with connect(server, settings) as client:
+            keys = [key.model_dump(mode="json") for key in client.signing_keys()]
+    else:
+        keys = [
+            {"id": key.id, "public_key": key.pem} for key in known_public_keys(private_key_path(settings))
+        ]
+    if as_json:
+        print_json({"keys": keys})
+    elif keys:
+        print(inert("".join(f"{key['id']}\n{key['public_key']}" for key in keys)), end="")
+    else:
+        say("there is no key; `leanref key create` makes one on the machine that runs jobs")
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    group.command(epilog="Example: leanref key create")(create)
+    group.command("list", epilog="Example: leanref key list > keys.pem")(list_keys)
+    app.add_typer(group, name="key", help="Make and list signing keys.", epilog="Example: leanref key create")

@@ -1,0 +1,150 @@
+"""`verify --regrade`: from a result and the inputs that the user names to a second run of it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from leanref.catalog.snapshot import snapshot_catalog
+from leanref.cli.commands.grade_lean import pair_fields
+from leanref.cli.lean_inputs import snapshot_files
+from leanref.cli.progress import ProgressBar
+from leanref.errors import InputError, Problem
+from leanref.evaluation.graders import LocalGrader
+from leanref.evaluation.report import REPORT as EVALUATION
+from leanref.files.reading import decode_lean, read_file, read_json
+from leanref.files.tree import MemoryObjects, is_safe_path
+from leanref.jobs.bodies import read_body
+from leanref.jobs.kind import Request
+from leanref.jobs.kinds import kind_named
+from leanref.jobs.local import run_locally
+from leanref.jobs.view import EXECUTION
+from leanref.lean.policy import Policy
+from leanref.prose.packet import METADATA, RESPONSES
+from leanref.settings import Settings
+from leanref.verify.folder import RESULT
+from leanref.verify.lean_run import is_run
+from leanref.verify.regrade import Regraded, compare_results, regrade_evaluation
+from leanref.verify.subject import Subject
+from leanref.wire import Options
+
+Fields = Mapping[str, Any]
+
+_AFRESH = Options(no_cache=True)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a result was made from and does not hold."""
+
+    catalog: Path | None
+    project: Path | None
+    target: Path | None
+    solution: Path | None
+    answer: Path | None
+    request: Path | None
+    environment: str | None
+
+
+def _needs(flags: str) -> InputError:
+    return InputError(f"--regrade needs what this result was made from: give {flags}")
+
+
+def _policy(recorded: Fields) -> dict[str, Any]:
+    return {name: value for name, value in recorded.items() if name in Policy.model_fields}
+
+
+def _kernels(policy: Fields) -> dict[str, Any]:
+    return {"kernels": policy["kernels"]} if "kernels" in policy else {}
+
+
+def _catalog(inputs: Inputs, objects: MemoryObjects, policy: Fields) -> str:
+    if not inputs.catalog:
+        raise _needs("--catalog, and with an export --project")
+    return snapshot_catalog(inputs.catalog, objects, inputs.project, policy.get("allowed_imports", ())).save()
+
+
+def _check_fields(result: Fields, inputs: Inputs, objects: MemoryObjects) -> dict[str, Any]:
+    names = [item["id"] for item in result["items"]]
+    if "catalog" in result:
+        return {
+            "catalog": _catalog(inputs, objects, {}),
+            "only": names if result["catalog"]["is_subset"] else None,
+        }
+    if not inputs.project or not all(map(is_safe_path, names)):
+        raise _needs("--project, the folder that its files' paths start from, or --request")
+    files = [inputs.project / name for name in names]
+    tree, _, paths = snapshot_files(files, None, objects)
+    return {"project": tree.save(), "paths": paths}
+
+
+def _grade_fields(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> dict[str, Any]:
+    policy = _policy(subject.fields(RESULT)["policy"])
+    if is_run(subject):
+        files = {"submissions": subject.files[RESPONSES], "run_metadata": subject.files[METADATA]}
+        hashes = {field: objects.put(data) for field, data in files.items()}
+        return {"catalog": _catalog(inputs, objects, policy), **hashes, "policy": policy}
+    if not (inputs.target and inputs.solution):
+        raise _needs("--target and --solution, or --request")
+    fields = pair_fields(inputs.target, inputs.solution, inputs.project, policy["allowed_imports"], objects)
+    answer = inputs.answer and decode_lean(read_file(inputs.answer), str(inputs.answer))
+    return {**fields, "answer": answer, "policy": policy}
+
+
+def _request(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> Request:
+    result = subject.fields(RESULT)
+    if inputs.request:
+        return read_body(read_json(read_file(inputs.request), str(inputs.request)))[0]
+    if result.get("kind") == "check-lean":
+        fields = _check_fields(result, inputs, objects)
+    elif result.get("kind") == "grade-lean":
+        fields = _grade_fields(subject, inputs, objects)
+    else:
+        raise InputError(
+            Problem("--regrade runs checks and gradings; run this one again with its own command", RESULT)
+        )
+    # The recorded time, so that an item that ran out of it may do so again.
+    seconds = [sandbox["limits"]["timeout"] for sandbox in subject.fields(EXECUTION)["sandboxes"]]
+    body = {
+        "kind": result["kind"],
+        **fields,
+        "timeout": max(seconds, default=None),
+        "environment": inputs.environment,
+    }
+    request: Request = kind_named(result["kind"]).request.model_validate(body | _kernels(result["policy"]))
+    return request
+
+
+def _regrade_evaluation(subject: Subject, inputs: Inputs, settings: Settings) -> Regraded:
+    policy = subject.fields(EVALUATION)["policy"]
+    fields = {"policy": _policy(policy), "timeout": policy["timeout"], "environment": inputs.environment}
+    with LocalGrader(fields | _kernels(policy), _AFRESH, settings) as grader, ProgressBar("regrading") as bar:
+        return regrade_evaluation(subject, grader, bar.update)
+
+
+def _regrade(subject: Subject, inputs: Inputs, settings: Settings) -> Regraded | None:
+    if subject.main == EVALUATION:
+        return _regrade_evaluation(subject, inputs, settings)
+    if subject.main != RESULT:
+        return None
+    objects = MemoryObjects()
+    request = _request(subject, inputs, objects)
+    with ProgressBar("regrading") as bar:
+        fresh = run_locally(request, _AFRESH, objects, settings, bar.update)
+    with subject.reading():
+        return compare_results(subject, json.loads(fresh.files[fresh.main]))
+    return None
+
+
+def regrade(subject: Subject, inputs: Inputs, settings: Settings) -> Regraded | None:
+    """Always on this machine and without the cache. None for a kind that has no Lean to run."""
+    try:
+        return _regrade(subject, inputs, settings)
+    except (LookupError, TypeError, ValidationError) as error:
+        cause = (
+            f"does not say how to run it again; a field is missing or of the wrong type: {str(error)[:200]}"
+        )
+        raise InputError(Problem(cause, subject.main)) from None

@@ -1,0 +1,117 @@
+"""Signing keys: Ed25519, as PEM files. The libraries are imported late, since most runs have no key."""
+
+import base64
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leanref.errors import Conflict, InputError, Problem
+from leanref.files.reading import decode, read_file
+from leanref.files.writing import write_file
+from leanref.settings import Settings
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+_PUBLIC_BLOCK = re.compile(r"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
+
+
+@dataclass(frozen=True)
+class PublicKey:
+    key: "Ed25519PublicKey"
+
+    @property
+    def id(self) -> str:
+        """Its OpenSSH fingerprint, which is the id that cosign expects in an envelope."""
+        from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+        encoded = self.key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).split()[1]
+        digest = hashlib.sha256(base64.b64decode(encoded)).digest()
+        return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
+
+    @property
+    def pem(self) -> str:
+        from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+        return self.key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+@dataclass(frozen=True)
+class PrivateKey:
+    key: "Ed25519PrivateKey"
+
+    @property
+    def public(self) -> PublicKey:
+        return PublicKey(self.key.public_key())
+
+
+def private_key_path(settings: Settings) -> Path:
+    return settings.signing_key or settings.home / "keys" / "signing.key"
+
+
+def public_keys_path(private: Path) -> Path:
+    """Where its public key is kept, followed by those of the keys that it replaced."""
+    return private.with_name(f"{private.name}.pub")
+
+
+def read_private_key(path: Path) -> PrivateKey:
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+    try:
+        key = load_pem_private_key(read_file(path), password=None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PrivateKey):
+        cause = "is not an Ed25519 private key in PEM without a password; make one with `leanref key create`"
+        raise InputError(Problem(cause, str(path)))
+    return PrivateKey(key)
+
+
+def read_public_keys(path: Path) -> list[PublicKey]:
+    """Every PEM block of a file. That may be the JSON of `GET /v1/keys`, whose line breaks are escaped."""
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+    from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
+    text, keys = decode(read_file(path), str(path)), []
+    for block in _PUBLIC_BLOCK.finditer(text):
+        try:
+            key = load_pem_public_key(block[0].replace("\\n", "\n").replace("\\/", "/").encode())
+        except (ValueError, UnsupportedAlgorithm):
+            key = None
+        if not isinstance(key, Ed25519PublicKey):
+            line = text.count("\n", 0, block.start()) + 1
+            raise InputError(Problem("this is not an Ed25519 public key", str(path), line))
+        keys.append(PublicKey(key))
+    if not keys:
+        found = "is a private key" if "PRIVATE KEY-----" in text else "holds no public key in PEM"
+        raise InputError(Problem(f"{found}; `leanref key list` prints the public ones", str(path)))
+    return keys
+
+
+def create_key(path: Path, *, rotate: bool = False) -> PublicKey:
+    """With `rotate` it replaces the key at `path`, whose public half is kept."""
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+    if path.exists() and not rotate:
+        raise Conflict(Problem("exists already; to replace it with a new key, give --rotate", str(path)))
+    new = PrivateKey(Ed25519PrivateKey.generate())
+    pems = dict.fromkeys(key.pem for key in [new.public, *known_public_keys(path)])
+    # The public key first, so that nothing is ever signed by a key that is not listed.
+    write_file(public_keys_path(path), "".join(pems).encode(), replace=True)
+    secret = new.key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    write_file(path, secret, replace=rotate, mode=0o600)
+    return new.public
+
+
+def known_public_keys(private: Path) -> list[PublicKey]:
+    """That of the key at `private`, and those of the keys that it replaced."""
+    listed = public_keys_path(private)
+    keys = [read_private_key(private).public] if private.exists() else []
+    keys += read_public_keys(listed) if listed.exists() else []
+    return list({key.id: key for key in keys}.values())

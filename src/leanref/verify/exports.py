@@ -1,0 +1,120 @@
+"""A catalog's export. Its rows prove themselves by their bindings, and its other files are built again."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from leanref.catalog import admission
+from leanref.catalog.load import load_catalog
+from leanref.catalog.model import Catalog
+from leanref.catalog.prompts import prompt_row
+from leanref.catalog.schema import CONFIG, EXPORT_ROWS, LEAN_TRACK
+from leanref.errors import InputError, Problem
+from leanref.export.bundle import NOTICES, Options, export_files
+from leanref.files.sealing import MANIFEST
+from leanref.files.tree import MemoryObjects, Tree
+from leanref.graph.rows import REFERENCES, question_row
+from leanref.graph.tasks import graph_tasks
+from leanref.verify.parts import pick
+from leanref.verify.subject import Subject, counted
+
+# What follows from the rows. An export's other files are copies from its catalog.
+_DERIVED = re.compile(
+    r"(reviewed-.*|(graph-)?questions|training-pairs)\.jsonl|(task-index|coverage)\.json|[^/]+\.zip"
+    r"|(lean|tasks|harbor|examples)/.*"
+)
+_COUNTS = (
+    "cores",
+    "qa_views",
+    "graph_tasks",
+    "track_counts",
+    "editorial_accepted_cores",
+    "editorial_accepted_graph_tasks",
+    "graph_evidence_kinds",
+    "hidden_test",
+    "difficulty_calibrated",
+)
+_ROWS = "the export's rows"
+
+
+def harbor_image(subject: Subject) -> str | None:
+    """The base image of an export's Harbor tasks, if it has any."""
+    for name, data in subject.files.items():
+        if re.fullmatch("harbor/[^/]+/tests/Dockerfile", name):
+            image = data.decode(errors="replace").partition("\n")[0].removeprefix("FROM ")
+            subject.gaps.append(f"the Harbor tasks' base image, {image}")
+            return image
+    return None
+
+
+def _no_lean(*_: object) -> NoReturn:
+    raise InputError("the export lacks the snapshot of a compiled graph")
+
+
+def _check_by_building(subject: Subject, catalog: Catalog) -> None:
+    notices = {name: subject.files[name] for name in NOTICES if name in subject.files}
+    built = export_files(catalog, _no_lean, Options(harbor_image(subject), notices))
+    derived = {name: data for name, data in built.items() if _DERIVED.fullmatch(name)}
+    subject.rebuilt(derived, _ROWS)
+    # A task that was slipped in would be given to a model like the others.
+    extra = sorted(name for name in subject.files if _DERIVED.fullmatch(name) and name not in derived)
+    subject.problems += (Problem(f"does not follow from {_ROWS}; it was added", name) for name in extra)
+    subject.follows(MANIFEST, pick(json.loads(built[MANIFEST]), *_COUNTS), _ROWS)
+    subject.require("README.md")
+    if subject.files["README.md"] == built["README.md"]:  # Its words may differ between releases.
+        subject.covers_whole("README.md")
+    subject.record(f"{counted(len(derived), 'file')} of prompts, tasks and archives, by building them again")
+
+
+def _check_prompts_alone(subject: Subject, catalog: Catalog) -> None:
+    """For the benchmark's own exports, whose other files have layouts that leanref does not write."""
+
+    def prompt(row: Mapping[str, Any]) -> dict[str, Any]:
+        expected = prompt_row(catalog, catalog.cores[row["id"]], row["track"])
+        # The words before a Lean task are the exporter's own.
+        if row["track"] == LEAN_TRACK and row["question"].endswith(catalog.cores[row["id"]].row["lean_task"]):
+            del expected["question"]
+        return expected
+
+    tasks = graph_tasks(catalog)
+    for table, build in (
+        ("questions.jsonl", prompt),
+        ("graph-questions.jsonl", lambda row: question_row(tasks[row["id"]].row or {})),
+    ):
+        for name in filter(subject.files.__contains__, (table, f"reviewed-{table}")):
+            with subject.reading(name):
+                subject.follows(name, list(map(build, subject.document(name).value)), _ROWS)
+                subject.record(f"the prompts in {name}")
+
+
+def _check_against(subject: Subject, exported: Catalog, source: Catalog) -> None:
+    rows = {
+        EXPORT_ROWS: [core.row for core in source.cores.values()],
+        REFERENCES: [task.row for task in graph_tasks(source).values() if task.row],
+    }
+    for name, some in rows.items():
+        subject.require(name)
+        subject.follows(name, [pick(row, "id", "binding_sha256") for row in some], "the catalog")
+    subject.follows(
+        MANIFEST, {"name": source.name, "version": source.version, "split": source.split}, "the catalog"
+    )
+    if (source.config, source.wording) != (exported.config, exported.wording):
+        subject.problems.append(Problem("has other settings or wording than the catalog", CONFIG))
+    subject.record("that the export's cores and graph tasks are those of the catalog")
+
+
+def check_export(subject: Subject) -> None:
+    if EXPORT_ROWS not in subject.files or MANIFEST not in subject.files or subject.problems:
+        return
+    subject.main = MANIFEST
+    catalog = load_catalog(Tree.of(subject.files, MemoryObjects()))
+    admission.require_still_public(catalog, admission.core_subjects(catalog).values())
+    subject.record(f"the bindings of {counted(len(catalog.cores), 'core')}")
+    subject.covers_whole(EXPORT_ROWS)
+    if "context_sha256" in subject.fields(MANIFEST):
+        _check_by_building(subject, catalog)
+    else:
+        _check_prompts_alone(subject, catalog)
+    if source := subject.source(Catalog):
+        _check_against(subject, catalog, source)

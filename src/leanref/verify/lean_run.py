@@ -1,0 +1,160 @@
+"""A graded run of Lean answers: its items against its responses, and its score against its items."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from leanref.catalog.model import Catalog
+from leanref.catalog.responses import readings
+from leanref.catalog.wording import phrase
+from leanref.errors import InputError, Problem
+from leanref.files.hashing import pretty, sha256
+from leanref.prose.packet import METADATA, RESPONSES
+from leanref.runs.scores import breakdown, totals
+from leanref.verify.folder import RESULT
+from leanref.verify.parts import pick
+from leanref.verify.subject import Subject, counted
+
+GRADED = "graded.jsonl"
+
+Row = Mapping[str, Any]
+
+
+def is_run(subject: Subject) -> bool:
+    result = subject.fields(RESULT)
+    has_parts = bool(
+        result.keys() & {"score", "run_metadata"} or subject.files.keys() & {RESPONSES, METADATA}
+    )
+    return result.get("kind") == "grade-lean" and has_parts
+
+
+def _selected(result: Row) -> list[str]:
+    """A run that names no tasks is on all that were admitted, which its score lists."""
+    named = result["run_metadata"].get("task_ids")
+    return list(named or dict.fromkeys(row["id"] for row in result["score"]["results"]))
+
+
+def _answers(result: Row, responses: Sequence[Row]) -> dict[str, Row]:
+    """By item id, in the items' order. A task with no answer is an item too."""
+    metadata, selected = result["run_metadata"], set(_selected(result))
+    unanswered = selected.difference(row["id"] for row in responses)
+    rows = [*responses, *({"id": name, "attempt": 1, "response": None} for name in unanswered)]
+    samples = metadata.get("samples") or 1
+    if wrong := [row for row in rows if row["attempt"] not in range(1, samples + 1)]:
+        raise InputError(
+            Problem(f"has an attempt at {wrong[0]['id']} that the run does not allow", RESPONSES)
+        )
+    by_id = {row["id"] if samples == 1 else f"{row['id']}#{row['attempt']}": row for row in rows}
+    if len(by_id) < len(rows) or not {row["id"] for row in rows} <= selected:
+        raise InputError(Problem("answers a task twice, or one that the run does not select", RESPONSES))
+    return dict(sorted(by_id.items()))
+
+
+def _item(name: str, row: Row) -> Row:
+    item = {"id": name, "core_id": row["id"], "attempt": row["attempt"]}
+    if row["response"] is None:
+        return {**item, "input_sha256": None, "verdict": "failed"}
+    return {**item, "input_sha256": sha256(row["response"]), "binding_sha256": row["binding_sha256"]}
+
+
+def _check_inputs(subject: Subject, answers: Mapping[str, Row]) -> None:
+    result = subject.fields(RESULT)
+    subject.rebuilt({METADATA: pretty(result["run_metadata"])}, f"run_metadata in {RESULT}")
+    expected = {
+        "run_metadata": result["run_metadata"],
+        "submissions_sha256": subject.hashes[RESPONSES],
+        "items": [_item(name, row) for name, row in answers.items()],
+    }
+    subject.follows(RESULT, expected, RESPONSES)
+    subject.covers_whole(RESPONSES)
+    if "graded_sha256" in result:  # Release 0.1.0 did not keep the graded texts.
+        subject.require(GRADED)
+        subject.follows(RESULT, {"graded_sha256": subject.hashes[GRADED]}, GRADED)
+    subject.record(f"that {RESPONSES} and {METADATA} are the ones that were graded")
+
+
+def _task_scores(result: Row, answers: Mapping[str, Row]) -> list[Row]:
+    responses, passed = defaultdict[str, list[str]](list), defaultdict[str, int](int)
+    for item in result["items"]:
+        row = answers[item["id"]]
+        responses[row["id"]] += [] if row["response"] is None else [row["response"]]
+        passed[row["id"]] += item["verdict"] == "passed" and item["reason"] != "disproof"
+    return [
+        {
+            "id": name,
+            "attempts": len(responses[name]),
+            "nonempty": any(text.strip() for text in responses[name]),
+            "passed_attempts": passed[name],
+            "points": min(passed[name], 1),
+            "max_points": 1,
+        }
+        for name in _selected(result)
+    ]
+
+
+def _check_score(subject: Subject, answers: Mapping[str, Row]) -> None:
+    result = subject.fields(RESULT)
+    metadata, recorded, tasks = result["run_metadata"], result["score"], _task_scores(result, answers)
+    # Only a catalog can confirm a task's family and level.
+    labels = {row["id"]: pick(row, "family", "level") for row in recorded["results"]}
+    rows = [{**task, **labels[task["id"]]} for task in tasks]
+    samples = metadata.get("samples") or 1
+    score = {
+        "metric": "first-attempt" if samples == 1 else f"pass@{samples}",
+        **totals(rows),
+        "breakdown": breakdown(rows),
+        "results": tasks,
+    }
+    summary = {
+        **pick(metadata, "run_id", "model", "track", "retrieval_profile"),
+        **pick(score, "metric", "points", "max_points"),
+        "is_subset": recorded["is_subset"],
+    }
+    subject.follows(RESULT, {"score": score, "summary": summary}, "the items")
+    subject.record(f"the score, {score['points']} of {score['max_points']}, from the items' verdicts")
+
+
+def _check_graded_texts(subject: Subject, catalog: Catalog, answers: Mapping[str, Row]) -> None:
+    def is_a_reading(row: Row) -> bool:
+        answer = answers[row["id"]]
+        task = catalog.cores[answer["id"]].row["lean_task"]
+        return row["source"] in readings(task, answer["response"] or "", phrase(catalog.wording, "lean.slot"))
+
+    # Releases differ in how they read a response, so another text is no proof of a forgery.
+    rows = subject.document(GRADED).value
+    subject.covers(GRADED, [pick(row, "id", "source") if is_a_reading(row) else {} for row in rows])
+
+
+def _check_against(subject: Subject, catalog: Catalog, answers: Mapping[str, Row]) -> None:
+    cores = {name: core.row for name, core in catalog.cores.items() if core.lean_enabled}
+    selected = _selected(subject.fields(RESULT))
+    if unknown := [name for name in selected if name not in cores]:
+        raise InputError(
+            Problem(f"is a run on {name}, a Lean task that the catalog lacks", RESULT) for name in unknown
+        )
+    labels = [
+        {"family": cores[name]["family"], "level": cores[name]["track_levels"]["lean"]} for name in selected
+    ]
+    expected = {
+        "catalog": {"name": catalog.name, "version": catalog.version, "split": catalog.split},
+        "items": [{"binding_sha256": cores[row["id"]].get("binding_sha256")} for row in answers.values()],
+        "score": {"is_subset": len(selected) < len(cores), "results": labels},
+    }
+    subject.follows(RESULT, expected, "the catalog")
+    if GRADED in subject.files and not subject.problems:
+        _check_graded_texts(subject, catalog, answers)
+    subject.record(f"the run's {counted(len(selected), 'task')} against the catalog")
+
+
+def check_run(subject: Subject) -> None:
+    if not is_run(subject):
+        return
+    subject.require(RESPONSES, METADATA)
+    if subject.fields(RESULT)["submissions_sha256"] != subject.hashes[RESPONSES]:
+        cause = f"does not match submissions_sha256 in {RESULT}: these are not the responses that were graded"
+        raise InputError(Problem(cause, RESPONSES))
+    answers = _answers(subject.fields(RESULT), subject.document(RESPONSES).value)
+    _check_inputs(subject, answers)
+    _check_score(subject, answers)
+    if catalog := subject.source(Catalog):
+        _check_against(subject, catalog, answers)

@@ -1,0 +1,81 @@
+"""What holds a folder's files together: its manifest, a hash that was published, and a signature."""
+
+from collections.abc import Sequence
+
+from leanref.catalog.schema import EXPORT_ROWS
+from leanref.errors import InputError, Problem
+from leanref.evaluation.report import REPORT as EVALUATION
+from leanref.export.harbor import ADAPTER_MANIFEST
+from leanref.files.keys import PublicKey
+from leanref.files.sealing import MANIFEST, SIGNATURE, listing_problems, sealed_hashes
+from leanref.files.signatures import read_signature
+from leanref.prose import attachments
+from leanref.prose.packet import PACKET
+from leanref.verify.folder import RESULT
+from leanref.verify.subject import Subject, counted
+
+
+def _listed(subject: Subject, manifest: str) -> dict[str, str]:
+    listed = sealed_hashes(subject.files, manifest)
+    problems = listing_problems(listed, subject.hashes, manifest)
+    subject.record(f"the hashes of {counted(len(listed), 'file')} in {manifest}", problems)
+    subject.covers(manifest, {"files": subject.fields(manifest)["files"]})
+    return listed
+
+
+def check_manifests(subject: Subject) -> None:
+    if ADAPTER_MANIFEST in subject.files:
+        _listed(subject, ADAPTER_MANIFEST)
+    if MANIFEST not in subject.files:
+        if RESULT in subject.files or EVALUATION in subject.files:
+            subject.gaps.append(f"whether a file was added or removed, since there is no {MANIFEST}")
+        return
+    listed = _listed(subject, MANIFEST)
+    unlisted = subject.hashes.keys() - {*listed, MANIFEST, SIGNATURE}
+    if EXPORT_ROWS in listed:  # The benchmark's exports list no file of that name, at any depth.
+        unlisted = {name for name in unlisted if not name.endswith(f"/{MANIFEST}")}
+    if PACKET not in listed:  # Worksheets and attachments lie beside a frozen run's sealed files.
+        subject.problems += (Problem(f"is not listed in {MANIFEST}", name) for name in sorted(unlisted))
+
+
+def check_published_hash(subject: Subject, expected: str) -> None:
+    candidates = [name for name in (subject.main, MANIFEST, subject.folder.only) if name in subject.hashes]
+    if name := next((name for name in candidates if name and subject.hashes[name] == expected), None):
+        subject.record(f"that {name} has the expected hash, {expected}")
+    elif candidates and (name := candidates[0]):
+        subject.problems.append(Problem(f"has the hash {subject.hashes[name]}, not {expected}", name))
+    else:
+        subject.problems.append(Problem("there is no result or manifest here to hold to --expect"))
+
+
+def _needs_signing(subject: Subject, name: str) -> bool:
+    if subject.main == MANIFEST and PACKET in subject.files:  # Graders keep their worksheets there.
+        return name in (MANIFEST, attachments.INDEX) or name.startswith(attachments.FOLDER)
+    # A manifest that is written with the folder says nothing but the hashes of the signed files.
+    return name != SIGNATURE and not (name == MANIFEST and subject.fields(MANIFEST).keys() == {"files"})
+
+
+def check_signature(subject: Subject, keys: Sequence[PublicKey]) -> None:
+    if SIGNATURE not in subject.files:
+        if keys:
+            raise InputError(Problem("is missing, so this result is not signed", SIGNATURE))
+        return
+    signed = read_signature(subject.files[SIGNATURE], SIGNATURE, keys)
+    hashes = signed.hashes
+    if (only := subject.folder.only) and len(hashes) == 1:
+        hashes = dict.fromkeys([only], *hashes.values())
+    subject.problems += listing_problems(hashes, subject.hashes, SIGNATURE)
+    unsigned = (name for name in subject.hashes if name not in hashes and _needs_signing(subject, name))
+    subject.problems += (Problem(f"is not listed in {SIGNATURE}", name) for name in unsigned)
+    if subject.main and signed.predicate.get("result_sha256") != subject.hashes[subject.main]:
+        subject.problems.append(Problem(f"is the signature of another {subject.main}", SIGNATURE))
+    if signed.key_id:
+        subject.record(f"that the key {signed.key_id} signed {counted(len(hashes), 'file')}")
+        envelope = subject.fields(SIGNATURE)
+        accepted = [
+            {"keyid": signed.key_id, "sig": one["sig"]} if one["keyid"] == signed.key_id else {}
+            for one in envelope["signatures"]
+        ]
+        subject.covers(SIGNATURE, {"payload": None, "payloadType": None, "signatures": accepted})
+    else:
+        subject.gaps.append(f"who made {SIGNATURE}; give --key")

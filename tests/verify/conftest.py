@@ -1,0 +1,64 @@
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from leanref import cli
+from leanref.files.hashing import jsonl
+from support import leanref, write_files
+
+# One of each kind, written by the commands of release 0.1.0, with the catalog that they were made from.
+# The responses and marks in them are arbitrary: no model answered, and no person judged.
+STORED = Path(__file__).parent / "data" / "made-by-0.1.0.tar.xz"
+
+
+@pytest.fixture(scope="session")
+def made(tmp_path_factory):
+    root = tmp_path_factory.mktemp("made")
+    with tarfile.open(STORED) as archive:
+        archive.extractall(root, filter="data")
+    return root
+
+
+@pytest.fixture(scope="session")
+def evaluated(made, tmp_path_factory):
+    """Adds `evaluation`, which 0.1.0 did not have. It is signed by the key in `keys.pub`."""
+    folder = tmp_path_factory.mktemp("evaluating")
+    statements = {"easy": "1 = 1", "false": "1 = 2", "broken": "Missing.name"}
+    problems = [
+        {"name": name, "topic": name[0], "statement": f"theorem t : {text} := sorry"}
+        for name, text in statements.items()
+    ]
+    samples = [
+        {"name": name, "completion": text, "seed": seed}
+        for name in statements
+        for seed, text in enumerate(["rfl", "-- no idea\nsorry", "'-'"])
+    ]
+    write_files(folder, {"problems.jsonl": jsonl(problems), "samples.jsonl": jsonl(samples)})
+    env = {"LEANREF_HOME": folder / "home"}
+    write_files(made, {"keys.pub": leanref("key", "create", env=env, code=0).stdout})
+    flags = ["--k", "1,2", "--by", "topic", "--by", "seed", "--output", made / "evaluation"]
+    leanref("eval", "problems.jsonl", "samples.jsonl", *flags, cwd=folder, env=env, code=0)
+    return made / "evaluation"
+
+
+@pytest.fixture
+def copy(made, tmp_path):
+    return lambda name: shutil.copytree(made / name, tmp_path / name)
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Runs `leanref` in this process. With --json it gives the value, and else all that was printed."""
+
+    def run(*arguments, code=0):
+        monkeypatch.setattr("sys.argv", ["leanref", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        printed = capsys.readouterr()
+        assert ended.value.code == code, printed
+        return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err
+
+    return run
