@@ -1,11 +1,9 @@
 """The grading page: frozen runs, one run's responses, marking, attesting and scoring."""
 
-from importlib.metadata import distribution
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Response
 from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 
 from leanref.errors import Conflict, InputError
 from leanref.files.hashing import pretty
@@ -14,6 +12,7 @@ from leanref.jobs.kinds.prose_score import ProseScoreRequest
 from leanref.store.records import State
 from leanref.store.tokens import Scope
 from leanref.wire import Options
+from leanref_service.dashboard import packaged
 from leanref_service.dashboard.frozen_runs import frozen_runs, open_run
 from leanref_service.dashboard.grading import MAX_REASON, Grading, Outdated, Task, fingerprint
 from leanref_service.dashboard.rendering import download, see
@@ -23,17 +22,9 @@ from leanref_service.dashboard.written import Writer
 from leanref_service.problems import Refusal, status_of
 
 router = APIRouter(prefix="/grading")
+router.include_router(packaged.router)
 
 _UNCACHED = {"Cache-Control": "no-store"}
-
-
-@router.get("/katex.js")
-async def katex(request: Request) -> Response:
-    """KaTeX's own build, from the package that carries it to PyPI."""
-    folder = str(distribution("sphinxcontrib-katex").locate_file("sphinxcontrib"))
-    response = await StaticFiles(directory=folder).get_response("katex.min.js", request.scope)
-    response.headers["Cache-Control"] = "no-cache"
-    return response
 
 
 def _grading(visit: Visitor, job_id: str, owner: str | None = None) -> Grading:

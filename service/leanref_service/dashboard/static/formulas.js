@@ -3,17 +3,27 @@
 // The page gives the address, which changes with the file.
 const { forBrowsers, isFaithful, layOut } = await import(document.getElementById("mathml-script").href);
 
+const PACKAGED = "/ui/grading/packaged";
 // After drawing for this long, the page gets a turn to paint and to take input.
 const SLICE_MS = 40;
 const SMALLEST_PX = 8;
+// A slanted letter or an accent may reach this far out of its box.
+const OVERHANG_PX = 4;
 
-// A grader must see all that a response says. These commands drop, cover or replace a part of it,
-// or define commands that could. KaTeX's internal commands, which have an @ in their names, can too.
-const CONCEALING = new RegExp(
-  String.raw`\\(?:[egx]?def|let|futurelet|global|long|(?:re)?newcommand|providecommand|expandafter|noexpand` +
-    String.raw`|mathchoice|TextOrMath|tmspace|message|errmessage|show|char|(?:math)?[lrc]lap|smash|raisebox|rule` +
-    String.raw`|[hv]?phantom|color|textcolor|f?colorbox)(?![A-Za-z])|\\[A-Za-z]*@`,
-);
+// A grader must see all that a response says, so a formula with any of these is not drawn.
+const CONCEALING = [
+  // They define commands, which could do anything. So could KaTeX's internal ones.
+  /\\([egx]?def|let|futurelet|global|long|(re)?newcommand|providecommand|expandafter|noexpand)(?![A-Za-z])|\\[A-Za-z]*@/,
+  // They drop an argument.
+  /\\(mathchoice|TextOrMath|tmspace|genfrac|message|errmessage|show|[hv]?phantom)(?![A-Za-z])|\{CD\}/,
+  // They cover, move or colour it, or stand for a character that may have no shape.
+  /\\((math)?[lrc]lap|smash|raisebox|rule|(text)?color|f?colorbox|char)(?![A-Za-z])/,
+  // Whatever stands beside a length is ignored.
+  /(\\\\\[|\\(m?kern|[hm]skip|above|hspace\*?)\s*\{)(?!\s*[-+]?[\d.]+\s*[a-z]{2}\s*[\]}])/,
+];
+
+// KaTeX makes as many columns as this asks for.
+const MANY_COLUMNS = /\\begin\s*\{\s*align(ed)?at\*?\s*\}(?!\s*\{\d\})/;
 
 const MACROS = {
   // KaTeX leaves a row's \tag out of its MathML.
@@ -44,7 +54,7 @@ function respelt(tex) {
 }
 
 function toMathML(tex, displayMode) {
-  if (CONCEALING.test(tex)) return null;
+  if ([...CONCEALING, MANY_COLUMNS].some((pattern) => pattern.test(tex))) return null;
   const holder = document.createElement("span");
   try {
     katex.render(respelt(tex), holder, { displayMode, output: "mathml", strict: "ignore", maxSize: 4, macros: { ...MACROS } });
@@ -59,7 +69,7 @@ function toMathML(tex, displayMode) {
 // Scripts of scripts shrink without end in MathML, so they are stopped at a size that can be read.
 const sizes = new ResizeObserver((entries) => {
   const pieces = entries.map((entry) => entry.target);
-  const wide = pieces.map((piece) => piece.firstChild.getBoundingClientRect().width > piece.clientWidth + 2);
+  const wide = pieces.map((piece) => piece.scrollWidth > piece.clientWidth + OVERHANG_PX);
   const tiny = pieces
     .flatMap((piece) => [...piece.querySelectorAll(":is(mi, mn, mo, mtext):not(math > *)")])
     .filter((token) => parseFloat(getComputedStyle(token).fontSize) < SMALLEST_PX);
@@ -73,6 +83,17 @@ const sizes = new ResizeObserver((entries) => {
   });
 });
 
+// A line may end beside any piece, so the punctuation that touches a formula moves into it.
+function keepPunctuation({ previousSibling: before, nextSibling: after }, pieces) {
+  const opening = before instanceof Text && before.data.match(/[([“]{1,2}$/);
+  const closing = after instanceof Text && after.data.match(/^[.,;:!?)\]”]{1,3}/);
+  if (opening) pieces[0].prepend(before.splitText(opening.index));
+  if (closing) {
+    after.splitText(closing[0].length);
+    pieces.at(-1).append(after);
+  }
+}
+
 function draw(element) {
   const display = element.classList.contains("display");
   const formula = toMathML(element.dataset.tex, display);
@@ -80,14 +101,23 @@ function draw(element) {
   element.title = formula ? element.textContent : "Shown as written";
   if (!formula) return;
   element.replaceChildren(...layOut(formula, display));
-  element.querySelectorAll(".piece").forEach((piece) => sizes.observe(piece));
+  const pieces = [...element.querySelectorAll(".piece")];
+  if (!display) keepPunctuation(element, pieces);
+  pieces.forEach((piece) => sizes.observe(piece));
 }
 
 const waiting = new Set();
 let loaded;
 
+// Without a font made for mathematics, brackets do not stretch and some accents are not drawn at all.
+async function loadFont() {
+  const reply = await fetch(`${PACKAGED}/STIXTwoMath-Regular.ttf`);
+  document.fonts.add(await new FontFace("Formulas", await reply.arrayBuffer()).load());
+}
+
 async function drawWaiting() {
-  await (loaded ??= import("/ui/grading/katex.js"));
+  loaded ??= Promise.allSettled([import(`${PACKAGED}/katex.min.js`), loadFont()]);
+  if ((await loaded).some(({ status }) => status === "rejected")) return;
   let pauseAt = performance.now() + SLICE_MS;
   for (const element of waiting) {
     draw(element);

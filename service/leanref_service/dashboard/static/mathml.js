@@ -1,6 +1,7 @@
 // KaTeX's MathML, made fit for browsers. They draw only MathML Core, and break no formula over lines.
 
-const MAX_DEPTH = 80;
+const MAX_DEPTH = 40;
+const MAX_ELEMENTS = 4000;
 const ELEMENTS = new Set(
   "mrow mi mn mo mtext mspace mstyle mpadded mfrac msqrt mroot menclose msub msup msubsup munder mover munderover mtable mtr mtd".split(" "),
 );
@@ -8,6 +9,11 @@ const LENGTHS = ["width", "height", "depth", "lspace", "rspace", "voffset", "min
 const MODEST_LENGTH = /^[0-4](\.\d+)?(em|px)$/;
 // TeX may end a line after a relation or a binary operator.
 const BREAKS_AFTER = /^[=≠<>≤≥⩽⩾≈≡∼≅∈∉⊂⊆⊃⊇→↦⇒⇔⟹⟺⟶+−±×⋅∪∩∧∨,;]$/;
+// Inside brackets, a line ends only after this many characters.
+const LONG_STRETCH = 20;
+// KaTeX's characters, and those that the font can stretch.
+const BARS = { "∣": "|", "∥": "‖" };
+const WIDE_HAT = "\u0302";
 // The Unicode letters of each style: where its A, its 0 and its Α are.
 const ALPHABETS = {
   bold: [0x1d400, 0x1d7ce, 0x1d6a8],
@@ -39,14 +45,14 @@ function span(className, ...children) {
   return element;
 }
 
-// Whether it shows something, and nothing in it is coloured, linked or out of sight.
+// Whether it is of modest size and shows something, and nothing in it is coloured, linked or out of sight.
 export function isFaithful(formula) {
   const isPlain = (node, depth) =>
     depth < MAX_DEPTH &&
     ELEMENTS.has(node.localName) &&
     !["mathcolor", "mathbackground", "href", "style"].some((name) => node.hasAttribute(name)) &&
     [...node.children].every((child) => isPlain(child, depth + 1));
-  return isPlain(formula, 0) && formula.textContent.trim() !== "";
+  return formula.querySelectorAll("*").length <= MAX_ELEMENTS && isPlain(formula, 0) && formula.textContent.trim() !== "";
 }
 
 function styled(letter, variant) {
@@ -84,10 +90,31 @@ function mend(node) {
     node.firstChild.classList.add(name === "mover" ? "overlined" : "underlined");
     node.lastChild.replaceWith(mathml("mrow"));
   }
-  // A thin space follows the name of a function, unless a bracket does.
+  // The name of a function, with any scripts, has a thin space on each side, except against a bracket.
   if (name === "mo" && text === "\u2061") {
-    const following = node.nextElementSibling ?? node.parentElement.closest("msub, msup, msubsup, munder")?.nextElementSibling;
-    if (!/^[([]/.test(following?.textContent)) node.setAttribute("rspace", "0.17em");
+    const scripted = node.nextElementSibling ? null : node.parentElement.parentElement?.closest("msub, msup, msubsup, munder");
+    const [first, last] = scripted ? [scripted, scripted] : [node.previousElementSibling, node];
+    if (/[\p{L}\p{N})]$/u.test(first?.previousElementSibling?.textContent ?? "")) first.classList.add("space-before");
+    if (!/^[([]/.test(last.nextElementSibling?.textContent)) last.classList.add("space-after");
+  }
+  // A bar that is a bracket has none of the space of a relation.
+  if (node.matches("mo[fence=true], mo[stretchy]") && Object.hasOwn(BARS, text)) {
+    node.textContent = BARS[text];
+    ["lspace", "rspace"].forEach((side) => node.setAttribute(side, "0"));
+    if (!node.hasAttribute("stretchy")) node.setAttribute("stretchy", "true");
+  }
+  if (node.matches("[accent=true] > mo[stretchy=true]:last-child") && text === "^") node.textContent = WIDE_HAT;
+  // The arrow of a vector is a combining character, which has no width to be centred by.
+  if (name === "mo" && text === "\u20d7") {
+    node.textContent = "→";
+    node.setAttribute("stretchy", "false");
+    node.classList.add("vector");
+  }
+  // A prime is raised already, and as a superscript would be a speck.
+  if (["msup", "msubsup"].includes(name) && /^′+$/.test(node.lastChild.textContent)) {
+    const [base, subscript] = node.children;
+    const primed = mathml("mrow", base, mathml("mn", node.lastChild.textContent));
+    node.replaceWith(name === "msup" ? primed : mathml("msub", primed, subscript));
   }
   // A sign after an operator or an opening bracket belongs to what follows it.
   const before = node.previousElementSibling;
@@ -106,7 +133,7 @@ export function forBrowsers(formula) {
 // Its parts in reading order, with the groups opened that do nothing but group.
 function parts(node, display) {
   const isGroup =
-    (node.localName === "mrow" && !node.querySelector(":scope > [fence=true]")) ||
+    (node.localName === "mrow" && !node.querySelector(":scope > [fence=true]:not([minsize])")) ||
     (node.localName === "mstyle" && node.getAttribute("scriptlevel") === "0" && keepsStyle(node, display));
   return isGroup ? [...node.children].flatMap((child) => parts(child, display)) : [node];
 }
@@ -120,6 +147,7 @@ function keepsStyle(node, display) {
 export function layOut(formula, display) {
   const result = [];
   let stretch = [];
+  let brackets = 0;
   function endStretch() {
     if (!stretch.length) return;
     // Without these, an operator at either end would lose the space around it.
@@ -146,8 +174,10 @@ export function layOut(formula, display) {
       }
     } else {
       stretch.push(part);
-      if (part.matches("mo:not([form=prefix])") && BREAKS_AFTER.test(part.textContent)) endStretch();
-      else if (part.matches("mspace[width='1em'], mspace[width='2em']")) endStretch();
+      const operator = part.matches("mo:not([form=prefix])") ? part.textContent : "";
+      brackets = Math.max(0, brackets + /[([{]/.test(operator) - /[)\]}]/.test(operator));
+      const mayEnd = BREAKS_AFTER.test(operator) || part.matches("mspace[width='1em'], mspace[width='2em']");
+      if (mayEnd && (!brackets || stretch.map((one) => one.textContent).join("").length > LONG_STRETCH)) endStretch();
     }
   }
   endStretch();
