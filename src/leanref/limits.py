@@ -17,3 +17,7 @@ class Limits(BaseModel):
     processes: int = Field(128, ge=32, le=65_536, description="processes and threads")
     scratch_mb: int = Field(1024, ge=1, le=MIB)
     output_kb: int = Field(256, ge=1, le=64 * KIB, description="diagnostics and printed output")
+
+    def of_sandbox(self) -> "Limits":
+        """The driver applies the other two to each item, so items that differ in them can share a sandbox."""
+        return self.model_copy(update={"timeout": 1, "output_kb": 1})

@@ -68,6 +68,9 @@ static bool collect_output(uint64_t limit) {
   return size_of(output_fd) <= limit;
 }
 
+/* Only an export is allowed so much output that it lifts this limit. */
+static bool is_reply_too_long(uint64_t output_limit) { return size_of(reply_fd) > MAX_REPLY && size_of(reply_fd) > output_limit; }
+
 /* The limit that the item broke, or "" if it ended by itself. If it has replied and waits, `stay` remains true. */
 static const char *watch(uint64_t deadline, uint64_t output_limit, bool *stay) {
   struct pollfd events[] = {{exit_of(child), POLLIN, 0}, {output_pipe[0], POLLIN, 0}, {*stay ? turns[0] : -1, POLLIN, 0}};
@@ -80,7 +83,7 @@ static const char *watch(uint64_t deadline, uint64_t output_limit, bool *stay) {
     waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT);
     *stay = !ended.si_pid && events[2].revents && read(turns[0], &token, 1) == 1;
     struct usage used = memory && !ended.si_pid ? item_usage() : (struct usage){0, 0};
-    if (!collect_output(output_limit) || size_of(reply_fd) > MAX_REPLY) broken = "output";
+    if (!collect_output(output_limit) || is_reply_too_long(output_limit)) broken = "output";
     else if (memory && (used.bytes + size_of(reply_fd) + size_of(request_fd) > memory || used.tasks > tasks)) broken = "memory";
     else if (ended.si_pid || *stay) broken = "";
     else if (now_ms() >= deadline) broken = "timeout";
@@ -160,7 +163,7 @@ bool fork_item(uint64_t timeout_ms, uint64_t output_limit, bool stay) {
            "{\"event\":\"ended\",\"limit\":\"%s\",\"status\":%d,\"ms\":%llu,\"peak_kb\":%ld,\"clean\":%s,\"stays\":%s}", broken,
            status, (unsigned long long)(now_ms() - started), used.ru_maxrss, clean ? "true" : "false", stay ? "true" : "false");
   send_text(text);
-  send_file(reply_fd, *broken || status || size_of(reply_fd) > MAX_REPLY ? 0 : size_of(reply_fd));
+  send_file(reply_fd, *broken || status || is_reply_too_long(output_limit) ? 0 : size_of(reply_fd));
   send_file(output_fd, size_of(output_fd) < output_limit ? size_of(output_fd) : output_limit);
   if (!stay) release(clean);
   return false;

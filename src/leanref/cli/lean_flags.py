@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from leanref.patterns import ENVIRONMENT_NAME
+from leanref.patterns import ENVIRONMENT_NAME, KERNEL_NAME
 
 if TYPE_CHECKING:
     from leanref.lean.policy import Policy
@@ -18,6 +18,29 @@ def valid_name(name: str | None) -> str | None:
     return name
 
 
+def valid_kernel(name: str) -> str:
+    if not re.fullmatch(KERNEL_NAME, name):
+        raise typer.BadParameter("a kernel's name has up to 63 small letters, digits, _ and -")
+    return name
+
+
+def _valid_kernels(names: list[str] | None) -> list[str]:
+    return list(map(valid_kernel, names or ()))
+
+
+Kernels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--kernel",
+        metavar="NAME",
+        callback=_valid_kernels,
+        help="An outside kernel that has to agree. May be repeated.",
+    ),
+]
+KeepProofs = Annotated[
+    bool,
+    typer.Option("--keep-proofs", help="Keep each passing proof in the result, in lean4export's format."),
+]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Recompute every verdict.")]
 Timeout = Annotated[
     float | None, typer.Option("--timeout", min=0.001, max=86_400, metavar="S", help="Seconds for each item.")

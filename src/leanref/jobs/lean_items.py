@@ -11,8 +11,10 @@ from leanref.errors import Fault, InputError, Problem, TooLarge
 from leanref.files.hashing import json_line, lf, sha256
 from leanref.files.tree import Objects, Tree
 from leanref.jobs.kind import Context, Item, Outcome, Plan
+from leanref.jobs.proofs import MAX_KEPT_PROOFS, keep_proof
 from leanref.lean.checker import Checked, Terms
 from leanref.lean.header import parse_header
+from leanref.lean.kernels.registry import KernelName, find_kernel
 from leanref.lean.project.dependencies import environment_name
 from leanref.lean.project.files import Project
 from leanref.lean.project.installs import tag_of
@@ -25,6 +27,10 @@ Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds fo
 MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
 EnvironmentName = Annotated[Name | None, Field(description="one of those that /v1/environments lists")]
 EngineField = Annotated[EngineChoice | None, Field(description="by default, the worker's choice")]
+KernelsField = Annotated[
+    tuple[KernelName, ...], Field(max_length=8, description="outside kernels that have to accept a proof too")
+]
+KeepProofs = Annotated[bool, Field(description="keep each passing proof, in lean4export's format, as a file")]
 
 
 class LeanFile(BaseModel):
@@ -87,6 +93,8 @@ class LeanItem(BaseModel):
     job_modules: str | None = None
     # The same for the items of a job that has several, and no other's.
     job: str | None = None
+    kernels: tuple[str, ...] = ()
+    keep_proof: bool = False
 
     @property
     def modules(self) -> list[str]:
@@ -100,6 +108,11 @@ class LeanItem(BaseModel):
 
     def fingerprint(self, context: Context, limits: Limits, **parts: Any) -> dict[str, str] | None:
         limits = context.within_ceiling(limits)
+        kernels = [find_kernel(name, context.checker.settings) for name in self.kernels]
+        if self.keep_proof or None in kernels:
+            return None
+        if kernels:
+            parts["kernels"] = {kernel.name: kernel.sha256 for kernel in kernels if kernel}
         try:
             workspace = context.checker.machine.workspace(self.tree, context.objects)
         except Fault:
@@ -115,27 +128,35 @@ class LeanItem(BaseModel):
             return json.loads(context.objects.get(self.job_modules)) if self.job_modules else []
 
         terms = Terms(
-            context.within_ceiling(limits), context.cancel, setup_timeout, self.engine, job_modules, self.job
+            context.within_ceiling(limits),
+            context.cancel,
+            setup_timeout,
+            self.engine,
+            job_modules,
+            self.job,
+            self.kernels,
+            self.keep_proof,
         )
         return context.checker.check(
             task, lambda: context.checker.machine.workspace(self.tree, context.objects), terms
         )
 
     def outcome(self, item_id: str, checked: Checked, objects: Objects) -> Outcome:
-        verdict = checked.verdict
+        verdict, conditions = checked.verdict, dict(checked.conditions)
+        shown = verdict.model_dump(include={"holes", "answers", "statement"})
+        execution = checked.execution | {name: some for name, some in shown.items() if some}
+        if verdict.answers:
+            conditions["answer_checked"] = verdict.answer_checked
+        if verdict.statement:
+            conditions["statement_sha256"] = verdict.statement.whole_sha256
+        if checked.export:
+            execution["proof"] = keep_proof(checked.export, objects)
         data = {
             "axioms": verdict.axioms,
             "diagnostics": [diagnostic.model_dump(exclude_none=True) for diagnostic in verdict.diagnostics],
             "sorries": [sorry.model_dump() for sorry in verdict.sorries],
-            "conditions": checked.conditions
-            | ({"answer_checked": verdict.answer_checked} if verdict.answers else {})
-            | ({"statement_sha256": verdict.statement.whole_sha256} if verdict.statement else {}),
-            "execution": checked.execution
-            | {
-                name: some
-                for name, some in verdict.model_dump(include={"holes", "answers", "statement"}).items()
-                if some
-            },
+            "conditions": conditions,
+            "execution": execution,
             "toolchain": checked.toolchain or project_of(self.tree, objects).toolchain,
         }
         return Outcome(item_id, verdict.name, verdict.reason, data, retry=verdict.reason == "sandbox")
@@ -164,6 +185,8 @@ class LazyItems(Mapping[str, AnyItem]):
 
 def lean_plan(items: Mapping[str, LeanItem], tree: str | None, objects: Objects, *inputs: str | None) -> Plan:
     project = project_of(tree, objects)
+    if len(items) > MAX_KEPT_PROOFS and next(iter(items.values())).keep_proof:
+        raise TooLarge(f"proofs are kept for a job of up to {MAX_KEPT_PROOFS} items, not of {len(items):,}")
     modules = {name: item.modules for name, item in items.items()}
     own = sorted(filter(project.path_of, {module for some in modules.values() for module in some}))
     listed = objects.put(json_line(own)) if own else None

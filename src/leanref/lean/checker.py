@@ -5,12 +5,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from leanref.errors import Fault
 from leanref.lean.engine import Engine
 from leanref.lean.engines import Engines, Installed
+from leanref.lean.kernels.registry import Kernel, find_kernel
+from leanref.lean.kernels.review import export_proof, review
+from leanref.lean.kernels.running import Export, Opinion, ask_kernel
 from leanref.lean.machine import Machine
 from leanref.lean.project.environments import MissingEnvironment
 from leanref.lean.project.files import TOOLCHAIN, Project
@@ -35,6 +39,13 @@ class Terms:
     engine: EngineChoice | None = None
     job_modules: Callable[[], Iterable[str]] = tuple
     job: str | None = None
+    # Outside kernels that have to agree, by name.
+    kernels: tuple[str, ...] = ()
+    keep_proof: bool = False
+
+    @property
+    def exports(self) -> bool:
+        return bool(self.kernels or self.keep_proof)
 
     @property
     def setup_limits(self) -> Limits:
@@ -50,6 +61,8 @@ class Checked:
     execution: dict[str, Any] = field(default_factory=dict)
     # As the project names it; None if the check did not get that far.
     toolchain: str | None = None
+    # If it was to be kept, and Lean's kernel accepted it.
+    export: Export | None = None
 
 
 class Checker:
@@ -77,12 +90,11 @@ class Checker:
 
     @contextmanager
     def _start(self, workspace: Workspace, installed: Installed, terms: Terms) -> Iterator[Engine]:
-        # The driver applies these two to each item, so items that differ in them can share a sandbox.
-        shared = terms.limits.model_copy(update={"timeout": 1, "output_kb": 1})
-        spec = Spec(workspace.toolchain.root, (*installed.mounts, *workspace.lake.mounts), shared)
+        mounts = (*installed.mounts, *workspace.lake.mounts)
+        spec = Spec(workspace.toolchain.root, mounts, terms.limits.of_sandbox())
         with self.machine.slot(workspace.toolchain, spec, terms.cancel) as slot:
             yield installed.engine(
-                workspace, slot, terms.limits, terms.setup_limits, terms.job_modules, terms.job
+                workspace, slot, terms.limits, terms.setup_limits, terms.job_modules, terms.job, terms.exports
             )
 
     @contextmanager
@@ -118,17 +130,35 @@ class Checker:
                     self.machine.pool.drop_idle()
         return Checked(not_passed("error", "sandbox", cause))
 
+    def ask_kernel(self, toolchain: Toolchain, terms: Terms, kernel: Kernel, export: Export) -> Opinion:
+        return ask_kernel(
+            kernel, export, self.machine, toolchain, self.settings, terms.setup_limits, terms.cancel
+        )
+
+    def _kernel(self, name: str) -> Kernel:
+        if not (kernel := find_kernel(name, self.settings)):
+            raise MissingEnvironment(f"this machine has no kernel named {name}; see `leanref kernel add`")
+        return kernel
+
     def _attempt(self, task: Task, workspace: Workspace, terms: Terms) -> Checked:
+        kernels, export, runs = list(map(self._kernel, terms.kernels)), None, []
+        toolchain, backend = workspace.toolchain, self.machine.backend(workspace.toolchain)
         with self.engine(workspace, terms) as lean:
             verdict = _decide(task, lean)
-        toolchain, backend = workspace.toolchain, self.machine.backend(workspace.toolchain)
+            if verdict.name == "passed" and terms.exports:
+                export = export_proof(verdict, lean, for_kernels=bool(kernels))
+        if export:  # Only now, since a kernel needs a slot too.
+            verdict, runs = review(verdict, export, kernels, partial(self.ask_kernel, toolchain, terms))
         conditions: dict[str, Any] = {"lean_options": task.unit(workspace).options}
+        if kernels and verdict.name == "passed":
+            conditions["kernels"] = list(terms.kernels)
         if workspace.environment:
             conditions["dependencies_sha256"] = workspace.environment.record.sources_sha256
         execution = {
             "seconds": round(lean.usage.seconds, 3),
             "peak_memory_mb": lean.usage.peak_memory_mb,
             **({"built": lean.usage.built} if lean.usage.built else {}),
+            **({"kernel_runs": runs} if runs else {}),
             "sandbox": {
                 "worker": socket.gethostname(),
                 "backend": backend.name,
@@ -142,7 +172,8 @@ class Checker:
                 else "none; untrusted code runs alone",
             },
         }
-        return Checked(verdict, conditions, execution, workspace.project.toolchain)
+        kept = export if terms.keep_proof else None
+        return Checked(verdict, conditions, execution, workspace.project.toolchain, kept)
 
     def prepare(self, toolchain: str = PINNED_TOOLCHAIN) -> dict[str, Any]:
         """Sets everything up, proves that a sandbox can check a file, and describes that sandbox."""

@@ -16,7 +16,7 @@ from leanref.lean.project.builds import Stored
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Crashed, Reply, Surveyed
-from leanref.lean.verdict import Stop, not_passed
+from leanref.lean.verdict import Proof, Stop, not_passed
 from leanref.limits import Limits
 from leanref.sandbox.driver import Ended
 from leanref.sandbox.pool import Slot
@@ -85,6 +85,8 @@ class Engine(ABC):
     job_modules: Callable[[], Iterable[str]] = tuple
     # Tells its job from all others. Without it, no process serves another item too.
     job: str | None = None
+    # Whether a passing proof will be exported, which needs a judge to have had it as data.
+    exports: bool = False
     usage: Usage = field(default_factory=Usage)
 
     @abstractmethod
@@ -180,11 +182,18 @@ class Engine(ABC):
         return self._ask(Call(Header(tuple(map(Import, modules))), unit, request, inputs=inputs))
 
     def judge(
-        self, modules: Iterable[str], unit: Unit, permitted: Sequence[str], *inputs: bytes, **question: Any
+        self, modules: Sequence[str], unit: Unit, permitted: Sequence[str], *inputs: bytes, **question: Any
     ) -> Reply:
         """Audits the first input, a text's declarations, in a process that has run none of that text."""
         request = {"task": "judge", "permitted": list(map(name_parts, permitted)), **question}
-        return self._inspect(modules, unit, request, *inputs)
+        reply = self._inspect(modules, unit, request, *inputs)
+        reply.is_about(modules, unit.path, inputs[0])
+        return reply
+
+    def export(self, proof: Proof) -> Reply:
+        """Its one frame has the proof and all that it depends on, from the data that its judge was given."""
+        request = {"task": "export", "roots": proof.roots}
+        return self._inspect(proof.modules, self.workspace.unit(proof.path), request, proof.declarations)
 
     def describe(self, modules: Iterable[str], names: Sequence[str]) -> list[dict[str, Any] | None]:
         request = {"task": "describe", "names": list(map(name_parts, names))}

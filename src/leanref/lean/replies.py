@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from leanref.lean.verdict import Answer, Diagnostic, Sorry, Stop, not_passed, over_limit
+from leanref.lean.verdict import Answer, Diagnostic, Proof, Sorry, Stop, not_passed, over_limit
 from leanref.limits import KIB, Limits
 from leanref.sandbox.base import Lost
 from leanref.sandbox.driver import Ended
@@ -94,6 +94,8 @@ class Reply(BaseModel):
     findings: list[Finding] = []
     # None unless the process audited something.
     axioms: list[str] | None = None
+    # The declarations, by their places, that the audit covered.
+    roots: list[NonNegativeInt] = []
     # By hole, the reasons of its findings.
     hole_findings: list[tuple[str, list[Reason]]] = []
     answers: list[Answer] = []
@@ -110,9 +112,20 @@ class Reply(BaseModel):
     # Each with the size of its part of the frame.
     meanings: list[tuple[Meaning, int]] = []
     surveyed: list[Surveyed] = []
+    exported: list[str] = []
+    exported_axioms: list[str] = []
     fault: str | None = None
     # What the text declared, as plain data; or nothing, if that cannot be written.
     frames: Sequence[bytes] = Field((), exclude=True)
+    # Set by the engine for a judge's reply, and never read from one.
+    _proof: Proof | None = None
+
+    @property
+    def proof(self) -> Proof | None:
+        return self._proof
+
+    def is_about(self, modules: Sequence[str], path: str | None, declarations: bytes) -> None:
+        self._proof = Proof(tuple(modules), path, declarations, tuple(self.roots))
 
     @property
     def holes_for_judge(self) -> list[dict[str, Any]]:

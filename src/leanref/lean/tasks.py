@@ -70,7 +70,12 @@ def audited(compiled: Reply, audit: Reply, *, mismatch_hint: str = "", whole_fil
         cause = Diagnostic(message="Lean warns of a `sorry` that is in no declaration")
         return _failed("sorry", compiled, cause, axioms=axioms)
     return Verdict(
-        name="passed", reason=None, axioms=axioms, diagnostics=compiled.diagnostics, sorries=compiled.sorries
+        name="passed",
+        reason=None,
+        axioms=axioms,
+        diagnostics=compiled.diagnostics,
+        sorries=compiled.sorries,
+        proof=audit.proof,
     )
 
 
@@ -98,7 +103,8 @@ class CheckFile(Task):
     def decide(self, lean: Engine) -> Verdict:
         header, unit = parse_header(self.text), self.unit(lean.workspace)
         text = Text(self.text, unit, True, lean.workspace.project.data_named_in(self.text, self.path))
-        if header.is_module or header.prelude:  # Its own process does not see its imports whole.
+        # The own process of these two does not see their imports whole.
+        if header.is_module or header.prelude or lean.exports:
             compiled = require_compiled(lean.elaborate(text))
             audit = lean.judge(header.modules, unit, self.permitted, declarations(compiled), trusted=True)
         else:

@@ -1,5 +1,6 @@
 """What checking one text came to."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -59,6 +60,17 @@ class Statement(BaseModel):
     definitions: list[Definition]
 
 
+@dataclass(frozen=True)
+class Proof:
+    """What a judge was given, and which of it its audit covered."""
+
+    modules: tuple[str, ...]
+    # The file of the project whose options apply; None for a loose text.
+    path: str | None
+    declarations: bytes = field(repr=False)
+    roots: tuple[int, ...]
+
+
 class Verdict(BaseModel):
     """`failed` and `limit` are the text's doing, and `error` is not. Only `tasks.audited` gives `passed`."""
 
@@ -75,6 +87,7 @@ class Verdict(BaseModel):
     answer_checked: bool = False
     # What a reference's source theorem states, if its module builds.
     statement: Statement | None = None
+    proof: Proof | None = Field(None, exclude=True)
 
     @property
     def errors(self) -> list[Diagnostic]:

@@ -26,6 +26,7 @@ from leanref.cli.lean_flags import (
     ComputableAnswers,
     Engine,
     EnvironmentName,
+    Kernels,
     Memory,
     NoCache,
     Output,
@@ -78,6 +79,7 @@ def evaluate(
     allow_native: AllowNative = False,
     allow_disproof: AllowDisproof = False,
     computable_answers: ComputableAnswers = False,
+    kernel: Kernels = None,
     environment: EnvironmentName = None,
     engine: Engine = None,
     no_cache: NoCache = False,
@@ -113,7 +115,11 @@ def evaluate(
         ks,
         by or (),
         first_success,
-        {**fields, "policy": policy.model_dump(mode="json", exclude_defaults=True)},
+        {
+            **fields,
+            **({"kernels": sorted(set(kernel))} if kernel else {}),
+            "policy": policy.model_dump(mode="json", exclude_defaults=True),
+        },
     )
     report = run_evaluation(work, submission, settings, output, table_format or "jsonl")
     show_report(report, as_json)

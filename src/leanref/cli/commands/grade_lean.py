@@ -15,6 +15,8 @@ from leanref.cli.lean_flags import (
     Engine,
     EnvironmentName,
     Junit,
+    KeepProofs,
+    Kernels,
     Memory,
     NoCache,
     Output,
@@ -88,6 +90,8 @@ def grade_lean(
     allow_native: AllowNative = False,
     allow_disproof: AllowDisproof = False,
     computable_answers: ComputableAnswers = False,
+    kernel: Kernels = None,
+    keep_proofs: KeepProofs = False,
     project: ProjectFolder = None,
     environment: EnvironmentName = None,
     engine: Engine = None,
@@ -129,10 +133,8 @@ def grade_lean(
         root = project or find_project(catalog) or catalog
     else:
         raise InputError("give --target and --solution, or else --catalog, --submissions and --run-metadata")
-    if environment:
-        fields["environment"] = environment
-    if engine:
-        fields["engine"] = engine
+    chosen = {"environment": environment, "engine": engine, "kernels": kernel, "keep_proofs": keep_proofs}
+    fields |= {name: value for name, value in chosen.items() if value}
     request = GradeLean.model_validate({**fields, "timeout": timeout, "memory_mb": memory})
     with naming(submissions=submissions, run_metadata=run_metadata):
         result = run_job(request, objects, submission, settings, root)

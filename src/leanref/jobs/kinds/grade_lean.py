@@ -18,6 +18,8 @@ from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Resul
 from leanref.jobs.lean_items import (
     EngineField,
     EnvironmentName,
+    KeepProofs,
+    KernelsField,
     LazyItems,
     LeanFile,
     LeanItem,
@@ -33,6 +35,7 @@ from leanref.jobs.lean_items import (
 )
 from leanref.jobs.lean_result import lean_result, with_mark_warnings
 from leanref.jobs.lean_runs import Answers
+from leanref.jobs.proofs import kernels_of, with_proofs
 from leanref.jobs.unreadable import why_unreadable
 from leanref.lean.checker import Checked, Checker
 from leanref.lean.grading import Grade
@@ -89,6 +92,8 @@ class GradeLean(Request):
         False, description="In snippets, read `import Mathlib.X` as `import Mathlib` where that is built."
     )
     policy: Policy = Field(default_factory=Policy)
+    kernels: KernelsField = ()
+    keep_proofs: KeepProofs = False
     environment: EnvironmentName = None
     engine: EngineField = None
     timeout: Timeout = None
@@ -213,7 +218,10 @@ class _Job:
             if path not in tree or request.target is None:
                 raise InputError(Problem("is not among the files of a `project` given with `target`", path))
         self.policy = request.policy.added_to(self.config.allowed_imports, self.config.permitted_axioms)
+        self.kernels = kernels_of(request.kernels, self.config.kernels)
         shared = {
+            "kernels": self.kernels,
+            "keep_proof": request.keep_proofs,
             "tree": digest,
             "path": request.target_path or request.solution_path,
             "solution_path": request.solution_path,
@@ -299,6 +307,7 @@ class GradeLeanKind(Kind[GradeLean]):
         """`more` is for a kind that builds on this one to add to the result."""
         job = _Job(request, objects)
         policy = job.policy.recorded() | ({"whole_mathlib": True} if request.whole_mathlib else {})
+        policy |= {"kernels": job.kernels} if job.kernels else {}
         head: dict[str, Any] = {
             "kind": self.name,
             "policy": policy,
@@ -339,7 +348,7 @@ class GradeLeanKind(Kind[GradeLean]):
             head["graded_sha256"], files = sha256(graded), {**job.answers.files(), "graded.jsonl": graded}
         warned = [with_mark_warnings(outcome, job.marked.get(outcome.id, ())) for outcome in outcomes]
         result = lean_result(head, warned, job.hashes, place, source)
-        return replace(result, files={**result.files, **files})
+        return with_proofs(replace(result, files={**result.files, **files}), outcomes, objects)
 
 
 KIND = GradeLeanKind()

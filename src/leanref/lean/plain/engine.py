@@ -15,13 +15,12 @@ from leanref.lean.header import name_parts
 from leanref.lean.plain.goals import traced_sorries, with_traced_sorries
 from leanref.lean.programs import JUDGE
 from leanref.lean.replies import DAMAGED, Crashed, Reply, read_reply, with_output
+from leanref.lean.runner import run_script
 from leanref.lean.verdict import Diagnostic, Stop
-from leanref.sandbox.driver import Imports, Work
 
 # `Plain.lean` looks for its request, its inputs and the compiled text here.
 _FOLDER = "/tmp/leanref"
 _MODULES = "/tmp/modules"
-_NOTHING_TO_IMPORT = Imports("plain", {}, {})
 # Warnings that an example would draw only because it has been made a definition.
 _QUIET = {"weak.linter.defProp": "false", "weak.warn.classDefReducibility": "false"}
 _HAS_WEAK_OPTIONS = (4, 15)
@@ -122,12 +121,9 @@ class PlainEngine(Engine):
             "search_path": search_path,
             "inputs": len(call.inputs),
         }
-        words = "".join(f"{word}\0" for word in (*(f"F{path}" for path in files), *script))
-        limits = self.limits.model_copy(update={"output_kb": self.limits.output_kb * _JSON_OVERHEAD})
-        frames = [words.encode(), *files.values()]
-        ended = self._count(
-            self.slot.run(_NOTHING_TO_IMPORT, Work(request, frames, limits, call.untrusted), {})
-        )
+        room = self.limits.output_kb * (_JSON_OVERHEAD if call.text else 1)
+        limits = self.limits.model_copy(update={"output_kb": room})
+        ended = self._count(run_script(self.slot, request, files, script, limits, untrusted=call.untrusted))
 
         messages, printed = _split(ended.output)
         errors = [found.message for found in messages if found.severity == "error"]

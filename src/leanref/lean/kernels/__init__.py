@@ -1,0 +1,1 @@
+"""Outside kernels, which check a passing proof once more from an export of it."""

@@ -1,0 +1,26 @@
+"""Has `c/runner.c` run ordinary commands, confined, as one item of a sandbox."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from leanref.limits import Limits
+from leanref.sandbox.driver import Ended, Imports, Work
+from leanref.sandbox.pool import Slot
+
+_NOTHING_TO_IMPORT = Imports("plain", {}, {})
+
+
+def run_script(
+    slot: Slot,
+    request: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    script: Sequence[str],
+    limits: Limits,
+    *,
+    untrusted: bool,
+) -> Ended:
+    """`serve_item` in that file gives the script's form. The files are written first."""
+    words = "".join(f"{word}\0" for word in (*(f"F{path}" for path in files), *script))
+    return slot.run(
+        _NOTHING_TO_IMPORT, Work(request, [words.encode(), *files.values()], limits, untrusted), {}
+    )
