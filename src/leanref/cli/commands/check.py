@@ -11,6 +11,8 @@ from leanref.cli.lean_flags import (
     Engine,
     EnvironmentName,
     Junit,
+    KeepProofs,
+    Kernels,
     Memory,
     NoCache,
     Output,
@@ -44,6 +46,8 @@ def check(
             "--fail-on-changed-statement", help="Exit with 1 unless each statement is the baseline's."
         ),
     ] = False,
+    kernel: Kernels = None,
+    keep_proofs: KeepProofs = False,
     environment: EnvironmentName = None,
     engine: Engine = None,
     no_cache: NoCache = False,
@@ -70,7 +74,7 @@ def check(
     submission = Submission(server, no_wait, priority, label, no_cache)
     require_free(output, submission)
     paths = [path.parent if path.name == "cores.json" else path for path in paths or [Path()]]
-    chosen = {"environment": environment, "engine": engine}
+    chosen = {"environment": environment, "engine": engine, "kernels": kernel, "keep_proofs": keep_proofs}
     options = {"timeout": timeout, "memory_mb": memory} | {name: it for name, it in chosen.items() if it}
     selection = Selection(paths, project, only, options)
     now = selection.snapshot()

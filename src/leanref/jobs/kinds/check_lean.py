@@ -20,6 +20,8 @@ from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Resul
 from leanref.jobs.lean_items import (
     EngineField,
     EnvironmentName,
+    KeepProofs,
+    KernelsField,
     LazyItems,
     LeanFile,
     LeanItem,
@@ -34,6 +36,7 @@ from leanref.jobs.lean_items import (
     with_pins,
 )
 from leanref.jobs.lean_result import lean_result, with_details, with_mark_warnings
+from leanref.jobs.proofs import kernels_of, with_proofs
 from leanref.jobs.references import core_details, in_users_files, reference_data, select_cores
 from leanref.jobs.view import view
 from leanref.lean.checker import Checked
@@ -51,6 +54,8 @@ class CheckLean(Request):
     only: list[str] | None = None
     project: Sha256 | None = None
     paths: list[str] | None = None
+    kernels: KernelsField = ()
+    keep_proofs: KeepProofs = False
     environment: EnvironmentName = None
     engine: EngineField = None
     timeout: Timeout = None
@@ -112,7 +117,10 @@ class _Job:
         limits = chosen_limits(
             self.config.limits, {"timeout": request.timeout, "memory_mb": request.memory_mb}
         )
+        self.kernels = kernels_of(request.kernels, self.config.kernels)
         shared = {
+            "kernels": self.kernels,
+            "keep_proof": request.keep_proofs,
             "tree": self.digest,
             "permitted": sorted(self.config.permitted_axioms),
             "limits": limits,
@@ -207,6 +215,8 @@ class CheckLeanKind(Kind[CheckLean]):
             "kind": self.name,
             "policy": {"permitted_axioms": sorted(job.config.permitted_axioms)},
         }
+        if job.kernels:
+            head["policy"]["kernels"] = job.kernels
         if catalog := job.catalog:
             is_subset = len(job.items) < sum(core.lean_enabled for core in catalog.cores.values())
             head["catalog"] = {"name": catalog.name, "version": catalog.version, "is_subset": is_subset}
@@ -218,6 +228,7 @@ class CheckLeanKind(Kind[CheckLean]):
             described.append(with_details(warned, details.get(outcome.id, {}) | blockers))
         culprits = {"culprits": blame.culprits} if blame.culprits else {}
         result = lean_result(head, described, job.hashes, job.place, job.source, culprits)
+        result = with_proofs(result, outcomes, objects)
         if catalog and (proof := receipt(catalog, view(result))):
             return replace(result, files={**result.files, RECEIPT: proof})
         return result
