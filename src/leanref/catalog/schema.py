@@ -9,6 +9,7 @@ from leanref.catalog.lexer import IDENTIFIER
 from leanref.catalog.model import STANDARD_AXIOMS
 from leanref.files.fields import Nonblank, distinct
 from leanref.files.tree import is_safe_path
+from leanref.patterns import KERNEL_NAME
 
 CORES = "cores.json"
 CURRICULUM = "curriculum.json"
@@ -56,9 +57,9 @@ def _lean_name(text: str) -> str:
 
 
 def _kernel_name(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", text):
+    if not re.fullmatch(KERNEL_NAME, text):
         raise ValueError(
-            f"{text[:80]!r} should be small letters, digits, '_' and '-', and start with neither sign"
+            f"{text[:80]!r} should be up to 63 small letters, digits, '_' and '-', with no sign first"
         )
     return text
 

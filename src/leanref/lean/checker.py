@@ -141,7 +141,8 @@ class Checker:
         return kernel
 
     def _attempt(self, task: Task, workspace: Workspace, terms: Terms) -> Checked:
-        kernels, export, runs = list(map(self._kernel, terms.kernels)), None, []
+        kernels, export = list(map(self._kernel, terms.kernels)), None
+        runs: list[dict[str, object]] = []
         toolchain, backend = workspace.toolchain, self.machine.backend(workspace.toolchain)
         with self.engine(workspace, terms) as lean:
             verdict = _decide(task, lean)

@@ -86,6 +86,7 @@ def check(
     def run_baseline(then: Snapshot, name: str) -> Result | None:
         # Without the user's labels, which describe the present version.
         labelled = replace(submission, labels=[f"baseline={name[-256:]}"])
+        then.request.keep_proofs = False
         return run_job(then.request, then.objects, labelled, settings, now.root)
 
     earlier = None

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from leanref.errors import Fault
 from leanref.lean.engine import Engine
 from leanref.lean.kernels.registry import Kernel
 from leanref.lean.kernels.running import Export, Opinion
+from leanref.lean.kernels.trial import trial_export
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
 from leanref.limits import KIB
 
@@ -57,6 +59,9 @@ def review(
     for kernel in kernels:
         opinion = ask(kernel, export)
         runs.append({"name": kernel.name, "sha256": kernel.sha256, "seconds": round(opinion.seconds, 3)})
+        # A program that cannot start, such as a .lean file on another Lean, may exit as if it had rejected.
+        if opinion.verdict == "rejects" and ask(kernel, trial_export(honest=True)).verdict != "accepts":
+            opinion = replace(opinion, verdict="none", said=f"it accepts no proof here\n{opinion.said}")
         if opinion.verdict == "rejects":
             message = (
                 f"THE KERNELS DISAGREE: Lean's accepts this proof, and {kernel.name} rejects it. "

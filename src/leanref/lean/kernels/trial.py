@@ -9,7 +9,7 @@ from leanref.lean.kernels.registry import Kernel
 from leanref.lean.kernels.running import Export, Opinion
 
 
-def _export(*, honest: bool) -> Export:
+def trial_export(*, honest: bool) -> Export:
     """`∀ p : Prop, p → p` by `fun p h => h`; or else, wrongly, by `fun p h => p`."""
 
     def binder(kind: str, index: int, domain: int, body: int) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def _export(*, honest: bool) -> Export:
 
 def require_discerning(kernel: Kernel, ask: Callable[[Kernel, Export], Opinion]) -> None:
     for honest, wanted in ((True, "accepts"), (False, "rejects")):
-        opinion = ask(kernel, _export(honest=honest))
+        opinion = ask(kernel, trial_export(honest=honest))
         if opinion.verdict != wanted:
             did = "gives no verdict on" if opinion.verdict == "none" else opinion.verdict
             message = f"in the sandbox it {did} a {'right' if honest else 'wrong'} proof: {opinion.said}"
