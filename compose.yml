@@ -18,6 +18,7 @@ x-settings: &settings
   LEANREF_DATABASE_URL: postgresql://leanref:${POSTGRES_PASSWORD:?set it in .env}@postgres/leanref
   LEANREF_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
   LEANREF_LOG_LEVEL:
+  LEANREF_SIGNING_KEY:
   LEANREF_ENVIRONMENT:
   LEANREF_PROJECT:
   LEANREF_REFERENCE_TIMEOUT:
@@ -81,6 +82,9 @@ services:
       LEANREF_ALLOWED_ORIGINS:
       LEANREF_MAX_QUEUED_JOBS:
       LEANREF_PLAN_MEMORY_MB:
+    # It cannot read the private key, which is root's.
+    volumes:
+      - keys:/keys:ro
     ports:
       - ${LEANREF_PUBLISH:-127.0.0.1:8000}:8000
     depends_on:
@@ -115,6 +119,7 @@ services:
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
       - cache:/cache
+      - keys:/keys
     depends_on:
       api: {condition: service_healthy}
     healthcheck:
@@ -127,3 +132,4 @@ services:
 volumes:
   database:
   cache:
+  keys:

@@ -96,6 +96,7 @@ SLOW_FILES = (
     "lean/project/test_named.py",
     "cli/test_wheel.py",
     "lean/test_blame.py",
+    "lean/kernels/test_kernels.py",
     "lean/test_holes.py",
     "lean/test_policy.py",
 )

@@ -168,6 +168,15 @@ def test_a_catalog_with_a_lake_dependency_waits_for_leanref_env(compose, tmp_pat
         assert client.wait(name, timeout=300).progress.passed == 1
 
 
+def test_the_api_lists_a_key_that_it_cannot_read(compose):
+    compose.env["LEANREF_SIGNING_KEY"] = path = "/keys/signing.key"
+    created = json.loads(compose("run", "--rm", "--no-deps", "-T", "worker", "key", "create", "--json"))
+    script = f"! cat {path} 2>/dev/null && leanref key list"
+    listed = compose("run", "--rm", "--no-deps", "-T", "--entrypoint", "sh", "api", "-c", script)
+    del compose.env["LEANREF_SIGNING_KEY"]
+    assert created["public_key"] in listed.decode()
+
+
 def test_backup_and_restore_as_documented(compose):
     with Client(compose.url, compose.token) as client:
         body = {"kind": "check-lean", "files": [{"id": "a", "source": "theorem t : True := trivial"}]}

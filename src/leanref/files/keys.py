@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -112,6 +113,7 @@ def create_key(path: Path, *, rotate: bool = False) -> PublicKey:
 def known_public_keys(private: Path) -> list[PublicKey]:
     """That of the key at `private`, and those of the keys that it replaced."""
     listed = public_keys_path(private)
-    keys = [read_private_key(private).public] if private.exists() else []
+    # The API may run as a user who can read only the list.
+    keys = [read_private_key(private).public] if os.access(private, os.R_OK) else []
     keys += read_public_keys(listed) if listed.exists() else []
     return list({key.id: key for key in keys}.values())
