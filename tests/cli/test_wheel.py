@@ -2,16 +2,16 @@
 
 import json
 import os
-import re
-import shlex
 import subprocess
 import sys
 import tarfile
 import zipfile
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
+from manual import PAGES, exact_outputs, needs_service, script_of
 from services import Cluster, eventually, running_service
 from support import ROOT, leanref, write_files
 
@@ -59,7 +59,8 @@ def test_the_sample_passes_locally_and_through_the_service(installed, tmp_path):
     where = run(installed.python, "-c", "import leanref; print(leanref.__file__)", cwd=tmp_path)
     assert where.startswith(str(program.parent.parent))
     run(program, "catalog", "init", "--sample", "mön catalog", cwd=tmp_path)
-    check = [program, "check", "mön catalog", "--json"]
+    # The README's commands check the whole of it.
+    check = [program, "check", "mön catalog", "--only", "fm-010", "--json"]
     local = json.loads(run(*check, cwd=tmp_path))
     assert {item["verdict"] for item in local["items"]} == {"passed"}
     served = json.loads(run(program, "up", "--port", "0", "--", *check, "--no-cache", cwd=tmp_path))
@@ -67,12 +68,19 @@ def test_the_sample_passes_locally_and_through_the_service(installed, tmp_path):
     assert not any(item["cached"] for item in served["items"])
 
 
-def test_the_readme_s_evaluation_runs_as_written(installed, tmp_path):
-    section = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Evaluate a prover")[2]
-    commands, shown = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
-    for line in commands.splitlines():
-        printed = run(installed.leanref, *shlex.split(line, comments=True)[1:], cwd=tmp_path)
-    assert printed == shown
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_manual_runs_as_written(installed, page, tmp_path, request):
+    if page.stem not in ("README", "judgment") and not request.config.getoption("thorough"):
+        pytest.skip("takes minutes for all pages; give --thorough")
+    folder, text = tmp_path / "tour", page.read_text(encoding="utf-8")
+    run(installed.leanref, "examples", folder, cwd=tmp_path)
+    with ExitStack() as stack:
+        url = ""
+        if needs_service(text):
+            url = stack.enter_context(running_service(tmp_path / "home", installed.python)).url
+        printed = run("bash", "-c", script_of(text, installed.leanref.parent, url), cwd=folder)
+    for shown in exact_outputs(text):
+        assert shown in printed
 
 
 def test_a_celery_message_reaches_the_installed_worker(installed, tmp_path):
