@@ -16,7 +16,7 @@ _ADDRESS = re.compile(r"(?:http://)?(?:localhost|127\.0\.0\.1):8000")
 # A block is left out if it needs one of these.
 _NEEDS = {
     "the repository": r"^make |benchmarks/",
-    "Mathlib, or a download": r"mathlib|--official",
+    "Mathlib, or a download": r"mathlib|--official|^git clone",
     "a deployment": r"docker compose|^leanref worker",
     "another project's program": r"^harbor |^from (trl|kimina_client) ",
 }
