@@ -1,0 +1,1 @@
+"""What is wrong with a task that compiles, and what a project's theorems rest on."""

@@ -1,0 +1,107 @@
+"""What lint and audit have to say."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from leanref.files.hashing import sha256
+from leanref.lean.verdict import Verdict
+
+LintRule = Literal[
+    "broken-task",
+    "unproved-reference",
+    "vacuous",
+    "auto-bound",
+    "closed-by-lemma",
+    "duplicate",
+    "proof-in-text",
+    "proof-in-imports",
+]
+AuditRule = Literal["sorry", "axiom"]
+Rule = Literal[LintRule, AuditRule, "closed-by-tactic", "unsafe", "stale-waiver"]
+
+# Lean's own limit. It counts steps and not seconds, so another run would meet it again.
+HEARTBEATS = "heartbeats"
+_MOST_LISTED = 5
+
+
+class Finding(BaseModel):
+    # A core, a problem or a declaration. Empty while Lean works, since equal tasks share a cached outcome.
+    id: str = ""
+    rule: Rule
+    message: str
+    file: str | None = None
+    line: int | None = None
+    # The names or ids that it concerns, to which a waiver can be narrowed.
+    about: list[str] = []
+    # In an audit, the declarations whose own text brings in the axioms.
+    sources: list[str] = []
+    evidence: str | None = None
+    # The reason of the waiver that covers it.
+    waiver: str | None = None
+
+
+class Asked(BaseModel):
+    """A task's statement. The hash covers the definitions that it uses, and no name of a variable."""
+
+    text: str
+    sha256: str
+
+
+class Declaration(BaseModel):
+    name: str
+    kind: str
+    line: int
+    # None for unsafe code, which is not audited.
+    axioms: list[str] | None
+
+
+class Report(BaseModel):
+    """On one item."""
+
+    findings: list[Finding] = []
+    notes: list[Finding] = []
+    # The rules that could not be applied to the end.
+    unchecked: list[Finding] = []
+    # The limits that were met on the way, by their reasons.
+    limits: list[str] = []
+    # Of a linted task, and of an audited module.
+    statement: Asked | None = None
+    declarations: list[Declaration] = []
+
+    def cut_short(self, rule: Rule, limit: str) -> None:
+        self.limits.append(limit)
+        self.unchecked.append(Finding(rule=rule, message=f"cut short by a limit ({limit})"))
+
+
+class Reported(Verdict):
+    """Here `passed` means that every rule was applied and found nothing."""
+
+    report: Report
+
+    @classmethod
+    def of(cls, report: Report) -> "Reported":
+        """A limit that another run might not meet comes first, which keeps the report out of the cache."""
+        if passing := [reason for reason in report.limits if reason != HEARTBEATS]:
+            return cls(name="limit", reason=passing[0], report=report)
+        if report.findings:
+            return cls(name="failed", reason="findings", report=report)
+        if report.unchecked:
+            return cls(name="limit", reason=HEARTBEATS, report=report)
+        return cls(name="passed", reason=None, report=report)
+
+
+@cache
+def rules_sha256() -> str:
+    """The hash of this package's source. A report is cached under it, so that new rules are applied."""
+    return sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def listed(names: Sequence[str], total: int | None = None) -> str:
+    """The first few, for a message."""
+    shown = names[:_MOST_LISTED]
+    rest = (len(names) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {rest} more" if rest else "")

@@ -1,0 +1,95 @@
+"""Tries cheap proofs of a task within an item's time, and has the judge confirm those that compile."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from leanref.lean.engine import Engine, Text
+from leanref.lean.grading import Grade
+from leanref.lean.policy import Policy
+from leanref.lean.replies import Reply
+from leanref.lean.targets import Target, data_of
+from leanref.lean.verdict import Stop, Verdict, over_limit
+from leanref.lint.findings import HEARTBEATS
+from leanref.lint.open_task import OpenTask
+
+# A tenth of what Lean gives a proof.
+_HEARTBEATS = 20_000
+# Some computations count no heartbeats. These bound one text with many attempts, and one with a single one.
+_SECONDS_TOGETHER, _SECONDS_ALONE = 120, 30
+
+
+@dataclass
+class Attempt:
+    proof: str
+    compiled: bool = False
+    # The limit that cut it short.
+    limit: str | None = None
+    # What Lean said of it, other than errors.
+    messages: list[str] = field(default_factory=list)
+
+
+def limit_of(verdict: Verdict) -> str:
+    """Why a variant got no answer. A fault that is not the variant's ends the whole item."""
+    if verdict.name == "error":
+        raise Stop(verdict)
+    return verdict.reason or verdict.name
+
+
+class Prover:
+    def __init__(self, lean: Engine, target: Target, task: OpenTask, policy: Policy) -> None:
+        self._lean, self._target, self.task, self._policy = lean, target, task, policy
+        self._deadline = time.monotonic() + lean.limits.timeout
+
+    def _within(self, seconds: float) -> Engine:
+        limits = self._lean.limits
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise Stop(over_limit("timeout", limits))
+        return replace(self._lean, limits=limits.model_copy(update={"timeout": min(seconds, left)}))
+
+    def elaborate(self, source: str, seconds: float = _SECONDS_TOGETHER) -> Reply:
+        """Confined as a submission is, since a dataset may come from anyone."""
+        workspace = self._lean.workspace
+        text = Text(source, self._target.unit(workspace), False, data_of(self._target, workspace))
+        return self._within(seconds).elaborate(text)
+
+    def _together(self, proofs: Sequence[str], heartbeats: int, seconds: float) -> list[Attempt]:
+        text, places = self.task.attempts(proofs, heartbeats)
+        reply, attempts = self.elaborate(text, seconds), []
+        for proof, lines in zip(proofs, places, strict=True):
+            said = [found for found in reply.diagnostics if found.line in lines]
+            errors = [found.message for found in said if found.severity == "error"]
+            limit = HEARTBEATS if any("maximum number of heartbeats" in error for error in errors) else None
+            notes = [found.message for found in said if found.severity == "info"]
+            attempts.append(Attempt(proof, not errors, limit, notes))
+        return attempts
+
+    def _alone(self, proof: str, heartbeats: int, seconds: float) -> Attempt:
+        try:
+            return self._together([proof], heartbeats, seconds)[0]
+        except Stop as stop:
+            return Attempt(proof, limit=limit_of(stop.verdict))
+
+    def attempt(self, proofs: Sequence[str]) -> list[Attempt]:
+        """All in one text, which spares elaborating the context again. If one spoils that, each by itself."""
+        try:
+            return self._together(proofs, _HEARTBEATS, min(_SECONDS_TOGETHER, self._lean.limits.timeout / 2))
+        except Stop as stop:
+            limit_of(stop.verdict)
+        return [self._alone(proof, _HEARTBEATS, _SECONDS_ALONE) for proof in proofs]
+
+    def search(self, proof: str) -> Attempt:
+        """With no limit on heartbeats: short of them, `exact?` gives up as if it had seen every lemma."""
+        return self._alone(proof, 0, _SECONDS_TOGETHER)
+
+    def confirm(self, attempt: Attempt) -> bool:
+        """Whether it would pass as a solver's proof. Other holes of the task may stay open."""
+        grade = Grade(self._target, self.task.solution(attempt.proof), self._policy)
+        try:
+            verdict = grade.decide(self._within(_SECONDS_TOGETHER))
+        except Stop as stop:
+            verdict = stop.verdict
+        if verdict.name == "limit" or verdict.reason == "crash":
+            attempt.limit = verdict.reason
+        others_are_open = verdict.reason == "sorry" and len(verdict.holes) > 1
+        return verdict.name == "passed" or (others_are_open and verdict.holes[-1].verdict == "passed")
