@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from leanref.catalog.lexer import UNFINISHED, mask
 from leanref.catalog.model import Catalog, Core
 from leanref.catalog.reviews.model import Review, Subject, author_of, field_digests
 from leanref.catalog.reviews.records import read_records
@@ -17,16 +18,20 @@ from leanref.catalog.splits import relabellings
 from leanref.errors import InputError, Problem
 from leanref.files.reading import read_json
 from leanref.files.sealing import read_sealed
+from leanref.lean.project.dependencies import PATH_PACKAGES
 from leanref.lean.project.files import MANIFEST as LAKE_MANIFEST
 from leanref.lean.project.files import TOOLCHAIN
 
 SUMMARY = "editorial-review.json"
+# Among a review's hashes. Reviews by release 0.1.0, and the benchmark's, lack it.
+DEPENDENCIES = "path_packages_sha256"
 ADMITTING = ("accepted", "accepted-after-repair")
 
 _DEFAULT_KIND = "Editorial review by the people or models named. It certifies no theorem and no difficulty."
 _HASH_NAMES = {
     "binding_sha256": "its binding",
     "context_sha256": "the Lean files or toolchain that it depends on",
+    DEPENDENCIES: "a dependency that is a folder",
     "curriculum_sha256_lf": "curriculum.json",
     "scorer_rules": "the scoring rules",
 }
@@ -38,6 +43,8 @@ class Status:
     entry: Mapping[str, Any]
     changed: Sequence[str] = ()
     repair_requests: Sequence[Any] = field(default_factory=list)
+    # The review that decides the state, unless this is an export.
+    review: Review | None = None
 
     @property
     def state(self) -> str:
@@ -77,11 +84,25 @@ def _core_parts(catalog: Catalog, core: Core) -> dict[str, str]:
     ]
     paths = [*project.closure(map(project.module_of, sources)).values(), TOOLCHAIN, LAKE_MANIFEST]
     files = {f"file {path}": project.sha256_lf(path)[:16] for path in paths if path in project.files}
-    return field_digests(core.row) | files
+    packages = read_json(project.files.get(PATH_PACKAGES, b"{}"), PATH_PACKAGES).value
+    return (
+        field_digests(core.row) | files | {f"dependency {name}": one[:16] for name, one in packages.items()}
+    )
+
+
+def _warning(core: Core) -> str | None:
+    """As far as the text shows. Only a check finds a `sorry` that is imported."""
+    text = core.reference.text if core.reference else ""
+    if found := UNFINISHED.search(text) and UNFINISHED.search(mask(text).text):
+        assert core.reference
+        origin = core.reference.origins[text.count("\n", 0, found.start())]
+        return f"its reference has `{found[0]}` at {origin.file}:{origin.line}, so it proves nothing"
+    return None
 
 
 def core_subjects(catalog: Catalog) -> dict[str, Subject]:
-    subjects = {}
+    subjects, project = {}, catalog.project
+    folders = {DEPENDENCIES: project.sha256_lf(PATH_PACKAGES)} if PATH_PACKAGES in project.files else {}
     for id, core in catalog.cores.items():
         draft = f"it is a draft, without {', '.join(core.unwritten)}" if core.unwritten else None
         subjects[id] = Subject(
@@ -89,23 +110,38 @@ def core_subjects(catalog: Catalog) -> dict[str, Subject]:
             kind="core",
             family=core.row.get("family", ""),
             split=core.row.get("split", catalog.split),
-            hashes={"binding_sha256": core.row.get("binding_sha256"), "context_sha256": core.context_sha256},
+            hashes={
+                "binding_sha256": core.row.get("binding_sha256"),
+                "context_sha256": core.context_sha256,
+                **folders,
+            },
             parts=partial(_core_parts, catalog, core),
             author=author_of(core.row.get("author"), catalog.author),
             obstacle=str(core.failure) if core.failure else draft,
+            warning=partial(_warning, core),
         )
     return subjects
+
+
+def _differing(subject: Subject, review: Review) -> list[str]:
+    """The hashes that have changed, of those that the review could record."""
+    known = (name for name in subject.hashes if name != DEPENDENCIES or name in review.hashes)
+    return [name for name in known if review.hashes.get(name) != subject.hashes[name]]
+
+
+def is_current(subject: Subject, review: Review) -> bool:
+    return not _differing(subject, review)
 
 
 def _changes(subject: Subject, review: Review) -> list[str]:
     before, now = review.parts, subject.parts()
     # The benchmark's rounds freeze a core's fields, but not the files around it.
-    knows_files = any(name.startswith("file ") for name in before)
-    names = {name for name in (*before, *now) if knows_files or not name.startswith("file ")}
+    unknown: tuple[str, ...] = () if any(name.startswith("file ") for name in before) else ("file ",)
+    unknown += () if DEPENDENCIES in review.hashes else ("dependency ",)
+    names = {name for name in (*before, *now) if not name.startswith(unknown)}
     changed = sorted(name for name in names if before.get(name) != now.get(name))
-    explained = {"binding_sha256", "context_sha256"} if changed else set()
-    differing = (name for name, digest in subject.hashes.items() if review.hashes.get(name) != digest)
-    return [*changed, *(_HASH_NAMES[name] for name in differing if name not in explained)]
+    explained = {"binding_sha256", "context_sha256", DEPENDENCIES} if changed else set()
+    return [*changed, *(_HASH_NAMES[name] for name in _differing(subject, review) if name not in explained)]
 
 
 def _flaw(subject: Subject, review: Review) -> str | None:
@@ -122,7 +158,11 @@ def _status(subject: Subject, history: Sequence[Review]) -> Status:
     issues += [subject.obstacle] if subject.obstacle else []
     if not sound:
         return Status({"editorial": "pending", "issues": issues})
-    current = [r for r in sound if all(r.hashes.get(name) == now for name, now in subject.hashes.items())]
+    # Once a review has recorded the folder dependencies, an earlier one that did not cannot stand in for it.
+    first = next((index for index, one in enumerate(sound) if DEPENDENCIES in one.hashes), 0)
+    current = [
+        one for one in sound[first if DEPENDENCIES in subject.hashes else 0 :] if is_current(subject, one)
+    ]
     review, changed = (current or sound)[-1], []
     state: str = review.verdict
     if subject.obstacle:
@@ -141,7 +181,8 @@ def _status(subject: Subject, history: Sequence[Review]) -> Status:
         "report_sha256": review.report_sha256,
         "binding_sha256": review.hashes.get("binding_sha256"),
     }
-    return Status({**review.limits, **entry}, changed, review.repair_requests)
+    entry |= {"carried_over": True} if review.is_carried else {}
+    return Status({**review.limits, **entry}, changed, review.repair_requests, review)
 
 
 def _exported_statuses(catalog: Catalog, subjects: Mapping[str, Subject], summary: str) -> dict[str, Status]:
@@ -183,6 +224,18 @@ def require_still_public(
 
 def core_statuses(catalog: Catalog) -> dict[str, Status]:
     return statuses(catalog, core_subjects(catalog))
+
+
+def warnings(subject: Subject, status: Status) -> list[str]:
+    """What its state does not show."""
+    found = [warning] if (warning := subject.warning()) else []
+    if (
+        status.admitted
+        and status.review
+        and DEPENDENCIES in subject.hashes.keys() - status.review.hashes.keys()
+    ):
+        found.append("its review did not record the folder dependencies, so an edit there will not stale it")
+    return found
 
 
 def barred(catalog: Catalog) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from leanref.catalog.exercises import WORDING_KEY
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG, ConfigFile
 from leanref.catalog.wording import DEFAULTS
@@ -58,9 +59,14 @@ def read_wording(files: Mapping[str, bytes], path: str) -> dict[str, Any]:
     document = read_json(files[path], path)
     if not isinstance(document.value, dict):
         raise InputError(document.problem("should be an object that maps keys to their wording"))
-    if wrong := [key for key in DEFAULTS if not isinstance(document.value.get(key, ""), str)]:
+    if wrong := [key for key in (*DEFAULTS, WORDING_KEY) if not isinstance(document.value.get(key, ""), str)]:
         raise InputError(document.problem(f"{key} should be a string", [key]) for key in wrong)
     return document.value
+
+
+def naming_wording(data: bytes | None, name: str) -> bytes:
+    """A configuration with no wording file, changed to name one. Its comments stay."""
+    return f'wording = "{name}"\n'.encode() + decode(data or b"", CONFIG).encode()
 
 
 def restriction(config: Config, path: str) -> str | None:

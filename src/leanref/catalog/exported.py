@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from leanref.catalog.materialise import binding_of
 from leanref.catalog.model import Core, Origin, Reference
 from leanref.catalog.scanner import THEOREMS, Source
-from leanref.catalog.schema import EXPORT_MANIFEST, ExportedRow, ExportManifest
+from leanref.catalog.schema import EXPORT_MANIFEST, FIXED_CANDIDATE, ExportedRow, ExportManifest
 from leanref.catalog.validate import Entry
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import sha256_lf
@@ -36,7 +36,8 @@ def exported_core(entry: Entry, row: ExportedRow, project: Project, context_sha2
         failure = entry.problem("lean_reference does not hold the statement that lean_task ends with")
         return Core(row.id, entry.value, True, failure=failure)
     origins = _origins(entry, row, project, line)
-    reference = Reference(row.lean_reference, origins, line, row.compare_with_source)
+    compares = row.compare_with_source and entry.value.get(FIXED_CANDIDATE) != row.id
+    reference = Reference(row.lean_reference, origins, line, compares)
     return Core(row.id, entry.value, True, reference, context_sha256=context_sha256)
 
 

@@ -99,3 +99,6 @@ def match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
 def words(*alternatives: str) -> str:
     """A pattern for any of these as a whole word, and not as part of a dotted or quoted name."""
     return rf"(?<!{WORD})(?<![.`])(?:{'|'.join(alternatives)})(?!{WORD}|\.\w)"
+
+
+UNFINISHED = re.compile(words("sorry", "admit"))

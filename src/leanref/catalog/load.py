@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from leanref.catalog.assembled import assembled_core, is_assembled
 from leanref.catalog.config import read_config, read_wording, restriction
+from leanref.catalog.exercises import EXERCISES, WORDING_KEY, Exercises
 from leanref.catalog.exported import altered_files, exported_core
 from leanref.catalog.materialise import materialise
 from leanref.catalog.model import Catalog, Config, Core
@@ -132,7 +134,15 @@ class _Loader:
         self._refuse_restricted(valid)
         identity = document.parse(CoresFile)
         self._stop_on_problems()
-        cores = [materialise(*pair, self.sources, identity.split, self.wording) for pair in valid]
+        path = self.tree.in_folder(EXERCISES)
+        joins = WORDING_KEY in self.wording and path in self.tree
+        exercises = Exercises(self.tree, self.tree[path], path) if joins else None
+        cores = [
+            assembled_core(*pair, self.sources, identity.split, self.tree)
+            if is_assembled(*pair)
+            else materialise(*pair, self.sources, identity.split, self.wording, exercises)
+            for pair in valid
+        ]
         for (entry, formal), core in zip(valid, cores, strict=True):
             if formal.additional_source_declarations and not core.failure:
                 paths = [other["source_file"] for other in core.row["supporting_declarations"]]

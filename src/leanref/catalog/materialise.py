@@ -1,8 +1,10 @@
 """Joins a core's authored fields with what its Lean source gives, and hashes the two."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+from leanref.catalog.exercises import WORDING_KEY, Exercises
 from leanref.catalog.extract import Extraction
 from leanref.catalog.generated import Generated, generator_in
 from leanref.catalog.model import Core
@@ -18,7 +20,14 @@ def binding_of(row: Mapping[str, Any]) -> str:
     return sha256(pretty({name: value for name, value in row.items() if name != "binding_sha256"}))
 
 
-def materialise(entry: Entry, core: Formal, sources: Sources, split: str, wording: Mapping[str, Any]) -> Core:
+def materialise(
+    entry: Entry,
+    core: Formal,
+    sources: Sources,
+    split: str,
+    wording: Mapping[str, Any],
+    exercises: Exercises | None,
+) -> Core:
     """A core that cannot be extracted fails alone, so this gives its cause and does not raise."""
     row = {**entry.value, "split": split, "imports": [], "lean_task": "", "lean_reference": ""}
     path, reference = core.source_file, None
@@ -33,7 +42,15 @@ def materialise(entry: Entry, core: Formal, sources: Sources, split: str, wordin
                 "lean_task": task,
                 "lean_reference": reference.text,
             }
-        supporting = [_supporting(entry, sources, path, name) for name in core.additional_source_declarations]
+        find = partial(_find, entry, sources, path)
+        supporting = [
+            find("additional_source_declarations", name) for name in core.additional_source_declarations
+        ]
+        if exercises and core.textbook_exercise_id is not None:
+            answer = partial(find, "textbook_exercise_id")
+            row["textbook_exercise"] = exercises.joined(
+                core.textbook_exercise_id, wording[WORDING_KEY], answer
+            )
     except InputError as error:
         return Core(core.id, entry.value, core.lean_enabled, None, error.problems[0], None, entry.unwritten())
     if supporting:
@@ -63,10 +80,9 @@ def _position(sources: Sources, path: str, command: Command) -> dict[str, Any]:
     return {"source_line": line, "source_sha256_lf": sources.project.sha256_lf(path)}
 
 
-def _supporting(entry: Entry, sources: Sources, own_path: str, name: str) -> dict[str, Any]:
+def _find(entry: Entry, sources: Sources, own_path: str, field: str, name: str) -> dict[str, Any]:
     others = (path for path in sources.project.files if path.endswith(".lean"))
     for path in sources.search(name, sources.reach([own_path])) or sources.search(name, others):
         if command := sources.find(path, name):
             return {"declaration": name, "source_file": path, **_position(sources, path, command)}
-    field = "additional_source_declarations"
     raise InputError(entry.problem(f"{field} has {name}, which no file of the project declares", field))

@@ -17,6 +17,9 @@ CONFIG = "leanref.toml"
 EXPORT_MANIFEST = "manifest.json"
 EXPORT_ROWS = "reference.jsonl"
 
+# The benchmark's mark on a core whose Lean text does not come from its `declaration`.
+FIXED_CANDIDATE = "fixed_candidate"
+
 PROSE_TRACK, LEAN_TRACK = "natural-language", "lean"
 # The level of a Lean-only core whose author gave none.
 UNRATED = "unrated"

@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from leanref.catalog.config import read_config, restriction
+from leanref.catalog.config import read_config, read_wording, restriction
+from leanref.catalog.exercises import EXERCISES, WORDING_KEY, Exercises
 from leanref.catalog.lexer import IDENTIFIER
 from leanref.catalog.load import NOT_A_CATALOG, is_graph_specification, load_catalog, source_files_of
 from leanref.catalog.model import Config
@@ -15,7 +16,7 @@ from leanref.errors import InputError, Problem
 from leanref.files.reading import read_json, read_rows
 from leanref.files.tree import Objects, Tree, list_files, read_files
 from leanref.lean.project.files import LAKEFILES, MANIFEST, TOOLCHAIN, Project, find_project
-from leanref.lean.project.snapshot import project_files
+from leanref.lean.project.snapshot import DiskFiles, project_files
 
 # No module name leads here, so an export's own .lean files are never taken for the project's.
 EXPORT_FOLDER = ".leanref/export"
@@ -103,6 +104,19 @@ def _names(rows: list[dict[str, Any]], field: str) -> set[str]:
     return {name for names in lists for name in names if isinstance(name, str) and IDENTIFIER.fullmatch(name)}
 
 
+def _exercise_answers(rows: list[dict[str, Any]], own: dict[str, bytes], project: DiskFiles) -> set[str]:
+    """The theorems that answer the cores' exercises. `project` keeps the records that were read for that."""
+    answers: set[str] = set()
+    with suppress(InputError):  # Loading reports it.
+        wording = read_config(own.get(CONFIG), CONFIG)[1]
+        if CORES in own and EXERCISES in own and wording and WORDING_KEY in read_wording(own, wording):
+            exercises = Exercises(project, own[EXERCISES], EXERCISES)
+            for id in {str(row["textbook_exercise_id"]) for row in rows if "textbook_exercise_id" in row}:
+                with suppress(InputError):
+                    answers.update(exercises.answers(id))
+    return answers
+
+
 def _lean_files(root: Path, own: dict[str, bytes], allowed: Sequence[str]) -> dict[str, bytes]:
     rows = _rows(own)
     paths = [row["source_file"] for row in rows if isinstance(row.get("source_file"), str)]
@@ -112,7 +126,9 @@ def _lean_files(root: Path, own: dict[str, bytes], allowed: Sequence[str]) -> di
     modules = [*allowed, *_names(rows, "imports")]
     wanted = {path for path in paths if path.endswith(".lean")}
     files = project_files(root, sorted(wanted), modules)
-    if CORES in own and (supporting := _names(rows, "additional_source_declarations")):
+    records = DiskFiles(root)
+    supporting = _names(rows, "additional_source_declarations") | _exercise_answers(rows, own, records)
+    if CORES in own and supporting:
         near = Sources(Project(files))
         if far := [
             name for name in supporting if not near.search(name, (p for p in files if p.endswith(".lean")))
@@ -123,4 +139,4 @@ def _lean_files(root: Path, own: dict[str, bytes], allowed: Sequence[str]) -> di
             sources = Sources(Project(everything))
             wanted.update(path for name in far for path in sources.search(name, everything)[:1])
             files = project_files(root, sorted(wanted), modules)
-    return files
+    return files | records.read

@@ -10,18 +10,17 @@ from leanref.catalog.config import read_config
 from leanref.catalog.drafting.compiled import Compiled, Printed, print_statements, read_compiled
 from leanref.catalog.drafting.draft import Fields
 from leanref.catalog.drafting.drafter import Failure
+from leanref.catalog.load import load_catalog
 from leanref.catalog.scanner import Source
 from leanref.catalog.schema import CONFIG
 from leanref.catalog.snapshot import snapshot_catalog
+from leanref.cli.local_check import checked_items, first_error
 from leanref.cli.progress import ProgressBar
 from leanref.cli.terminal import say
 from leanref.errors import Fault, Problem
 from leanref.files.reading import read_file
 from leanref.files.tree import MemoryObjects
-from leanref.jobs.kinds.check_lean import CheckLean
 from leanref.jobs.lean_items import chosen_limits
-from leanref.jobs.local import run_locally
-from leanref.jobs.view import view
 from leanref.lean.checker import Checker, Terms
 from leanref.lean.engine import Engine
 from leanref.lean.project.files import Project, find_project
@@ -29,7 +28,6 @@ from leanref.lean.project.snapshot import project_files
 from leanref.lean.verdict import Stop
 from leanref.limits import KIB
 from leanref.settings import Settings
-from leanref.wire import Options
 
 T = TypeVar("T")
 
@@ -87,17 +85,12 @@ class LocalLean:
         return answer
 
     def check(self, cores: Sequence[Fields]) -> list[Failure | None]:
-        """As `leanref check` does, so that it finds these verdicts in the cache."""
         if not cores:
             return []
         rows = [{"id": str(index), "draft": True, **core} for index, core in enumerate(cores)]
         trial = {"schema_version": 2, "name": "drafts", "version": "0", "split": "drafts", "cores": rows}
-        objects = MemoryObjects()
-        tree = snapshot_catalog(self._folder, objects, cores=json.dumps(trial).encode())
-        with ProgressBar("checking drafts") as bar:
-            request = CheckLean(catalog=tree.save())
-            result = run_locally(request, Options(), objects, self._settings, bar.update, self._root)
-        items = {item["id"]: item for item in view(result)["items"]}
+        tree = snapshot_catalog(self._folder, MemoryObjects(), cores=json.dumps(trial).encode())
+        items = checked_items(load_catalog(tree), self._folder, self._settings, "checking drafts")
         failures = [_failure(items[row["id"]]) for row in rows]
         say(f"{failures.count(None)} of {len(failures)} passed")
         return failures
@@ -106,6 +99,4 @@ class LocalLean:
 def _failure(item: Mapping[str, Any]) -> Failure | None:
     if item["verdict"] == "passed":
         return None
-    errors = (found["message"] for found in item["diagnostics"] if found["severity"] == "error")
-    message = f"{item['reason']}: {next(errors, item['verdict']).strip().splitlines()[0]}"
-    return Failure(message, item["verdict"] == "failed" and item["reason"] in _TOO_NARROW)
+    return Failure(first_error(item), item["verdict"] == "failed" and item["reason"] in _TOO_NARROW)

@@ -7,6 +7,7 @@ import io
 import json
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,10 @@ _GOLD_KEYS = {
 _REPORT_KEYS = {"actor_identity", "input_packet_sha256", "reviewed_at", "repair_requests"}
 # The fields of a report that hold the reviewer's own words, and that no summary repeats.
 _REPORT_TEXT = re.compile(r"note|repair_requests|.*_checks|semantic_slots")
+_TASK_CURE = (
+    "move that theorem from its context to its reference_text; if its statement needs the theorem, "
+    "state it without, or remove one of the two cores"
+)
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 # Shorter texts, such as `by omega`, turn up by chance. Spaces are not counted.
 _SHORTEST_PROSE, _SHORTEST_PROOF = 20, 30
@@ -117,10 +122,24 @@ def _report_texts(reports: Mapping[str, bytes]) -> Iterator[tuple[str, str, int]
                 yield f"text from the review report {path}", value, _SHORTEST_PROOF
 
 
+def _holders(cores: Sequence[Mapping[str, Any]]) -> dict[str, list[Problem]]:
+    """By an answer's label, the cores that would show it to a solver, each with a cure."""
+    answers, found = _Finder(_answers(cores, [])), defaultdict[str, list[Problem]](list)
+    for core in cores:
+        for field in ("lean_task", "question", "assumptions", "title"):
+            texts = (text for _, text in _leaves(core[field]) if isinstance(text, str))
+            for label in sorted({label for text in texts for label in answers.labels_in(text)}):
+                place, cure = (
+                    ("task", _TASK_CURE) if field == "lean_task" else (field, "reword one of the two")
+                )
+                found[label].append(Problem(f"the {place} of {core['id']} holds {label}; {cure}"))
+    return found
+
+
 def require_no_leaks(
     files: Mapping[str, bytes],
     is_prompt_only: Callable[[str], bool],
-    cores: Iterable[Mapping[str, Any]],
+    cores: Sequence[Mapping[str, Any]],
     graph_rows: Iterable[Mapping[str, Any]],
     reports: Mapping[str, bytes],
 ) -> None:
@@ -140,6 +159,9 @@ def require_no_leaks(
             for label in sorted(found):
                 places.setdefault(label, name)
     if places:
+        holders = _holders(cores)
         raise InputError(
-            Problem(f"would hold {label}; nothing was exported", name) for label, name in places.items()
+            problem
+            for label, name in places.items()
+            for problem in (Problem(f"would hold {label}; nothing was exported", name), *holders[label])
         )

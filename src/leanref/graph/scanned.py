@@ -39,6 +39,13 @@ def _core_problems(
         yield document.problem(f"{task.id}: {cause}", ["tasks", index, "library_domains"])
 
 
+def scanned_operations(catalog: Catalog) -> dict[str, str]:
+    """Each task's operation, which its row does not name."""
+    path = catalog.tree.in_folder(SCANNED)
+    tasks = read_json(catalog.tree[path], path).parse(ScannedSpec).tasks if path in catalog.tree else []
+    return {task.id: task.operation for task in tasks}
+
+
 def scanned_tasks(catalog: Catalog) -> list[GraphTask]:
     path = catalog.tree.in_folder(SCANNED)
     if path not in catalog.tree:

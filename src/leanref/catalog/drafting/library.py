@@ -77,7 +77,7 @@ class Library:
         if len(paths) > 1:
             raise InputError(f"{name} is declared in {' and '.join(paths)}; choose one with --file")
         if not paths:
-            if not (path := self._only or next(filter(self.may_generate, homes), None)):
+            if not (path := self._only or next(iter(homes), None)):
                 raise self.lacking(name)
             self.require_allowed(name, path)
             return Theorem(join_name(name_parts(name)), path)

@@ -8,11 +8,10 @@ import re
 from enum import IntEnum, auto
 
 from leanref.catalog.drafting.outline import RELATION, SIZES, Outline, Role, Unit
-from leanref.catalog.lexer import words
+from leanref.catalog.lexer import UNFINISHED, words
 from leanref.catalog.scanner import DECLARATIONS, NOTATIONS
 from leanref.catalog.theorem import proof_start, type_start
 
-_UNFINISHED = re.compile(words("sorry", "admit"))
 _BOUND = re.compile(r"[({⦃]([^:(){}⦃⦄\[\]]*)")
 _EQUALS = re.compile(r"\s[=↔]\s")
 _DECIDING = {"if", "ite", "dite", "decide", "filter", "countP", "all", "any", "Bool", "Decidable"}
@@ -133,7 +132,7 @@ class Needs:
         for unit in self.units:
             if (
                 unit.is_assumed
-                or _UNFINISHED.search(self.source.masked, unit.start, unit.end)
+                or UNFINISHED.search(self.source.masked, unit.start, unit.end)
                 or not found.isdisjoint(unit.uses | unit.requires)
             ):
                 found.add(unit)

@@ -28,6 +28,8 @@ class Subject:
     author: str | None = None
     # Why it cannot be reviewed as it is.
     obstacle: str | None = None
+    # What a reviewer should know, though it bars nothing.
+    warning: Callable[[], str | None] = lambda: None
 
     def is_by(self, name: str) -> bool:
         return self.author is not None and identity(name) == identity(self.author)
@@ -50,6 +52,8 @@ class Review:
     limits: Mapping[str, Any] = field(default_factory=dict)
     # Why this review admits nothing, whatever its verdict.
     flaw: str | None = None
+    # Whether its reviewer read an earlier version, with the same task.
+    is_carried: bool = False
 
 
 def field_digests(row: Mapping[str, Any]) -> dict[str, str]:

@@ -16,6 +16,18 @@ from leanref.files.reading import read_json
 from leanref.files.tree import Tree
 
 
+class Carried(BaseModel):
+    """Why a record has a verdict that was given on other content."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    from_report_sha256: str
+    changed: list[str]
+    # What the task means, and the commit at which it meant the same, if that had to be asked.
+    statement_sha256: str
+    compared_with: str | None = None
+
+
 class Record(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -31,6 +43,10 @@ class Record(BaseModel):
     repair_requests: list[Nonblank]
     hashes: dict[str, str | None]
     parts: dict[str, str]
+    carried: Carried | None = None
+
+    def as_written(self) -> bytes:
+        return pretty(self.model_dump(exclude=None if self.carried else {"carried"}))
 
 
 def _paths(tree: Tree) -> list[tuple[int, str]]:
@@ -55,7 +71,8 @@ def read_records(tree: Tree) -> list[Review]:
                     family=record.family,
                     split=record.split,
                     file=path,
-                    report_sha256=sha256(pretty(record.model_dump())),
+                    report_sha256=sha256(record.as_written()),
+                    is_carried=record.carried is not None,
                     repair_requests=record.repair_requests,
                 )
             )
@@ -71,6 +88,7 @@ def new_record(
     reviewer_kind: ReviewerKind,
     note: str = "",
     repair_requests: Sequence[str] = (),
+    carried: Carried | None = None,
 ) -> tuple[str, bytes]:
     """The next record's path within the catalog's folder, and its bytes."""
     requests = [request for request in repair_requests if request.strip()]
@@ -97,7 +115,8 @@ def new_record(
         repair_requests=requests,
         hashes=dict(subject.hashes),
         parts=subject.parts(),
+        carried=carried,
     )
     folder = f"{FOLDER}/{quote(subject.id, safe='')}"
     taken = (number for number, path in _paths(tree) if path.startswith(tree.in_folder(folder) + "/"))
-    return f"{folder}/{max(taken, default=0) + 1}.json", pretty(record.model_dump())
+    return f"{folder}/{max(taken, default=0) + 1}.json", record.as_written()

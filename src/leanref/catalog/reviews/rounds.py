@@ -1,6 +1,7 @@
 """The benchmark's review rounds: `reviews/<round>/source-review.json`, beside the input that was reviewed."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -127,6 +128,13 @@ def _read(tree: Tree, folder: str, report_name: str, input_names: tuple[str, ...
     return _Round(
         name, reviews, is_repair, report.supersedes_rounds, set(re.findall("[0-9a-f]{64}", str(named)))
     )
+
+
+def frozen_rows(files: Mapping[str, bytes], reviews: str) -> Iterator[dict[str, Any]]:
+    """The cores and graph tasks that were given to the rounds in the folder `reviews`."""
+    inputs = "|".join(map(re.escape, (*_INPUTS, *_REPAIR_INPUTS)))
+    for path in sorted(filter(re.compile(rf"{re.escape(reviews)}/{_ROUND}/(?:{inputs})").fullmatch, files)):
+        yield from read_json(files[path], path).parse(_Input).rows().values()
 
 
 def read_rounds(tree: Tree) -> list[Review]:

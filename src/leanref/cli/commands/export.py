@@ -2,13 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from leanref.cli.inputs import CatalogPath, open_catalog
 from leanref.cli.submit import JsonFlag
 from leanref.cli.terminal import inert, say
+from leanref.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from leanref.catalog.model import Catalog
 
 
 def _notices(catalog: Path) -> dict[str, bytes]:
@@ -34,6 +38,18 @@ def _rows(export: Path) -> list[tuple[str, dict[str, Any]]]:
     return [(str(export), dict(row)) for row in rows if row]
 
 
+def _require_current(receipt: Path, catalog: "Catalog") -> None:
+    from leanref.export.receipt import RECEIPT, currency_problems
+    from leanref.files.reading import read_file, read_json
+
+    cure = "run `leanref check --output DIR` on the catalog, which writes one when every Lean core passes"
+    file = receipt / RECEIPT if receipt.is_dir() else receipt
+    if not file.is_file():
+        raise InputError(Problem(f"is missing; {cure}", str(file)))
+    if problems := list(currency_problems(read_json(read_file(file), str(file)), catalog)):
+        raise InputError([*problems, Problem(f"nothing was exported; for a current receipt, {cure}")])
+
+
 def export(
     catalog: CatalogPath,
     output: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the export.")],
@@ -50,9 +66,16 @@ def export(
             metavar="DIR", help="An earlier export, whose public items must stay public. Repeatable."
         ),
     ] = None,
+    receipt: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Refuse unless this output of `leanref check` has a current receipt."
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Export a catalog: prompts apart from references, under a manifest of hashes."""
+    from leanref.catalog.admission import core_subjects
     from leanref.cli.compiled import compiled_constants
     from leanref.export.bundle import Options, export_files
     from leanref.export.harbor import DEFAULT_IMAGE
@@ -62,6 +85,8 @@ def export(
 
     require_new_folder(output)
     loaded = open_catalog(catalog)
+    if receipt:
+        _require_current(receipt, loaded)
     options = Options(
         harbor_image=harbor_image or (DEFAULT_IMAGE if harbor else None),
         notices=_notices(catalog),
@@ -75,6 +100,11 @@ def export(
         "{cores} cores ({editorial_accepted_cores} admitted) and "
         "{graph_tasks} graph tasks ({editorial_accepted_graph_tasks} admitted)"
     ).format(**manifest)
+    for subject in core_subjects(loaded).values():
+        if warning := subject.warning():
+            say(f"warning: {subject.id} is exported, but {warning}")
+    if not receipt and any(core.lean_enabled for core in loaded.cores.values()):
+        say("The references were not checked; --receipt requires that they were.")
     say("Difficulty levels are provisional.")
     text = inert(f"Exported {counts} to {output}\nmanifest_sha256 {digest}")
     print(json.dumps({"manifest_sha256": digest, **manifest}, indent=2) if as_json else text)

@@ -19,12 +19,13 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print the states as JSON.")] = False,
 ) -> None:
     """Show each core's and graph task's review state, and what changed for a stale one."""
-    from leanref.catalog.admission import core_statuses
+    from leanref.catalog.admission import core_subjects, statuses, warnings
     from leanref.graph.admission import graph_statuses
     from leanref.graph.tasks import graph_tasks
 
     loaded = open_catalog(catalog_folder(catalog))
-    found = {"core": core_statuses(loaded), "graph-task": graph_statuses(loaded, graph_tasks(loaded))}
+    cores = core_subjects(loaded)
+    found = {"core": statuses(loaded, cores), "graph-task": graph_statuses(loaded, graph_tasks(loaded))}
     items: list[dict[str, Any]] = [
         {
             "id": id,
@@ -35,6 +36,8 @@ def status(
             "reviewer_kind": item.entry.get("reviewer_kind"),
             "changed": item.changed,
             "issues": [*item.entry.get("issues", []), *item.repair_requests],
+            "carried_over": bool(item.entry.get("carried_over")),
+            "warnings": warnings(cores[id], item) if kind == "core" else [],
         }
         for kind, states in found.items()
         for id, item in states.items()
@@ -49,8 +52,9 @@ def status(
         for item in items:
             kind = f" ({item['reviewer_kind']})" if item["reviewer_kind"] else ""
             columns = "".join(f"{item[key]:{width + 2}}" for key, width in widths.items())
-            row = f"{columns}{item['reviewer'] or ''}{kind}"
-            print(inert("\n    ".join([row.rstrip(), *map(str, item["issues"])])))
+            row = f"{columns}{item['reviewer'] or ''}{kind}" + ", carried over" * item["carried_over"]
+            notes = [*map(str, item["issues"]), *(f"warning: {warning}" for warning in item["warnings"])]
+            print(inert("\n    ".join([row.rstrip(), *notes])))
         say(f"{admitted} of {len(items)} items are admitted")
     if require_admitted and admitted < len(items):
         raise typer.Exit(1)

@@ -1,0 +1,57 @@
+"""Which stale reviews may be carried over: those of cores whose task reads and means what it did."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from leanref.catalog.admission import Status, core_subjects, is_current
+from leanref.catalog.model import Catalog, Core
+from leanref.catalog.reviews.model import Review
+from leanref.lean.project.files import MANIFEST, TOOLCHAIN
+
+# Fields that neither a solver nor a grader reads.
+_UNREAD = {
+    *("source_sha256_lf", "source_line", "declaration", "source_file"),
+    *("lean_reference", "reference_text", "reference_helpers"),
+}
+# A statement's hash does not see into Lean's own library, nor into a pinned package.
+_PINS = (TOOLCHAIN, MANIFEST)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    review: Review
+    changed: list[str]
+    # False if only the theorem's file changed. A task never imports that, so the same text means the same.
+    needs_comparing: bool
+
+
+def candidate(core: Core, status: Status) -> Candidate | str:
+    """Of a stale core; or why its review cannot be carried over, whatever Lean says."""
+    review, changed = status.review, list(status.changed)
+    if not review or review.verdict != "accept":
+        return "its latest review did not accept it"
+    if not changed:
+        return "; ".join(status.entry["issues"])
+    if not core.lean_enabled:
+        return "it has no Lean task whose meaning could be compared"
+    if not core.reference or not core.reference.compare_with_source:
+        return "its task is not compared with its source"
+    fields = {name for name in changed if name in core.row or name in review.parts}
+    if read := sorted(name for name in fields - _UNREAD if not name.startswith(("file ", "dependency "))):
+        return f"its {', '.join(read)} changed"
+    if pins := [name for name in _PINS if f"file {name}" in changed]:
+        return f"{' and '.join(pins)} changed"
+    own = f"file {core.row['source_file']}"
+    needs_comparing = own not in review.parts or not _UNREAD.union([own]).issuperset(changed)
+    if needs_comparing and core.row.get("supporting_declarations"):
+        return "files changed that its additional_source_declarations may rest on"
+    return Candidate(review, changed, needs_comparing)
+
+
+def as_reviewed(earlier: Catalog, now: Catalog, candidates: Mapping[str, Candidate]) -> list[str]:
+    """Those of the candidates that an earlier catalog has just as they were reviewed, under today's pins."""
+    pins = [
+        [one.project.sha256_lf(name) for name in _PINS if name in one.project.files] for one in (earlier, now)
+    ]
+    subjects = core_subjects(earlier) if pins[0] == pins[1] else {}
+    return [id for id, one in candidates.items() if id in subjects and is_current(subjects[id], one.review)]
