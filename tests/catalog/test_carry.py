@@ -10,7 +10,8 @@ from support import leanref, write_files
 
 LEAN_ONLY = {"leanref.toml": "lean_only = true\n"}
 BASE = "def same := 1\ndef moved := 2\n"
-USING = "import Lib.Base\ntheorem through_same : 0 < same := by decide\ntheorem through_moved : 0 < moved := by decide\n"
+USING = "import Lib.Base\ntheorem through_same : 0 < same := by decide\n"
+USING += "theorem through_moved : 0 < moved := by decide\n"
 ALONE = "def two := 2\ntheorem kept : 1 < 2 := by decide\ntheorem weakened : 1 < 3 := by decide\n"
 ALONE += "theorem redefined : 0 < two := by decide\ntheorem rejected : True := trivial\n"
 

@@ -6,7 +6,7 @@ from leanref.cli.inputs import open_catalog
 from leanref.export.receipt import receipt
 from leanref.files.hashing import pretty
 from leanref.verify.checks import verify
-from support import write_files
+from support import leanref, write_files
 from tracks_support import edit_json, export, load, refusal
 
 COMMANDS = [{"command": ["lake", "build"], "returncode": 0}]
@@ -94,3 +94,14 @@ def test_an_edit_to_a_folder_dependency_or_a_data_file_makes_the_receipt_stale(
     edit_json(path, lambda value: value.pop("other_inputs"))
     found = verify(path, load(folder))
     assert not found.problems and message in found.unchecked[0]
+
+
+def test_an_export_can_require_a_current_receipt(path, folder, tmp_path):
+    command = ("export", "--catalog", folder, "--receipt", path.parent, "--output")
+    leanref(*command, tmp_path / "first", code=0)
+    source = folder / load(folder).cores["fm-001"].row["source_file"]
+    source.write_text(source.read_text() + "\ntheorem more : True := trivial\n")
+    assert "nothing was exported" in leanref(*command, tmp_path / "second", code=2).stderr
+    path.unlink()
+    assert "reference-check.json: is missing" in leanref(*command, tmp_path / "second", code=2).stderr
+    assert not (tmp_path / "second").exists()

@@ -181,8 +181,8 @@ def _status(subject: Subject, history: Sequence[Review]) -> Status:
         "report_sha256": review.report_sha256,
         "binding_sha256": review.hashes.get("binding_sha256"),
     }
-    entry |= {"carried_over": True} if review.is_carried else {}
-    return Status({**review.limits, **entry}, changed, review.repair_requests, review)
+    carried = {"carried_over": True} if review.is_carried else {}
+    return Status({**review.limits, **entry, **carried}, changed, review.repair_requests, review)
 
 
 def _exported_statuses(catalog: Catalog, subjects: Mapping[str, Subject], summary: str) -> dict[str, Status]:

@@ -135,7 +135,7 @@ class Exercises:
                 "parts": item["obligations"],
                 "answer_declarations": _answers(item, "", locate),
             }
-        pins, components, parts, answers = [], [], [], []
+        pins, components, parts, answers = [], [], [], list[dict[str, Any]]()
         for component, item in zip(exercise.components, items, strict=True):
             # Several components may have a part of one name.
             prefix = f"{item['id']}:"

@@ -119,7 +119,7 @@ def derive_wording(source: Path, catalog: Catalog) -> dict[str, Any]:
     if not source.is_dir():
         raise InputError(Problem("is not a folder", str(source)))
     read = _of_export if (source / EXPORT_ROWS).is_file() else _of_checkout
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    counts: dict[str, Counter[bytes]] = defaultdict(Counter)
     values = {}
     for key, value in read(source, catalog):
         counts[key][text := json_line(value)] += 1

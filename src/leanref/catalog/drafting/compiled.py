@@ -6,9 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from leanref.catalog.scanner import Source
 from leanref.lean.engine import Engine, Text
@@ -33,12 +33,18 @@ class Constant(BaseModel):
     in_body: list[str]
 
 
+def _writable(signature: str) -> str:
+    """Lean prints a variable that a macro has named as `n✝¹`, which it cannot read."""
+    subscripts = str.maketrans("✝⁰¹²³⁴⁵⁶⁷⁸⁹", "_₀₁₂₃₄₅₆₇₈₉")
+    return re.sub("✝[⁰¹²³⁴⁵⁶⁷⁸⁹]*", lambda mark: mark[0].translate(subscripts), signature)
+
+
 class Printed(BaseModel):
     """A theorem's statement as Lean prints it."""
 
     name: str
     universes: list[str]
-    signatures: list[str]
+    signatures: list[Annotated[str, AfterValidator(_writable)]]
 
     @property
     def statements(self) -> list[str]:
