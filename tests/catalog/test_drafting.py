@@ -61,7 +61,7 @@ def test_drafts_take_what_lean_says_and_grow_until_they_pass(tmp_path):
         ("same_last_part", "structure Box", "def Bag.size"),
         ("leaves_no_trace", "def double", "theorem double_eq"),
         ("needs_a_lemma", "theorem length_inc", ":= rfl"),
-        ("made", "example {α : Type u_1} [Inhabited α]", "derive_refl made"),
+        ("made", "example : ∀ {α : Type u_1} [inst : Inhabited", "derive_refl made"),
     ):
         assert shown in rows[name]["lean_task"] and hidden not in rows[name]["lean_task"]
         assert hidden in rows[name]["lean_reference"]

@@ -42,6 +42,8 @@ def print (moduleName : Name) (wanted : List String) : MetaM Unit := do
   answer <| ← chosen.mapM fun info => do
     let texts ← styles.mapM fun style =>
       withOptions (fun options => style.foldl (·.setBool · true) options) do
+        -- A signature leaves an instance unnamed even where the rest of it spells out that name.
+        if style == [`pp.all] then return s!"{info.name} : {(← Meta.ppExpr info.type).pretty 100}"
         return (← PrettyPrinter.ppSignature info.name).fmt.pretty 100
     return Json.mkObj [
       ("name", toJson (toString info.name)), ("universes", toJson (info.levelParams.map toString)),
