@@ -21,6 +21,12 @@ ANSWERS = {
     "fm-002": " ",
     "fm-005": "Exchange the sums: $\\sum_j\\sum_i \\mu_i P_{ij} = \\sum_i \\mu_i$.",
 }
+# The third of four theorems in one module loses its proof.
+BROKEN_PROOF = (
+    "FiniteMath/Sums/ClosedForms.lean",
+    "(fun i => r ^ i), Rat.pow_zero]",
+    "(fun i => r ^ i), no_such_lemma]",
+)
 
 
 def launch(playwright):
@@ -29,13 +35,54 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 
 
-def sample_archive():
+def mark(page, scores, reason):
+    for number, score in enumerate(scores, 1):
+        page.locator(f"[name=score-{number}][value='{score}']").check()
+        page.get_by_label(f"Reason for criterion {number}").fill(reason)
+
+
+def save(page, button):
+    with page.expect_navigation():
+        page.get_by_role("button", name=button).click()
+
+
+def attest(page, name):
+    page.get_by_label("Your name").fill(name)
+    page.get_by_label("I attest").check()
+    save(page, "Finish")
+
+
+def sample_archive(*edits):
+    """Each edit is a file's path, a text in it, and what replaces that."""
+    paths = (path for path in sorted(SAMPLE.rglob("*")) if path.is_file() and ".lake" not in path.parts)
+    files = {path.relative_to(SAMPLE).as_posix(): path.read_bytes() for path in paths}
+    for name, old, new in edits:
+        assert old.encode() in files[name]
+        files[name] = files[name].replace(old.encode(), new.encode())
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path in SAMPLE.rglob("*"):
-            if path.is_file() and ".lake" not in path.parts:
-                archive.write(path, path.relative_to(SAMPLE))
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
     return buffer.getvalue()
+
+
+def chosen(name, data):
+    """A file for a browser to choose."""
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+
+
+def lean_run(answers, **metadata):
+    """From each task's attempts."""
+    cores, samples = load().cores, max(map(len, answers.values()))
+    rows = [
+        {"id": id, "binding_sha256": cores[id].row["binding_sha256"], "track": "lean"}
+        | {"attempt": attempt, "response": text}
+        for id, texts in answers.items()
+        for attempt, text in enumerate(texts, 1)
+    ]
+    return jsonl(rows), pretty(
+        {**PROSE_RUN, "track": "lean", "task_ids": list(answers), "samples": samples, **metadata}
+    )
 
 
 def prose_run(answers=ANSWERS, **metadata):
@@ -49,12 +96,14 @@ def prose_run(answers=ANSWERS, **metadata):
     return jsonl(rows), pretty(run)
 
 
-def graph_run(change):
+def graph_run(change, **metadata):
     """The reference answers, by task, after `change` has had them."""
     rows = {id: task.row for id, task in graph_tasks(load()).items()}
     answers = {id: json.loads(pretty(row["answer"])) for id, row in rows.items()}
     change(answers, rows)
-    return jsonl(response_row(rows[id], answer) for id, answer in answers.items()), pretty(GRAPH_RUN)
+    return jsonl(response_row(rows[id], answer) for id, answer in answers.items()), pretty(
+        GRAPH_RUN | metadata
+    )
 
 
 @dataclass

@@ -111,5 +111,5 @@ def read_archive(data: bytes, settings: Settings) -> dict[str, bytes]:
                 raise InputError(Problem("is in the archive twice", path))
             files[path] = stream.read(size)
     except _DAMAGE as error:
-        raise InputError(f"the body is not a whole tar or zip archive: {error}") from None
+        raise InputError(f"this is not a whole tar or zip archive: {error}") from None
     return files

@@ -1,6 +1,7 @@
 """Accepting a catalog, or a plain Lake project, as trusted Lean."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from leanref.catalog.snapshot import snapshot_catalog
@@ -8,37 +9,53 @@ from leanref.errors import Fault, InputError, Problem, TooLarge
 from leanref.files.reading import read_json
 from leanref.files.tree import Manifest, MemoryObjects, Tree
 from leanref.limits import MIB
+from leanref.settings import Settings
+from leanref.store import Store
 from leanref.store.tokens import Scope
 from leanref_service.access import Principal
 from leanref_service.archives import is_archive, read_archive
+from leanref_service.large import LARGE_BYTES
 from leanref_service.service import Service
 
 
 def add_catalog(service: Service, data: bytes, principal: Principal, folder: str | None = None) -> str:
     """Stores a tree from an archive, or from a manifest of uploaded files, and gives its hash."""
     principal.require(Scope.UPLOAD)
+    settings = service.settings
+    if len(data) <= LARGE_BYTES:
+        if not is_archive(data):
+            return _store_catalog(service.store, settings, data, principal.id, folder)
+        # Only unpacking shows whether an archive is large.
+        small = settings.model_copy(
+            update={"max_catalog_mb": min(LARGE_BYTES // MIB, settings.max_catalog_mb)}
+        )
+        with suppress(TooLarge):
+            return _store_catalog(service.store, small, data, principal.id, folder)
+    return service.large.call(principal.id, None, _store_catalog, settings, data, principal.id, folder)
+
+
+def _store_catalog(store: Store, settings: Settings, data: bytes, owner: str, folder: str | None) -> str:
     objects = MemoryObjects()
     if is_archive(data):
-        tree = _from_archive(read_archive(data, service.settings), folder, objects)
+        tree = _from_archive(read_archive(data, settings), folder, objects)
     else:
         manifest = read_json(data, "request").parse(Manifest)
         tree = Tree(manifest.files, objects, manifest.folder)
-        _require_uploaded(service, tree)
+        _require_uploaded(store, settings, tree)
     digest = tree.save()
-    stored = service.store.objects
-    stored.upload(map(objects.get, {digest, *stored.missing(objects.held)}), principal.id)
-    stored.register_catalog(digest, principal.id)
+    store.objects.upload(map(objects.get, {digest, *store.objects.missing(objects.held)}), owner)
+    store.objects.register_catalog(digest, owner)
     return digest
 
 
-def _require_uploaded(service: Service, tree: Tree) -> None:
-    sizes = service.store.objects.sizes(set(tree.hashes.values()))
+def _require_uploaded(store: Store, settings: Settings, tree: Tree) -> None:
+    sizes = store.objects.sizes(set(tree.hashes.values()))
     if missing := [path for path in tree if tree.hashes[path] not in sizes]:
         raise InputError(
             Problem(f"no object has the hash {tree.hashes[p]}; upload it first", p) for p in missing
         )
-    if sum(sizes[digest] for digest in tree.hashes.values()) > service.settings.max_catalog_mb * MIB:
-        raise TooLarge(f"the catalog is larger than the limit of {service.settings.max_catalog_mb} MiB")
+    if sum(sizes[digest] for digest in tree.hashes.values()) > settings.max_catalog_mb * MIB:
+        raise TooLarge(f"the catalog is larger than the limit of {settings.max_catalog_mb} MiB")
 
 
 def _from_archive(files: dict[str, bytes], folder: str | None, objects: MemoryObjects) -> Tree:

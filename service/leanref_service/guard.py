@@ -63,7 +63,9 @@ class Guard:
         headers = Headers(scope=scope)
         if objection := await self._objection(scope["method"], headers):
             return await problem_response(403, objection)(scope, receive, send)
-        if int(headers.get("content-length", 0)) > self._limit:
+        announced = int(headers.get("content-length", 0))
+        # The dashboard refuses it at the first read instead, so that the refusal is a page.
+        if announced > self._limit and not scope["path"].startswith("/ui/"):
             return await problem_response(413, self._too_large)(scope, receive, send)
         size = 0
 
@@ -71,7 +73,7 @@ class Guard:
             nonlocal size
             message = await receive()
             size += len(message.get("body", b""))
-            if size > self._limit:
+            if max(size, announced) > self._limit:
                 raise HTTPException(413, self._too_large)
             return message
 

@@ -136,7 +136,8 @@ class Intake:
         return Idempotency(self._principal.id, self._key, sha256(json_line(content())))
 
     def _plan(self, request: Request, options: Options) -> NewJob:
-        if self._small_only and self._items > _LARGE_ITEMS:
+        # Small files can make a large dataset: Parquet is compressed, and each sample repeats its statement.
+        if self._small_only and (self._items > _LARGE_ITEMS or kind_of(request).name == "grade-dataset"):
             raise IsLarge
         # Lists hold texts, and never hashes.
         body = request.model_dump(exclude={name for name, value in request if isinstance(value, list)})

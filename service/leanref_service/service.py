@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from leanref.broker import Announcer
 from leanref.errors import TooLarge
@@ -30,6 +30,8 @@ from leanref_service.problems import Refusal
 
 log = logging.getLogger(__name__)
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Record = TypeVar("Record")
 _ID = re.compile(f"[0-9a-f]{{{SHORT_ID},24}}")
 
@@ -109,10 +111,21 @@ class Service:
             return False
         return sum(self.store.objects.sizes((job.files or {}).values()).values()) > size
 
-    def result_json(self, job: JobRecord, principal: Principal) -> bytes:
+    def on_result(
+        self,
+        job: JobRecord,
+        waiter: str,
+        read: Callable[Concatenate[Store, JobRecord, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """What `read` makes of a job's result, in a process of its own if that is large."""
         if self.is_large_result(job, LARGE_BYTES):
-            return self.large.call(principal.id, None, result_json, job, principal)
-        return result_json(self.store, job, principal)
+            return self.large.call(waiter, None, read, job, *args, **kwargs)
+        return read(self.store, job, *args, **kwargs)
+
+    def result_json(self, job: JobRecord, principal: Principal) -> bytes:
+        return self.on_result(job, principal.id, result_json, principal)
 
     def cancel(self, job: JobRecord, principal: Principal) -> JobRecord:
         principal.require_control(job.owner)

@@ -7,8 +7,8 @@ from math import sqrt
 
 import pytest
 
-from leanref.evaluation.scoring import Count, score
 from leanref.runs import intervals
+from leanref.runs.counts import Count, score
 from leanref.runs.pass_at_k import pass_at_k
 
 

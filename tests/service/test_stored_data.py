@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 from fastapi.testclient import TestClient
@@ -9,6 +10,7 @@ from fastapi.testclient import TestClient
 from leanref.files.hashing import sha256
 from leanref.settings import load_settings
 from leanref_service.app import create_app
+from queues import serving
 from services import running_service
 from support import leanref, leanref_json
 
@@ -55,3 +57,16 @@ def test_its_queued_job_still_runs_and_its_frozen_run_verifies(home, tmp_path):
             code=0,
         )
     leanref("verify", tmp_path / "run", code=0)
+
+
+def test_its_jobs_are_listed_with_what_they_were_sent(home):
+    restore(home)
+    with serving(home) as api:
+        api.post("/ui/sign-in", data={"token": EXPECTED["token"]})
+        rows = api.get("/ui/jobs").text
+        names = [name.strip() for name in re.findall(r'class="name" href="/ui/jobs/\w+">([^<]*)', rows)]
+        assert names[:5] == ["a", "f0", "f0", "f0", "1 proof"]
+        assert names[5:] == ["none · run-3", "FiniteMath 1.0.0"] and "on FiniteMath 1.0.0" in rows
+        pages = {*re.findall(r'"(/ui/(?:jobs|catalogs)/\w+)"', rows + api.get("/ui/catalogs").text)}
+        assert len(pages) > len(EXPECTED["jobs"])
+        assert {api.get(page).status_code for page in pages} == {200}

@@ -4,7 +4,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from leanref_service.dashboard import errors
-from leanref_service.dashboard.pages import grade, job, overview, session, submit
+from leanref_service.dashboard.pages import catalogs, grade, job, overview, runs, session, submit
 from leanref_service.dashboard.rendering import STATIC
 
 
@@ -13,7 +13,7 @@ def install(app: FastAPI) -> None:
     pages = FastAPI(openapi_url=None)
     pages.state.service = app.state.service
     errors.install(pages)
-    for module in (session, overview, job, submit, grade):
+    for module in (session, overview, job, runs, catalogs, submit, grade):
         pages.include_router(module.router)
     pages.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/ui", pages)

@@ -22,6 +22,9 @@ def _explain(error: Exception) -> tuple[int, str]:
         if (status := status_of(error)) >= 500:
             log.error("%s", error)
         return status, "you are signed out; sign in again in another tab" if status == 401 else str(error)
+    if isinstance(error, HTTPException) and error.status_code == 413:
+        cure = "Leave .lake and .git out of an archive, or use the command line, which sends files one by one"
+        return 413, f"{str(error.detail).replace('the request', 'what was sent')}. {cure}."
     if isinstance(error, HTTPException):
         return error.status_code, "there is no such page" if error.status_code == 404 else str(error.detail)
     if isinstance(error, RequestValidationError):
@@ -39,7 +42,7 @@ async def _handle(request: Request, error: Exception) -> Response:
         here = f"{request.url.path}?{request.url.query}".removesuffix("?")
         return see(f"/ui/sign-in?{urlencode({'next': here})}" if request.method == "GET" else "/ui/sign-in")
     visit = getattr(request.state, "visit", None)
-    heading = HTTPStatus(status).phrase.capitalize()
+    heading = "Too large" if status == 413 else HTTPStatus(status).phrase.capitalize()
     return render("error.html", status, visit=visit, heading=heading, lines=detail.splitlines()[:100])
 
 

@@ -2,12 +2,16 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from leanref.files.hashing import sha256
+from leanref.graph.rules import NECESSITY
 from leanref.store.batches import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord
+from leanref_service.dashboard.labels import write_labels
 
 
 def count(number: int, one: str = "", many: str = "") -> str:
@@ -18,6 +22,10 @@ def count(number: int, one: str = "", many: str = "") -> str:
 def percent(rate: float) -> str:
     # Rounding must not turn "nearly all" into "all", nor "a few" into "none".
     return f"{100 * (min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate):.1f}%"
+
+
+def span(interval: Sequence[float]) -> str:
+    return " to ".join(map(percent, interval))
 
 
 def points(difference: float) -> str:
@@ -54,11 +62,28 @@ def as_json(value: Any) -> str:
 def plain(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
     if isinstance(value, list):
         return ", ".join(map(plain, value)) or "none"
     if isinstance(value, dict):
         return ", ".join(f"{key}: {plain(inner)}" for key, inner in value.items()) or "none"
     return "none" if value is None else str(value)
+
+
+def tally(numbers: Mapping[str, int]) -> str:
+    """Those that did not pass come first."""
+    words = sorted((word for word in numbers if numbers[word]), key=lambda word: word == "passed")
+    return ", ".join(f"{numbers[word]:,} {word}" for word in words)
+
+
+def anchor(name: str) -> str:
+    """An element's id, for a name that may hold any character."""
+    return f"at-{sha256(name.encode(errors='replace'))[:12]}"
+
+
+def label(pair: tuple[str, str]) -> str:
+    return write_labels([pair])
 
 
 def verdicts(batch: BatchRecord) -> dict[str, int]:
@@ -95,10 +120,27 @@ def graph_verdict(result: Mapping[str, Any]) -> tuple[str, str]:
     return "claims necessity" if result["structural_exact"] else "wrong nodes", "bad"
 
 
+def why_malformed(answer: Any) -> str:
+    """For a graph answer that the grader did not accept as one."""
+    wanted = {"nodes", NECESSITY}
+    if not isinstance(answer, dict):
+        return f"The answer should be an object with “nodes” and “{NECESSITY}”, not {as_json(answer)[:60]}"
+    if missing := sorted(wanted - answer.keys()):
+        return f"The answer lacks “{'” and “'.join(missing)}”"
+    if extra := sorted(answer.keys() - wanted):
+        return f"The answer has a key that it may not have: “{extra[0][:60]}”"
+    nodes = answer["nodes"]
+    if not isinstance(nodes, list) or not all(isinstance(node, str) for node in nodes):
+        return f"“nodes” should be a list of names, not {as_json(nodes)[:60]}"
+    if repeated := [node for node, times in Counter(nodes).items() if times > 1]:
+        return f"“nodes” names {repeated[0][:120]} more than once"
+    return f"“{NECESSITY}” should be true or false, not {as_json(answer[NECESSITY])[:60]}"
+
+
 FILTERS = {
     function.__name__: function
     for function in (
-        *(count, percent, points, duration, moment, ago, words, as_json, plain),
-        *(verdicts, shares, disclaimed, hashes, graph_verdict),
+        *(count, percent, span, points, duration, moment, ago, words, as_json, plain),
+        *(tally, anchor, label, verdicts, shares, disclaimed, hashes, graph_verdict, why_malformed),
     )
 }

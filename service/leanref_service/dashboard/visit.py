@@ -12,6 +12,7 @@ from leanref.store import Store
 from leanref.store.tokens import LOCAL
 from leanref_service.access import Principal
 from leanref_service.dashboard.rendering import render
+from leanref_service.large import LARGE_BYTES
 from leanref_service.routes.common import Services
 from leanref_service.service import Service
 
@@ -65,8 +66,11 @@ class Visit:
     def has(self, scope: str) -> bool:
         return scope in self.principal.scopes
 
+    def queries(self, name: str) -> list[str]:
+        return [text.replace("\0", "").strip() for text in self.request.query_params.getlist(name)]
+
     def query(self, name: str) -> str:
-        return self.request.query_params.get(name, "").replace("\0", "").strip()
+        return next(reversed(self.queries(name)), "")
 
     def number(self, name: str) -> int | None:
         text = self.query(name)
@@ -74,7 +78,8 @@ class Visit:
 
     def link(self, **changes: Any) -> str:
         """This page with other parameters. An empty one is left out."""
-        query = {name: value for name, value in {**self.request.query_params, **changes}.items() if value}
+        kept = [pair for pair in self.request.query_params.multi_items() if pair[0] not in changes]
+        query = [(name, value) for name, value in (*kept, *changes.items()) if value]
         return f"{self.request.url.path}?{urlencode(query)}".removesuffix("?")
 
     def page_of(self, rows: Sequence[Row]) -> Page[Row]:
@@ -100,7 +105,7 @@ Visitor = Annotated[Visit, Depends(_visit)]
 
 async def _form(request: Request, _: Visitor) -> AsyncIterator[FormData]:
     """Read only once the sender is known, so that strangers cost no memory."""
-    async with request.form() as form:
+    async with request.form(max_part_size=LARGE_BYTES) as form:
         yield form
 
 

@@ -11,13 +11,13 @@ from leanref import __version__
 from leanref.cli.progress import ProgressBar
 from leanref.cli.submit import Submission, connect
 from leanref.cli.terminal import say
-from leanref.datasets.problems import Dataset
+from leanref.datasets.problems import Dataset, problem_sha256
 from leanref.datasets.samples import SampleFile
 from leanref.errors import Fault, InputError
 from leanref.evaluation.graders import Grader, LocalGrader, RemoteGrader
 from leanref.evaluation.grading import check_statements, describe_conditions, grade_samples
 from leanref.evaluation.ledger import Ledger
-from leanref.evaluation.report import PROBLEMS, Evaluation, problem_sha256
+from leanref.evaluation.report import PROBLEMS, Evaluation
 from leanref.evaluation.scoring import choose_ks
 from leanref.files.hashing import json_line, pretty, sha256
 from leanref.files.keys import PrivateKey

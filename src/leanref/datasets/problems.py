@@ -11,7 +11,7 @@ from leanref.datasets.lean_files import open_theorems
 from leanref.datasets.tables import read_table
 from leanref.datasets.targets import Target, make_target, theorem_name
 from leanref.errors import InputError, Problem, TooLarge
-from leanref.files.hashing import lf
+from leanref.files.hashing import json_line, lf, sha256
 from leanref.files.reading import decode, read_file
 from leanref.files.tree import list_files
 from leanref.lean.project.files import LAKEFILES
@@ -41,6 +41,10 @@ class DatasetProblem:
     columns: dict[str, Any] = field(default_factory=dict)
     # What else a sample may call it.
     aliases: tuple[str, ...] = ()
+
+
+def problem_sha256(problem: DatasetProblem) -> str:
+    return sha256(json_line([problem.target.text, problem.target.answered]))
 
 
 @dataclass(frozen=True)

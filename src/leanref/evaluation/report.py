@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from leanref.datasets.columns import labels_of
-from leanref.datasets.problems import DatasetProblem
+from leanref.datasets.problems import DatasetProblem, problem_sha256
 from leanref.datasets.table_writer import Types, write_table
 from leanref.evaluation.ledger import Sample
-from leanref.evaluation.scoring import Count, score
-from leanref.files.hashing import file_sha256, json_line, pretty, sha256
+from leanref.files.hashing import file_sha256, pretty
 from leanref.files.sealing import MANIFEST, SIGNATURE
 from leanref.files.writing import new_folder
+from leanref.runs.counts import Count, score
 
 REPORT, PROBLEMS = "evaluation.json", "problems.jsonl"
 OWN_COLUMNS: dict[str, set[type]] = {
@@ -28,10 +28,6 @@ OWN_COLUMNS: dict[str, set[type]] = {
     "seconds": {float},
     "completion": {str},
 }
-
-
-def problem_sha256(problem: DatasetProblem) -> str:
-    return sha256(json_line([problem.target.text, problem.target.answered]))
 
 
 def _grouping(problem: DatasetProblem, report: Mapping[str, Any]) -> dict[str, list[str]]:

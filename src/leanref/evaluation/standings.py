@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from leanref.errors import InputError, Problem
-from leanref.evaluation.scoring import Count
 from leanref.judgment import scorer
 from leanref.judgment.interval import tally
 from leanref.runs.comparison import Metric, Standing
 from leanref.runs.conditions import lean_conditions
+from leanref.runs.counts import Count
 
 Report = Mapping[str, Any]
 _PROFILES = ("retrieval_profile", "prompt_profile", "attempt_policy")
@@ -91,6 +91,10 @@ def standing(name: str, report: Report, ks: Sequence[int] = ()) -> Standing:
     try:
         if report.get("kind") == "evaluation":
             return _evaluation(name, report, ks)
+        if "dataset" in report:  # A `grade-dataset` job.
+            if not report["dataset"]["score"]:
+                raise InputError(Problem("has no score, since none of its statements compiles", name))
+            return _evaluation(name, {**report["dataset"], **lean_conditions(report)}, ks)
         if ks:
             raise InputError(Problem("is no result of `leanref eval`, so --k does not apply", name))
         if report.get("kind") == "grade-lean":

@@ -44,7 +44,8 @@ def _shown(value: Any) -> str:
     return _some(list(map(str, value))) if is_long else json.dumps(value, ensure_ascii=False)
 
 
-def _differences(first: Standing, other: Standing) -> Iterator[str]:
+def differences(first: Standing, other: Standing) -> Iterator[str]:
+    """All that keeps two runs from being compared."""
     if first.track != other.track:
         yield f"the tracks differ: {first.name} is on {first.track}, and {other.name} on {other.track}"
         return
@@ -66,7 +67,7 @@ def _differences(first: Standing, other: Standing) -> Iterator[str]:
 
 def _require_comparable(runs: Sequence[Standing]) -> list[str]:
     """Gives the metrics that all of them have."""
-    causes = [cause for other in runs[1:] for cause in _differences(runs[0], other)]
+    causes = [cause for other in runs[1:] for cause in differences(runs[0], other)]
     causes += [
         f"{run.name} has no verdict for {run.no_verdict:,} of its answers, so grade it again"
         for run in runs

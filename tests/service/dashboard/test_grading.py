@@ -4,27 +4,10 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from dashboard_support import Site, prose_run
+from dashboard_support import Site, attest, mark, prose_run, save
 from leanref.client import Client
 from services import running_service
 from support import leanref
-
-
-def mark(page, scores, reason):
-    for number, score in enumerate(scores, 1):
-        page.locator(f"[name=score-{number}][value='{score}']").check()
-        page.get_by_label(f"Reason for criterion {number}").fill(reason)
-
-
-def save(page, button):
-    with page.expect_navigation():
-        page.get_by_role("button", name=button).click()
-
-
-def attest(page, name):
-    page.get_by_label("Your name").fill(name)
-    page.get_by_label("I attest").check()
-    save(page, "Finish")
 
 
 def grade(page, name, first, second):
@@ -114,7 +97,7 @@ def test_a_hostile_response_is_inert(site, sign_in):
         and "unsafe" not in policy
     )
     page.goto("/ui/grading")
-    expect(page.get_by_role("cell", name="<b>m</b>")).to_be_visible()
+    expect(page.get_by_role("cell", name="<b>m</b>", exact=True)).to_be_visible()
 
 
 def test_a_draft_is_saved_as_it_is_typed_and_outlasts_a_restart(sign_in, tmp_path):

@@ -2,9 +2,12 @@ import re
 
 from playwright.sync_api import expect
 
-from dashboard_support import prose_run
+from dashboard_support import lean_run
 from leanref.files.tree import MemoryObjects
+from leanref.settings import load_settings
+from leanref.store import Store
 from leanref_service.dashboard.excerpts import Excerpts, Line
+from queues import add, claim, passed
 
 GOOD = "theorem good : 1 + 1 = 2 := rfl\n"
 BAD = "-- <b>α</b>\ntheorem bad : 1 = 1 := by\n  exact /- 𝑛 -/ missing\n"
@@ -34,6 +37,7 @@ def test_one_job_is_cancelled_and_the_next_followed_from_queued_to_completed(sit
     operator.get_by_role("button", name="Cancel job").press("Enter")
     expect(operator.locator("#state")).to_have_text("cancelled")
     assert site.admin.job(slow.id).state == "cancelled"
+    expect(operator.locator(".item summary")).to_contain_text("quick")
 
     site.admin.wait(job.id)
     expect(page.locator("#state")).to_have_text("completed")
@@ -72,28 +76,44 @@ def test_lean_files_are_checked_by_uploading_them(site):
     assert (verdicts, job.labels) == ({"A é.lean": "passed", "B.lean": "failed"}, {"by": "form"})
 
 
-def test_a_submitter_uploads_a_lean_run_and_sees_its_score_and_only_its_own_diagnostics(site):
-    responses, metadata = prose_run({"fm-001": "exact my_own_mistake", "fm-002": ""}, track="lean", samples=2)
-    files = {"submissions": ("a.jsonl", responses.replace(b"natural-language", b"lean"))}
-    files["run_metadata"] = ("run.json", metadata)
+def test_an_open_item_stays_open_as_others_finish(site, sign_in):
+    """No worker takes this job. The test finishes its items, and so says when each arrives."""
+    with Store(load_settings(home=site.service.home)) as store:
+        job = add(store, 3, environment="nowhere")
+        lease = claim(store, environments=["nowhere"])
+        outcome = {"verdict": "failed", "reason": "sorry", "data": {"axioms": ["sorryAx"]}}
+        store.queue.record(lease, passed(lease, 1), {})
+        page = sign_in(f"/ui/jobs/{job.id}", "upload")
+        page.locator(".item summary").click()
+        store.queue.record(lease, {1: {"id": "item1", **outcome}}, {})
+        expect(page.locator(".item summary code")).to_have_text(["item0", "item1"])
+        expect(page.locator(".item[open] summary code")).to_have_text(["item0"])
+        expect(page.locator(".item summary").first).to_be_focused()
+        store.jobs.cancel(job)
+    expect(page.locator("#state")).to_have_text("cancelled")
+    expect(page.locator(".item summary code")).to_have_text(["item0", "item1"])
+
+
+def test_a_lean_run_shows_every_reader_its_score_and_only_its_sender_its_diagnostics(site, sign_in):
+    answers = {
+        "fm-001": ["exact my_own_mistake", "theorem other : True := trivial"],
+        "fm-002": [""],
+        "fm-003": [],
+    }
+    responses, metadata = lean_run(answers)
+    files = {"submissions": ("a.jsonl", responses), "run_metadata": ("run.json", metadata)}
     http = site.visitor("submit")
     address = http.post("/ui/submit?what=lean", files=files, data={"catalog": site.catalog}).url.path
     site.admin.wait(address.rpartition("/")[2])
     text = http.get(address).text
-    for shown in ("Score, pass@2, on a subset", "0 / 2", "By family", "never pooled", "<mark>my_own_mistake"):
+    for shown in ("Score, pass@2, on a subset", "0 / 3", "By family", "never pooled", "<mark>my_own_mistake"):
         assert shown in text
     assert "my_own_mistake" not in site.visitor("submit").get(address).text
-
-
-def test_one_proof_is_graded_by_uploading_it_with_its_target(site):
-    files = {
-        "target": ("T.lean", GOOD.replace("rfl", "sorry").encode()),
-        "solution": ("S.lean", GOOD.encode()),
-    }
-    http = site.visitor("submit")
-    address = http.post("/ui/submit?what=proof", files=files).url.path
-    site.admin.wait(address.rpartition("/")[2])
-    assert "1 passed" in http.get(address).text
+    page = sign_in(address, "read")
+    expect(page.locator(".tile")).to_contain_text(["Score, pass@2, on a subset0 / 30.0%"])
+    expect(page.locator(".item .badge")).to_have_text(["failed", "failed", "unanswered", "unanswered"])
+    expect(page.locator("#head .card .badge")).to_have_text(["2 failed", "2 unanswered"])
+    assert "missing-target" not in page.locator(".item").last.inner_text()
 
 
 def test_an_excerpt_counts_lines_as_lean_does_and_needs_no_place():

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from dashboard_support import graph_run, prose_run, sample_archive
+from dashboard_support import chosen, graph_run, prose_run, sample_archive
 from leanref.settings import load_settings
 from leanref.store import Store
 from support import ROOT, leanref
@@ -25,7 +26,7 @@ def graph(site):
         answers["fm-g002"] = ["not", "an", "object"]
         del answers["fm-g003"]
 
-    return site.run("graph-grade", graph_run(spoil))
+    return site.run("graph-grade", graph_run(spoil, run_id="r" * 150, model="m" * 150))
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,18 @@ def judgment(site, tmp_path_factory):
 def test_pages_obey_the_scopes_of_the_api(site, frozen, graph, scope):
     gold, grades = scope in ("upload", "grade", "admin"), scope in ("grade", "admin")
     allowed = {
-        **dict.fromkeys(["/", "/ui/jobs", "/ui/batches", "/ui/workers", f"/ui/jobs/{frozen.id}"], True),
+        **dict.fromkeys(
+            [
+                "/",
+                "/ui/jobs",
+                "/ui/batches",
+                "/ui/workers",
+                "/ui/runs",
+                "/ui/catalogs",
+                f"/ui/jobs/{frozen.id}",
+            ],
+            True,
+        ),
         "/ui/submit": scope != "read",
         f"/ui/jobs/{frozen.id}/files/rubric-packet.json": gold,
         f"/ui/jobs/{frozen.id}/files.zip": gold,
@@ -96,6 +108,15 @@ def test_odd_addresses_get_a_page_and_no_fault(site, frozen, graph):
         f"/ui/jobs/{graph.id}?page={'9' * 18}": 200,
         f"/ui/jobs?state=%00&kind=%27&label=%3D&before={'9' * 40}": 200,
         "/ui/?span=century": 200,
+        "/ui/runs/board?dataset=%00": 404,
+        "/ui/runs/compare": 422,
+        f"/ui/runs/compare?run={frozen.id}&run={graph.id}": 422,
+        f"/ui/runs/compare?run={graph.id}&run={graph.id}&metric=pass@x&solved=%00&page=9": 200,
+        f"/ui/runs/compare?run={graph.id}&run={graph.id}&task=%00": 404,
+        "/ui/catalogs/%00": 404,
+        f"/ui/catalogs/{graph.result_sha256}": 404,
+        f"/ui/catalogs/{site.catalog}?check={graph.id}": 404,
+        f"/ui/catalogs/{site.catalog}?only=%00&search=%00": 200,
     }
     replies = {path: http.get(path) for path in expected}
     assert {path: reply.status_code for path, reply in replies.items()} == expected
@@ -117,10 +138,6 @@ def test_jobs_are_filtered_and_a_new_batch_appears_without_a_reload(site, sign_i
     expect(page.locator("tbody tr").first).to_contain_text("2 completed")
     page.locator("tbody a").first.click()
     expect(page.get_by_text("2 of 2 items done")).to_be_visible()
-
-
-def chosen(name, data):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
 
 
 def test_a_run_is_submitted_by_uploading_its_files(site, sign_in):
@@ -151,6 +168,7 @@ def test_a_graph_task_is_drawn_with_both_answers_marked(site, sign_in, graph):
         "missing",
         "right",
     ]
+    expect(page.get_by_role("row", name="malformed")).to_contain_text('not ["not", "an", "object"]')
     expect(page.get_by_text("neither mathematical depth nor necessity")).to_be_visible()
     expect(page.get_by_role("heading", name="By family")).to_be_visible()
     page.get_by_role("link", name="fm-g001").click()
@@ -185,10 +203,19 @@ def test_the_judgment_report_shows_both_families_their_disagreement_tiers_and_ba
         expect(page.locator("main")).to_contain_text(sentence)
 
 
-def test_no_page_is_wider_than_a_phone(sign_in, frozen, graph, judgment):
+def test_a_reader_sees_rounded_figures(sign_in, judgment):
+    text = sign_in(f"/ui/jobs/{judgment.id}", "read").locator("#result").inner_text()
+    shares = [value for name, value in judgment.summary.items() if name.endswith("accuracy")]
+    assert any(len(str(share)) > 6 for share in shares)
+    assert re.findall(r"\d+\.\d+%?", text) == [f"{share:.1%}" for share in shares]
+
+
+def test_no_page_is_wider_than_a_phone(site, sign_in, frozen, graph, judgment):
     page = sign_in("/ui/", "admin", viewport={"width": 360, "height": 700}, color_scheme="dark")
     paths = ["", "jobs", "batches", "workers", "submit", "grading", f"jobs/{graph.id}/graph?task=fm-g001"]
     paths += [f"jobs/{job.id}" for job in (frozen, graph, judgment)]
+    paths += ["runs", "catalogs", f"catalogs/{site.catalog}", "submit?what=dataset&example=1"]
+    paths += ["runs/board?catalog=FiniteMath", f"runs/compare?run={graph.id}&run={graph.id}&task=fm-g001"]
     for path in [*paths, f"grading/{frozen.id}", f"grading/{frozen.id}/tasks/1"]:
         assert page.goto(f"/ui/{path}").status == 200
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path

@@ -1,6 +1,5 @@
 """One job: its progress, its result or report, its files, and a graph task's drawing."""
 
-from collections import Counter
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
@@ -10,21 +9,21 @@ from fastapi import APIRouter, Response
 from leanref.export.archive import zip_files
 from leanref.jobs.stored import load_result
 from leanref.limits import MIB
-from leanref.store import Store
-from leanref.store.records import VERDICT_COLUMNS, JobRecord, Lane, State
+from leanref.store.records import JobRecord, Lane, State
 from leanref_service.access import Principal
+from leanref_service.dashboard import items
+from leanref_service.dashboard.describing import descriptions_of
 from leanref_service.dashboard.diagram import lay_out
 from leanref_service.dashboard.excerpts import Excerpts
 from leanref_service.dashboard.frozen_runs import scored_run
 from leanref_service.dashboard.rendering import download, see
-from leanref_service.dashboard.visit import Visit, Visitor, page_of
-from leanref_service.documents import job_documents, public_item, require_result, result_document
+from leanref_service.dashboard.visit import Visit, Visitor
+from leanref_service.documents import job_documents, require_result, result_document
 from leanref_service.problems import Refusal
 from leanref_service.service import Service
 
 router = APIRouter(prefix="/jobs/{job_id}")
 
-_WORST_FIRST = {"failed": 0, "error": 1, "limit": 2, "passed": 3}
 # By whether a node is expected, and whether it was given.
 _NODE_MARKS = {
     (True, True): ("good", "✓ right"),
@@ -41,46 +40,25 @@ _KEPT_BYTES = 12 * MIB
 # A result never changes, and paging through a large one should not parse it again each time.
 @lru_cache(maxsize=1)
 def _result(service: Service, job_id: str, principal: Principal) -> dict[str, Any]:
-    return result_document(service.store, service.job(job_id), principal)
-
-
-def _select(result: dict[str, Any], search: str, verdict: str, number: int | None) -> dict[str, Any]:
-    """What one page shows of a Lean result."""
-    if not result["items"]:
-        return {}
-    found = [item for item in result["items"] if search in f"{item['id']} {item['reason'] or ''}".casefold()]
-    counts = Counter(item["verdict"] for item in found)
-    shown = [item for item in found if verdict in ("", item["verdict"])]
-    page = page_of(sorted(shown, key=lambda item: (_WORST_FIRST[item["verdict"]], item["id"])), number)
-    execution = result.get("execution", {})
-    named = {one.get("file") for item in page.rows for one in item.get("diagnostics", ())}
-    sources = {name: digest for name, digest in execution.get("sources", {}).items() if name in named}
-    return {
-        "template": "reports/lean.html",
-        "report": {**result, "items": [], "execution": {**execution, "sources": sources}},
-        "counts": {verdict: counts[verdict] for verdict in VERDICT_COLUMNS},
-        "page": page,
-    }
-
-
-def _select_from_store(store: Store, job: JobRecord, principal: Principal, *asked: Any) -> dict[str, Any]:
-    return _select(result_document(store, job, principal), *asked)
+    job = service.job(job_id)
+    if job.lane == Lane.LEAN:
+        return items.lean_view(service.store, job, principal.sees_details(job))
+    return result_document(service.store, job, principal)
 
 
 def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
-    service, principal = visit.service, visit.principal
-    asked = visit.query("search").casefold(), visit.query("verdict"), visit.number("page")
+    service, principal, in_full = visit.service, visit.principal, visit.principal.sees_details(job)
+    asked = items.Asked(visit.query("search").casefold(), visit.query("verdict"), visit.number("page"))
+    if not job.done:
+        return {}
     if job.state != State.COMPLETED:
-        so_far = [public_item(one.get("data", {}) | one) for one in visit.store.outcomes.all(job)]
-        values = _select({"items": so_far}, *asked)
+        values = items.select_so_far(visit.store, job, in_full, asked)
     elif service.is_large_result(job, _KEPT_BYTES):
-        values = service.large.call(principal.id, None, _select_from_store, job, principal, *asked)
+        values = service.large.call(principal.id, None, items.select_from_store, job, in_full, asked)
     else:
-        values = _select(_result(service, job.id, principal), *asked)
-    return values and {
-        **values,
-        "excerpts": Excerpts(values["report"]["execution"]["sources"], visit.store.objects),
-    }
+        values = items.select(_result(service, job.id, principal), asked)
+    excerpts = Excerpts(values["report"]["execution"]["sources"], visit.store.objects)
+    return {**values, "template": "reports/lean.html", "excerpts": excerpts}
 
 
 def _report(visit: Visit, job: JobRecord) -> dict[str, Any]:
@@ -96,6 +74,7 @@ def _report(visit: Visit, job: JobRecord) -> dict[str, Any]:
         case "graph-grade":
             rows = sorted(report["results"], key=lambda row: row["points"])
             values["tasks"] = {task["id"]: task for task in report["frozen_graph_items"]}
+            values["answers"] = {row["id"]: row.get("answer") for row in report["raw_submissions"]}
         case "judgment-grade":
             tiers = report["disagreement"].items()
             rows = [{**one, "tier": tier} for tier, cells in tiers for one in cells["differing"]]
@@ -111,6 +90,7 @@ def show_job(visit: Visitor, job_id: str) -> Response:
     return visit.render(
         "job.html",
         job=job,
+        sent=descriptions_of(visit.service, [job])[job.seq],
         error=document.error,
         obstacle=document.waiting_for,
         may_cancel=visit.principal.controls(job.owner),

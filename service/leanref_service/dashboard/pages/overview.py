@@ -4,15 +4,20 @@ from dataclasses import dataclass, replace
 
 from fastapi import APIRouter, Response
 
+from leanref.errors import InputError
 from leanref.jobs.kinds import NAMES
 from leanref.store.batches import BatchRecord
 from leanref.store.jobs import JobFilter
 from leanref_service.dashboard.chart import stacked
+from leanref_service.dashboard.describing import descriptions_of
+from leanref_service.dashboard.labels import read_labels, write_labels
 from leanref_service.dashboard.rendering import see
 from leanref_service.dashboard.visit import PAGE_SIZE, Visit, Visitor
 from leanref_service.documents import environment_documents
 
 router = APIRouter()
+
+_MOST_LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,14 @@ def overview(visit: Visitor) -> Response:
     store = visit.store
     span = visit.query("span") if visit.query("span") in _SPANS else "hour"
     history = store.statistics.history(_SPANS[span].periods, _SPANS[span].seconds)
+    jobs = store.jobs.page(JobFilter(), limit=8)
     return visit.render(
         "overview.html",
         counts=store.jobs.counts(JobFilter()),
         depth=store.statistics.depth(),
         workers=store.workers.live(),
-        jobs=store.jobs.page(JobFilter(), limit=8),
+        jobs=jobs,
+        sent=descriptions_of(visit.service, jobs),
         span=span,
         spans=_SPANS,
         verdicts=stacked([(period.start, period.verdicts) for period in history]),
@@ -51,11 +58,19 @@ def overview(visit: Visitor) -> Response:
     )
 
 
+def _labels(visit: Visit) -> list[tuple[str, str]]:
+    pairs = list(dict.fromkeys(pair for text in visit.queries("label") for pair in read_labels(text)))
+    if len(pairs) > _MOST_LABELS:
+        raise InputError(f"at most {_MOST_LABELS} labels can be asked for at once")
+    return pairs
+
+
 def _job_list(visit: Visit, batch: BatchRecord | None) -> Response:
-    key, _, value = visit.query("label").partition("=")
-    where = JobFilter(
-        (), visit.query("kind") or None, batch.id if batch else None, [(key, value)] if key else ()
-    )
+    try:
+        labels, problems = _labels(visit), []
+    except InputError as error:
+        labels, problems = [], error.problems
+    where = JobFilter((), visit.query("kind") or None, batch.id if batch else None, labels)
     in_state = replace(where, states=[visit.query("state")]) if visit.query("state") else where
     jobs = visit.store.jobs.page(in_state, limit=PAGE_SIZE + 1, cursor=visit.number("before"))
     return visit.render(
@@ -65,6 +80,9 @@ def _job_list(visit: Visit, batch: BatchRecord | None) -> Response:
         kinds=NAMES,
         counts=visit.store.jobs.counts(where),
         jobs=jobs[:PAGE_SIZE],
+        sent=descriptions_of(visit.service, jobs[:PAGE_SIZE]),
+        labels=" ".join(visit.queries("label")) if problems else write_labels(labels),
+        problems=problems,
         cursor=jobs[-2].seq if len(jobs) > PAGE_SIZE else None,
     )
 

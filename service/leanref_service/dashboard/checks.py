@@ -1,0 +1,96 @@
+"""A catalog's checks and lints, reduced to what its page shows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from leanref.jobs.blocked import some_of
+from leanref.jobs.change_words import HEADINGS, caveats, grouped, headline, versions
+from leanref.jobs.changes import compare_checks
+from leanref.jobs.stored import load_result
+from leanref.jobs.view import view
+from leanref.store import Store
+from leanref.store.records import JobRecord
+from leanref_service.dashboard.items import FINDING_LISTS
+from leanref_service.large import LARGE_BYTES
+from leanref_service.service import Service
+
+# The changes that can be told from verdicts alone, which every reader sees.
+_PUBLIC_CHANGES = ("newly-failing", "newly-passing", "added", "removed")
+
+
+@dataclass(frozen=True, slots=True)
+class CoreVerdict:
+    verdict: str
+    reason: str | None
+    axioms: Sequence[str]
+    # These two are not for every reader.
+    blocked_by: Sequence[str]
+    statement: str | None
+
+
+def _view(store: Store, job: JobRecord) -> dict[str, Any]:
+    return view(load_result(job, store.objects))
+
+
+def _verdicts(store: Store, job: JobRecord) -> dict[str, CoreVerdict]:
+    return {
+        item["id"]: CoreVerdict(
+            item["verdict"],
+            item["reason"],
+            item["axioms"] or (),
+            item.get("blocked_by", ()),
+            (item.get("statement") or {}).get("text"),
+        )
+        for item in _view(store, job)["items"]
+    }
+
+
+@lru_cache(maxsize=24)
+def verdicts_of(service: Service, job_id: str) -> dict[str, CoreVerdict]:
+    return service.on_result(service.job(job_id), job_id, _verdicts)
+
+
+def _findings(store: Store, job: JobRecord) -> dict[str, list[tuple[str, Mapping[str, Any]]]]:
+    result = _view(store, job)
+    found: dict[str, list[tuple[str, Mapping[str, Any]]]] = {item["id"]: [] for item in result["items"]}
+    for name in FINDING_LISTS:
+        for finding in result[name]:
+            found.setdefault(finding["id"], []).append((name, finding))
+    return found
+
+
+@lru_cache(maxsize=4)
+def findings_of(service: Service, job_id: str) -> dict[str, list[tuple[str, Mapping[str, Any]]]]:
+    """For each core that was linted, its findings, each with the name of the list that it is in."""
+    return service.on_result(service.job(job_id), job_id, _findings)
+
+
+@dataclass(frozen=True)
+class Changes:
+    # By heading: each line, with the name, the old text and the new text of what it changed.
+    kinds: dict[str, list[tuple[str, list[tuple[str, str | None, str | None]]]]]
+    caveats: list[str]
+
+
+def _changes(store: Store, job: JobRecord, baseline: JobRecord, in_full: bool) -> Changes:
+    found = compare_checks(_view(store, baseline), _view(store, job))
+    if not in_full:
+        ids = {
+            kind: [one["id"] for one in found["changes"] if one["kind"] == kind] for kind in _PUBLIC_CHANGES
+        }
+        return Changes({HEADINGS[kind]: [(some_of(some, 200), [])] for kind, some in ids.items() if some}, [])
+    kinds = {
+        HEADINGS[kind]: [(headline(ids, change), list(versions(change))) for ids, change in lines]
+        for kind, lines in grouped(found["changes"]).items()
+    }
+    return Changes(kinds, caveats(found["baseline"]))
+
+
+@lru_cache(maxsize=8)
+def changes_of(service: Service, job_id: str, baseline_id: str, in_full: bool) -> Changes:
+    job, baseline = service.job(job_id), service.job(baseline_id)
+    if any(service.is_large_result(one, LARGE_BYTES) for one in (job, baseline)):
+        return service.large.call(job_id, None, _changes, job, baseline, in_full)
+    return _changes(service.store, job, baseline, in_full)

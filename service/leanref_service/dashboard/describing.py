@@ -1,0 +1,123 @@
+"""From a job's request to its description. A job is described once, when a page first needs it."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from leanref.catalog.schema import CORES, EXPORT_MANIFEST
+from leanref.errors import InputError
+from leanref.files.reading import read_json
+from leanref.files.sealing import MANIFEST
+from leanref.files.tree import Tree
+from leanref.store import Store
+from leanref.store.database import StoreError, storable
+from leanref.store.descriptions import Description
+from leanref.store.objects import Damaged
+from leanref.store.records import SHORT_ID, JobRecord
+from leanref_service.large import LARGE_BYTES, is_large
+from leanref_service.service import Service
+
+_LISTS_OF_TEXTS = ("files", "pairs", "snippets", "problems")
+_FILES_NAMED = 3
+_LONGEST_NAME = 300
+# So many earlier jobs are described for one view of a page.
+_AT_ONCE = 300
+# A job must be listed even if what it was sent can no longer be read.
+_UNREADABLE = (InputError, Damaged, StopIteration, LookupError, TypeError, ValueError)
+
+
+def _name(value: Any) -> str | None:
+    if not isinstance(value, str):
+        return None
+    return storable(value if len(value) <= _LONGEST_NAME else f"{value[:_LONGEST_NAME]}…")
+
+
+def _small_object(store: Store, digest: str | None) -> dict[str, Any]:
+    """Empty if there is none, or if it is too large to be parsed in this process."""
+    data = store.objects.get_if_within(digest, LARGE_BYTES) if digest else None
+    return {} if data is None or is_large(data) else dict(json.loads(data))
+
+
+def _name_and_version(store: Store, digest: str) -> tuple[str | None, str | None]:
+    about = read_json(store.objects.get(digest), CORES).value
+    return _name(about["name"]), _name(about["version"])
+
+
+@lru_cache(maxsize=1024)
+def catalog_named(service: Service, digest: str) -> Description:
+    """Empty for a tree that is no catalog, such as a plain Lake project."""
+    store = service.store
+    with suppress(*_UNREADABLE):
+        tree = Tree.load(digest, store.objects)
+        file = next(
+            tree.hashes[path] for path in map(tree.in_folder, (CORES, EXPORT_MANIFEST)) if path in tree
+        )
+        if store.objects.sizes([file])[file] > LARGE_BYTES:
+            name, version = service.large.call(digest, None, _name_and_version, file)
+        else:
+            name, version = _name_and_version(store, file)
+        return Description("catalog", name, version, digest) if name else Description()
+    return Description()
+
+
+def _source(service: Service, request: dict[str, Any]) -> Description:
+    if digest := request.get("catalog"):
+        return catalog_named(service, digest)
+    if request["kind"] == "grade-dataset":
+        digest = request["problems"]
+        return Description("dataset", _name(request.get("dataset")) or digest[:SHORT_ID], None, digest)
+    if digest := request.get("reference"):
+        return Description("export", digest[:SHORT_ID], None, digest)
+    if digest := request.get(
+        "packet"
+    ):  # A frozen run does not name its catalog, but the job that froze it does.
+        manifest = Tree.load(digest, service.store.objects).hashes[MANIFEST]
+        for job in service.store.jobs.with_result("prose-freeze", manifest):
+            return replace(descriptions_of(service, [job])[job.seq], files=(), more_files=0)
+    return Description()
+
+
+def with_files(description: Description, names: Sequence[str]) -> Description:
+    named = [_name(name) or "" for name in names[:_FILES_NAMED]]
+    return replace(description, files=named, more_files=len(names) - len(named))
+
+
+def describe(service: Service, job: JobRecord) -> Description:
+    found = Description()
+    with suppress(*_UNREADABLE):
+        request = _small_object(service.store, job.request_sha256)
+        found = _source(service, request)
+        texts = next((field for name in _LISTS_OF_TEXTS if isinstance(field := request.get(name), list)), [])
+        paths = request.get("paths") or filter(None, [request.get("solution_path")])
+        named = filter(None, map(request.get, ("problems_file", "samples_file")))
+        found = with_files(found, [*(text["id"] for text in texts), *paths, *named])
+        run = request
+        if digest := request.get("run_metadata"):
+            run = read_json(service.store.objects.get_if_within(digest, LARGE_BYTES) or b"{}", "run").value
+        is_answered = any(request.get(field) for field in ("submissions", "samples", "adjudication"))
+        found = replace(
+            found,
+            run_id=_name(run.get("run_id")) or found.run_id,
+            model=_name(run.get("model")) or found.model,
+            is_run=is_answered and job.kind != "prose-freeze",
+        )
+    return found
+
+
+def descriptions_of(service: Service, jobs: Sequence[JobRecord]) -> dict[int, Description]:
+    """By the jobs' `seq`."""
+    known = service.store.descriptions.of(job.seq for job in jobs)
+    if new := {job.seq: describe(service, job) for job in jobs if job.seq not in known}:
+        with suppress(StoreError):  # As on a full disk, when pages are most needed.
+            service.store.descriptions.add(new)
+    return known | new
+
+
+def catch_up(service: Service) -> bool:
+    """Describes jobs that no page has shown yet, so that they can be found. Whether some are left."""
+    lacking = service.store.descriptions.lacking(_AT_ONCE + 1)
+    descriptions_of(service, lacking[:_AT_ONCE])
+    return len(lacking) > _AT_ONCE

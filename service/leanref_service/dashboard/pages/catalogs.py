@@ -1,0 +1,137 @@
+"""Catalogs: the list of them, and one version's cores, history and changes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from leanref.files.hashing import SHA256_PATTERN
+from leanref.store.descriptions import Description
+from leanref.store.records import JobRecord
+from leanref_service.dashboard.checks import CoreVerdict, changes_of, findings_of, verdicts_of
+from leanref_service.dashboard.cores import ShownCore, cores_of
+from leanref_service.dashboard.describing import catalog_named, catch_up, descriptions_of
+from leanref_service.dashboard.stored_catalogs import stored_catalogs
+from leanref_service.dashboard.visit import Visit, Visitor
+from leanref_service.dashboard.written import Writer
+from leanref_service.problems import Refusal
+
+router = APIRouter(prefix="/catalogs")
+
+_CHECKS_LISTED = 20
+_CHECKS_IN_A_ROW = 10
+
+Check = tuple[JobRecord, Description]
+
+
+def _checks(visit: Visit, limit: int, kind: str = "check-lean", **having: Any) -> list[Check]:
+    return visit.store.descriptions.completed(limit, kind=kind, source="catalog", **having)
+
+
+@router.get("")
+def list_catalogs(visit: Visitor) -> Response:
+    is_behind, service = catch_up(visit.service), visit.service
+    # A command that ran without the service has left its job here, but has uploaded nothing.
+    seen = [(one.sha256, one.uploaded_at) for one in stored_catalogs(service)]
+    newest: dict[str | None, tuple[Description, float]] = {}
+    for digest, time in sorted(seen + visit.store.descriptions.latest_catalogs(), key=lambda pair: -pair[1]):
+        about = catalog_named(service, digest)
+        newest.setdefault(about.name, (about, time))
+    page = visit.page_of(list(newest.values()))
+    checks = {about.name: next(iter(_checks(visit, 1, name=about.name)), None) for about, _ in page.rows}
+    return visit.render("catalogs/index.html", is_behind=is_behind, page=page, checks=checks)
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    core: ShownCore | None
+    checked: CoreVerdict | None
+    # None if it was not linted.
+    findings: Sequence[tuple[str, Mapping[str, Any]]] | None
+
+    @property
+    def groups(self) -> dict[str, bool]:
+        return {
+            "not passed": bool(self.checked and self.checked.verdict != "passed"),
+            "not admitted": bool(self.core and not self.core.review.admitted),
+            "with findings": any(name == "findings" for name, _ in self.findings or ()),
+        }
+
+    def mentions(self, search: str) -> bool:
+        names = [self.core.title, self.core.declaration] if self.core else []
+        return search in " ".join([self.id, *names]).casefold()
+
+
+def _fullest(checks: Sequence[Check]) -> JobRecord | None:
+    """The latest, unless it covers only some of the cores that an earlier one does."""
+    return max((job for job, _ in checks), key=lambda job: (job.total, job.seq), default=None)
+
+
+def _named_check(visit: Visit, parameter: str, **expected: Any) -> JobRecord | None:
+    if not visit.query(parameter):
+        return None
+    job = visit.service.job(visit.query(parameter))
+    sent = descriptions_of(visit.service, [job])[job.seq]
+    if job.kind != "check-lean" or not job.files or not expected.items() <= vars(sent).items():
+        raise Refusal(404, f"job {job.id} is no completed check of this catalog")
+    return job
+
+
+def _rows(visit: Visit, digest: str, check: JobRecord | None, lint: JobRecord | None) -> list[Row]:
+    service = visit.service
+    verdicts = verdicts_of(service, check.id) if check else {}
+    if not visit.principal.sees_gold:
+        return [Row(name, None, found, None) for name, found in verdicts.items()]
+    findings = findings_of(service, lint.id) if lint else {}
+    return [
+        Row(name, core, verdicts.get(name), findings.get(name))
+        for name, core in cores_of(service, digest).items()
+    ]
+
+
+@router.get("/{digest}")
+def show_catalog(visit: Visitor, digest: str) -> Response:
+    service, store = visit.service, visit.store
+    is_behind = catch_up(service)
+    # Knowing the hash of some other object must show nothing of it.
+    is_known = re.fullmatch(SHA256_PATTERN, digest) and (
+        store.objects.is_catalog(digest) or store.descriptions.has_catalog(digest)
+    )
+    if not is_known or not (about := catalog_named(service, digest)).name:
+        raise Refusal(404, "there is no catalog with that hash")
+    history = _checks(visit, _CHECKS_LISTED, name=about.name)
+    check = _named_check(visit, "check", sha256=digest) or _fullest(
+        _checks(visit, _CHECKS_LISTED, sha256=digest)
+    )
+    lint = _fullest(_checks(visit, _CHECKS_LISTED, "lint-lean", sha256=digest))
+    earlier = [one for one in history if check and one[0].seq < check.seq and one[1].sha256 != digest]
+    baseline = _named_check(visit, "baseline", name=about.name) or _fullest(
+        [one for one in earlier if one[1].sha256 == earlier[0][1].sha256]
+    )
+    every = _rows(visit, digest, check, lint)
+    found = [row for row in every if row.mentions(visit.query("search").casefold())]
+    groups = ["not passed", *(["not admitted", "with findings"] if visit.principal.sees_gold else [])]
+    return visit.render(
+        "catalogs/catalog.html",
+        about=about,
+        written=Writer(),
+        is_behind=is_behind,
+        is_uploaded=store.objects.is_catalog(digest),
+        has_runs=bool(store.descriptions.completed(1, source="catalog", name=about.name, is_run=True)),
+        check=check,
+        lint=lint,
+        baseline=baseline,
+        changes=changes_of(service, check.id, baseline.id, visit.principal.sees_gold)
+        if check and baseline
+        else None,
+        history=history,
+        past=[(job, verdicts_of(service, job.id)) for job, _ in reversed(history[:_CHECKS_IN_A_ROW])],
+        total=len(every),
+        totals={group: sum(row.groups[group] for row in every) for group in groups},
+        found=len(found),
+        counts={group: sum(row.groups[group] for row in found) for group in groups},
+        page=visit.page_of([row for row in found if row.groups.get(visit.query("only"), True)]),
+    )

@@ -1,0 +1,34 @@
+"""The catalogs that have been uploaded, with what tells two of one name apart."""
+
+from dataclasses import dataclass
+
+from leanref.store.descriptions import Description
+from leanref.store.records import JobRecord
+from leanref_service.dashboard.describing import catalog_named, catch_up
+from leanref_service.service import Service
+
+_OFFERED = 50
+# Plain Lake projects are stored as catalogs too, so more are looked at than are offered.
+_LOOKED_AT = 500
+
+
+@dataclass(frozen=True)
+class StoredCatalog:
+    sha256: str
+    about: Description
+    uploaded_at: float
+    # Its latest completed check, and the archive that came with that.
+    check: JobRecord | None
+    archive: str | None
+
+
+def stored_catalogs(service: Service, wanted: str | None = None) -> list[StoredCatalog]:
+    """The newest, and the one with the hash `wanted`."""
+    catch_up(service)
+    found: list[StoredCatalog] = []
+    for digest, time in service.store.objects.catalogs(_LOOKED_AT):
+        if (len(found) < _OFFERED or digest == wanted) and (about := catalog_named(service, digest)).name:
+            checks = service.store.descriptions.completed(1, sha256=digest, kind="check-lean")
+            check, sent = checks[0] if checks else (None, Description())
+            found.append(StoredCatalog(digest, about, time, check, next(iter(sent.files), None)))
+    return found

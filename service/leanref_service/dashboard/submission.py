@@ -1,0 +1,155 @@
+"""From a filled Submit form to a job, or to what is wrong with it in the form's own words."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from starlette.datastructures import FormData, UploadFile
+
+from leanref.errors import InputError, Problem
+from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
+from leanref.files.reading import decode_lean
+from leanref.store.database import StoreError
+from leanref.store.records import JobRecord
+from leanref_service.archives import is_archive
+from leanref_service.catalogs import add_catalog
+from leanref_service.dashboard.choices import FOLDER, Choice, Upload
+from leanref_service.dashboard.describing import describe, with_files
+from leanref_service.dashboard.labels import read_labels
+from leanref_service.dashboard.visit import Visit, texts
+from leanref_service.large import Received
+
+_MOST_LABELS = 32
+
+
+def _labels(text: str) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for key, value in read_labels(text):
+        if labels.setdefault(key, value) != value:
+            raise InputError(f"the label “{key}” is given twice")
+        if len(labels) > _MOST_LABELS:
+            raise InputError(f"a job may have at most {_MOST_LABELS} labels")
+    return labels
+
+
+class Submission:
+    def __init__(self, visit: Visit, choice: Choice, form: FormData) -> None:
+        self._visit, self._choice, self._form = visit, choice, form
+        # What the form should hold if it is shown again.
+        self.fields = texts(form)
+        # By field, the names of the files that were chosen.
+        self.chosen = {
+            field: names
+            for field in ("archive", *(upload.field for upload in choice.uploads))
+            if (names := [file.filename or "" for file in self._uploaded(field)])
+        }
+
+    def _uploaded(self, field: str) -> list[UploadFile]:
+        return [one for one in self._form.getlist(field) if isinstance(one, UploadFile) and one.filename]
+
+    def _files(self, upload: Upload) -> dict[str, bytes]:
+        files: dict[str, bytes] = {}
+        for file in self._uploaded(upload.field):
+            if file.filename in files:
+                raise InputError(Problem("was chosen twice", file.filename))
+            files[file.filename or ""] = file.file.read()
+        if upload.pasted_as and (text := self.fields.get(upload.text_field, "")).strip():
+            if files and (upload.form != "sources" or upload.pasted_as in files):
+                raise InputError(f"“{upload.label}” has both a file and pasted text; keep one of them")
+            files[upload.pasted_as] = text.replace("\r\n", "\n").encode(errors="replace")
+        if upload.required and not files:
+            raise InputError(f"choose a file{' or paste text' * bool(upload.pasted_as)} for “{upload.label}”")
+        return files
+
+    def _value(self, upload: Upload, files: Mapping[str, bytes]) -> Any:
+        if upload.form in ("text", "sources"):
+            sources = [{"id": name, "source": decode_lean(data, name)} for name, data in files.items()]
+            return sources if upload.form == "sources" else sources[0]["source"]
+        digests = self._visit.service.upload(list(files.values()), self._visit.principal)
+        return dict(zip(files, digests, strict=True)) if upload.form == "hashes" else digests[0]
+
+    def _catalog(self) -> str:
+        service = self._visit.service
+        for archive in self._uploaded("archive")[:1]:
+            # Whatever becomes of the archive, the list must not offer another catalog in its place.
+            self.fields["catalog"] = ""
+            if not is_archive(data := archive.file.read()):
+                cause = "is not a zip or tar archive; pack the Lake project as .zip or .tar.gz"
+                raise InputError(Problem(cause, archive.filename))
+            folder = self.fields.get(FOLDER.field, "").strip() or None
+            try:
+                self.fields["catalog"] = add_catalog(service, data, self._visit.principal, folder)
+            except InputError as error:
+                named = (replace(one, file=one.file or archive.filename) for one in error.problems)
+                raise type(error)(named) from None
+        digest = self.fields.get("catalog", "")
+        if not re.fullmatch(SHA256_PATTERN, digest):
+            raise InputError("choose a catalog")
+        if not service.store.objects.is_catalog(digest):
+            raise InputError("the service no longer has that catalog; choose another, or send it again")
+        return digest
+
+    def _typed(self) -> Iterator[tuple[str, Any]]:
+        for typed in self._choice.typed:
+            if not (text := self.fields.get(typed.field, "").strip()):
+                continue
+            if typed.form == "hash" and not re.fullmatch(SHA256_PATTERN, text := text.lower()):
+                raise InputError(f"“{typed.label}” should be 64 of the characters 0 to 9 and a to f")
+            if typed.form == "line" and not text.isprintable():
+                raise InputError(f"“{typed.label}” holds a tab or another character that cannot be shown")
+            yield typed.field, True if typed.form == "tick" else text
+
+    def _body(self) -> dict[str, Any]:
+        body: dict[str, Any] = {"kind": self._choice.kind}
+        if self._choice.catalog:  # First, so that an archive is kept even if the rest is refused.
+            body["catalog"] = self._catalog()
+        body |= {"labels": _labels(self.fields.get("labels", "")), **dict(self._typed())}
+        if self._choice.environment and (name := self.fields.get("environment")):
+            body["environment"] = name
+        for upload in self._choice.uploads:
+            if files := self._files(upload):
+                body[upload.field] = self._value(upload, files)
+                if upload.name_field:
+                    body[upload.name_field] = PurePosixPath(next(iter(files))).name.rstrip(".") or "file"
+        if "problems_file" in body:
+            body.setdefault("dataset", PurePosixPath(body["problems_file"]).stem[:200])
+        return body
+
+    def _reworded(self, problem: Problem) -> Problem:
+        message = problem.message
+        for typed in (*self._choice.typed, FOLDER):
+            if typed.called:
+                message = message.replace(
+                    typed.called, f"“{typed.label}”{' under More options' * typed.is_rare}"
+                )
+        if problem.file == "request":
+            return Problem(message)
+        # A job calls its inputs by their fields. The user knows them by their files' names.
+        names: dict[str | None, str] = {upload.field: upload.label for upload in self._choice.uploads}
+        names |= {field: chosen[0] for field, chosen in self.chosen.items()}
+        return Problem(message, names.get(problem.file, problem.file), problem.line)
+
+    @contextmanager
+    def _in_own_words(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise type(error)(map(self._reworded, error.problems)) from None
+
+    def submit(self) -> JobRecord:
+        service = self._visit.service
+        with self._in_own_words():
+            body = json_line(self._body())
+            # One copy of the form, sent twice with the same content, makes one job.
+            once = self.fields.get("once")
+            key = sha256(json_line([once, sha256(body)])) if once else None
+            job = service.submit_body(Received(body), self._visit.principal, key)
+        if names := [name for chosen in self.chosen.values() for name in chosen]:
+            with suppress(StoreError):  # The job is accepted, and must not be reported as refused.
+                service.store.descriptions.add(
+                    {job.seq: with_files(describe(service, job), names)}, replace=True
+                )
+        return job

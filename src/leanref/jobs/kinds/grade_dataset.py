@@ -1,0 +1,153 @@
+"""`grade-dataset`: a prover's samples on a dataset. The two files become the pairs of a `grade-lean` job."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from leanref.datasets.problems import DatasetProblem, Layout, problem_sha256, read_dataset
+from leanref.datasets.samples import SampleFile
+from leanref.errors import Fault, InputError, Problem, TooLarge
+from leanref.files.hashing import jsonl
+from leanref.files.tree import Objects, Sha256
+from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
+from leanref.jobs.kinds.grade_lean import KIND as GRADE_LEAN
+from leanref.jobs.kinds.grade_lean import GradeLean, Pair
+from leanref.jobs.lean_items import EngineField, EnvironmentName, KernelsField, MemoryMb, Timeout
+from leanref.lean.policy import Policy
+from leanref.lean.project.named import Environments
+from leanref.runs.dataset_score import STATEMENT_ONLY, dataset_score
+from leanref.settings import load_settings
+
+SAMPLES = "samples.jsonl"
+_NO_ANSWER = {"severity": "error", "message": "there is no answer"}
+
+Name = Annotated[str | None, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+FileName = Annotated[str, Field(pattern=r"^[^/\x00]*[^./\x00]$", description="Its ending tells the format.")]
+
+
+class GradeDataset(Request):
+    """The files and the choices of `leanref eval`."""
+
+    kind: Literal["grade-dataset"] = "grade-dataset"
+    problems: Sha256
+    samples: Sha256
+    problems_file: FileName = "problems.jsonl"
+    samples_file: FileName = "samples.jsonl"
+    dataset: Name = Field(None, description="Runs that give one name are listed together.")
+    model: Name = None
+    run_id: Name = None
+    split: str | None = None
+    header: str | None = None
+    name_column: str | None = None
+    statement_column: str | None = None
+    header_column: str | None = None
+    split_column: str | None = None
+    problem_column: str | None = None
+    completion_column: str | None = None
+    policy: Policy = Field(default_factory=Policy)
+    kernels: KernelsField = ()
+    environment: EnvironmentName = None
+    engine: EngineField = None
+    timeout: Timeout = None
+    memory_mb: MemoryMb = None
+
+
+def _read(request: GradeDataset, problems: Path, samples: Path) -> list[tuple[DatasetProblem, list[str]]]:
+    columns = request.name_column, request.statement_column, request.header_column, request.split_column
+    dataset = read_dataset(
+        problems, Layout(*columns, [request.split] if request.split else (), request.header), ()
+    )
+    answers: list[list[str]] = [[] for _ in dataset.problems]
+    total, limit = 0, load_settings().max_items
+    for row in SampleFile(samples, dataset, request.problem_column, request.completion_column):
+        if row.problem is not None:
+            answers[row.problem] += row.completions
+            if (total := total + len(row.completions)) > limit:
+                cause = (
+                    f"has more than the limit of {limit:,} samples for a job; `leanref eval` takes any number"
+                )
+                raise TooLarge(Problem(cause, str(samples)))
+    if not total:
+        raise InputError(Problem("has no sample for any of the chosen problems", str(samples)))
+    return list(zip(dataset.problems, answers, strict=True))
+
+
+def _load(request: GradeDataset, objects: Objects) -> list[tuple[DatasetProblem, list[str]]]:
+    """Each problem with its samples. What is wrong with a file is reported under the name of its field."""
+    files = {"problems": request.problems_file, "samples": request.samples_file}
+    with tempfile.TemporaryDirectory(prefix="leanref-") as folder:
+        paths = {}
+        for field, name in files.items():
+            file = PurePosixPath(name)
+            paths[field] = path = Path(folder, field, f"{file.stem[:50]}{file.suffix[:10]}")
+            try:
+                path.parent.mkdir()
+                path.write_bytes(objects.get(getattr(request, field)))
+            except OSError as error:
+                raise Fault(f"cannot hold the {field} in TMPDIR: {error.strerror}") from None
+        try:
+            return _read(request, paths["problems"], paths["samples"])
+        except InputError as error:
+            fields: dict[str | None, str] = {str(path): field for field, path in paths.items()}
+            raise type(error)(replace(one, file=fields.get(one.file)) for one in error.problems) from None
+
+
+def _pairs(problem: DatasetProblem, samples: Sequence[str]) -> Iterator[dict[str, str]]:
+    target = problem.target
+    if not any(map(str.strip, samples)):
+        yield target.pair(problem.name + STATEMENT_ONLY, target.text, "file")
+    yield from (target.pair(f"{problem.name}#{number}", text) for number, text in enumerate(samples, 1))
+
+
+def _as_pairs(request: GradeDataset, run: Sequence[tuple[DatasetProblem, list[str]]]) -> GradeLean:
+    if long := [problem.name for problem, _ in run if len(problem.name) > 900]:
+        raise InputError(Problem(f"the name {long[0][:80]}… is longer than 900 characters", "problems"))
+    shared = {
+        name: getattr(request, name)
+        for name in ("policy", "kernels", "environment", "engine", "timeout", "memory_mb")
+    }
+    pairs = [Pair.model_validate(pair) for problem, samples in run for pair in _pairs(problem, samples)]
+    return GradeLean(pairs=pairs, **shared)
+
+
+class GradeDatasetKind(Kind[GradeDataset]):
+    name = "grade-dataset"
+    request = GradeDataset
+    uses_lean = True
+
+    def plan(self, request: GradeDataset, objects: Objects, environments: Environments) -> Plan:
+        plan = GRADE_LEAN.plan(_as_pairs(request, _load(request, objects)), objects, environments)
+        return replace(plan, inputs=plan.inputs | {request.problems, request.samples})
+
+    def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
+        parts = GRADE_LEAN.fingerprint(item, context)
+        return {**parts, "kind": "statement"} if parts and item.id.endswith(STATEMENT_ONLY) else parts
+
+    def run(self, item: Item, context: Context) -> Outcome:
+        outcome = GRADE_LEAN.run(item, context)
+        if not item.id.endswith(STATEMENT_ONLY) or outcome.verdict == "error":
+            return outcome
+        data = {**outcome.data, "axioms": [], "diagnostics": [_NO_ANSWER], "sorries": []}
+        return Outcome(item.id, "failed", "missing-target", data)
+
+    def assemble(self, request: GradeDataset, outcomes: Sequence[Outcome], objects: Objects) -> Result:
+        run = _load(request, objects)
+        found = dataset_score(
+            {problem.name: problem_sha256(problem) for problem, _ in run}, map(vars, outcomes)
+        )
+        named = request.model_dump(include={"dataset", "model", "run_id"}, exclude_none=True)
+        counts = {name: number for name, number in found["summary"].items() if name != "error"}
+        more = {"dataset": found, "summary": {**named, **counts, "score": found["score"]}}
+        result = GRADE_LEAN.assemble(_as_pairs(request, run), outcomes, objects, more)
+        rows = (
+            {"name": problem.name, "completions": samples, "statement": problem.target.text}
+            for problem, samples in run
+        )
+        return replace(result, files={**result.files, SAMPLES: jsonl(rows)})
+
+
+KIND = GradeDatasetKind()
