@@ -50,7 +50,7 @@ def test_a_catalog_shows_its_cores_their_history_and_what_changed(sign_in, versi
     assert ("1 < 0" in before, "1 < 0" in now) == (False, True)
     page.get_by_role("link", name="With findings 1").click()
     page.locator("#items summary").click()
-    for text in ("fm-004", "passed", "stale", "theorem sum_by_parts (_ : 1 < 0)", "vacuous"):
+    for text in ("fm-004", "passed", "stale", "(_ : 1 < 0)", "vacuous"):
         assert text in page.locator("#items details").inner_text()
     page.locator("#history tr", has_text="4 failed").get_by_role("link", name="Compare with it").click()
     expect(page.locator("#changes")).to_contain_text("Newly passing")

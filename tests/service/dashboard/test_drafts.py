@@ -25,7 +25,7 @@ def saved(page):
 
 
 def kept(page, address):
-    (row,) = json.loads(page.request.get(f"{address}/sheet").text())["items"]
+    (row,) = json.loads(page.request.get(f"{address}/sheet").text())["items"].values()
     return [(one["score"], one["rationale"]) for one in row["criteria"]]
 
 
