@@ -106,29 +106,39 @@ SLOW_FILES = (
 ENGINES_DIFFER = re.compile(
     r"example|module|prelude|private|unsafe|partial|#exit|#guard_msgs|skipKernelTC|IO\."
 )
+# What these test is the same code under both engines.
+SAME_ON_BOTH_ENGINES = (
+    "test_a_file_has_one_hash_however_it_is_saved",
+    "test_a_permitted_axiom_has_to_be_the_targets_own",
+    "test_a_mismatch_shows_both_sides",
+    "test_a_proof_is_replayed_from_nothing",
+    "test_objects_stay_whole_across_threads_and_past_the_allocators_region",
+    "test_scratch_fills_up",
+    "test_scratch_that_cannot_be_emptied_costs_the_sandbox",
+    "test_cancelling_ends_the_check",
+    "test_a_lost_sandbox_is_replaced",
+)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="Run every Lean case on the plain engine too.")
+    parser.addoption("--thorough", action="store_true", help="Also run what CI has no time for.")
 
 
-def repeats_on_plain_engine(item):
-    """It takes seconds for a case, so CI has time only for those on which it could differ."""
+def is_thorough(item):
+    """The plain engine takes seconds for a case, so CI has time only for those on which it could differ."""
+    if item.get_closest_marker("thorough"):
+        return True
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    if parameters.get("engine") != "plain":
+    if parameters.get("engine") != "plain" and parameters.get("shared") != ("bubblewrap", "plain"):
         return False
     if case := parameters.get("case"):
         return not any(ENGINES_DIFFER.search(file.read_text()) for file in case.glob("*.lean"))
-    return item.originalname in (
-        "test_a_file_has_one_hash_however_it_is_saved",
-        "test_a_permitted_axiom_has_to_be_the_targets_own",
-        "test_a_mismatch_shows_both_sides",
-    )
+    return item.originalname in SAME_ON_BOTH_ENGINES
 
 
 def pytest_collection_modifyitems(config, items):
     place = {Path(__file__).parent / name: index for index, name in enumerate(SLOW_FILES)}
     items.sort(key=lambda item: place.get(item.path, len(place)))
     if not config.getoption("thorough"):
-        config.hook.pytest_deselected(items=list(filter(repeats_on_plain_engine, items)))
-        items[:] = [item for item in items if not repeats_on_plain_engine(item)]
+        config.hook.pytest_deselected(items=list(filter(is_thorough, items)))
+        items[:] = [item for item in items if not is_thorough(item)]

@@ -15,6 +15,8 @@ from manual import PAGES, exact_outputs, needs_service, script_of
 from services import Cluster, eventually, running_service
 from support import ROOT, leanref, write_files
 
+IN_CI = ("README", "judgment")
+
 
 def run(*command, cwd):
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
@@ -68,10 +70,14 @@ def test_the_sample_passes_locally_and_through_the_service(installed, tmp_path):
     assert not any(item["cached"] for item in served["items"])
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_manual_runs_as_written(installed, page, tmp_path, request):
-    if page.stem not in ("README", "judgment") and not request.config.getoption("thorough"):
-        pytest.skip("takes minutes for all pages; give --thorough")
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.thorough] * (page.stem not in IN_CI))
+        for page in PAGES
+    ],
+)
+def test_the_manual_runs_as_written(installed, page, tmp_path):
     folder, text = tmp_path / "tour", page.read_text(encoding="utf-8")
     run(installed.leanref, "examples", folder, cwd=tmp_path)
     with ExitStack() as stack:

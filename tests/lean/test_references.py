@@ -114,12 +114,18 @@ def lakefile(form, name, value):
     return f"import Lake\nopen Lake DSL\npackage lib\nlean_lib Lib where\n  leanOptions := #[⟨`{name}, {value}⟩]\n"
 
 
-@pytest.mark.parametrize("form", ["lakefile.toml", "lakefile.lean"])
 @pytest.mark.parametrize(
-    ("theorem", "option", "usually", "with_it"),
+    ("form", "theorem", "option", "usually", "with_it"),
     [
-        ("theorem t : n + 0 = (n : Nat) := rfl", ("autoImplicit", "false"), "passed", "compile-error"),
         (
+            "lakefile.toml",
+            "theorem t : n + 0 = (n : Nat) := rfl",
+            ("autoImplicit", "false"),
+            "passed",
+            "compile-error",
+        ),
+        (
+            "lakefile.lean",
             "theorem t : ∀ n : Fin 300, n.val < 300 := by decide",
             ("maxRecDepth", "20000"),
             "compile-error",

@@ -4,11 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from services import Cluster
 
 TOKEN = "a-token-for-this-test"
 
 
+# PostgreSQL refuses more values than SQLite does.
+@pytest.mark.parametrize(
+    "database_url", [pytest.param("sqlite", marks=pytest.mark.thorough), "postgresql"], indirect=True
+)
 def test_no_request_gets_a_server_error_or_an_undocumented_reply(tmp_path, database_url):
     with Cluster(tmp_path, database_url, admin_token=TOKEN) as cluster:
         worker = cluster.add_worker()

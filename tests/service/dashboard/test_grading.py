@@ -97,7 +97,7 @@ def test_a_hostile_response_is_inert(site, sign_in):
         and "unsafe" not in policy
     )
     page.goto("/ui/grading")
-    expect(page.get_by_role("cell", name="<b>m</b>", exact=True)).to_be_visible()
+    expect(page.get_by_role("cell").get_by_text("<b>m</b>", exact=True)).to_be_visible()
 
 
 def test_a_draft_is_saved_as_it_is_typed_and_outlasts_a_restart(sign_in, tmp_path):
