@@ -140,7 +140,9 @@ def test_a_long_build_runs_on_request_with_progress_and_is_then_only_copied(
     built = prepare_environment(
         project, checker, Wishes(build=True, on_progress=lambda *now: seen.append(now))
     )
-    assert len(seen) >= 5 and seen == sorted(seen)
+    # Steps that end close together are reported as one, so their number varies.
+    done, total = seen[-1]
+    assert seen == sorted(seen) and seen[0][0] < done == total >= 5
 
     checkout = shutil.copytree(built.volume.folder / "dep", project / ".lake/packages/dep")
     assert prepare_environment(project, checker, Wishes(afresh=True)).has_build_of("Dep.Basic")
