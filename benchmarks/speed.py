@@ -19,6 +19,7 @@ from leanref.catalog.scanner import Source
 from leanref.catalog.theorem import proof_start
 from leanref.client import Client
 from leanref.lean.checker import Checker
+from leanref.lean.prepare import Wishes, prepare_environment
 from leanref.settings import load_settings
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
@@ -134,7 +135,10 @@ def main() -> None:
         cores, prefix = checker.slots, checker.machine.toolchain().prefix
         home = stack.enter_context(tempfile.TemporaryDirectory())
         project = options.project and options.project.resolve()
-        settings = {"LEANREF_SANDBOX": options.sandbox, "LEANREF_PROJECT": project or ""}
+        settings = {"LEANREF_SANDBOX": options.sandbox}
+        if project:
+            prepare_environment(project, checker, Wishes(name="benchmark"))
+            settings["LEANREF_ENVIRONMENT"] = "benchmark"
         settings["LEANREF_FORK_TUNING"] = options.tuning
         service = stack.enter_context(running_service(home, **settings))
         client = stack.enter_context(Client(service.url))

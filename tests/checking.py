@@ -95,3 +95,12 @@ run_meta do
   let .thmInfo forged ← Lean.getConstInfo `forged | return
   Lean.addDecl (.thmDecl {{ forged with name := `{definition}.eq_def }})
 """
+
+
+def grade_cases(cases, pair=None, **fields):
+    """The items by name. A case has its target and its solution, and perhaps its true answer."""
+    pairs = [
+        {"id": name, "target": target, "source": source, "answer": next(iter(answer), None), **(pair or {})}
+        for name, (target, source, *answer) in cases.items()
+    ]
+    return {item["id"]: item for item in run(GradeLean(pairs=pairs, **fields))["items"]}

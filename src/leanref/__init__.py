@@ -7,4 +7,4 @@ Every other module is private.
 from leanref.errors import Fault, InputError, LeanrefError
 
 __all__ = ["Fault", "InputError", "LeanrefError", "__version__"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -11,7 +11,7 @@ class Limits(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    timeout: float = Field(600, gt=0, le=86_400, description="seconds")
+    timeout: float = Field(600, gt=0, le=86_400, description="seconds of CPU time, or of sleep")
     memory_mb: int = Field(4096, ge=256, le=4 * MIB)
     cpus: int = Field(2, ge=1, le=1024)
     processes: int = Field(128, ge=32, le=65_536, description="processes and threads")

@@ -1,5 +1,7 @@
 """Where the files that ship beside the code are: in the wheel, or in a checkout."""
 
+import hashlib
+from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -12,3 +14,12 @@ SAMPLE_CATALOG = _ROOT / "catalog"
 EXAMPLES = _ROOT / "examples"
 SAMPLE_DATASET = _PACKAGE / "datasets" / "sample"
 PINNED_TOOLCHAIN = (_ROOT / "lean-toolchain").read_text(encoding="utf-8").strip()
+
+
+@cache
+def source_sha256() -> str:
+    """Of all of this package's Python. A verdict that other code gave is never taken from a cache."""
+    whole = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        whole.update(hashlib.sha256(path.read_bytes()).digest())
+    return whole.hexdigest()

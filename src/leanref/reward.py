@@ -9,12 +9,14 @@ import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
 
 from leanref.client import Client
 from leanref.datasets.columns import ANSWERED, HEADER, STATEMENT, text_in
+from leanref.datasets.rulings import read_rulings
 from leanref.datasets.samples import completion_text
 from leanref.datasets.tables import Row
 from leanref.datasets.targets import make_target
@@ -42,18 +44,21 @@ class LeanReward:
         environment: str | None = None,
         timeout: float | None = None,
         policy: Mapping[str, Any] | None = None,
+        rulings: str | Path | None = None,
         header: str | None = None,
         statement_column: str | None = None,
         no_verdict: float | None = None,
     ) -> None:
         """`server` and `token` default to LEANREF_SERVER and LEANREF_TOKEN. With no server, Lean runs here.
 
+        `rulings` is a file of a person's rulings on unconfirmed answers.
         `header` replaces every problem's. `no_verdict` is the reward if the problem or leanref is at fault.
         """
         self.__name__ = "leanref"
         self._server, self._token, self._no_verdict = server, token, no_verdict
         self._header, self._statement_column = header, statement_column
-        given = {"environment": environment, "timeout": timeout, "policy": policy and dict(policy)}
+        whole_policy = {**(policy or {}), **read_rulings([Path(rulings)] if rulings else [])}
+        given = {"environment": environment, "timeout": timeout, "policy": whole_policy or None}
         self._fields = {name: value for name, value in given.items() if value is not None}
         self._grader: Grader | None = None
         try:

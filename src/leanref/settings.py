@@ -43,8 +43,6 @@ class Settings(BaseSettings):
     pool_memory_mb: int | None = Field(None, ge=256)
     # The named environment for texts that have no Lake project and name none.
     environment: str | None = None
-    # Failing that, the Lake project whose dependencies they may import.
-    project: Path | None = None
 
     reference_timeout: float = Field(600, gt=0)
     submission_timeout: float = Field(180, gt=0)

@@ -1,13 +1,9 @@
 """Each kind of honest filling passes, and its dishonest neighbour fails. One job grades them all."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from checking import outcome, run, said, with_forged_equation
 from leanref.jobs.kinds.grade_lean import GradeLean
-from leanref.lean.header import code_of
-from leanref.lean.holes import with_open_blocks, without_waiting_tests
 
 HALVE = "def halve (n : Nat) : Nat := if n < 2 then 0 else {}\n"
 SUM = "def sum : List Nat → Nat\n  | [] => {}\n  | [x] => {}\n  | x :: rest => x + sum rest\n"
@@ -24,7 +20,10 @@ LOOP = """def count (xs : List Nat) : Nat := Id.run do
     {}
   return odd + {}
 """
-BODY = "if x = 0 then return 9\n    if x % 2 = 1 then\n      odd := odd + 1\n    seen := seen + 1"
+STEP = "(odd, seen) := {}"
+BODY = STEP.format("if x % 2 = 1 then (odd + 1, seen + 1) else (odd, seen + 1)")
+TAIL = "def last (n : Nat) : Nat := Id.run do\n  let mut s := n + {}\n  {}\n"
+TERM = "def cost (n : Nat) : Nat := Id.run do\n  let k : Nat :=\n    {}\n    + 5\n  return k + n\n"
 # As in formal-conjectures, a bare `sorry` for a proposition means `True`.
 ANSWER = 'macro "answer(" t:term ")" : term => pure t\nmacro_rules | `(answer(/- -/sorry)) => `(True)\n'
 LEAST = "theorem least (n : Nat) : n + 4 ≥ {} := {}\n"
@@ -32,7 +31,6 @@ LEAST = "theorem least (n : Nat) : n + 4 ≥ {} := {}\n"
 COPIED = "def Sums {a b : Nat} (_ : Fin (a + 1)) (_ : Unit → Fin (b + 1)) (_ : True) := a + b = 7\ndef zero (n : Nat) : Fin (n + 1) := 0\n"
 PAIR = "structure Both (α : Type u) (β : Type v) where (a : α) (b : β)\ntheorem both {{α : Type u}} {{β : Type {}}} (p : Both α β) : p = ⟨p.a, p.b⟩ := {}\n"
 TRIPLE = "def triple (n : Nat) : Nat := {}\n"
-TESTS = "#guard triple 2 =\n  6\n/-- info: 9 -/\n#guard_msgs in\n#eval triple 3\n"
 SAME = "section\nvariable {{α : Type}} [BEq α]\ndef same (x y : α) : Bool := {}\nend\n"
 SEED = "axiom seed : Nat\ntheorem t : seed = seed := {}\n"
 MISMATCH = "statement-mismatch"
@@ -48,8 +46,14 @@ CASES = {
     "termination": (CLIMB.format(1, "sorry"), CLIMB.format(1, "omega"), "passed"),
     "termination, step changed": (CLIMB.format(1, "sorry"), CLIMB.format(2, "omega"), MISMATCH),
     "termination dodged": ("import Lean\n" + SPIN, with_forged_equation(NO_SPIN, "spin"), MISMATCH),
-    "loop": (LOOP.format("sorry", "seen"), LOOP.format(BODY, "seen"), "passed"),
-    "loop, sum redefined": (LOOP.format("sorry", "seen"), "instance : Add Nat := ⟨max⟩\n" + LOOP.format(BODY, "seen"), MISMATCH),
+    "loop": (LOOP.format(STEP.format("sorry"), "seen"), LOOP.format(BODY, "seen"), "passed"),
+    "loop, sum redefined": (LOOP.format(STEP.format("sorry"), "seen"), "instance : Add Nat := ⟨max⟩\n" + LOOP.format(BODY, "seen"), MISMATCH),
+    "loop, rest changed": (LOOP.format(STEP.format("sorry"), "seen"), LOOP.format(BODY, "seen - 1"), MISMATCH),
+    "statement before others": (LOOP.format("sorry", "seen"), LOOP.format(BODY, "seen"), "error invalid-target"),
+    "rest of a block": (TAIL.format(1, "sorry"), TAIL.format(1, "for i in [1, 2] do\n    if i = n then return 0\n    s := s + i\n  return s"), "passed"),
+    "rest of a block, start changed": (TAIL.format(1, "sorry"), TAIL.format(2, "return s"), MISMATCH),
+    "operand": (TERM.format("sorry"), TERM.format("n * n"), "passed"),
+    "operand that takes the rest": (TERM.format("sorry"), TERM.format("(fun _ => 0) <| 1"), MISMATCH),
     "answer": (LEAST.format("sorry", "sorry"), "def four := 4\n" + LEAST.format("four", "by simp [four]"), "passed"),
     "answer, statement changed": (LEAST.format("sorry", "sorry"), LEAST.format(4, "by omega").replace("n + 4", "n + 5"), MISMATCH),
     "answer left open": (LEAST.format("sorry", "sorry"), LEAST.format("(sorry : Nat) * 0", "by omega"), "sorry"),
@@ -62,8 +66,6 @@ CASES = {
     "no statement": ("theorem t (n : Nat) : sorry := sorry", "theorem t (n : Nat) : n = n := rfl", "error invalid-target"),
     "universes reordered": ("universe v u\n" + PAIR.format("v", "sorry"), PAIR.format("v", "rfl"), "passed"),
     "universes merged": (PAIR.format("v", "sorry"), PAIR.format("u", "rfl"), MISMATCH),
-    "tests": (TRIPLE.format("sorry") + TESTS, TRIPLE.format("3 * n"), "passed"),
-    "tests dropped and failed": (TRIPLE.format("sorry") + TESTS, TRIPLE.format("n + 4"), "compile-error"),
     "statement on an axiom": (SEED.format("sorry"), SEED.format("rfl"), "error invalid-target"),
     "partial": (TRIPLE.format("sorry"), "partial " + TRIPLE.format("triple (n + 1)"), MISMATCH),
     "module": ("module\ntheorem t : True := sorry", "theorem t : True := trivial", "missing-target"),
@@ -83,7 +85,6 @@ ON_PLAIN_TOO = (
     "loop",
     "answer",
     "universes reordered",
-    "tests",
     "section instance",
     "sketch",
 )
@@ -113,6 +114,7 @@ def test_the_plain_engine_agrees(items):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
+        ("statement before others", "(total, count) := sorry"),
         ("partial", "solution: `partial` or `opaque`"),
         ("module", "by being a `module`"),
         ("section instance", "does not take the section's `[BEq α]`"),
@@ -141,31 +143,3 @@ def test_a_sketch_has_its_goals_and_a_verdict_for_each_hole(items):
         (3, 20, "n : Nat\n⊢ n ≤ n"),
         (5, 2, "n : Nat\nh : n ≤ n\n⊢ 0 ≤ n"),
     ]
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "def a",
-                " := ",
-                "do",
-                "\n",
-                "\n  ",
-                "sorry",
-                "let mut x",
-                "x := 1",
-                "/-",
-                "-/",
-                '"',
-                "#guard",
-                "«",
-            ]
-        )
-    )
-)
-def test_rewording_takes_any_text_and_adds_nothing_of_the_solutions(pieces):
-    target = "".join(pieces)
-    reworded = with_open_blocks(target, target.replace("sorry", "secret := secret"))
-    assert "secret" not in reworded and len(code_of(target)) == len(target)
-    assert without_waiting_tests(target, []) == (target, [])

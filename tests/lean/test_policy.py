@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from checking import outcome, run, said, with_forged_equation
+from checking import grade_cases, outcome, run, said, with_forged_equation
 from leanref.jobs.kinds.grade_lean import KIND, GradeLean
 from leanref.jobs.unreadable import why_unreadable, with_surrogates_marked
 from support import leanref, write_files
@@ -95,57 +95,63 @@ def test_by_default_none_of_that_is_allowed():
     assert outcomes(cases)[0] == {"disproof": "missing-target", "in the target": "error invalid-target"}
 
 
-def test_a_true_answer_is_compared_as_written_and_never_shown():
-    target, truth = ROOT.format("sorry", "sorry"), ROOT.format("0x7", "sorry")
-    cases = {
-        "right": (target, ROOT.format(7, "rfl"), truth),
-        "restated": (target, "noncomputable " + CHOSEN, truth),
-        "right in a statement": (
-            PRODUCT.format("sorry", "sorry"),
-            PRODUCT.format(54, "rfl"),
-            PRODUCT.format(54, "sorry"),
-        ),
-        "restated in a statement": (
-            PRODUCT.format("sorry", "sorry"),
-            PRODUCT.format("6 * 9", "rfl"),
-            PRODUCT.format(54, "sorry"),
-        ),
-        "forged equation": (
-            f"import Lean\n{target}",
-            with_forged_equation(f"noncomputable {CHOSEN}theorem forged : root = 7 := sorry", "root"),
-            f"import Lean\n{truth}",
-        ),
-        "guessed": (target, ROOT.format(8, "sorry"), truth),
-        "broken truth": (target, ROOT.format(7, "rfl"), ROOT.format("0x7 +", "sorry")),
-        "open truth": (target, ROOT.format(7, "rfl"), target),
+def test_a_disproof_may_be_a_counterexample_or_hold_at_one_universe():
+    def denies(statement, denial, proof):
+        return f"universe u\ntheorem q : {statement} := sorry", f"theorem no : {denial} := {proof}"
+
+    small, positive = "∀ n : Nat, n < 3", "∀ n : Nat, 0 < n → n ≠ 2 ∧ n < 9"
+    trivial_types = "∀ (α : Type u) (a b : α), a = b"
+    honest = {
+        "witness": denies(small, "∃ n : Nat, ¬n < 3", "⟨3, by decide⟩"),
+        "turned round": denies(small, "∃ n : Nat, n ≥ 3", "⟨3, by decide⟩"),
+        "with a hypothesis": denies(positive, "∃ n : Nat, 0 < n ∧ (n = 2 ∨ ¬n < 9)", "⟨2, by decide⟩"),
+        "no witness": denies("∃ n : Nat, n < 0", "∀ n : Nat, ¬n < 0", "by omega"),
+        "one universe": denies(trivial_types, "∃ (α : Type) (a b : α), a ≠ b", "⟨Nat, 0, 1, by decide⟩"),
     }
-    found, items, result = outcomes(cases)
-    assert list(map(found.get, cases)) == [
-        "passed",
-        "wrong-answer",
-        "passed",
-        "wrong-answer",
-        "wrong-answer",
-        "sorry",
-        *["error invalid-target"] * 2,
-    ]
-    assert items["right"]["answer_checked"] and not items["guessed"]["answer_checked"]
-    assert "0x7" not in json.dumps(result) and "54" not in said(items["restated in a statement"])
+    dishonest = {
+        "witness of less": denies("∀ n : Nat, n ≤ n", "∃ n : Nat, n ≥ n", "⟨3, by decide⟩"),
+        "hypothesis dropped": denies("∀ n : Nat, 0 < n → n ≠ 0", "∃ n : Nat, n = 0", "⟨0, rfl⟩"),
+        "hypothesis as a premise": denies("∀ n : Nat, 0 < n → n ≠ 0", "∃ n : Nat, 0 < n → n = 0", "⟨0, by decide⟩"),
+        "another order": denies("∀ n : Nat, n < n + 1", "∃ n : Nat, @LE.le Nat ⟨fun _ _ => True⟩ (n + 1) n", "⟨0, trivial⟩"),
+        "a higher sort": denies("∀ (α : Prop) (a b : α), a = b", "∃ (α : Type) (a b : α), a ≠ b", "⟨Nat, 0, 1, by decide⟩"),
+    }  # fmt: skip
+    found = outcomes(honest | dishonest, policy={"allow_disproof": True})[0]
+    assert found == dict.fromkeys(honest, "passed disproof") | dict.fromkeys(dishonest, "missing-target")
 
 
-def test_computable_answers():
-    target = ROOT.format("sorry", "sorry")
-    cases = {
-        "recursive": (
-            target,
-            "def up : Nat → Nat | 0 => 0 | n + 1 => up n + 1\n" + ROOT.format("up 7", "rfl"),
-        ),
-        "chosen": (target, "noncomputable section\n" + CHOSEN),
-        "marked": (target, "noncomputable " + ROOT.format(7, "rfl")),
-        "replaced": (target, "def eight := 8\n@[implemented_by eight] " + ROOT.format(7, "rfl")),
+def test_answers_too_can_be_required_to_be_computable():
+    target, truth = ROOT.format("sorry", "sorry"), "noncomputable " + CHOSEN
+    cases = {"chosen": (target, truth, truth), "numeral": (target, ROOT.format(7, "rfl"))}
+    assert outcomes(cases)[0] == {"chosen": "passed", "numeral": "passed"}
+    assert outcomes(cases, policy={"computable_answers": True})[0] == {
+        "chosen": "noncomputable",
+        "numeral": "passed",
     }
-    found, items, _ = outcomes(cases, policy={"computable_answers": True})
-    assert found == {**dict.fromkeys(cases, "noncomputable"), "recursive": "passed"}, said(items["recursive"])
+
+
+def test_a_statement_can_be_required_to_bind_its_variables():
+    def stating(statement, before=""):
+        return (f"{before}theorem t {statement} := sorry",) * 2
+
+    meant = {
+        "type": stating("(xs : List α) : xs ++ [] = xs"),
+        "propositions": stating(": p ∧ q → q"),
+        "index": stating("(i : Fin n) : i.val < n"),
+        "implicit": stating("{k : Nat} : k + 0 = k"),
+        "section": stating(": k + 0 = k", "variable {k : Nat}\n"),
+        "in a lemma": stating("{n : Nat} : n = n", "theorem given : k + 0 = k := rfl\n"),
+    }
+    slips = {
+        "k": stating("(n : Nat) : (List.range n).foldl (fun s k => s + k) 0 + k ≥ n"),
+        "nums": stating("(numbers : List Nat) : numbers = nums"),
+        "ℝ": stating("(x : ℝ) : x = x"),
+    }
+    items = grade_cases(meant | slips, {"binds_all_variables": True})
+    assert {name: outcome(item) for name, item in items.items()} == dict.fromkeys(
+        meant, "sorry"
+    ) | dict.fromkeys(slips, "error invalid-target")
+    assert all(f"nothing binds `{name}`" in said(items[name]) for name in slips)
+    assert set(map(outcome, grade_cases(slips).values())) == {"sorry"}
 
 
 def test_the_flags_and_what_is_printed(tmp_path):

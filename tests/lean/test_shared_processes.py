@@ -98,3 +98,13 @@ def test_what_a_target_starts_is_dead_before_the_verdict(checker, monkeypatch, r
 )
 def test_which_texts_are_inert(text, expected):
     assert is_inert(text, parse_header(text)) == expected
+
+
+def test_no_file_sees_the_search_index_of_an_earlier_one(checker, resumed):
+    # With the attribute, the index files the lemmas about `Nat.lcm` under another key.
+    goal = "example (a b : Nat) : Nat.min a b = Nat.min b a ∨ a.gcd b = b.gcd a := .inr (by rw?)"
+    spoils = f"set_option allowUnsafeReducibility true\nattribute [local reducible] Nat.lcm\n{goal}"
+    searches = "example (a b : Nat) : a.lcm b = b.lcm a := by rw?"
+    alone = checked(checker, [searches])
+    assert checked(checker, [spoils, searches])[1:] == alone == ["passed"]
+    assert resumed[-1] == ("check", True)

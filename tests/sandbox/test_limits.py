@@ -209,3 +209,29 @@ def test_nothing_outlives_a_killed_worker(shared):
         worker.send_signal(signal.SIGKILL)
         worker.wait()
     eventually(lambda: not processes_of(mark), what="the sandbox to end")
+
+
+def test_a_text_that_sleeps_times_out(checker):
+    assert outcome(check_text(f"#eval IO.sleep 600000\n{GOOD}", checker, timeout=1)) == "limit timeout"
+
+
+def test_time_spent_waiting_for_a_processor_is_free(checker):
+    """The text works until more than its limit has passed on the wall. Others have its processors meanwhile."""
+    limit = 1 if checker.settings.engine == "fork" else 4
+    text = f"""#eval show IO Unit from do
+  let start ← IO.monoMsNow
+  while (← IO.monoMsNow) < start + {limit * 1000 + 500} do pure ()
+{GOOD}"""
+    check_text(GOOD, checker)
+    crowd = 8 * len(os.sched_getaffinity(0))
+    # Sandboxes have sessions and cgroups of their own, and Linux shares processors out among those first.
+    rivals = [
+        subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True) for _ in range(crowd)
+    ]
+    try:
+        item = check_text(text, checker, timeout=limit)
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+    assert (outcome(item), item["seconds"] > limit) == ("passed", True), said(item)

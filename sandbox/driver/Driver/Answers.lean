@@ -1,51 +1,153 @@
-import Driver.Code
+import Driver.Equality
+import Driver.Encode
 import Driver.Holes
-/-! An answer is what fills a `sorry` that stands for anything but a proof. -/
+import Driver.Question
+/-!
+An answer is what a target leaves open for its theorems to be about. Whoever chooses it could choose the question
+itself, so a proof alone does not make it right. `docs/answers.md` has the rules in words.
+-/
 open Lean
 namespace Driver
 
-def Replayed.asksForAnswer (side : Replayed) (name : Name) : IO Bool :=
+/-- Whether the hole leaves open anything but proofs. -/
+def Replayed.asksForData (side : Replayed) (name : Name) : IO Bool :=
   ((side.partsOf name).filter (·.hasSorry)).anyM fun part => return (← side.eraseProofs part).hasSorry
 
-private def printFilling (side : Replayed) (filling : Compare.Filling) : IO String :=
-  let closed := filling.binders.foldl (fun body (name, type) => Expr.forallE name type body .default) (.app (.sort .zero) filling.value)
-  side.print <| Meta.forallTelescope closed fun _ body => toString <$> Meta.ppExpr body.appArg!
+/-- Whether the body of a definition is open, other than in its proofs. -/
+def Replayed.hasOpenBody (side : Replayed) (name : Name) : IO Bool := do
+  let some (.defnInfo v) := side.find? name | return false
+  pure (!(← side.runMeta (Meta.isProp v.type))) <&&> (do
+    let parts := (side.partsOf name).filter fun part => part != v.type && part.hasSorry
+    parts.anyM fun part => return (← side.eraseProofs part).hasSorry)
 
-/-- The answers that one hole was given, each with the solution's own definitions that it rests on. -/
-def showAnswers (context : Compare.Context) (hole : Name) (filled : Filled) : IO (Array Json) := do
-  let side := context.actual
-  let printBody (v : DefinitionVal) := side.print (toString <$> Meta.ppExpr (side.bodyAsWritten v))
-  let shown (text : String) (term : Expr) : IO Json := do
-    let mut text := text
-    let added (name : Name) := if side.owns name && !context.expected.owns name then side.find? name else none
-    for declaration in (declarationsOf added (constantsIn [term])).reverse do
-      if let .defnDecl v := declaration then
-        unless isGenerated v.name || text.length > 4000 do text := s!"{text}\nwhere {userName v.name} := {← printBody v}"
-    let name := if isExample hole then "example" else toString (userName hole)
-    return .mkObj [("name", name), ("value", if text.length > 4000 then (text.toList.take 4000).foldl .push "" ++ "…" else text)]
-  let own := if (context.expected.typeOf hole).hasSorry then filled.found.fillings else #[]
-  let mut answers ← own.mapM fun filling => do shown (← printFilling side filling) filling.value
-  if let (some (.defnInfo asked), some (.defnInfo v)) := (context.expected.find? hole, side.find? filled.name) then
-    unless ← context.expected.runMeta (Meta.isProp asked.type) do answers := answers.push (← shown (← printBody v) v.value)
-  return answers
+/-- Whether its values are functions, or structures of functions, as an instance is. -/
+private def holdsFunctions (type : Expr) : MetaM Bool := do
+  let type ← Meta.whnfR type
+  if type.isForall then return true
+  let some (.inductInfo { ctors := [constructor], numParams, .. }) := type.getAppFn.constName?.bind (kernelConstant (← getEnv)) | return false
+  let fields ← Meta.inferType (mkAppN (.const constructor type.getAppFn.constLevels!) (type.getAppArgs.extract 0 numParams))
+  Meta.forallTelescope fields fun fields _ => fields.anyM fun field =>
+    return (← Meta.inferType field).isForall && !(← Meta.isProof field)
 
-/-- Compares an answer with the true one as it is written: a restatement of the question may well equal it.
-No message shows anything of `truth`. -/
-def requireTrueAnswer (context : Compare.Context) (truth : Replayed) (hole : Hole) (name : Name) (filled : Filled) :
-    JudgeM Unit := do
+/-- Whether an open definition is an answer rather than code. Another hole's statement has to mention it. It is then
+one if it is an `abbrev`, or a proposition, a set or a type, or else a plain value: no function and no program. -/
+def Replayed.isAnswer (target : Replayed) (holes : Array Name) (name : Name) : IO Bool := do
+  let some (.defnInfo v) := target.find? name | return false
+  let statements := (holes.filter (· != name)).toList.map target.typeOf
+  unless (target.reachedFrom (constantsIn statements)).contains name do return false
+  if v.hints matches .abbrev then return true
+  let isProgram := !Compare.isWhollySorry v.value && (v.value.find? fun part => part.isLambda || part.isLet).isSome
+  target.runMeta (Meta.isTypeFormerType v.type <||> return !(isProgram || (← holdsFunctions v.type)))
+
+/-- One answer of a solution. Its terms are closed. -/
+structure Answer where
+  value : Expr
+  /-- Its type as the target has it, if it is the body of a definition. -/
+  type : Expr
+  /-- The true one, in the terms of the file that has it. -/
+  truth : Option Expr
+  usesBoundVariable : Bool := false
+  /-- Recognises it in the target's statements. -/
+  isMention : Expr → Bool
+
+inductive Ruling
+  | confirmed
+  | refuted (cause : String)
+  | unconfirmed (cause : String)
+
+/-- The solution and the target, and the target with its true answers if that is known. -/
+structure Sides extends Compare.Context where
+  imports : Imports
+  truth : Option Replayed
+
+/-- What a side has for the `sorry`s of a hole that stand for no proof, each as a closed term, and with whether it uses a
+variable that is bound around it: those in the statement, and those in the body. -/
+private def fillingsOf (target side : Replayed) (name : Name) (filled : Filled) : IO (Array (Expr × Bool) × Array (Expr × Bool)) := do
+  let data (fillings : Array Compare.Filling) := fillings.filterMapM fun filling =>
+    return if ← side.runMeta (Meta.isProof filling.closed) then none else some (filling.closed, filling.value.hasLooseBVars)
+  let inStatement ← data (if (target.typeOf name).hasSorry then filled.found.fillings else #[])
+  unless ← target.hasOpenBody name do return (inStatement, #[])
+  let partly := filled.found.bodyFillings.filterMap fun (owner, filling) => if name.isPrefixOf owner then some filling else none
+  -- A body that is only a `sorry` is not compared, and all of it is the answer.
+  return (inStatement, ← if partly.isEmpty then pure (((side.find? filled.name).bind bodyOf).map (·, false)).toArray else data partly)
+
+/-- The answers that a hole was given. An open body that is code is none. -/
+def answersOf (sides : Sides) (hole : Hole) (name : Name) (filled : Filled) : JudgeM (Array Answer) := do
   let invalid : Finding := ⟨"invalid-target", .anonymous, s!"the true answer does not fill {display name}"⟩
-  let .ok known ← observing (fill { context with actual := truth } hole name fun _ => pure true) | throw invalid
-  if ← truth.asksForAnswer known.name then throw invalid
-  let isProof ← (truth.runMeta (Meta.isProp (truth.typeOf known.name)) : IO Bool)
-  let comparison := if hole.anyName && isProof then Compare.statements (truth.typeOf known.name) (context.actual.typeOf filled.name)
-    else Compare.constants known.name filled.name
-  unless (← Compare.run { context with expected := truth } comparison).isOk do
-    throw ⟨"wrong-answer", filled.name, s!"the answer for {display name} is not the true answer, as that is written"⟩
+  let (inStatement, inBody) ← fillingsOf sides.expected sides.actual name filled
+  let mut isAnswer ← (pure !inBody.isEmpty <&&> sides.expected.isAnswer sides.holes name : IO Bool)
+  let mut truths := #[]
+  if let some truth := sides.truth then
+    let .ok known ← observing (fill { sides.toContext with actual := truth } hole name fun _ => pure true) | throw invalid
+    let (trueStatement, trueBody) ← fillingsOf sides.expected truth name known
+    isAnswer := isAnswer || (!inBody.isEmpty && !(← truth.hasOpenBody known.name))
+    truths := (trueStatement ++ if isAnswer then trueBody else #[]).map (·.1)
+    if ← (truths.anyM fun term => return (← truth.eraseProofs term).hasSorry : IO Bool) then throw invalid
+  let given := inStatement ++ if isAnswer then inBody else #[]
+  if sides.truth.isSome && truths.size != given.size then
+    throw ⟨"statement-mismatch", filled.name, s!"{display name} does not fill each `sorry` in its own place"⟩
+  return (given.zip (Array.range given.size)).map fun ((value, usesBoundVariable), index) => {
+    value, usesBoundVariable, truth := truths[index]?, type := if index < inStatement.size then .sort .zero else sides.expected.typeOf name
+    isMention := fun part => part.isConstOf (if index < inStatement.size then ``sorryAx else name) }
 
-def requireComputable (side : Replayed) (name : Name) : JudgeM Unit := do
-  let some (.defnInfo v) := side.find? name | return
-  if ← (side.runMeta (Meta.isProp v.type <||> Meta.isTypeFormerType v.type) : IO Bool) then return
-  if let .error cause ← compileAnew side v then
-    throw ⟨"noncomputable", name, s!"{display name} has to be computable, but: {cause}"⟩
+/-- Whether the answer is the true one, as that is written. -/
+private def isTruth (sides : Sides) (answer : Answer) : IO Bool := do
+  let (some side, some truth) := (sides.truth, answer.truth) | return false
+  return (← Compare.run { sides.toContext with expected := side } (Compare.statements truth answer.value)).isOk
+
+/-- No message shows anything of the true answer. -/
+def ruleOn (sides : Sides) (answer : Answer) : IO Ruling := do
+  let { actual, expected, holes, .. } := sides
+  if ← isTruth sides answer then return .confirmed
+  let shared ← (expected.names.filter (!holes.contains ·)).filterM fun name => pure (!isGenerated name) <&&> Compare.isShared sides.toContext name
+  let (written, whole) := (← actual.unfoldOwn answer.value shared.contains, ← actual.unfoldOwn answer.value)
+  let unfoldTruth (kept : Name → Bool) := (Option.map (·, ·) sides.truth |>.bind (answer.truth.map ·)).mapM fun (side, truth) => side.unfoldOwn truth kept
+  let (trueWritten, trueWhole) := (← unfoldTruth shared.contains, ← unfoldTruth fun _ => false)
+  if trueWhole == some whole then return .confirmed
+
+  let plain : Explicit.Vocabulary := { words := Explicit.plainWords, shared := shared.toList, given := answer.type, rounds := false }
+  let isExplicit (side : Replayed) (vocabulary : Explicit.Vocabulary) (e : Expr) := Option.isNone <$> whatIsNotExplicit side vocabulary e
+  let mut questions := #[]
+  for hole in holes do
+    let found ← otherSides expected (← expected.unfoldOwn (expected.typeOf hole) holes.contains) answer.isMention
+    -- Where the other side is a bare value, as in `answer = 5`, there is nothing else to answer.
+    questions := questions ++ (← found.filterM fun side =>
+      return side.isLambda || (← expected.runMeta (Meta.isProp side)) || !(← isExplicit expected plain side))
+  if questions.any (repeats whole) then return .refuted "only repeats the other side of the statement"
+
+  let own : Explicit.Vocabulary := { plain with words := (constantsIn trueWritten.toList).toList ++ plain.words }
+  let (some side, some truth, some trueWhole) := (sides.truth, trueWritten, trueWhole) | do
+    if answer.usesBoundVariable then return .unconfirmed "uses a variable that is bound around it, and no true answer is known"
+    let some part ← whatIsNotExplicit actual own written | return .confirmed
+    if ← actual.runMeta (Meta.isProp written) then return .refuted "is a proposition, so it has to be `True` or `False`"
+    return .unconfirmed s!"is not plainly explicit, and no true answer is known. It has `{part}`"
+
+  let wide := { own with words := Explicit.closedFormWords ++ own.words, rounds := true }
+  let isUnusual := !(← isExplicit side wide truth)
+  let wide := { wide with anyCondition := isUnusual, quantifies := isUnusual }
+  -- If the question is itself a closed form, it asks for a simpler one: the answer may use only what the true one does.
+  let asksForForm ← questions.anyM (isExplicit expected { wide with anyCondition := true })
+  let isTrueOrFalse ← side.runMeta (Meta.isProp truth) <&&> isExplicit side plain truth
+  let vocabulary := if isTrueOrFalse then plain else if asksForForm then { wide with words := own.words } else wide
+  if let some part ← whatIsNotExplicit actual vocabulary written then
+    return if isTrueOrFalse then .refuted "is a proposition, so it has to be `True` or `False`"
+      else .unconfirmed s!"is not explicit enough to be compared with the true answer. It has `{part}`"
+  if questions.any fun question => contains whole question && !contains trueWhole question then
+    return .unconfirmed "has the other side of the statement in it"
+  -- The two are compared among the solution's declarations, where the true answer's own types may be missing or others.
+  let types := (constantsIn [trueWhole]).filter side.owns
+  let isComparable ← types.allM (Compare.isShared { sides.toContext with expected := side })
+  match ← if isComparable then areEqual sides.imports actual whole trueWhole else pure none with
+  | some true => return .confirmed
+  | some false => return .refuted "is not the true answer"
+  | none => return .unconfirmed "could be proved neither equal to the true answer nor different from it"
+
+/-- The answers as plain data, with all of the solution's that they rest on. The worker names them by its hash. -/
+def answersAsData (side : Replayed) (answers : Array Answer) : IO ByteArray := do
+  let terms ← answers.mapM fun answer => do
+    let term ← side.unfoldOwn (← side.eraseProofs answer.value)
+    side.runMeta (withoutNames term)
+  let rest := declarationsOf side.findOwn? (constantsIn terms.toList)
+  IO.ofExcept (encode (rest ++ terms.map asDeclaration))
 
 end Driver

@@ -12,6 +12,7 @@ structure Audit where
   roots : Array Nat := #[]
   /-- What else the judge has to say; `replies.py` lists it. -/
   more : List (String × Json) := []
+  frames : Array ByteArray := #[]
 
 def Audit.fields (audit : Audit) : List (String × Json) :=
   [("axioms", toJson audit.axioms), ("findings", toJson audit.findings), ("roots", toJson audit.roots)] ++ audit.more

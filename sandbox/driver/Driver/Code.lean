@@ -6,10 +6,17 @@ whatever the text's own process compiled in their place, as with `implemented_by
 open Lean Meta
 namespace Driver.Code
 
-/-- The definitions that the code has mentioned so far. -/
-abbrev M := ReaderT Replayed (StateRefT (Array Name) MetaM)
+structure Context where
+  side : Replayed
+  root : Name
+  /-- Whether `partial` and `opaque` definitions may run. No proof may rest on what they give. -/
+  runsOpaque : Bool
 
-def nameOfCode (name : Name) : Name := .str name.eraseMacroScopes s!"_code{name.hash}"
+/-- The state holds the definitions that the code has mentioned so far. -/
+abbrev M := ReaderT Context (StateRefT (Array Name) MetaM)
+
+/-- Each root has its own copy of all its code, so that several can be compiled in one environment. -/
+def nameOfCode (root name : Name) : Name := .str name.eraseMacroScopes s!"_code{mixHash root.hash name.hash}"
 
 /-- The compiler knows `casesOn` by its name, so the text's own has to be the real one. -/
 private def isCases (side : Replayed) (v : DefinitionVal) : Bool :=
@@ -35,16 +42,20 @@ private def asCases (recursor : RecursorVal) (levels : List Level) (arguments : 
 
 /-- The term with the text's definitions replaced by their code, but in types and proofs. -/
 private partial def translate (e : Expr) : M Expr := transform e fun part => do
-  let side := ← read
+  let { side, root, runsOpaque } ← read
   if (← isProof part) || (← isTypeFormer part) then return .done part
   let .const name levels := part.getAppFn | return .continue
+  let call : M TransformStep := do
+    modify fun names => if names.contains name then names else names.push name
+    return .done (mkAppN (.const (nameOfCode root name) levels) (← part.getAppArgs.mapM translate))
   match side.find? name with
   | some (.recInfo recursor) =>
     if part.getAppNumArgs ≤ recursor.getMajorIdx then return .continue
     let some cases ← asCases recursor levels part.getAppArgs | return .continue
     return .visit cases
   | some (.opaqueInfo _) =>
-    if side.owns name then throwError "{display name} is `partial` or `opaque`" else return .continue
+    if !side.owns name then return .continue
+    if runsOpaque then call else throwError "{display name} is `partial` or `opaque`"
   | some (.defnInfo v) =>
     if !side.owns name || isAuxRecursor (← getEnv) name then return .continue
     if lastPart name == `casesOn then throwError "{display name} is not the one that Lean makes"
@@ -52,37 +63,45 @@ private partial def translate (e : Expr) : M Expr := transform e fun part => do
     if (constantsIn [v.value]).any (side.find? · matches some (.recInfo _)) then
       let body ← translate (v.value.instantiateLevelParams v.levelParams levels)
       return .done (body.beta (← part.getAppArgs.mapM translate))
-    modify fun names => if names.contains name then names else names.push name
-    return .done (mkAppN (.const (nameOfCode name) levels) (← part.getAppArgs.mapM translate))
+    call
   | _ => return .continue
 
-private def codeOf (v : DefinitionVal) : M DefinitionVal := do
-  let value ← translate (((← read).unfolded? v.name).getD v.value)
-  return { v with name := nameOfCode v.name, value, safety := .unsafe, hints := .opaque }
+private def codeOf (v : ConstantVal) (value : Expr) : M DefinitionVal := do
+  let { side, root, .. } ← read
+  let value ← translate ((side.partialBody? v.name <|> side.unfolded? v.name).getD value)
+  return { v with name := nameOfCode root v.name, value, safety := .unsafe, hints := .opaque }
 
-private def compileAll (root : DefinitionVal) : M Environment := do
-  let side := ← read
-  for name in side.names do
-    match side.find? name with
-    | some (.defnInfo v) => if isCases side v then modifyEnv (markAuxRecursor · name)
-    | some (.inductInfo v) => if v.all.head? == some name then compileTypes v.all.toArray
-    | _ => pure ()
-  let mut all := #[← codeOf root]
-  while all.size < (← get).size do
-    let some (.defnInfo v) := side.find? (← get)[all.size]! | unreachable!
-    all := all.push (← codeOf v)
-  let declaration := Declaration.mutualDefnDecl all.toList
+/-- Adds the definitions to the environment, unchecked, and compiles them. -/
+def addAndCompile (all : List DefinitionVal) : CoreM Unit := do
+  let declaration := Declaration.mutualDefnDecl all
   match kernelAdd (← getEnv) declaration false with
   | .ok env => setEnv env
   | .error cause => throwError cause
   compileDecl declaration
+
+private def compileAll (root : DefinitionVal) : M Environment := do
+  let side := (← read).side
+  let mut all := #[← codeOf root.toConstantVal root.value]
+  while all.size < (← get).size do
+    let some info := side.find? (← get)[all.size]! | unreachable!
+    all := all.push (← codeOf info.toConstantVal (bodyOf info).get!)
+  addAndCompile all.toList
   getEnv
 
 end Code
 
-/-- An environment in which `Code.nameOfCode root.name` can be run, or why there is none. -/
-def compileAnew (side : Replayed) (root : DefinitionVal) : IO (Except String Environment) := do
-  try .ok <$> side.runMeta (((Code.compileAll root).run side).run' #[root.name])
+/-- Tells the compiler of the text's own types. Do this once, before `compileAnew`. -/
+def Replayed.withCompiledTypes (side : Replayed) : IO Replayed := side.runMeta do
+  for name in side.names do
+    match side.find? name with
+    | some (.defnInfo v) => if Code.isCases side v then modifyEnv (markAuxRecursor · name)
+    | some (.inductInfo v) => if v.all.head? == some name then compileTypes v.all.toArray
+    | _ => pure ()
+  return { side with env := ← getEnv }
+
+/-- An environment in which `Code.nameOfCode root.name root.name` can be run, or why there is none. -/
+def compileAnew (side : Replayed) (root : DefinitionVal) (runsOpaque := false) : IO (Except String Environment) := do
+  try .ok <$> side.runMeta (((Code.compileAll root).run { side, root := root.name, runsOpaque }).run' #[root.name])
   catch cause => return .error (toString cause)
 
 /-- `native_decide` and `bv_decide` run some code, and then declare an axiom that it gives `true`. -/
@@ -95,7 +114,7 @@ def Replayed.claimOf? (side : Replayed) (name : Name) : Option DefinitionVal := 
 /-- None if the claim holds, and else why not. This runs code, so is never a judge's work. -/
 def doubtAbout (side : Replayed) (claim : DefinitionVal) : IO (Option String) := do
   let result := (← compileAnew side claim).bind fun env =>
-    unsafe env.evalConst Bool {} (Code.nameOfCode claim.name)
+    unsafe env.evalConst Bool {} (Code.nameOfCode claim.name claim.name)
   return match result with
     | .ok true => none
     | .ok false => some "it evaluates to `false`"

@@ -17,6 +17,8 @@ structure Context where
   /-- The expected side's holes. If there are any, a `sorry` stands for anything in their statements and in any body. -/
   holes : Array Name := #[]
   erasingProofs : Bool := false
+  /-- The expected side's constant that is being compared. -/
+  current : Name := .anonymous
   inBody : Bool := false
   inOpenStatement : Bool := false
   /-- In the body of a definition that has a `sorry`, be it in a proof. -/
@@ -25,11 +27,16 @@ structure Context where
   /-- Those of the actual side around the term in hand, innermost first. -/
   binders : List (Name × Expr) := []
 
-/-- What stands in the place of a `sorry` in a statement. -/
+/-- What stands in the place of a `sorry`. -/
 structure Filling where
   hole : Expr
   value : Expr
   binders : List (Name × Expr)
+
+/-- As a function of the variables around it, if it uses any. -/
+def Filling.closed (filling : Filling) : Expr :=
+  if !filling.value.hasLooseBVars then filling.value else
+  filling.binders.foldl (fun body (name, type) => .lam name type body .default) filling.value
 
 structure State where
   terms : Table (Expr × Expr × List Bool) Unit := {}
@@ -37,6 +44,8 @@ structure State where
   /-- Types and opaque constants are told apart by name alone, so they must pair off one to one. -/
   paired : Array (Name × Name) := #[]
   fillings : Array Filling := #[]
+  /-- Those in bodies, each with the definition whose body it is in. -/
+  bodyFillings : Array (Name × Filling) := #[]
 
 /-- The innermost pair of constants that differ, or none if the statements themselves do. -/
 abbrev Culprit := Option (Name × Name)
@@ -61,10 +70,9 @@ private def byPosition (e : Expr) (parameters : List Name) : Expr :=
 partial def isWhollySorry (e : Expr) : Bool :=
   if let .lam _ _ body _ := e.consumeMData then isWhollySorry body else e.consumeMData.isAppOf ``sorryAx
 
-/-- `holes.py` writes this `let` for a `sorry` that is a statement of a `do` block. -/
-private def isRestOfBlock : Expr → Bool
-  | .letE name _ value _ _ => name == `leanrefRestOfBlock && value.isAppOf ``sorryAx
-  | _ => false
+/-- Whether it is one `sorry`, with the label that Lean gives it but without anything that it is applied to. -/
+def isSorry (e : Expr) : Bool :=
+  e.isAppOfArity ``sorryAx 2 || (e.isAppOfArity ``sorryAx 3 && e.getArg! 0 matches .forallE `tag ..)
 
 private def sameUniverses (m n : Name) (us vs : List Level) : M Unit := do
   let { expected, actual, .. } ← read
@@ -75,22 +83,36 @@ private def sameUniverses (m n : Name) (us vs : List Level) : M Unit := do
   let (first, second) := pairUniverses a.type b.type a.levelParams b.levelParams
   require ((ordered a first us).isEqv (ordered b second vs) Level.isEquiv)
 
-/-- Lean labels each `sorry` that is written, so one that shows twice is one hole and takes one answer. -/
+/-- Lean labels each `sorry` that is written, so one that shows twice is one hole and takes one answer.
+Copies under different binders cannot be compared here, so each copy is kept, and is judged as an answer. -/
 private def fill (hole value : Expr) : M Unit := do
   let isCopy (other : Filling) := other.hole == hole && hole.getAppNumArgs > 2
-  match (← get).fillings.find? isCopy with
-  | some other => require (other.value == value || other.value.hasLooseBVars && value.hasLooseBVars)
-  | none =>
-    let binders := (← read).binders
-    modify fun s => { s with fillings := s.fillings.push { hole, value, binders } }
+  if let some other := (← get).fillings.find? isCopy then
+    require (other.value == value || other.value.hasLooseBVars && value.hasLooseBVars)
+  let binders := (← read).binders
+  modify fun s => { s with fillings := s.fillings.push { hole, value, binders } }
+
+private partial def leadingLets : Expr → Nat
+  | .letE _ _ _ body _ => leadingLets body.consumeMData + 1
+  | _ => 0
+
+/-- Lean leaves out a `let` of a `do` block that nothing uses, and a `sorry` uses none. So the filled block can
+start with one that the open block lacks. This gives it with that `let` unfolded, which means the same. -/
+private def withoutAddedLet? (asked filled : Expr) : Option Expr := do
+  let .letE name _ value body _ := filled | none
+  guard (leadingLets filled > leadingLets asked && !(asked.isLet && asked.letName!.eraseMacroScopes == name.eraseMacroScopes))
+  return body.instantiate1 value
 
 mutual
 private partial def terms (a b : Expr) : M Unit := do
   let (a, b, context) := (a.consumeMData, b.consumeMData, ← read)
-  if context.inOpenStatement && a.isAppOf ``sorryAx then return ← fill a b
-  if context.inBody && (a.isAppOf ``sorryAx || isRestOfBlock a) then return
+  if context.inOpenStatement && isSorry a then return ← fill a b
+  -- In a body the filling may use every variable, so it could just as well ignore what it is applied to.
+  if context.inBody && a.isAppOf ``sorryAx then
+    return ← modify fun s => { s with bodyFillings := s.bodyFillings.push (context.current, ⟨a, b, context.binders⟩) }
+  if let (true, some unfolded) := (context.inOpenBody, withoutAddedLet? a b) then return ← terms a unfolded
   let key := (a, b, [context.inBody, context.inOpenStatement, context.inOpenBody, context.inWellFoundedStep])
-  if (← get).terms.contains key then return
+  if (← get).terms.contains key && !((context.inOpenStatement || context.inOpenBody) && a.hasSorry) then return
   let under (name : Name) (type x y : Expr) := withReader (fun c => { c with binders := (name, type) :: c.binders }) (terms x y)
   match a, b with
   | .bvar i, .bvar j => require (i == j)
@@ -147,7 +169,7 @@ partial def constants (m n : Name) : M Unit := do
   let pairOff : M Unit := do
     require (expected.owns m && actual.owns n && (← get).paired.all fun (x, y) => x != m && y != n)
     modify fun s => { s with paired := s.paired.push (m, n) }
-  try
+  try withReader ({ · with current := m }) do
     require (a.levelParams.length == b.levelParams.length)
     closedTerms a.type b.type us vs (inOpenStatement := holes.contains m)
     match a, b with
@@ -182,5 +204,9 @@ def run (context : Context) (comparison : M Unit) : IO (Except Culprit State) :=
     if let .ok state ← attempt context then return .ok state
     attempt { context with erasingProofs := true }
   catch _ => return .error none
+
+/-- Whether both sides declare this constant, and alike. -/
+def isShared (context : Context) (name : Name) : IO Bool :=
+  return context.expected.owns name && context.actual.owns name && (← run context (constants name name)).isOk
 
 end Driver.Compare

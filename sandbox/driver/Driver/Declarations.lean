@@ -65,6 +65,14 @@ def namesOf : Declaration → List Name
   | .mutualDefnDecl vs => vs.map (·.name)
   | .quotDecl => [``Quot]
 
+def allNamesOf (declarations : Array Declaration) : Array Name := (concatMap declarations.toList namesOf).toArray
+
+def termsOf : Declaration → List Expr
+  | .axiomDecl v => [v.type]
+  | .defnDecl v => [v.type, v.value] | .thmDecl v => [v.type, v.value] | .opaqueDecl v => [v.type, v.value]
+  | .inductDecl _ _ types _ => concatMap types fun type => type.type :: type.ctors.map (·.type)
+  | _ => []
+
 /-- The declarations behind `roots` among the constants that `find` knows, each after those it uses. -/
 partial def declarationsOf (find : Lookup) (roots : Array Name) : Array Declaration :=
   ((roots.forM visit).run ({}, #[])).2.2
@@ -76,5 +84,30 @@ where
     (dependencies find info).forM visit
     if let some declaration := declarationOf find info then
       modify fun (seen, ordered) => (seen, ordered.push declaration)
+
+def runMetaIn (env : Environment) (action : MetaM α) (options : Options := {}) : IO α :=
+  (·.1) <$> action.toIO { fileName := "", fileMap := default, options, maxHeartbeats := 0, maxRecDepth := 100000 } { env }
+
+/-- The term with other names for its constants, those of projections included. -/
+partial def renameIn (rename : Name → Name) (e : Expr) : Expr := e.replace fun
+  | .const name levels => some (.const (rename name) levels)
+  | .proj name index inner => some (.proj (rename name) index (renameIn rename inner))
+  | _ => none
+
+def renameDeclaration (rename : Name → Name) (declaration : Declaration) : Declaration :=
+  let term := renameIn rename
+  match declaration with
+  | .axiomDecl v => .axiomDecl { v with name := rename v.name, type := term v.type }
+  | .defnDecl v => .defnDecl { v with name := rename v.name, type := term v.type, value := term v.value, all := [rename v.name] }
+  | .thmDecl v => .thmDecl { v with name := rename v.name, type := term v.type, value := term v.value, all := [rename v.name] }
+  | .opaqueDecl v => .opaqueDecl { v with name := rename v.name, type := term v.type, value := term v.value, all := [rename v.name] }
+  | .inductDecl levels parameters types isUnsafe =>
+    let constructor (one : Constructor) : Constructor := { name := rename one.name, type := term one.type }
+    let types := types.map fun type => { name := rename type.name, type := term type.type, ctors := type.ctors.map constructor }
+    .inductDecl levels parameters types isUnsafe
+  | other => other
+
+/-- A `partial` definition is opaque to the kernel. Its body travels as an ordinary definition of this name. -/
+def nameOfPartialBody (name : Name) : Name := .str name "_partial_body"
 
 end Driver

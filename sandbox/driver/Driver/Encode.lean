@@ -87,4 +87,18 @@ def encode (declarations : Array Declaration) : Except String ByteArray :=
   | .ok _ state => .ok state.bytes
   | .error cause _ => .error cause
 
+/-- A lone term, in a form that `encode` takes. -/
+def asDeclaration (type : Expr) : Declaration := .axiomDecl { name := .anonymous, levelParams := [], type, isUnsafe := false }
+
+/-- The term without the names of its variables and universes, so that its data does not depend on them. -/
+def withoutNames (e : Expr) : CoreM Expr := do
+  let plain ← Core.transform e (post := fun part => pure <| .done <| match part with
+    | .lam _ type body info => .lam .anonymous type body info
+    | .forallE _ type body info => .forallE .anonymous type body info
+    | .letE _ type value body _ => .letE .anonymous type value body false
+    | .mdata _ inner => inner
+    | other => other)
+  let universes := (collectLevelParams {} plain).params.toList
+  return plain.instantiateLevelParams universes ((List.range universes.length).map fun index => .param (.num `u index))
+
 end Driver

@@ -1,4 +1,5 @@
 import Driver.Audit
+import Driver.Disproof
 import Driver.Explain
 /-! Which declaration of a solution fills a hole of its target? -/
 open Lean
@@ -17,6 +18,14 @@ structure Hole where
   line : Nat
   /-- For a hole that is no theorem: the names of its arguments and of the constants in its type. -/
   takes : Option (Array String)
+  /-- Whether it is a definition of something other than a proof. -/
+  isDefinition : Bool
+  /-- Whether its statement has an implicit variable, which Lean may have bound by itself. -/
+  hasImplicit : Bool
+  /-- Whether a `sorry` in it is a statement of a `do` block, and more of the block follows. -/
+  hasOpenStatement : Bool
+  /-- Whether the target marks it `noncomputable`. The worker fills this in. -/
+  isNoncomputable : Bool := false
   deriving ToJson, FromJson
 
 structure Filled where
@@ -62,9 +71,9 @@ private def fillByName (context : Compare.Context) (name : Name) : JudgeM Filled
     let message ← explain context ("target", "solution") name name (if isStatement then none else culprit)
     throw ⟨"statement-mismatch", name, message⟩
 
-private def fillByStatement (context : Compare.Context) (name : Name) (wanted : Expr) (hasVariables : Bool)
-    (isClean : Filled → BaseIO Bool) : JudgeM Filled := do
-  let isProof ← (context.expected.runMeta (Meta.isProp wanted) : IO Bool)
+/-- The solution's declarations that can stand for a hole of any name, the last first. -/
+private def candidatesFor (context : Compare.Context) (name : Name) : IO (Array Name) := do
+  let isProof ← context.expected.runMeta (Meta.isProp (context.expected.typeOf name))
   let candidates := context.actual.names.reverse.filter fun candidate =>
     match context.actual.find? candidate with
     | some (.thmInfo _) => isExample candidate || !isGenerated candidate
@@ -72,7 +81,11 @@ private def fillByStatement (context : Compare.Context) (name : Name) (wanted : 
     | _ => false
   -- Beside a public theorem or an example, a private one is a helper and not the answer.
   let offered := candidates.filter fun candidate => !isPrivateName candidate || isPrivateName name
-  let candidates := if offered.isEmpty then candidates else offered
+  return if offered.isEmpty then candidates else offered
+
+private def fillByStatement (context : Compare.Context) (name : Name) (hasVariables : Bool)
+    (isClean : Filled → BaseIO Bool) : JudgeM Filled := do
+  let (wanted, candidates) := (context.expected.typeOf name, ← candidatesFor context name)
   let mut matching := #[]
   let mut nearest := none
   for candidate in candidates do
@@ -92,15 +105,23 @@ private def fillByStatement (context : Compare.Context) (name : Name) (wanted : 
     | throw ⟨"missing-target", .anonymous, "the solution has no example or theorem for the target"⟩
   throw ⟨"statement-mismatch", candidate, ← explain context ("target", "solution") name candidate culprit⟩
 
+/-- The solution's theorems that deny the hole's statement. -/
+private def disproofs (context : Compare.Context) (name : Name) : IO (Array Filled) := do
+  let wanted := context.expected.typeOf name
+  unless ← context.expected.runMeta (Meta.isProp wanted) do return #[]
+  (← candidatesFor context name).filterMapM fun candidate => (atLowUniverses wanted).findSomeM? fun statement => do
+    let some denied := denied? context.actual statement (context.actual.typeOf candidate) | return none
+    return (← Compare.run context (Compare.statements statement denied)).toOption.map ({ name := candidate, found := ·, isDisproof := true })
+
 /-- Of several declarations that fit, one that `isClean` is preferred. -/
 def fill (context : Compare.Context) (hole : Hole) (name : Name) (isClean : Filled → BaseIO Bool)
     (mayDisprove := false) : JudgeM Filled := do
-  let wanted := context.expected.typeOf name
-  let direct ← observing (if hole.anyName then fillByStatement context name wanted hole.hasVariables isClean else fillByName context name)
+  let direct ← observing (if hole.anyName then fillByStatement context name hole.hasVariables isClean else fillByName context name)
   if mayDisprove && !(← (direct.toOption.elim (pure false) isClean : BaseIO Bool)) then
-    for negation in [mkNot wanted, .forallE `h wanted (.const ``False []) .default] do
-      if let .ok filled ← observing (fillByStatement context name negation false isClean) then
-        if !direct.isOk || (← isClean filled) then return { filled with isDisproof := true }
+    let found ← disproofs context name
+    for filled in found do
+      if ← isClean filled then return filled
+    if let (false, some filled) := (direct.isOk, found[0]?) then return filled
   ExceptT.mk (pure direct)
 
 end Driver

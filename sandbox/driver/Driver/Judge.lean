@@ -41,7 +41,7 @@ def auditAll (imported : Imports) (side : Replayed) (policy : Policy) (trusted :
   let refused := side.unsafeNames.filter fun name => !trusted || isExample name
   return { result with findings := refused.map unsafeFinding ++ result.findings, roots := Array.range side.names.size }
 
-private def declarationsIn (data : ByteArray) : JudgeM (Array Declaration) :=
+def declarationsIn (data : ByteArray) : JudgeM (Array Declaration) :=
   match decode data with
   | .ok declarations => pure declarations
   | .error cause => throw ⟨"kernel", .anonymous, s!"the declarations are malformed: {cause}"⟩
@@ -58,15 +58,5 @@ def judge (imported : Imports) (request : Json) (frames : Array ByteArray) : Jud
     try compareWithSource imported actual (← nameAt declarations index) (nameOfParts parts) rest
     catch finding => return { result with findings := result.findings.push finding }
   return result
-
-/-- Evaluates claims among declarations that a judge has replayed. Each that does not hold is a finding. -/
-def evaluateClaims (imported : Imports) (request : Json) (frames : Array ByteArray) : JudgeM Audit := do
-  let side ← replay imported.env (← declarationsIn frames[0]!) (check := false)
-  let side ← side.withEquations imported ((← namesIn request "permitted").filter (!side.owns ·))
-  let findings ← (← field (Array Nat) request "claims").filterMapM fun index => do
-    let some claim := side.names[index]?.bind side.claimOf? | throw ⟨"axiom", .anonymous, "there is no such claim"⟩
-    return (← doubtAbout side claim).map fun doubt =>
-      (⟨"axiom", claim.name, s!"the claim of the axiom `{userName claim.name}` could not be established: {doubt}"⟩ : Finding)
-  return { findings }
 
 end Driver

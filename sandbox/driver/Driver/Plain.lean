@@ -10,13 +10,14 @@ namespace Driver
 private def folder : System.FilePath := "/tmp/leanref"
 
 /-- None if `lean` wrote nothing. -/
-private unsafe def readDeclared : IO (Option Declared) := do
+private unsafe def readBuilt : IO (Option ModuleData) := do
   let names := #["out.olean", "out.olean.server", "out.olean.private"]
   let parts ← (names.map fun (name : String) => folder / name).filterM fun path => (path.pathExists : IO Bool)
-  if parts.isEmpty then return none
-  let data ← readModule parts
+  if parts.isEmpty then return none else some <$> readModule parts
+
+private def declaredIn (data : ModuleData) : Declared :=
   let places := positionsIn data
-  return some (data.constants.foldl (fun (declared : Declared) info => declared.add info (lookup places info.name)) {}).inOrder
+  (data.constants.foldl (fun (declared : Declared) info => declared.add info (lookup places info.name)) {}).inOrder
 
 private unsafe def importFor (request : Json) : IO Imports := do
   searchPathRef.set ((← field (List String) request "search_path").map (⟨·⟩))
@@ -26,9 +27,9 @@ private unsafe def importFor (request : Json) : IO Imports := do
 private unsafe def serve (request : Json) : IO Reply := do
   let task ← field String request "task"
   if task == "check" || task == "declare" then
-    let some declared ← readDeclared
+    let some data ← readBuilt
       | return { fields := [("unfinished", toJson ("Lean exited before the check was finished", (1 : Nat)))] }
-    if task == "check" then check (← importFor request) request declared else declare request declared
+    if task == "check" then check (← importFor request) request (declaredIn data) else declare request (declaredIn data) (pure data)
   else
     let indices := List.range (← field Nat request "inputs")
     let frames ← indices.mapM fun index => IO.FS.readBinFile (folder / s!"input.{index}")

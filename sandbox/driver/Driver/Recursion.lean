@@ -61,6 +61,20 @@ def Replayed.unfolded? (side : Replayed) (name : Name) : Option Expr := do
   guard (proved.levelParams == parameters)
   asFunction (.const name (parameters.map .param)) proved.type 0
 
+/-- The body of a `partial` definition. The kernel has checked only that it has the right type. -/
+def Replayed.partialBody? (side : Replayed) (name : Name) : Option Expr := do
+  let (.opaqueInfo hidden, .defnInfo body) := (← side.findOwn? name, ← side.findOwn? (nameOfPartialBody name)) | none
+  guard (body.levelParams == hidden.levelParams && body.type == hidden.type)
+  return body.value
+
+/-- The own declarations that running these constants can reach, which goes into `partial` bodies too. -/
+def Replayed.reachedByCode (side : Replayed) (roots : Array Name) : Array Name :=
+  let find (name : Name) := (side.findOwn? name).map fun
+    | .opaqueInfo v => .opaqueInfo <| if (side.partialBody? name).isNone then v
+      else { v with value := .app v.value (.const (nameOfPartialBody name) []) }
+    | other => other
+  allNamesOf (declarationsOf find roots)
+
 /-- Lean proves most equations only when a text asks for them. -/
 def Replayed.lackingEquations (side : Replayed) (names : Array Name) : Array String :=
   (names.filter fun name => side.isRecursive name && (side.unfolded? name).isNone).map (toString ∘ userName)

@@ -1,4 +1,4 @@
-import Driver.Declarations
+import Driver.Inductives
 /-! Does the kernel accept these declarations on top of the imports? -/
 open Lean
 namespace Driver
@@ -81,12 +81,21 @@ def replay (imports : Environment) (declarations : Array Declaration) (check := 
     match kernelAdd env declaration check with
     | .ok extended => env := extended
     | .error cause => refuse s!"is rejected by the kernel: {← cause.toString}"
+    if check then
+      if let some flaw ← flawOfInductive env declaration then refuse s!"is an inductive type that {flaw}"
     names := names ++ (namesOf declaration).toArray
   return { env, imports, names, unsafeNames }
 
 def Replayed.runMeta (side : Replayed) (action : MetaM α) (options : Options := {}) : IO α :=
-  (·.1) <$> action.toIO { fileName := "", fileMap := default, options, maxHeartbeats := 0, maxRecDepth := 100000 }
-    { env := side.env }
+  runMetaIn side.env action options
+
+/-- The own constant of that name, if there is one. -/
+def Replayed.findOwn? (side : Replayed) (name : Name) : Option ConstantInfo :=
+  if side.owns name then side.find? name else none
+
+/-- The own declarations that these constants rest on, themselves included, each after those that it uses. -/
+def Replayed.reachedFrom (side : Replayed) (roots : Array Name) : Array Name :=
+  allNamesOf (declarationsOf side.findOwn? roots)
 
 /-- No safe declaration can mention `lcProof`, so it cannot be mistaken for a real term. -/
 def Replayed.eraseProofs (side : Replayed) (e : Expr) : IO Expr :=

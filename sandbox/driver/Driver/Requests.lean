@@ -12,6 +12,11 @@ def nameOfParts (parts : Array String) : Name := parts.foldl .str .anonymous
 def namesIn (request : Json) (key : String) : IO (Array Name) :=
   return (← field (Array (Array String)) request key).map nameOfParts
 
+/-- Lean's options for a text, each still with its value as text. -/
+def optionsIn (request : Json) : IO Options :=
+  return (← field (Array (Array String × String)) request "options").foldl (init := {}) fun options (parts, value) =>
+    options.set (nameOfParts parts) value
+
 /-- What an item's process answers: fields, and any number of binary frames. -/
 structure Reply where
   fields : List (String × Json)

@@ -16,14 +16,7 @@ private def meaningOf (side : Replayed) (isOwn : Name → Bool) (e : Expr) : IO 
     let .const name levels := part.getAppFn | return .continue
     let some (.defnInfo v) := if isOwn name && isGenerated name then side.find? name else none | return .continue
     return .visit (mkAppN (v.value.instantiateLevelParams v.levelParams levels) part.getAppArgs)
-  let plain ← side.runMeta <| Core.transform unfolded (post := fun part => pure <| .done <| match part with
-    | .lam _ type body info => .lam .anonymous type body info
-    | .forallE _ type body info => .forallE .anonymous type body info
-    | .letE _ type value body _ => .letE .anonymous type value body false
-    | .mdata _ inner => inner
-    | other => other)
-  let universes := (collectLevelParams {} plain).params.toList
-  return plain.instantiateLevelParams universes ((List.range universes.length).map fun index => .param (.num `u index))
+  side.runMeta (withoutNames unfolded)
 
 /-- All that makes a constant what it is. -/
 private def contentOf (side : Replayed) : ConstantInfo → List Expr
@@ -31,7 +24,7 @@ private def contentOf (side : Replayed) : ConstantInfo → List Expr
   | info => info.type :: (bodyOf info).toList
 
 private def asData (terms : List Expr) : IO ByteArray :=
-  IO.ofExcept <| encode <| terms.toArray.map fun type => .axiomDecl { name := .anonymous, levelParams := [], type, isUnsafe := false }
+  IO.ofExcept (encode (terms.toArray.map asDeclaration))
 
 def lineOf (side : Replayed) (name : Name) : IO (Option Nat) :=
   return (← side.runMeta (findDeclarationRangesCore? name)).map (·.selectionRange.pos.line)

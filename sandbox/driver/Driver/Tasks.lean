@@ -1,29 +1,40 @@
 import Driver.Declared
 import Driver.Export
-import Driver.Judge
+import Driver.Running
 import Driver.Survey
+import Driver.TargetText
 /-! What an item's process can be asked, whichever engine compiled the text. -/
 open Lean
 namespace Driver
 
-private def auditFields (verdict : JudgeM Audit) : IO (List (String × Json)) := do
+private def audited (verdict : JudgeM Audit) : IO Reply := do
   match ← verdict.run with
-  | .ok audit => return audit.fields
-  | .error finding => return Audit.fields { findings := #[finding] }
+  | .ok audit => return { fields := audit.fields, frames := audit.frames }
+  | .error finding => return { fields := Audit.fields { findings := #[finding] } }
 
 private def places (declared : Declared) : String × Json :=
   ("places", toJson (declared.written.map fun entry => (entry.name, entry.position.line, entry.position.column)))
 
 /-- Audits a trusted file without handing it to another process. -/
 def check (imported : Imports) (request : Json) (declared : Declared) : IO Reply := do
-  let verdict ← auditFields do
+  let verdict ← audited do
     let side ← replay imported.env declared.declarations
     auditAll imported side (← Policy.read request side) true
-  return { fields := places declared :: verdict }
+  return { fields := places declared :: verdict.fields }
 
 private def argumentNames : Expr → List Name
   | .forallE name _ body _ => name :: argumentNames body
   | _ => []
+
+private def hasImplicit : Expr → Bool
+  | .forallE _ _ body info => info.isImplicit || hasImplicit body
+  | _ => false
+
+/-- Lean runs such a `sorry` as an action that gives nothing, and then the rest. Statements in its place could change
+the variables of the block or leave it, and the rest would then be another term. -/
+private def isOpenStatement (e : Expr) : Bool :=
+  e.isAppOfArity ``Bind.bind 6 && ((e.getArg! 2).isConstOf ``Unit || (e.getArg! 2).isConstOf ``PUnit) &&
+    Compare.isSorry (e.getArg! 4).consumeMData
 
 /-- The holes of a target: its first declaration from `target_line` on, or failing that its last;
 without a line, all that have a `sorry`. -/
@@ -39,15 +50,40 @@ private def holesOf (declared : Declared) (declarations : Array Declaration) (re
     let takes := (argumentNames info.type ++ (constantsIn [info.type]).toList).toArray.map (toString ∘ lastPart)
     return {
       index, anyName := entry.isExample || targetLine.isSome, hasVariables := entry.isExample && hasVariables
+      isDefinition := info matches .defnInfo _, hasImplicit := hasImplicit info.type
+      hasOpenStatement := info matches .defnInfo _ && (declared.ownParts entry.name).any fun part => (bodyOf part).any (·.find? isOpenStatement |>.isSome)
       line := entry.position.line, takes := if hasVariables && !(info matches .thmInfo _) then some takes else none }
 
-/-- Hands over what a file declared, for a judge. -/
-def declare (request : Json) (declared : Declared) : IO Reply := do
-  let declarations := declared.declarations
-  let holes ← if ← field Bool request "holes" then holesOf declared declarations request else pure #[]
+private def handOver (declarations : Array Declaration) (declared : Declared) (fields : List (String × Json) := []) : Reply :=
   match encode declarations with
-  | .ok data => return { fields := [places declared, ("holes", toJson holes)], frames := #[data] }
-  | .error message => return { fields := Audit.fields { findings := #[{ reason := "kernel", message }] } }
+  | .ok data => { fields := ("replaced", toJson declared.replaced) :: fields, frames := #[data] }
+  | .error message => { fields := Audit.fields { findings := #[{ reason := "kernel", message }] } }
+
+/-- Hands over what a file declared, for a judge. `built` gives the file as a module, which takes time. -/
+def declare (request : Json) (declared : Declared) (built : IO ModuleData) : IO Reply := do
+  let hasOpenDefinition := declared.written.any fun entry =>
+    lookup declared.constants entry.name matches some (.defnInfo _) && declared.isHole entry.name
+  let isTarget ← field Bool request "holes"
+  let declared ← if (← field Bool request "code") || (isTarget && hasOpenDefinition) then declared.withCodeOf <$> built else pure declared
+  let declarations := declared.declarations
+  let holes ← if isTarget then holesOf declared declarations request else pure #[]
+  return handOver declarations declared [places declared, ("holes", toJson holes)]
+
+/-- Puts before a solution's declarations all that they use of the imported `modules`, so that a judge can replay
+those too and need not import them. -/
+private def withModules (env : Environment) (request : Json) (frames : Array ByteArray) : IO Reply := do
+  let own ← IO.ofExcept (decode frames[0]!)
+  let mut declared : Declared := {}
+  for module in ← namesIn request "modules" do
+    let some data := (env.getModuleIdx? module).bind (env.header.moduleData[·.toNat]?) | continue
+    declared := (data.constants.foldl (·.add · none) declared).withCodeOf data
+  let used := constantsIn (concatMap own.toList termsOf)
+  let find := lookup declared.constants
+  let bodies := (declarationsOf find used).filterMap fun declaration => (namesOf declaration).head?.map nameOfPartialBody
+  -- Lean generates equation lemmas on demand, so the solution can repeat one that a module has.
+  let isRepeated (declaration : Declaration) := declaration matches .thmDecl _ && (namesOf declaration).all (find · |>.isSome)
+  let repeated := allNamesOf (own.filter isRepeated)
+  return handOver (declarationsOf find (used ++ bodies ++ repeated) ++ own.filter (!isRepeated ·)) declared
 
 /-- Runs `task` on the declarations in the first frame, which a kernel has accepted. -/
 private def withAccepted (imported : Imports) (frames : Array ByteArray) (task : Array Declaration → Replayed → IO Reply) : IO Reply := do
@@ -70,11 +106,14 @@ private def exportRoots (side : Replayed) (request : Json) : IO Reply := do
   let (text, axioms) ← IO.ofExcept (exportConstants side.env roots)
   return { fields := [("exported", toJson roots), ("exported_axioms", toJson axioms)], frames := #[text.toUTF8] }
 
-/-- The tasks that need only imports, and compile no text. -/
+/-- The tasks that start from the imports alone, and not from a text that the engine has compiled. -/
 def inspect (imported : Imports) (request : Json) (frames : Array ByteArray) : IO Reply := do
   match ← field String request "task" with
-  | "judge" => return { fields := ← auditFields (judge imported request frames) }
-  | "evaluate" => return { fields := ← auditFields (evaluateClaims imported request frames) }
+  | "judge" => audited (judge imported request frames)
+  | "evaluate" => audited (evaluateClaims imported request frames)
+  | "test" => audited (testSolution imported request frames)
+  | "read" => readTarget imported.env request
+  | "include" => withModules imported.env request frames
   | "describe" => describe imported request
   | "survey" => survey imported request
   | "statement" => statement imported request frames

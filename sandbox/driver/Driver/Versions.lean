@@ -1,8 +1,13 @@
+import Lean.Compiler.CSimpAttr
+import Lean.Compiler.ImplementedByAttr
+import Lean.Compiler.NoncomputableAttr
 import Lean.Meta.Constructions
 import Lean.Meta.InferType
 import Lean.Meta.Transform
 import Lean.Data.Json
 import Lean.DeclarationRange
+import Lean.Elab.Frontend
+import Lean.Elab.Tactic.Meta
 import Lean.Util.CollectLevelParams
 import Lean.Util.PtrSet
 import Lean.Util.ReplaceLevel
@@ -60,6 +65,13 @@ def importWhole (modules : Array Name) : IO Environment := by
   first
     | exact importModules (modules.map ({ module := · })) {} (leakEnv := true) (loadExts := true)
     | exact importModules (modules.map ({ module := · })) {}
+
+/-- Gives each option, whose value is still text, the type that it was declared with. -/
+def typedOptions (options : Options) : IO Options := by
+  first | exact Language.Lean.reparseOptions options | exact reparseOptions options
+
+def isInstanceIn (env : Environment) (name : Name) : Bool := by
+  first | exact Meta.isInstanceCore env name | exact Meta.isGlobalInstance env name
 
 def concatMap {α β : Type} (values : List α) (f : α → List β) : List β := values.foldr (f · ++ ·) []
 

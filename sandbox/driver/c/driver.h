@@ -39,7 +39,14 @@ void await_next_request(void);
 bool can_confine(void);
 void confine(pid_t header);
 
+/* clock.c: a clock times one process, or with 0 all processes but the first and this one. */
+struct clock { pid_t process; uint64_t read_at, earlier_ms, asleep_ms; };
+uint64_t now_ms(void);
+struct clock start_clock(pid_t process, bool has_run);
+bool has_run_out(struct clock *clock, uint64_t limit_ms);
+
 /* usage.c */
+bool read_small(const char *path, char *buffer, size_t size);
 struct usage { uint64_t bytes; unsigned tasks; };
 struct usage item_usage(void);
 uint64_t own_memory_kb(void);

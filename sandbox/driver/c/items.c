@@ -15,22 +15,15 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { MAX_REPLY = 64 << 20 };
+enum { MAX_REPLY = 64 << 20, REASSURE_MS = 5000 };
 
 static pid_t child;
 static int reply_fd, output_fd, output_pipe[2];
 /* For a process that stays: its later requests, and the two ends at which each side tells the other that it is its turn. */
 static int request_fd, turns[2];
 static bool may_stay, *has_read_request;
-
-static uint64_t now_ms(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000ull + time.tv_nsec / 1000000;
-}
 
 /* Called by an item's process when it has read its request, and before it acts on it. */
 void leave_worker(void) {
@@ -72,10 +65,11 @@ static bool collect_output(uint64_t limit) {
 static bool is_reply_too_long(uint64_t output_limit) { return size_of(reply_fd) > MAX_REPLY && size_of(reply_fd) > output_limit; }
 
 /* The limit that the item broke, or "" if it ended by itself. If it has replied and waits, `stay` remains true. */
-static const char *watch(uint64_t deadline, uint64_t output_limit, bool *stay) {
+static const char *watch(struct clock clock, uint64_t timeout_ms, uint64_t output_limit, bool *stay) {
   struct pollfd events[] = {{exit_of(child), POLLIN, 0}, {output_pipe[0], POLLIN, 0}, {*stay ? turns[0] : -1, POLLIN, 0}};
   uint64_t memory = setting("LEANREF_WATCH_MB") << 20, tasks = setting("LEANREF_WATCH_TASKS");
   const char *broken = NULL;
+  uint64_t expected_by = now_ms() + timeout_ms;
   while (!broken) {
     poll(events, 3, memory || events[0].fd < 0 ? WATCH_MS : 5 * WATCH_MS);
     char token;
@@ -86,7 +80,9 @@ static const char *watch(uint64_t deadline, uint64_t output_limit, bool *stay) {
     if (!collect_output(output_limit) || is_reply_too_long(output_limit)) broken = "output";
     else if (memory && (used.bytes + size_of(reply_fd) + size_of(request_fd) > memory || used.tasks > tasks)) broken = "memory";
     else if (ended.si_pid || *stay) broken = "";
-    else if (now_ms() >= deadline) broken = "timeout";
+    else if (has_run_out(&clock, timeout_ms)) broken = "timeout";
+    /* On a busy machine an item takes longer than its limit. The worker must not take the sandbox for stuck. */
+    else if (now_ms() >= expected_by) send_text("{\"event\":\"waiting\"}"), expected_by = now_ms() + REASSURE_MS;
   }
   close(events[0].fd);
   *stay = *stay && !*broken;
@@ -148,10 +144,11 @@ void dismiss(void) {
 bool fork_item(uint64_t timeout_ms, uint64_t output_limit, bool stay) {
   long kills = oom_kills();
   uint64_t started = now_ms();
+  struct clock clock = start_clock(0, child != 0);
   if (child) resume_process();
   else if (start_process(stay)) return true;
 
-  const char *broken = watch(started + timeout_ms, output_limit, &stay);
+  const char *broken = watch(clock, timeout_ms, output_limit, &stay);
   int status = 0;
   struct rusage used = {.ru_maxrss = stay ? peak_kb_of(child) : 0};
   stay = stay && stop_process();

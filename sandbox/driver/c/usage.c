@@ -9,10 +9,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <time.h>
 #include <unistd.h>
 
-static bool read_small(const char *path, char *buffer, size_t size) {
+bool read_small(const char *path, char *buffer, size_t size) {
   int fd = open(path, O_RDONLY);
   if (fd < 0) return false;
   ssize_t count = read(fd, buffer, size - 1);
@@ -63,12 +62,12 @@ struct usage item_usage(void) {
   return total;
 }
 
-static uint64_t age_ms(const char *stat) {
-  const char *field = strrchr(stat, ')');
-  for (int skipped = 0; field && skipped < 20; skipped++) field = strchr(field + 1, ' ');
-  struct timespec now;
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return field ? now.tv_sec * 1000 + now.tv_nsec / 1000000 - atoll(field) * 1000 / sysconf(_SC_CLK_TCK) : 0;
+/* The clock of a process, which starts when it is first asked for. Few compilers run at once, and ids only grow. */
+static struct clock *clock_of(pid_t process) {
+  static struct clock clocks[4096];
+  struct clock *clock = &clocks[process % 4096];
+  if (clock->process != process) *clock = start_clock(process, false);
+  return clock;
 }
 
 /* Holds each `lean` that Lake starts to one item's limits, so that one module cannot fail the others.
@@ -76,12 +75,11 @@ static uint64_t age_ms(const char *stat) {
 void stop_greedy_compilers(void) {
   DIR *processes = opendir("/proc");
   for (struct dirent *entry; processes && (entry = readdir(processes));) {
-    char path[64], status[4096], stat[1024], command[8192] = {0};
+    char path[64], status[4096], command[8192] = {0};
     int pid = atoi(entry->d_name);
     snprintf(path, sizeof path, "/proc/%d/status", pid);
     if (!read_small(path, status, sizeof status) || strncmp(status, "Name:\tlean\n", 11)) continue;
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    bool late = read_small(path, stat, sizeof stat) && age_ms(stat) > setting("LEANREF_MODULE_MS");
+    bool late = has_run_out(clock_of(pid), setting("LEANREF_MODULE_MS"));
     if (!late && held_kb(status) / 1024 <= setting("LEANREF_MODULE_MB")) continue;
     snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
     if (!read_small(path, command, sizeof command - 1) || kill(pid, SIGKILL)) continue;

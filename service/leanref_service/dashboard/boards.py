@@ -10,7 +10,7 @@ from leanref.evaluation.standings import standing
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import view
 from leanref.runs import intervals
-from leanref.runs.comparison import Metric, Standing, differences
+from leanref.runs.comparison import WITH_UNCONFIRMED, Metric, Standing, differences
 from leanref.runs.pass_at_k import pass_at_k
 from leanref.store import Store
 from leanref.store.descriptions import Description
@@ -27,6 +27,8 @@ class Scores:
     standing: Standing
     # For Lean: by task, the number of samples and of those that passed.
     samples: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    # By task, the samples that failed only because their answer is unconfirmed.
+    unconfirmed: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def most_k(self) -> int:
@@ -38,6 +40,12 @@ class Scores:
     def metric(self, name: str) -> Metric | None:
         if not self.samples:
             return self.standing.metrics.get(name)
+        if name.endswith(WITH_UNCONFIRMED):
+            hopeful = {
+                task: (count, passed + self.unconfirmed.get(task, 0))
+                for task, (count, passed) in self.samples.items()
+            }
+            return Scores(self.standing, hopeful).metric(name.removesuffix(WITH_UNCONFIRMED))
         if (k := int(name.removeprefix(_PASS_AT))) > self.most_k:
             return None
         solved = {task for task, (_, passed) in self.samples.items() if passed}
@@ -65,7 +73,10 @@ def _read(store: Store, job: JobRecord) -> Scores | str:
         return f"it {error.problems[0].message}"
     if found.no_verdict:
         return f"{found.no_verdict:,} of its answers got no verdict; submit it again"
-    return Scores(found, _samples(report))
+    rows = report.get("dataset", {}).get("results", ())
+    return Scores(
+        found, _samples(report), {row["name"]: row["unconfirmed"] for row in rows if "unconfirmed" in row}
+    )
 
 
 @lru_cache(maxsize=128)
@@ -121,7 +132,10 @@ class Board:
 
     @property
     def metrics(self) -> list[str]:
-        return [f"{_PASS_AT}{k}" for k in self.ks] or list(self.standing.metrics)
+        suffixes = ["", *[WITH_UNCONFIRMED] * any(run.scores.unconfirmed for run in self.runs)]
+        return [f"{_PASS_AT}{k}{suffix}" for suffix in suffixes for k in self.ks] or list(
+            self.standing.metrics
+        )
 
     def chosen(self, metric: str) -> str:
         return metric if metric in self.metrics else self.metrics[0]

@@ -189,7 +189,7 @@ def to_kimina(name: str, item: Mapping[str, Any], job_id: str, timeout: float, d
         result.time, result.error = timeout, f"Lean REPL command timed out in {timeout} seconds"
     elif item["verdict"] == "limit":
         result.error = f"the snippet reached its limit on {item['reason']}"
-    elif item["reason"] in ("environment", "toolchain"):
+    elif item["reason"] in ("environment", "toolchain", "target-limit"):
         result.error = f"no verdict: {item['diagnostics'][-1]['message']}"
     elif item["reason"] == "invalid-target":
         causes = (one["message"] for one in item["diagnostics"] if one["severity"] == "error")

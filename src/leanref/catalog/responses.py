@@ -12,7 +12,7 @@ from itertools import takewhile
 
 from leanref.catalog.code_blocks import code_blocks
 from leanref.catalog.lexer import IDENTIFIER, words
-from leanref.catalog.scanner import DECLARATIONS, Command, Source
+from leanref.catalog.scanner import DECLARATIONS, TESTS, Command, Source
 from leanref.catalog.theorem import proof_start
 
 _PROOFS = ("example", "theorem", "lemma")
@@ -51,7 +51,8 @@ def _declared(source: Source) -> dict[str, Command]:
 
 
 def has_hole(source: Source, command: Command) -> bool:
-    return bool(_SORRY.search(source.masked, command.start, command.end))
+    """A test's `sorry` is none: it only spares the test a proof."""
+    return command.keyword not in TESTS and bool(_SORRY.search(source.masked, command.start, command.end))
 
 
 def replaced(text: str, edits: Iterable[tuple[Command, str]]) -> str:

@@ -27,6 +27,7 @@ OPENERS = frozenset({"namespace", "section", "mutual"})
 # Commands that last until the end of their section, and declare nothing.
 SETTINGS = frozenset({"open", "variable", "universe", "include", "omit", "set_option"})
 MODULE_DOC = "/-!"
+TESTS = frozenset({"#guard", "#eval", "#eval!"})
 
 # These are ordinary identifiers until a library makes them keywords.
 _UNRESERVED = frozenset({"lemma", "alias", "irreducible_def", "notation3", "coinductive"})

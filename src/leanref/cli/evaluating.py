@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from leanref import __version__
 from leanref.cli.progress import ProgressBar
 from leanref.cli.submit import Submission, connect
 from leanref.cli.terminal import say
@@ -16,13 +15,14 @@ from leanref.datasets.samples import SampleFile
 from leanref.errors import Fault, InputError
 from leanref.evaluation.graders import Grader, LocalGrader, RemoteGrader
 from leanref.evaluation.grading import check_statements, describe_conditions, grade_samples
-from leanref.evaluation.ledger import Ledger
+from leanref.evaluation.ledger import Ledger, first_error
 from leanref.evaluation.report import PROBLEMS, Evaluation
 from leanref.evaluation.scoring import choose_ks
 from leanref.files.hashing import json_line, pretty, sha256
 from leanref.files.keys import PrivateKey
 from leanref.files.signatures import sign
 from leanref.jobs.signing import describe, signing_key
+from leanref.resources import source_sha256
 from leanref.settings import Settings
 
 _STATEMENTS_LISTED = 20
@@ -79,17 +79,19 @@ def _grade(
 ) -> tuple[Evaluation, dict[str, Any]]:
     problems = work.dataset.problems
     with ProgressBar("statements") as bar:
-        invalid = check_statements(problems, grader, bar.update)
-    if invalid:
+        statements = check_statements(problems, grader, bar.update)
+    if invalid := statements.invalid:
         _list_invalid(work, invalid)
-    conditions = describe_conditions(problems, invalid, grader)
+    for place, item in list(statements.too_slow.items())[:_STATEMENTS_LISTED]:
+        say(f"no sample of {problems[place].name} gets a verdict: {first_error(item)}")
+    conditions = describe_conditions(problems, statements, grader)
     # Named by all that can change a verdict, so that only the same work resumes from it.
-    same_work = [__version__, conditions, work.fields["engine"], submission.no_cache, ledger.sha256]
+    same_work = [source_sha256(), conditions, work.fields["engine"], submission.no_cache, ledger.sha256]
     name = sha256(json_line([*same_work, *map(problem_sha256, problems)]))
     if kept := ledger.open_journal(settings.home / "evaluations" / f"{name}.sqlite"):
         say(f"resuming, with {kept:,} verdicts from before")
     with ProgressBar("samples") as bar:
-        grade_samples(problems, invalid, ledger, grader, bar.update, first_success=work.first_success)
+        grade_samples(problems, statements, ledger, grader, bar.update, first_success=work.first_success)
     return Evaluation(problems, invalid, ledger, work.first_success), conditions
 
 

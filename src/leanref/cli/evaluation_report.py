@@ -6,9 +6,11 @@ from typing import Any
 
 from leanref.cli.columns import print_columns
 from leanref.cli.terminal import inert
+from leanref.datasets.rulings import WORKSHEET
 from leanref.files.hashing import pretty, sha256
 
 _MAX_GROUPS = 50
+_MAX_ANSWERS = 20
 
 
 def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
@@ -43,7 +45,13 @@ def _notes(report: Mapping[str, Any]) -> Iterator[str]:
     if count := summary["error"]:
         yield f"Samples with no verdict: {count:,}. They do not count as wrong; run again to retry them."
     if count := summary["passed_with_unchecked_answers"]:
-        yield f"Passes whose answer was compared with no known one: {count:,}. Read those answers."
+        yield f"Passes with code, or with an explicit answer where no true one is known: {count:,}."
+    if unconfirmed := report.get("unconfirmed_answers"):
+        yield f"Answers that were neither confirmed nor refuted, and count as wrong: {len(unconfirmed):,}."
+        for row in unconfirmed[:_MAX_ANSWERS]:
+            values = "; ".join(" ".join(answer["value"].split()) for answer in row["answers"])
+            yield f"  {row['name']}: {values[:100]}"
+        yield f"To rule on them, fill in a copy of {WORKSHEET} from --output, and give it to --rulings."
     if report["first_success"]:
         yield "With --first-success, the counts of samples say nothing about how often the prover is right."
     for advisory in report["toolchain"]["advisories"]:
@@ -58,6 +66,8 @@ def show_report(report: Mapping[str, Any], as_json: bool) -> None:
     rows = list(_rows("all", report))
     if report["score_with_disproofs"]:
         rows.append(_row("all, with disproofs", report["score_with_disproofs"]))
+    if "score_with_unconfirmed" in report:
+        rows.append(_row("all, with unconfirmed answers", report["score_with_unconfirmed"]))
     for column, groups in report["breakdown"].items():
         for label in list(groups)[:_MAX_GROUPS]:
             rows += _rows(f"{column}={label[:40]}", groups[label])

@@ -43,7 +43,8 @@ KeepProofs = Annotated[
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Recompute every verdict.")]
 Timeout = Annotated[
-    float | None, typer.Option("--timeout", min=0.001, max=86_400, metavar="S", help="Seconds for each item.")
+    float | None,
+    typer.Option("--timeout", min=0.001, max=86_400, metavar="S", help="CPU seconds for each item."),
 ]
 Memory = Annotated[
     int | None, typer.Option("--memory", min=256, max=4 * 2**20, metavar="MB", help="MiB for each item.")
@@ -95,19 +96,31 @@ AllowDisproof = Annotated[
     bool, typer.Option("--allow-disproof", help="Accept a proof of the negated statement.")
 ]
 ComputableAnswers = Annotated[
-    bool, typer.Option("--computable-answers", help="Refuse `noncomputable` and `implemented_by` answers.")
+    bool, typer.Option("--computable-answers", help="Answers have to be computable, as code has to.")
+]
+Rulings = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--rulings", metavar="FILE", help="A person's rulings on unconfirmed answers. May be repeated."
+    ),
 ]
 
 
 def policy_of(
-    imports: list[str] | None, axioms: list[str] | None, native: bool, disproof: bool, computable: bool
+    imports: list[str] | None,
+    axioms: list[str] | None,
+    native: bool,
+    disproof: bool,
+    computable: bool,
+    rulings: list[Path] | None = None,
 ) -> "Policy":
     from pydantic import ValidationError
 
+    from leanref.datasets.rulings import read_rulings
     from leanref.lean.policy import Policy
 
     flags = {"allow_native": native, "allow_disproof": disproof, "computable_answers": computable}
-    chosen = {"allowed_imports": imports, "permitted_axioms": axioms, **flags}
+    chosen = {"allowed_imports": imports, "permitted_axioms": axioms, **flags, **read_rulings(rulings or ())}
     try:
         return Policy.model_validate({name: value for name, value in chosen.items() if value})
     except ValidationError as error:

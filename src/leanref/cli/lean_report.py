@@ -19,6 +19,7 @@ from leanref.files.writing import write_file, write_folder
 from leanref.jobs.blocked import blocked_lines, some_of, titled
 from leanref.jobs.kind import Result
 from leanref.jobs.view import view as view_of
+from leanref.lean.verdict import UNCONFIRMED
 
 _COLOURS = {"passed": "green", "failed": "red", "limit": "yellow", "error": "magenta", "warning": "yellow"}
 _OUR_WARNINGS = ("checked without its byte-order mark", "this hole does not take")
@@ -78,6 +79,8 @@ def _details(item: Mapping[str, Any]) -> Iterator[str]:
     """Its answers, and for a sketch what remains to be done."""
     note = "" if item.get("answer_checked") else " (not checked against a true answer)"
     yield from (f"answer for {one['name']}{note}: {one['value']}" for one in item.get("answers", ()))
+    if item["reason"] == UNCONFIRMED:
+        yield f"answer_id {item['answer_id']}, by which --rulings can accept or reject it"
     if len(holes := item.get("holes", ())) > 1 and item["verdict"] != "passed":
         yield from (f"hole {hole['name']}: {hole['reason'] or hole['verdict']}" for hole in holes)
     for sorry in item["sorries"][:_MAX_DIAGNOSTICS] if item["reason"] == "sorry" else ():

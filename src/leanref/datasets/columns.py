@@ -39,9 +39,8 @@ class Role:
 
     def require(self, row: Row, chosen: str | None = None) -> str:
         if (found := self.find(row, chosen)) is None:
-            raise row.error(
-                f"no column is known to hold {self.what}: name it with {self.option}; {listed(row.values)}"
-            )
+            cure = f"name it with {self.option}" if self.option else f"call it {self.spellings[0].split()[0]}"
+            raise row.error(f"no column is known to hold {self.what}: {cure}; {listed(row.values)}")
         return found
 
 

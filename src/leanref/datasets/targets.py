@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from leanref.catalog.lexer import mask, words
-from leanref.catalog.scanner import Source
+from leanref.catalog.responses import has_hole
+from leanref.catalog.scanner import TESTS, THEOREMS, Source
 from leanref.catalog.theorem import proof_start
 from leanref.files.hashing import lf
 from leanref.lean.header import NAME, split_header
@@ -30,10 +32,17 @@ class Target:
     # The same with its true answers, where the dataset has them. Its proofs are still `sorry`.
     answered: str | None = None
 
-    def pair(self, item_id: str, source: str, read: str = "response") -> dict[str, str]:
+    def pair(self, item_id: str, source: str, read: str = "response") -> dict[str, Any]:
         """As a `grade-lean` job takes it."""
         known = {"answer": self.answered} if self.answered else {}
-        return {"id": item_id, "target": self.text, "source": source, "read": read, **known}
+        return {
+            "id": item_id,
+            "target": self.text,
+            "source": source,
+            "read": read,
+            "binds_all_variables": True,
+            **known,
+        }
 
 
 def theorem_name(statement: str) -> str | None:
@@ -46,12 +55,21 @@ def _with_hole(statement: str) -> str:
     code = mask(statement).text.rstrip()
     head = code.removesuffix("sorry").rstrip().removesuffix("by").rstrip()
     if head.endswith(":="):  # As nearly all do, which spares parsing them.
-        end = len(head) - 2
-    else:
-        source = Source(statement)
-        last = next((one for one in reversed(source.commands) if one.keyword in _STATEMENTS), None)
-        end = (proof_start(source, last) or last.end) if last else len(code)
-    return f"{statement[: len(code[:end].rstrip())]} := by\n  sorry\n"
+        return f"{statement[: len(head[:-2].rstrip())]} := by\n  sorry\n"
+    source = Source(statement)
+    statements = [one for one in source.commands if one.keyword in _STATEMENTS]
+    if not statements:
+        return f"{statement[: len(code)]} := by\n  sorry\n"
+    last, tests = statements[-1], ""
+    # Tests after it belong to the problem, and so do the helpers between the two.
+    asked = [one for one in statements if has_hole(source, one) or one.keyword in THEOREMS]
+    tests_end = max((one.end for one in source.commands if one.keyword in TESTS), default=0)
+    if asked and tests_end > asked[-1].end and any(has_hole(source, one) for one in asked):
+        last, tests = asked[-1], f"\n{statement[asked[-1].end : tests_end].strip()}\n"
+        if last.keyword not in THEOREMS:
+            return f"{statement[:tests_end]}\n"
+    end = proof_start(source, last) or last.end
+    return f"{statement[: len(code[:end].rstrip())]} := by\n  sorry\n{tests}"
 
 
 def _clean(text: str) -> str:

@@ -28,7 +28,7 @@ _JOBS_AHEAD = 4
 _FLUSH_SECONDS = 2
 _ATTEMPTS = 2
 
-Pair = dict[str, str]
+Pair = dict[str, Any]
 OnItem = Callable[[dict[str, Any]], None]
 
 
@@ -53,7 +53,7 @@ class Grader(ABC):
     def _bodies(self, pairs: Iterable[Pair]) -> Iterator[dict[str, Any]]:
         most, batch, size = min(_JOB_ITEMS, self._settings.max_items), list[Pair](), 0
         for pair in pairs:
-            own = sum(map(len, pair.values()))
+            own = sum(len(value) for value in pair.values() if isinstance(value, str))
             if batch and (len(batch) == most or size + own > _JOB_CHARACTERS):
                 yield {**self._fields, "pairs": batch}
                 batch, size = [], 0

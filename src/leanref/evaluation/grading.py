@@ -1,6 +1,7 @@
 """The steps of an evaluation that need Lean: checking the statements, then grading the samples."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from leanref.datasets.problems import DatasetProblem
@@ -13,6 +14,21 @@ from leanref.runs.conditions import lean_conditions
 OnProgress = Callable[[int, int], None]
 
 
+@dataclass(frozen=True)
+class Statements:
+    """The problems, by their places, whose samples cannot be graded."""
+
+    # Why each does not compile here.
+    invalid: dict[int, str]
+    # The item of each that met a limit. It may well compile, so its samples get no verdict.
+    too_slow: dict[int, dict[str, Any]]
+
+    def first_usable(self, problems: Sequence[DatasetProblem]) -> int:
+        return next(
+            place for place in range(len(problems)) if not (place in self.invalid or place in self.too_slow)
+        )
+
+
 def _against_itself(problems: Sequence[DatasetProblem], place: int) -> Pair:
     """It fails for its `sorry` if the statement compiles, and is an `invalid-target` if not."""
     target = problems[place].target
@@ -21,14 +37,16 @@ def _against_itself(problems: Sequence[DatasetProblem], place: int) -> Pair:
 
 def check_statements(
     problems: Sequence[DatasetProblem], grader: Grader, on_progress: OnProgress
-) -> dict[int, str]:
-    """By place, why each statement that does not compile here does not."""
+) -> Statements:
     invalid: dict[int, str] = {}
+    too_slow: dict[int, dict[str, Any]] = {}
     reasons, done = set(), 0
 
     def note(item: dict[str, Any]) -> None:
         nonlocal done
-        if item["verdict"] == "error":
+        if item["reason"] == "target-limit":
+            too_slow[int(item["id"])] = item
+        elif item["verdict"] == "error":
             place, cause = int(item["id"]), first_error(item) or item["reason"]
             # `environment` is an import of a library that is not there.
             if item["reason"] not in ("invalid-target", "environment"):
@@ -39,19 +57,22 @@ def check_statements(
 
     on_progress(0, len(problems))
     grader.grade((_against_itself(problems, place) for place in range(len(problems))), note)
+    if too_slow and len(invalid) + len(too_slow) == len(problems):
+        place = min(too_slow)
+        raise Fault(f"no statement can be checked. {problems[place].name}: {first_error(too_slow[place])}")
     if len(invalid) == len(problems):
         cure = "check --environment, and see --header"
         message = (
             f"none of the {len(problems):,} statements compiles; {cure}. {problems[0].name}: {invalid[0]}"
         )
         raise Fault(message) if "environment" in reasons else InputError(message)
-    return dict(sorted(invalid.items()))
+    return Statements(dict(sorted(invalid.items())), too_slow)
 
 
 def describe_conditions(
-    problems: Sequence[DatasetProblem], invalid: Collection[int], grader: Grader
+    problems: Sequence[DatasetProblem], statements: Statements, grader: Grader
 ) -> dict[str, Any]:
-    place = next(place for place in range(len(problems)) if place not in invalid)
+    place = statements.first_usable(problems)
     result = grader.result(_against_itself(problems, place))
     if (item := result["items"][0])["verdict"] == "error":
         raise Fault(
@@ -71,14 +92,19 @@ def _rounds(most: int) -> Iterator[tuple[int, int]]:
 
 def grade_samples(
     problems: Sequence[DatasetProblem],
-    invalid: Collection[int],
+    statements: Statements,
     ledger: Ledger,
     grader: Grader,
     on_progress: OnProgress,
     *,
     first_success: bool,
 ) -> None:
-    waiting = [place for place, count in enumerate(ledger.counts) if count and place not in invalid]
+    for place, item in statements.too_slow.items():
+        for attempt, _ in ledger.ungraded(place, 1, ledger.counts[place]):
+            ledger.record({**item, "id": attempt})
+    waiting = [
+        place for place, count in enumerate(ledger.counts) if count and place not in statements.invalid
+    ]
     done, total = 0, sum(map(ledger.count_ungraded, waiting))
 
     def note(item: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ from leanref.errors import Fault
 from leanref.files.hashing import json_line
 
 _MESSAGE_CHARACTERS = 2000
+_KEPT = ("verdict", "reason", "axioms", "answers", "answer_checked", "answer_id")
 
 # An attempt is one completion for one problem. Samples that repeat it share its verdict.
 _SCRATCH = """
@@ -122,7 +123,7 @@ class Ledger:
 
     def record(self, item: Mapping[str, Any]) -> None:
         kept = {
-            **{name: item.get(name) for name in ("verdict", "reason", "axioms", "answers", "answer_checked")},
+            **{name: item.get(name) for name in _KEPT},
             "message": None if item["verdict"] == "passed" else first_error(item),
             "seconds": item.get("seconds"),
         }

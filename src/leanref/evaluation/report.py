@@ -2,18 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from leanref.datasets.columns import labels_of
 from leanref.datasets.problems import DatasetProblem, problem_sha256
+from leanref.datasets.rulings import WORKSHEET, write_worksheet
 from leanref.datasets.table_writer import Types, write_table
 from leanref.evaluation.ledger import Sample
 from leanref.files.hashing import file_sha256, pretty
 from leanref.files.sealing import MANIFEST, SIGNATURE
 from leanref.files.writing import new_folder
-from leanref.runs.counts import Count, score
+from leanref.lean.verdict import UNCONFIRMED
+from leanref.runs.counts import Count, score, score_with_unconfirmed
 
 REPORT, PROBLEMS = "evaluation.json", "problems.jsonl"
 OWN_COLUMNS: dict[str, set[type]] = {
@@ -25,6 +27,7 @@ OWN_COLUMNS: dict[str, set[type]] = {
     "axioms": {list},
     "answers": {list},
     "answer_checked": {bool},
+    "answer_id": {str},
     "seconds": {float},
     "completion": {str},
 }
@@ -90,7 +93,16 @@ class Evaluation:
                 for label in labels_of(problem.columns.get(column)):
                     groups[column][label][place] = counts[place]
         reasons, unchecked = defaultdict[str, Counter[str]](Counter), 0
+        unconfirmed: dict[str, dict[str, Any]] = {}
         for sample, item in self._graded():
+            if item["reason"] == UNCONFIRMED:
+                row = {
+                    "name": self.problems[sample.problem].name,
+                    "answer_id": item["answer_id"],
+                    "samples": 0,
+                }
+                said = {"answers": item["answers"], "message": item.get("message")}
+                unconfirmed.setdefault(item["answer_id"], row | said)["samples"] += 1
             counts[sample.problem].add(item)
             reasons[item["verdict"]][item["reason"] or "proof"] += 1
             unchecked += item["verdict"] == "passed" and bool(item["answers"]) and not item["answer_checked"]
@@ -116,6 +128,8 @@ class Evaluation:
             },
             **self._scores(counts, ks),
             "score_with_disproofs": score(disproofs, ks) if disproofs else None,
+            **score_with_unconfirmed(counts.values(), ks),
+            **({"unconfirmed_answers": list(unconfirmed.values())} if unconfirmed else {}),
             "breakdown": {
                 column: {label: self._scores(found[label], ks) for label in sorted(found)}
                 for column, found in groups.items()
@@ -125,7 +139,7 @@ class Evaluation:
                 {"name": self.problems[place].name, "message": cause} for place, cause in self.invalid.items()
             ],
             "results": [
-                {"name": problem.name, "sha256": problem_sha256(problem), **asdict(counts[place])}
+                {"name": problem.name, "sha256": problem_sha256(problem), **counts[place].row()}
                 for place, problem in enumerate(self.problems)
             ],
         }
@@ -167,6 +181,8 @@ class Evaluation:
             (partial / REPORT).write_bytes(pretty(report))
             write_table(partial / PROBLEMS, {}, problems)
             self._write_samples(partial / f"samples.{table_format}", column_types)
+            if unconfirmed := report.get("unconfirmed_answers"):
+                write_worksheet(partial / WORKSHEET, unconfirmed)
             hashes = {path.name: file_sha256(path) for path in partial.iterdir()}
             (partial / MANIFEST).write_bytes(pretty({"files": hashes}))
             if sign:

@@ -6,7 +6,8 @@ from typing import Any
 from leanref.errors import InputError, Problem
 from leanref.judgment import scorer
 from leanref.judgment.interval import tally
-from leanref.runs.comparison import Metric, Standing
+from leanref.lean.verdict import UNCONFIRMED
+from leanref.runs.comparison import WITH_UNCONFIRMED, Metric, Standing
 from leanref.runs.conditions import lean_conditions
 from leanref.runs.counts import Count
 
@@ -28,7 +29,10 @@ def _run_policy(report: Report) -> dict[str, Any]:
 
 
 def _evaluation(name: str, report: Report, ks: Sequence[int]) -> Standing:
-    counts = {row["name"]: Count(row["samples"], row["passed"]) for row in report["results"]}
+    counts = {
+        row["name"]: Count(row["samples"], row["passed"], unconfirmed=row.get("unconfirmed", 0))
+        for row in report["results"]
+    }
     invalid = {row["name"] for row in report["invalid_statements"]}
     reported, metrics = sorted(map(int, report["score"]["pass_at_k"])), {}
     fewest = min(count.samples for count in counts.values() if count.samples)
@@ -38,8 +42,16 @@ def _evaluation(name: str, report: Report, ks: Sequence[int]) -> Standing:
                 "was run with --first-success" if k <= fewest else f"has a problem with only {fewest} samples"
             )
             raise InputError(Problem(f"{cause}, so it gives no pass@{k}", name))
-        for suffix, left_out in {"": set(), **({" of compiling": invalid} if invalid else {})}.items():
-            kept = {task: count for task, count in counts.items() if task not in left_out}
+        variants = {
+            "": counts,
+            **(
+                {" of compiling": {task: counts[task] for task in counts if task not in invalid}}
+                if invalid
+                else {}
+            ),
+            WITH_UNCONFIRMED: {task: count.with_unconfirmed() for task, count in counts.items()},
+        }
+        for suffix, kept in variants.items():
             metrics[f"pass@{k}{suffix}"] = Metric(
                 {task: [(count.estimate(k) or 0, 1)] for task, count in kept.items()},
                 {task for task, count in kept.items() if count.passed},
@@ -63,7 +75,11 @@ def _lean(name: str, report: Report) -> Standing:
         proved = {
             item["id"] for item in items if item["verdict"] == "passed" and item["reason"] != "disproof"
         }
-        metrics = {"passed": Metric({task: [(task in proved, 1)] for task in tasks}, proved)}
+        hopeful = proved | {item["id"] for item in items if item["reason"] == UNCONFIRMED}
+        metrics = {
+            f"passed{suffix}": Metric({task: [(task in solved, 1)] for task in tasks}, solved)
+            for suffix, solved in (("", proved), (WITH_UNCONFIRMED, hopeful))
+        }
     return Standing(name, "lean", tasks, conditions, metrics, report["summary"]["error"])
 
 

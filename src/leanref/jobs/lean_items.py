@@ -21,6 +21,7 @@ from leanref.lean.project.installs import tag_of
 from leanref.lean.project.named import Name
 from leanref.lean.tasks import Source, Task
 from leanref.limits import MIB, Limits
+from leanref.resources import source_sha256
 from leanref.settings import EngineChoice, load_settings
 
 Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
@@ -100,6 +101,11 @@ class LeanItem(BaseModel):
     def modules(self) -> list[str]:
         return [*parse_header(self.text or "").modules, *([self.source.module] if self.source else [])]
 
+    @property
+    def trusted_modules(self) -> list[str]:
+        """Those that Lake may build in one run with the rest of the job's."""
+        return self.modules
+
     def path_in(self, project: Project) -> str | None:
         return project.path_of(self.source.module) if self.source else self.path
 
@@ -119,7 +125,11 @@ class LeanItem(BaseModel):
             return None  # Running the item will say what is missing.
         shared = workspace.fingerprint(self.modules, self.text or "", self.path_in(workspace.project))
         parts |= {"limits": limits.model_dump(), "engine": self.engine or context.checker.settings.engine}
-        return shared | {name: sha256(json_line(part)) for name, part in parts.items()}
+        return (
+            shared
+            | {"leanref": source_sha256()}
+            | {name: sha256(json_line(part)) for name, part in parts.items()}
+        )
 
     def check(
         self, task: Task, context: Context, limits: Limits, setup_timeout: float | None = None
@@ -147,6 +157,8 @@ class LeanItem(BaseModel):
         execution = checked.execution | {name: some for name, some in shown.items() if some}
         if verdict.answers:
             conditions["answer_checked"] = verdict.answer_checked
+        if verdict.answer_id:
+            conditions["answer_id"] = verdict.answer_id
         if verdict.statement:
             conditions["statement_sha256"] = verdict.statement.whole_sha256
         if checked.export:
@@ -188,7 +200,9 @@ def lean_plan(items: Mapping[str, LeanItem], tree: str | None, objects: Objects,
     if len(items) > MAX_KEPT_PROOFS and next(iter(items.values())).keep_proof:
         raise TooLarge(f"proofs are kept for a job of up to {MAX_KEPT_PROOFS} items, not of {len(items):,}")
     modules = {name: item.modules for name, item in items.items()}
-    own = sorted(filter(project.path_of, {module for some in modules.values() for module in some}))
+    own = sorted(
+        filter(project.path_of, {module for item in items.values() for module in item.trusted_modules})
+    )
     listed = objects.put(json_line(own)) if own else None
     job = secrets.token_hex(8) if len(items) > 1 else None
     queued = [

@@ -10,7 +10,10 @@ from leanref.files.hashing import json_line, sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome
 
 # The parts of a fingerprint that are not named after a file.
-_PARTS = ("text", "target", "policy", "limits", "engine", "driver", "toolchain", "dependencies", "kernels")
+_PARTS = (
+    *("text", "target", "policy", "limits", "engine", "driver", "leanref"),
+    *("toolchain", "dependencies", "kernels"),
+)
 
 
 class Cache(Protocol):

@@ -23,6 +23,8 @@ from leanref.sandbox.pool import Slot
 
 # Where, in scratch, a text finds the project's files that it may read.
 PROJECT = "/tmp/project"
+# The tasks that run code of a target or a solution, though the engine compiles no text for them.
+_RUNS_CODE = ("evaluate", "read", "test", "include")
 _VARIABLE = re.compile(r"(?<![\w.'])variable\s")
 
 
@@ -47,6 +49,8 @@ class Call:
     request: Mapping[str, Any]
     text: Text | None = None
     inputs: Sequence[bytes] = ()
+    # A target that the driver itself runs, command by command.
+    stepped: Text | None = None
 
     @property
     def task(self) -> str:
@@ -54,13 +58,34 @@ class Call:
 
     @property
     def untrusted(self) -> bool:
-        return self.task == "evaluate" or (self.text is not None and not self.text.trusted)
+        return self.task in _RUNS_CODE or (self.text is not None and not self.text.trusted)
+
+    @property
+    def data(self) -> tuple[str, ...]:
+        return text.data if (text := self.text or self.stepped) else ()
+
+    @property
+    def whole_request(self) -> dict[str, Any]:
+        """With where its text lies, if it has one."""
+        if not (self.text or self.stepped):
+            return dict(self.request)
+        unit = self.unit
+        place = {"module": name_parts(unit.module), "package": unit.package, "file": f"{PROJECT}/{unit.path}"}
+        steps = {"text": self.stepped.source, "options": options_of(unit)} if self.stepped else {}
+        return {**self.request, **place, **steps, "folder": PROJECT, "data": self.data}
 
     def emptied(self) -> "Call":
         """The same work on nothing. If that crashes too, the input was not the cause."""
         if self.text:
             return replace(self, text=replace(self.text, source=str(self.header)))
+        if self.stepped and not self.inputs:
+            return replace(self, stepped=replace(self.stepped, source=""))
         return replace(self, inputs=[b"", *self.inputs[1:]])
+
+
+def options_of(unit: Unit) -> list[tuple[list[str], str]]:
+    """As the driver reads them."""
+    return [(name_parts(name), value) for name, value in sorted(unit.options.items())]
 
 
 @dataclass
@@ -117,7 +142,8 @@ class Engine(ABC):
         try:
             reply = self._run(call)
         except Stop as stop:
-            if call.text is None and stop.verdict.reason == "incomplete":  # No text's code ran to end it.
+            ran_code = call.text is not None or call.untrusted
+            if stop.verdict.reason == "incomplete" and not ran_code:
                 raise Fault(f"the judge gave no answer: {stop.verdict.errors[0].message}") from None
             raise
         if reply.fault is None:
@@ -151,11 +177,36 @@ class Engine(ABC):
         return in_original_lines(self._ask(Call(header, text.unit, request, named)), text.source)
 
     def elaborate(
-        self, text: Text, *, holes: bool = False, target_line: int | None = None, sorries: bool = False
+        self,
+        text: Text,
+        *,
+        holes: bool = False,
+        target_line: int | None = None,
+        sorries: bool = False,
+        code: bool = False,
     ) -> Reply:
-        """What a text declares, as plain data. With `target_line`, its one hole is the declaration there."""
+        """What a text declares, as plain data. With `target_line`, its one hole is the declaration there.
+        `code` asks also for what the kernel does not see of its code."""
         request = {"task": "declare", "holes": holes, "target_line": target_line, "sorries": sorries}
-        return self._compile(text, request | {"has_variables": bool(_VARIABLE.search(text.source))})
+        has_variables = bool(_VARIABLE.search(text.source))
+        return self._compile(text, request | {"code": code, "has_variables": has_variables})
+
+    def read_target(self, target: Text) -> Reply:
+        """What a target's text says beyond its kernel terms: its tests, and how its holes are written."""
+        modules = parse_header(target.source).modules
+        return self._inspect(modules, target.unit, {"task": "read"}, stepped=target)
+
+    def run_tests(
+        self, modules: Sequence[str], target: Text, permitted: Sequence[str], *inputs: bytes, **question: Any
+    ) -> Reply:
+        """Runs a target's tests on the first input, a solution's declarations that a judge has replayed."""
+        request = {"task": "test", "permitted": list(map(name_parts, permitted)), **question}
+        return self._inspect(modules, target.unit, request, *inputs, stepped=target)
+
+    def include(self, text: Text, own_modules: Sequence[str], declarations: bytes) -> Reply:
+        """A text's declarations, after those that they use of these modules, which it imports."""
+        request = {"task": "include", "modules": list(map(name_parts, own_modules))}
+        return self._inspect(parse_header(text.source).modules, text.unit, request, declarations)
 
     def evaluate(
         self,
@@ -175,11 +226,16 @@ class Engine(ABC):
         return self._compile(text, {"task": "check", "permitted": list(map(name_parts, permitted))})
 
     def _inspect(
-        self, modules: Iterable[str], unit: Unit, request: Mapping[str, Any], *inputs: bytes
+        self,
+        modules: Iterable[str],
+        unit: Unit,
+        request: Mapping[str, Any],
+        *inputs: bytes,
+        stepped: Text | None = None,
     ) -> Reply:
         # As an ordinary file imports them: `module` would hide the imported proofs, and `prelude` would let
         # a text redefine what the kernel relies on.
-        return self._ask(Call(Header(tuple(map(Import, modules))), unit, request, inputs=inputs))
+        return self._ask(Call(Header(tuple(map(Import, modules))), unit, request, None, inputs, stepped))
 
     def judge(
         self, modules: Sequence[str], unit: Unit, permitted: Sequence[str], *inputs: bytes, **question: Any

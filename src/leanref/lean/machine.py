@@ -95,6 +95,9 @@ class Machine:
         build = environment.record.lean_build if environment else None
         toolchain, parallel = toolchain or self.toolchain(project.toolchain, build), self._settings.parallel
         lake = Lake(project, toolchain, environment, self.run_command, self._builds.folder, parallel)
+        return self.with_lake(lake)
+
+    def with_lake(self, lake: Lake) -> Workspace:
         return Workspace(lake, self._builds, self._users_project)
 
     def workspace(self, tree: str | None, objects: Objects) -> Workspace:

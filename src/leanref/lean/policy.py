@@ -2,11 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from leanref.lean.header import is_name, join_name, name_parts
 
 _Names = Annotated[tuple[Annotated[str, StringConstraints(max_length=1000)], ...], Field(max_length=1000)]
+AnswerId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+_AnswerIds = Annotated[tuple[AnswerId, ...], Field(max_length=100_000)]
 
 
 class Policy(BaseModel):
@@ -18,9 +20,14 @@ class Policy(BaseModel):
     permitted_axioms: _Names = ()
     allow_native: bool = Field(False, description="Admit `native_decide` and `bv_decide`.")
     allow_disproof: bool = Field(False, description="Accept a proof of the negated statement.")
-    computable_answers: bool = Field(
-        False, description="Refuse `noncomputable` and `implemented_by` answers."
-    )
+    computable_answers: bool = Field(False, description="Answers have to be computable, as code has to.")
+    accepted_answers: _AnswerIds = Field((), description="Unconfirmed answers that a person ruled right.")
+    rejected_answers: _AnswerIds = Field((), description="Unconfirmed answers that a person ruled wrong.")
+
+    @field_validator("accepted_answers", "rejected_answers")
+    @classmethod
+    def _in_order(cls, ids: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(ids)))
 
     @field_validator("allowed_imports", "permitted_axioms")
     @classmethod
@@ -30,6 +37,17 @@ class Policy(BaseModel):
         if "sorryAx" in (names := tuple(join_name(name_parts(name)) for name in names)):
             raise ValueError("sorryAx would let every unfinished proof pass")
         return names
+
+    @model_validator(mode="after")
+    def _rules_once(self) -> Self:
+        if both := set(self.accepted_answers).intersection(self.rejected_answers):
+            raise ValueError(f"the answer {min(both)} is both accepted and rejected")
+        return self
+
+    @property
+    def rulings(self) -> dict[str, bool]:
+        """By an answer's id, whether it is right."""
+        return dict.fromkeys(self.accepted_answers, True) | dict.fromkeys(self.rejected_answers, False)
 
     @property
     def loosens(self) -> bool:
@@ -51,4 +69,5 @@ class Policy(BaseModel):
             "permitted_axioms": self.permitted_axioms,
             "allowed_imports": self.allowed_imports,
             **self.flags,
+            **self.model_dump(include={"accepted_answers", "rejected_answers"}, exclude_defaults=True),
         }

@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
 from pathlib import Path
 
 from leanref.errors import Fault, InputError, Problem
@@ -29,7 +30,7 @@ from leanref.lean.project.environments import (
     load_environment,
     publish_environment,
 )
-from leanref.lean.project.files import LAKEFILES, MANIFEST, TOOLCHAIN, Project
+from leanref.lean.project.files import LAKEFILES, LEAN_OPTIONS, MANIFEST, TOOLCHAIN, Project
 from leanref.lean.project.installs import require_toolchain
 from leanref.lean.project.lake import path_manifest
 from leanref.lean.project.named import Named, pins_of, save_name
@@ -38,6 +39,7 @@ from leanref.lean.project.packages import as_dependency, copy_folder, copy_packa
 from leanref.lean.project.rebuilds import LONG_BUILD, choose_toolchain, explain_rebuild
 from leanref.lean.project.removal import remove_unused
 from leanref.lean.project.snapshot import DiskFiles, hash_sources, project_files
+from leanref.lean.verdict import Stop
 from leanref.limits import MIB
 from leanref.sandbox.base import WORK, Command, Spec
 from leanref.sandbox.programs import locked, notice, open_to_all
@@ -93,9 +95,27 @@ def prepare_environment(root: Path, checker: Checker, wishes: Wishes) -> Environ
         require_toolchain(project.toolchain, checker.settings, install=True)
     if wishes.name:
         libraries = environment.libraries if environment else []
-        named = Named(name=wishes.name, pins=pins_of(project), libraries=libraries, prepared_at=time.time())
+        pins = pins_of(project)
+        if options := _options_of(root, project, checker):
+            pins[LEAN_OPTIONS] = pretty(options).decode()
+        named = Named(name=wishes.name, pins=pins, libraries=libraries, prepared_at=time.time())
         save_name(named, checker.settings)
     return environment
+
+
+def _options_of(root: Path, prepared: Project, checker: Checker) -> dict[str, str]:
+    """The Lean options of the project in `root`, as Lake gives them. Its packages are among `prepared`'s."""
+    sources = [path for path in list_files(root) if path.endswith(".lean") and path not in LAKEFILES]
+    # Lake needs only the names of the modules, and no more than a few of each folder.
+    named = {path: b"" for _, paths in groupby(sources, os.path.dirname) for path in islice(paths, 3)}
+    project = Project({**named, **project_files(root)})
+    opened = checker.machine.open(prepared)
+    workspace = checker.machine.with_lake(replace(opened.lake, project=project))
+    try:
+        workspace.ask_lake(checker.limits(), threading.Event())
+    except Stop as stop:
+        raise InputError(Problem(stop.verdict.errors[0].message, project.lakefile)) from None
+    return workspace.layout.usual_options
 
 
 class _Preparation:

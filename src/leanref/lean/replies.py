@@ -23,6 +23,8 @@ Reason = Literal[
     "axiom",
     "noncomputable",
     "wrong-answer",
+    "test",
+    "unconfirmed-answer",
 ]
 # How Lean says that a built module cannot be loaded, which no text can be blamed for.
 DAMAGED = re.compile(r"failed to (?:read|open) file '.*\.(?:olean|ir)|missing (?:IR )?data file for module")
@@ -48,6 +50,10 @@ class Hole(BaseModel):
     has_variables: bool = Field(alias="hasVariables")
     line: NonNegativeInt
     takes: list[str] | None = None
+    is_definition: bool = Field(alias="isDefinition")
+    has_implicit: bool = Field(alias="hasImplicit")
+    has_open_statement: bool = Field(alias="hasOpenStatement")
+    is_noncomputable: bool = Field(False, alias="isNoncomputable")
 
 
 class Meaning(BaseModel):
@@ -91,6 +97,13 @@ class Reply(BaseModel):
     # The line and column of each declaration that is written in the text.
     places: list[tuple[str, tuple[int, int]]] = []
     holes: list[Hole] = []
+    # The constants in whose place the text has Lean run other code.
+    replaced: list[str] = []
+    # Of a target: its tests, as ranges of bytes; the lines that are marked `noncomputable`, as ranges too;
+    # and each variable that Lean bound by itself, with its line.
+    tests: list[tuple[NonNegativeInt, NonNegativeInt]] = []
+    noncomputable: list[tuple[int, int]] = []
+    auto_bound: list[tuple[str, int]] = []
     findings: list[Finding] = []
     # None unless the process audited something.
     axioms: list[str] | None = None
@@ -115,7 +128,8 @@ class Reply(BaseModel):
     exported: list[str] = []
     exported_axioms: list[str] = []
     fault: str | None = None
-    # What the text declared, as plain data; or nothing, if that cannot be written.
+    # What the text declared, as plain data; or nothing, if that cannot be written. From a judge, the answers
+    # that it could not confirm.
     frames: Sequence[bytes] = Field((), exclude=True)
     # Set by the engine for a judge's reply, and never read from one.
     _proof: Proof | None = None

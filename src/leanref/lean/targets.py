@@ -1,22 +1,32 @@
 """A target's declarations and holes, from processes that have seen nothing of any submission."""
 
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from leanref.lean.engine import Engine, Text
-from leanref.lean.holes import traps, with_open_answers, without_waiting_tests
+from leanref.lean.header import blanked
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reply
+from leanref.lean.sections import traps
 from leanref.lean.tasks import CheckReference, require_compiled
-from leanref.lean.verdict import Diagnostic, Stop, not_passed
+from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
 from leanref.limits import KIB
 
 TARGET_FILE = "Target.lean"
 # A job's attempts at one task come together, so a few targets are enough to keep.
 _KEPT = 64
 _LARGEST_KEPT = 512 * KIB
+# formal-conjectures takes exactly these words to mean `True`, where a proposition is asked for.
+_OPEN_ANSWER = re.compile(r"\banswer\( *sorry *\)")
+_OPEN_STATEMENT = """a `sorry` here is a statement of a `do` block, and more of the block follows it.
+Statements in its place would change how Lean translates the rest, so the rest could not be held fixed.
+Leave a value open instead:
+  total := sorry              for one variable
+  (total, count) := sorry     for several
+  total ← step total x        for an action, with `def step … := sorry` above
+or make all the rest of the block the `sorry`."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,8 @@ class TargetFile:
     text: str
     # Where it lies in the project, if it does.
     path: str | None = None
+    # Whether it is invalid if Lean binds a variable of a statement by itself, unless that is clearly meant.
+    binds_all_variables: bool = False
 
     def unit(self, workspace: Workspace) -> Unit:
         return workspace.unit(self.path)
@@ -36,9 +48,9 @@ Target = TargetFile | CheckReference
 @dataclass(frozen=True)
 class Stated:
     reply: Reply
-    # The text that compiled, and the commands that were left out of it since they need a hole filled.
-    text: str = ""
-    tests: Sequence[str] = ()
+    # The text with its tests, and the byte at which each starts. They cannot run until the holes are filled.
+    text: Text | None = None
+    tests: Sequence[int] = ()
     warnings: Sequence[Diagnostic] = ()
 
 
@@ -56,10 +68,7 @@ def state(target: Target, lean: Engine, *, precedes_solution: bool = False) -> S
         if isinstance(target, CheckReference):
             stated = _state_core(target, lean.for_setup())
         else:
-            # Whoever may send a submission may send a target too, so it is confined like one.
-            source, unit = with_open_answers(target.text), target.unit(lean.workspace)
-            text = Text(source, unit, False, data_of(target, lean.workspace), precedes_solution)
-            stated = _state_file(text, lean.for_setup())
+            stated = _state_file(target, lean.for_setup(), precedes_solution)
         if len(known) >= _KEPT:
             known.clear()
         if lean.job and len(stated.reply.frames[0]) + len(target.text) <= _LARGEST_KEPT:
@@ -75,20 +84,68 @@ def invalid_target(*causes: Diagnostic) -> Stop:
     return Stop(not_passed("error", "invalid-target", *map(_in_target, causes)))
 
 
-def _state_file(text: Text, lean: Engine) -> Stated:
-    try:
-        reply = lean.elaborate(text, holes=True)
-        source, tests = (
-            without_waiting_tests(text.source, reply.errors) if reply.errors else (text.source, [])
+def _without_verdict(verdict: Verdict, what: str) -> Stop | None:
+    """A target that meets a limit may be perfectly valid, and so may every solution to it."""
+    if verdict.name != "limit":
+        return None
+    message = f"{what} itself {verdict.errors[0].message}; raise that limit"
+    return Stop(not_passed("error", "target-limit", _in_target(Diagnostic(message=message))))
+
+
+def _text_of(target: TargetFile, source: str, lean: Engine) -> Text:
+    # Whoever may send a submission may send a target too, so it is confined like one.
+    return Text(source, target.unit(lean.workspace), False, data_of(target, lean.workspace))
+
+
+def _compile_without_tests(text: Text, lean: Engine) -> tuple[Reply, Reply | None]:
+    """What the text declares; and if it has tests, which cannot run yet, Lean's reading of it."""
+    reply = lean.elaborate(text, holes=True)
+    if not any("sorry" in found.message for found in reply.errors):
+        return require_compiled(reply), None
+    reading, source, parts, position = lean.read_target(text), text.source.encode(), list[str](), 0
+    for start, end in reading.tests:
+        parts += (
+            source[position:start].decode(errors="replace"),
+            blanked(source[start:end].decode(errors="replace")),
         )
-        reply = require_compiled(lean.elaborate(replace(text, source=source), holes=True) if tests else reply)
+        position = end
+    if reading.tests:
+        rest = source[position:].decode(errors="replace")
+        reply = lean.elaborate(replace(text, source="".join(parts) + rest), holes=True)
+    return require_compiled(reply), reading
+
+
+def _state_file(target: TargetFile, lean: Engine, precedes_solution: bool) -> Stated:
+    text = _text_of(target, _OPEN_ANSWER.sub("answer((sorry))", target.text), lean)
+    try:
+        reply, reading = _compile_without_tests(replace(text, precedes_solution=precedes_solution), lean)
+        # Reading the text costs a second elaboration, so it is done only where it can tell something.
+        may_be_marked = "noncomputable" in text.source and any(hole.is_definition for hole in reply.holes)
+        may_be_bound = target.binds_all_variables and any(hole.has_implicit for hole in reply.holes)
+        reading = reading or (lean.read_target(text) if may_be_marked or may_be_bound else Reply())
     except Stop as stop:
-        raise invalid_target(*stop.verdict.errors) from None
+        raise _without_verdict(stop.verdict, "the target") or invalid_target(*stop.verdict.errors) from None
     if not (reply.holes and reply.frames):
         raise invalid_target(
             Diagnostic(message="the target has no hole: no theorem or definition with a `sorry`")
         )
-    return Stated(reply, source, tests, list(map(_in_target, traps(source, reply.holes))))
+    flaws = [
+        Diagnostic(message=_OPEN_STATEMENT, line=hole.line, column=0)
+        for hole in reply.holes
+        if hole.has_open_statement
+    ]
+    for name, line in reading.auto_bound if target.binds_all_variables else ():
+        message = (
+            f"nothing binds `{name}`, so Lean would state this for every `{name}`. If that is meant, "
+            f"write `{{{name}}}` among its variables; if not, it is misspelt or outside its binder"
+        )
+        flaws.append(Diagnostic(message=message, line=line, column=0))
+    if flaws:
+        raise invalid_target(*flaws)
+    for hole in reply.holes:
+        hole.is_noncomputable = any(first <= hole.line <= last for first, last in reading.noncomputable)
+    warnings = list(map(_in_target, traps(text.source, reply.holes)))
+    return Stated(reply, text, [start for start, _ in reading.tests], warnings)
 
 
 def _state_core(reference: CheckReference, lean: Engine) -> Stated:
@@ -100,13 +157,19 @@ def _state_core(reference: CheckReference, lean: Engine) -> Stated:
         verdict = stop.verdict
     # The details would show the reference proof to whoever sent the run.
     message = f"the core's own reference does not pass ({verdict.reason}); see `leanref check`"
-    raise Stop(not_passed("error", "invalid-target", message))
+    reason = "target-limit" if verdict.name == "limit" else "invalid-target"
+    raise Stop(not_passed("error", reason, message))
 
 
 def state_true_answer(target: TargetFile, answer: str, lean: Engine) -> bytes:
     """The declarations of the target with its answers filled in. No submission ever shares this process."""
-    with suppress(Stop):  # Lean's messages would show the answer.
-        text = Text(answer, target.unit(lean.workspace), False, data_of(target, lean.workspace))
-        if frames := require_compiled(lean.for_setup().elaborate(text)).frames:
+    try:
+        if frames := _compile_without_tests(_text_of(target, answer, lean), lean.for_setup())[0].frames:
             return frames[0]
-    raise invalid_target(Diagnostic(message="the file with the true answer does not compile"))
+        place = ""
+    except Stop as stop:
+        if limit := _without_verdict(stop.verdict, "the file with the true answer"):
+            raise limit from None
+        # Lean's own message would show the answer.
+        place = next((f", on line {found.line}" for found in stop.verdict.errors if found.line), "")
+    raise invalid_target(Diagnostic(message=f"the file with the true answer does not compile{place}"))

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from leanref.limits import Limits
 
 VerdictName = Literal["passed", "failed", "limit", "error"]
+# The reason of a solution that is right in all else, but whose answer was neither confirmed nor refuted.
+UNCONFIRMED = "unconfirmed-answer"
 
 
 class Span(BaseModel):
@@ -85,6 +87,8 @@ class Verdict(BaseModel):
     answers: list[Answer] = []
     # Whether they were compared with the true ones.
     answer_checked: bool = False
+    # Names the answers together with their target, if the judge could not confirm them.
+    answer_id: str | None = None
     # What a reference's source theorem states, if its module builds.
     statement: Statement | None = None
     proof: Proof | None = Field(None, exclude=True)

@@ -96,22 +96,19 @@ def _compiles(task: TargetFile, lean: Engine, report: Report) -> bool:
     try:
         state(task, lean)
     except Stop as stop:
-        if stop.verdict.reason != "invalid-target":
+        if stop.verdict.reason == "target-limit":
+            report.cut_short("broken-task", _limit_met_by(task, lean))
+        elif stop.verdict.reason != "invalid-target":
             raise
-        if limit := _limit_met_by(task, lean):
-            report.cut_short("broken-task", limit)
         else:
             report.findings.append(_failure("broken-task", "the task does not compile", stop.verdict))
         return False
     return True
 
 
-def _limit_met_by(task: TargetFile, lean: Engine) -> str | None:
-    """For grading, a target that meets a limit is as invalid as one with an error."""
-    text = Text(task.text, task.unit(lean.workspace), False, data_of(task, lean.workspace))
+def _limit_met_by(task: TargetFile, lean: Engine) -> str:
     try:
-        reply = lean.elaborate(text, holes=True)
+        lean.elaborate(Text(task.text, task.unit(lean.workspace), False, data_of(task, lean.workspace)))
     except Stop as stop:
-        return None if stop.verdict.reason == "compile-error" else limit_of(stop.verdict)
-    # With no error this time, the first try can only have run out of time.
-    return "timeout" if reply.holes and not (reply.errors or reply.unfinished) else None
+        return limit_of(stop.verdict)
+    return "timeout"  # The one limit that a second try can just miss.

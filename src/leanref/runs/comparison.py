@@ -9,6 +9,9 @@ from typing import Any
 from leanref.errors import InputError, Problem
 from leanref.runs import intervals
 
+# Ends the name of a metric that counts unconfirmed answers as right. It is shown only if some run has any.
+WITH_UNCONFIRMED = " with unconfirmed answers"
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -65,6 +68,10 @@ def differences(first: Standing, other: Standing) -> Iterator[str]:
                 yield f"the {part} differs: {key} is {values}"
 
 
+def _plain(metrics: Collection[str]) -> list[str]:
+    return [metric for metric in metrics if not metric.endswith(WITH_UNCONFIRMED)]
+
+
 def _require_comparable(runs: Sequence[Standing]) -> list[str]:
     """Gives the metrics that all of them have."""
     causes = [cause for other in runs[1:] for cause in differences(runs[0], other)]
@@ -74,8 +81,14 @@ def _require_comparable(runs: Sequence[Standing]) -> list[str]:
         if run.no_verdict
     ]
     shared = [metric for metric in runs[0].metrics if all(metric in run.metrics for run in runs)]
+    shared = [
+        metric
+        for metric in shared
+        if not metric.endswith(WITH_UNCONFIRMED)
+        or any(run.metrics[metric] != run.metrics[metric.removesuffix(WITH_UNCONFIRMED)] for run in runs)
+    ]
     if not (shared or causes):
-        each = "; ".join(f"{run.name} has {', '.join(run.metrics) or 'none'}" for run in runs)
+        each = "; ".join(f"{run.name} has {', '.join(_plain(run.metrics)) or 'none'}" for run in runs)
         causes.append(f"the runs share no metric: {each}")
     if causes:
         raise InputError(map(Problem, causes))

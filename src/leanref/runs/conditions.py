@@ -15,7 +15,9 @@ def lean_conditions(result: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     limits = [sandbox["limits"] for sandbox in result["execution"]["sandboxes"]]
     granted = {name: _shared(one[name] for one in limits) for name in ("timeout", "memory_mb")}
     dependencies = _shared(item.get("dependencies_sha256") for item in result["items"])
-    return {
-        "policy": {**result["policy"], **granted},
-        "environment": {"toolchain": result["toolchain"]["name"], "dependencies_sha256": dependencies},
-    }
+    environment = {"toolchain": result["toolchain"]["name"], "dependencies_sha256": dependencies}
+    # A catalog's tasks each have their own. Loose texts have those of the environment.
+    options = [item["lean_options"] for item in result["items"] if item.get("lean_options")]
+    if options and "catalog" not in result:
+        environment["lean_options"] = options[0]
+    return {"policy": {**result["policy"], **granted}, "environment": environment}

@@ -1,9 +1,10 @@
 """From the verdicts of a problem's samples to pass@k."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from leanref.lean.verdict import UNCONFIRMED
 from leanref.runs import intervals
 from leanref.runs.pass_at_k import pass_at_k
 
@@ -16,12 +17,22 @@ class Count:
     passed: int = 0
     disproved: int = 0
     no_verdict: int = 0
+    # Failed only because their answer could be neither confirmed nor refuted.
+    unconfirmed: int = 0
+
+    def row(self) -> dict[str, int]:
+        """As a report has it."""
+        return {name: number for name, number in asdict(self).items() if number or name != "unconfirmed"}
 
     def add(self, item: Mapping[str, Any]) -> None:
         self.samples += 1
         self.passed += item["verdict"] == "passed" and item["reason"] != "disproof"
         self.disproved += item["reason"] == "disproof"
         self.no_verdict += item["verdict"] == "error"
+        self.unconfirmed += item["reason"] == UNCONFIRMED
+
+    def with_unconfirmed(self) -> "Count":
+        return Count(self.samples, self.passed + self.unconfirmed, self.disproved, self.no_verdict)
 
     def with_disproofs(self) -> "Count":
         return Count(self.samples, self.passed + self.disproved, 0, self.no_verdict)
@@ -52,3 +63,10 @@ def score(counts: Collection[Count], ks: Sequence[int]) -> dict[str, Any]:
         ]
     found |= {"pass_at_k": values, "intervals": ranges}
     return found | ({"bounds": bounds} if any(count.no_verdict for count in counts) else {})
+
+
+def score_with_unconfirmed(counts: Collection[Count], ks: Sequence[int]) -> dict[str, Any]:
+    """A report's field for the score if every unconfirmed answer were right. Empty if there is none."""
+    if not any(count.unconfirmed for count in counts):
+        return {}
+    return {"score_with_unconfirmed": score([count.with_unconfirmed() for count in counts], ks)}

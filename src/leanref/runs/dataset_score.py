@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from typing import Any
 
-from leanref.runs.counts import Count, score
+from leanref.runs.counts import Count, score, score_with_unconfirmed
 
 # Ends the id of an item that is no sample: it finds out whether a problem with no answer compiles.
 STATEMENT_ONLY = "#0"
@@ -38,8 +37,9 @@ def dataset_score(problems: Mapping[str, str], items: Iterable[Mapping[str, Any]
             "error": sum(count.no_verdict for count in counts.values()),
         },
         "score": score(counts.values(), ks) if len(invalid) < len(counts) else None,
+        **score_with_unconfirmed(counts.values(), ks),
         "invalid_statements": [{"name": name} for name in invalid],
         "results": [
-            {"name": name, "sha256": digest, **asdict(counts[name])} for name, digest in problems.items()
+            {"name": name, "sha256": digest, **counts[name].row()} for name, digest in problems.items()
         ],
     }

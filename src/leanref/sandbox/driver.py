@@ -4,16 +4,19 @@ import json
 import secrets
 import struct
 import threading
+import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from leanref.limits import KIB, MIB, Limits
-from leanref.sandbox.base import Backend, Deadline, Lost, Overdue, Spec
+from leanref.sandbox.base import Backend, Deadline, Lost, Spec
 
 _LENGTH = struct.Struct("<Q")
 # The driver keeps time itself. This much later, it is taken to be stuck.
 _GRACE = 30
+# An item is charged for its own time only. One that takes this many times its limit is being starved.
+_SLOWEST = 50
 # Importing Mathlib from a cold disk is slow, and is not the item's doing.
 _SETUP_SECONDS = 600
 # Beyond an item's own messages, how much of its reply the worker will parse. `items.c` limits the whole.
@@ -148,11 +151,7 @@ class Sandbox:
         self._process.write(_frames(*parts), deadline)
 
     def _await_ready(self, deadline: Deadline) -> None:
-        try:
-            event = self._event(deadline)
-        except Overdue:
-            self.clean = False
-            raise ImportFailed("the imports took too long to load", "timeout") from None
+        event = self._event(deadline)
         if event["event"] == "ready":
             return
         self.imports = None
@@ -219,7 +218,11 @@ class Sandbox:
         )
         # A process that has stayed no longer has the connection, so its request is passed on as one file.
         self._process.write(_frames(order, request) if is_resumed else _frames(order) + request, deadline)
-        event = self._event(deadline)
+        starved = time.monotonic() + _SLOWEST * limits.timeout + _SETUP_SECONDS
+        while (event := self._event(deadline))["event"] == "waiting":
+            if time.monotonic() > starved:
+                raise Lost("the machine is too busy to give the item its time")
+            deadline = Deadline.after(_GRACE, cancel)
         self.staying = work.stay.group if event.get("stays") else None
         if event["event"] == "left":
             self.clean = False

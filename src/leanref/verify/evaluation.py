@@ -57,7 +57,11 @@ class SampleTable:
             if str(values["sample"]) != str(counts[place]):
                 raise row.error(f"should be sample {counts[place]} of {values['name']}")
             whole.update(hashlib.sha256(f"{place} {values['completion']}".encode()).digest())
-            item = {"verdict": values["verdict"], "reason": values["reason"] or None}
+            item = {
+                "verdict": values["verdict"],
+                "reason": values["reason"] or None,
+                "answer_id": values.get("answer_id"),
+            }
             item |= {flag: _is_set(values[flag]) for flag in ("answers", "answer_checked")}
             columns = {column: values.get(_carried_name(column, values)) for column in self._by}
             yield Sample(place, counts[place], values["completion"], columns, item)
@@ -98,6 +102,8 @@ def check_evaluation(subject: Subject) -> None:
     table = SampleTable(path, problems, list(report["breakdown"]))
     expected = without(_made_again(report, problems, table), "first_success")
     expected["invalid_statements"] = [pick(row, "name") for row in expected["invalid_statements"]]
+    for row in expected.get("unconfirmed_answers", ()):
+        del row["answers"], row["message"]
     # CSV and Parquet hold a column of lists or of mixed types as text, which may group otherwise.
     for column in [] if path.suffix == ".jsonl" else list(expected["breakdown"]):
         is_of_samples = not any(column in problem.columns for problem in problems)

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from leanref.errors import InputError, Problem
 from leanref.jobs.view import EXECUTION
-from leanref.lean.verdict import VerdictName
+from leanref.lean.verdict import UNCONFIRMED, VerdictName
 from leanref.verify.folder import RESULT
 from leanref.verify.subject import Subject, counted
 
@@ -19,6 +19,10 @@ def _summary(result: Mapping[str, Any]) -> dict[str, int]:
     summary = {"total": len(items), **{name: verdicts[name] for name in get_args(VerdictName)}}
     if result.get("policy", {}).get("allow_disproof"):
         summary["disproved"] = sum(item["reason"] == "disproof" for item in items)
+    if (
+        unconfirmed := sum(item["reason"] == UNCONFIRMED for item in items)
+    ) or "unconfirmed_answers" in result["summary"]:
+        summary["unconfirmed_answers"] = unconfirmed
     return summary
 
 
@@ -33,7 +37,12 @@ def _item_problems(result: Mapping[str, Any]) -> Iterator[str]:
             yield f"{name} has no verdict that leanref gives"
         if item["verdict"] != "passed":
             continue
-        if item["reason"] not in (None, "disproof" if policy.get("allow_disproof") else None):
+        allowed = {
+            None: True,
+            "disproof": policy.get("allow_disproof"),
+            "ruling": item.get("answer_id") in policy.get("accepted_answers", ()),
+        }
+        if not allowed.get(item["reason"]):
             yield f"{name} passed, yet has the reason {item['reason']}"
         if item.get("kernels") != policy.get("kernels"):
             yield f"{name} passed, yet does not name the kernels that the policy asks for"

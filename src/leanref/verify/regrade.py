@@ -180,12 +180,12 @@ def _regrade_samples(
 
 def regrade_evaluation(subject: Subject, grader: Grader, on_progress: OnProgress) -> Regraded:
     report, problems, path = subject.fields(EVALUATION), problems_of(subject), table_of(subject)
-    invalid = check_statements(problems, grader, on_progress)
-    conditions = describe_conditions(problems, invalid, grader)
+    statements = check_statements(problems, grader, on_progress)
+    conditions = describe_conditions(problems, statements, grader)
     changes = _changes(_checker_of_evaluation(report), _checker_of_evaluation(conditions))
     was_invalid, found = {row["name"] for row in report["invalid_statements"]}, list[Difference]()
     for place, problem in enumerate(problems):
-        recorded, now = _statement(problem.name in was_invalid), _statement(place in invalid)
+        recorded, now = _statement(problem.name in was_invalid), _statement(place in statements.invalid)
         found += _difference(problem.name, recorded, now, not changes)
     count, differing = _regrade_samples(
         SampleTable(path, problems), problems, grader, not changes, on_progress

@@ -41,9 +41,9 @@ def test_loose_files_choose_an_environment_or_get_the_default(make_project, tmp_
     loose = write_files(tmp_path / "loose", {"S.lean": SEVEN.format("rfl"), "T.lean": SEVEN.format("sorry")})
     assert verdicts(loose / "S.lean") == [("failed", "compile-error")]
     assert verdicts(loose / "S.lean", "--environment", "dep") == [("passed", None)]
-    for default in ({"LEANREF_ENVIRONMENT": "dep"}, {"LEANREF_PROJECT": project}):
-        assert verdicts(loose / "S.lean", env=default) == [("passed", None)]
-        leanref("grade-lean", "--target", "T.lean", "--solution", "S.lean", cwd=loose, env=default, code=0)
+    default = {"LEANREF_ENVIRONMENT": "dep"}
+    assert verdicts(loose / "S.lean", env=default) == [("passed", None)]
+    leanref("grade-lean", "--target", "T.lean", "--solution", "S.lean", cwd=loose, env=default, code=0)
     unknown = leanref("check", loose / "S.lean", "--environment", "nope", code=2).stderr
     assert "the environments are dep" in unknown
     leanref("check", loose / "S.lean", "--environment", "../dep", code=2)
@@ -157,3 +157,23 @@ def test_widening_imports_moves_no_line_and_keeps_other_libraries(imports):
     assert wide.count("\n") == text.count("\n") and wide.endswith("def a := 1\n")
     expected = {"Mathlib" if module.startswith("Mathlib.") else module for module, _ in imports}
     assert set(parse_header(wide).modules) == expected
+
+
+def test_an_environment_has_its_projects_options(tmp_path):
+    lakefile = 'name = "p"\nleanOptions = {autoImplicit = false}\n[[lean_lib]]\nname = "P"\nleanOptions = {maxRecDepth = 99}\n'
+    leanref(
+        "env",
+        write_files(tmp_path / "p", {"lakefile.toml": lakefile, "P.lean": ""}),
+        "--name",
+        "strict",
+        code=0,
+    )
+    text = "theorem t : n + 0 = n := rfl\n"
+    assert outcome(check_text(text)) == "passed"
+    item = check_text(text, environment="strict")
+    assert (outcome(item), item["lean_options"]) == (
+        "compile-error",
+        {"autoImplicit": "false", "maxRecDepth": "99"},
+    )
+    loose = write_files(tmp_path / "loose", {"S.lean": text})
+    assert verdicts(loose / "S.lean", "--environment", "strict") == [("failed", "compile-error")]

@@ -141,3 +141,18 @@ def test_on_the_other_tracks_only_scores_are_for_every_reader(site):
         for path in (pair, f"{pair}&task=fm-g003"):
             reply = http.get(path)
             assert (reply.status_code, "fm-g003" in reply.text) == ((200, True) if gold else (403, False))
+
+
+def test_unconfirmed_answers_are_shown_with_the_score_that_they_would_give(site, sign_in):
+    twice = "abbrev f : Nat → Nat := {}\ntheorem twice (n : Nat) : f n = [n, n].sum := {}"
+    problems = jsonl([{"name": "twice", "formal_statement": twice.format("sorry", "sorry")}])
+    answers = samples({"twice": [twice.format("fun n => 2 * n", "by simp [f]; omega")]})
+    files = {"problems": site.admin.upload(problems), "samples": site.admin.upload(answers)}
+    job = site.admin.wait(site.admin.submit({"kind": "grade-dataset", **files, "dataset": "open"}).id)
+    page = sign_in(f"/ui/jobs/{job.id}", "upload")
+    expect(page.locator("main")).to_contain_text("pass@1 is 0.0% without them, and 100.0% with them")
+    expect(page.locator("#items")).to_contain_text("fun n => 2 * n")
+    page.get_by_role("link", name="Leaderboard").click()
+    expect(page.locator(".board td b")).to_have_text("0.0%")
+    page.get_by_role("link", name="pass@1 with unconfirmed answers").click()
+    expect(page.locator(".board td b")).to_have_text("100.0%")

@@ -20,7 +20,7 @@ private partial def exampleEnvironments (tree : InfoTree) (position : Option Str
 
 private def rename (names : NameMap Name) (info : ConstantInfo) : ConstantInfo :=
   let name := (names.find? info.name).getD info.name
-  let go := Expr.replace fun | .const used levels => (names.find? used).map (.const · levels) | _ => none
+  let go := renameIn fun used => (names.find? used).getD used
   match info with
   | .defnInfo v => .defnInfo { v with name, type := go v.type, value := go v.value, all := [name] }
   | .thmInfo v => .thmInfo { v with name, type := go v.type, value := go v.value, all := [name] }

@@ -14,11 +14,8 @@ def importHeader (request : Json) (files : Std.HashMap String UInt32) : IO Impor
   let mut arts : NameMap ImportArtifacts := {}
   for (parts, groups) in ← field (Array (Array String × Array (Array String))) request "modules" do
     arts := arts.insert (nameOfParts parts) <| .ofArrays <| groups.map (·.map (s!"/proc/self/fd/{files[·]!}"))
-  let mut options : Options := {}
-  for (parts, value) in ← field (Array (Array String × String)) request "options" do
-    options := options.set (nameOfParts parts) value
   -- Without the defaults of the `lean` command, some verdicts differ from its.
-  options := Elab.async.setIfNotSet (internal.cmdlineSnapshots.set options true) true
+  let options := Elab.async.setIfNotSet (internal.cmdlineSnapshots.set (← optionsIn request) true) true
   let input := Parser.mkInputContext (← field String request "text") "<header>"
   let (stx, _, _) ← Parser.parseHeader input
   let header := HeaderSyntax.toModuleHeader stx
@@ -27,6 +24,6 @@ def importHeader (request : Json) (files : Std.HashMap String UInt32) : IO Impor
   unsafe enableInitializersExecution
   let env ← importModules header.imports options (trustLevel := 1024) (leakEnv := true) (loadExts := true)
     (level := if header.isModule then .exported else .private) (arts := arts)
-  return { toImports := ← Imports.of env, header, options := ← Language.Lean.reparseOptions options }
+  return { toImports := ← Imports.of env, header, options := ← typedOptions options }
 
 end Driver

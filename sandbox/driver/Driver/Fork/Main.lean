@@ -1,3 +1,4 @@
+import Driver.Fork.Indexes
 import Driver.Fork.Items
 /-!
 The driver's loops. The first process holds no imports. For each header it forks a process that
@@ -6,12 +7,13 @@ imports it, and that one forks a process for each item. Only the last ever reads
 open Lean Driver
 
 /-- Answers one request, and then the next for as long as each says to stay. -/
-private partial def serveItem (imported : Imported) (isFirst := true) : IO Unit := do
+private partial def serveItem (imported : Imported) (indexes : Indexes) (isFirst := true) : IO Unit := do
   let request ← receiveJson
+  indexes.install (warm := (← field (Option Bool) request "searches") == some true)
   let frames ← (Array.range (← field Nat request "frames")).mapM fun _ => receive
   if isFirst then confine; startThreads
   reply (← answer request (runItem imported request frames)) (← field Bool request "stay")
-  serveItem imported false
+  serveItem imported indexes false
 
 /-- Elaborates a text of the worker's own, so that items inherit the caches that it fills. -/
 private def warm (imported : Imported) (text : String) : IO Unit := do
@@ -38,7 +40,7 @@ private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : I
     match ← field String order "op" with
     | "item" =>
       let (timeout, output) := (← field Nat order "timeout_ms", ← field Nat order "output_bytes")
-      if ← forkItem timeout.toUInt64 output.toUInt64 (← field Bool order "stay") then serveItem imported
+      if ← forkItem timeout.toUInt64 output.toUInt64 (← field Bool order "stay") then serveItem imported (← Indexes.current)
     | "dismiss" => dismiss
     | "warm" =>
       -- Parked first, so that the imports which the text reads, as most items will, stay mapped.

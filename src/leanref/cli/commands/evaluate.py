@@ -32,6 +32,7 @@ from leanref.cli.lean_flags import (
     Output,
     Parallel,
     PermitAxiom,
+    Rulings,
     Sandbox,
     Timeout,
     policy_of,
@@ -79,6 +80,7 @@ def evaluate(
     allow_native: AllowNative = False,
     allow_disproof: AllowDisproof = False,
     computable_answers: ComputableAnswers = False,
+    rulings: Rulings = None,
     kernel: Kernels = None,
     environment: EnvironmentName = None,
     engine: Engine = None,
@@ -103,7 +105,7 @@ def evaluate(
     require_free(output, submission)
     if table_format and not output:
         raise InputError("--format is for the table that --output holds; name a folder with --output")
-    policy = policy_of(allow_import, permit_axiom, allow_native, allow_disproof, computable_answers)
+    policy = policy_of(allow_import, permit_axiom, allow_native, allow_disproof, computable_answers, rulings)
     fields = {"environment": environment, "engine": engine, "timeout": timeout, "memory_mb": memory}
     columns = name_column, statement_column, header_column, split_column
     dataset = read_dataset(

@@ -23,6 +23,7 @@ from leanref.cli.lean_flags import (
     Parallel,
     PermitAxiom,
     ProjectFolder,
+    Rulings,
     Sandbox,
     Timeout,
     policy_of,
@@ -90,6 +91,7 @@ def grade_lean(
     allow_native: AllowNative = False,
     allow_disproof: AllowDisproof = False,
     computable_answers: ComputableAnswers = False,
+    rulings: Rulings = None,
     kernel: Kernels = None,
     keep_proofs: KeepProofs = False,
     project: ProjectFolder = None,
@@ -121,7 +123,7 @@ def grade_lean(
     submission = Submission(server, no_wait, priority, label, no_cache)
     require_free(output, submission)
     objects = MemoryObjects()
-    policy = policy_of(allow_import, permit_axiom, allow_native, allow_disproof, computable_answers)
+    policy = policy_of(allow_import, permit_axiom, allow_native, allow_disproof, computable_answers, rulings)
     fields: dict[str, Any] = {"policy": policy} if policy.model_fields_set else {}
     if target and solution and not (catalog or submissions or run_metadata):
         fields |= pair_fields(target, solution, project, policy.allowed_imports, objects)

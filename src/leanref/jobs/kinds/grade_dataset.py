@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -96,7 +96,7 @@ def _load(request: GradeDataset, objects: Objects) -> list[tuple[DatasetProblem,
             raise type(error)(replace(one, file=fields.get(one.file)) for one in error.problems) from None
 
 
-def _pairs(problem: DatasetProblem, samples: Sequence[str]) -> Iterator[dict[str, str]]:
+def _pairs(problem: DatasetProblem, samples: Sequence[str]) -> Iterator[dict[str, Any]]:
     target = problem.target
     if not any(map(str.strip, samples)):
         yield target.pair(problem.name + STATEMENT_ONLY, target.text, "file")
@@ -141,7 +141,8 @@ class GradeDatasetKind(Kind[GradeDataset]):
         )
         named = request.model_dump(include={"dataset", "model", "run_id"}, exclude_none=True)
         counts = {name: number for name, number in found["summary"].items() if name != "error"}
-        more = {"dataset": found, "summary": {**named, **counts, "score": found["score"]}}
+        scores = {name: found[name] for name in ("score", "score_with_unconfirmed") if name in found}
+        more = {"dataset": found, "summary": {**named, **counts, **scores}}
         result = GRADE_LEAN.assemble(_as_pairs(request, run), outcomes, objects, more)
         rows = (
             {"name": problem.name, "completions": samples, "statement": problem.target.text}

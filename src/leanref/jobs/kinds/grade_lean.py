@@ -1,5 +1,6 @@
 """Grades untrusted Lean: a solution to a target file, a run on a catalog, or snippets with no target."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -38,14 +39,14 @@ from leanref.jobs.lean_runs import Answers
 from leanref.jobs.proofs import kernels_of, with_proofs
 from leanref.jobs.unreadable import why_unreadable
 from leanref.lean.checker import Checked, Checker
-from leanref.lean.grading import Grade
+from leanref.lean.grading import TARGET_DIGITS, Grade, start_of_answer_ids
 from leanref.lean.header import parse_header
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
 from leanref.lean.submissions import CheckSnippet
 from leanref.lean.targets import TARGET_FILE, TargetFile
 from leanref.lean.tasks import CheckReference
-from leanref.lean.verdict import Diagnostic, not_passed
+from leanref.lean.verdict import UNCONFIRMED, Diagnostic, not_passed
 from leanref.limits import Limits
 from leanref.settings import load_settings
 
@@ -68,6 +69,10 @@ class Pair(LeanFile):
         "file", description="Whether `source` is a whole file, or a model's response to the target."
     )
     answer: TrueAnswer = None
+    binds_all_variables: bool = Field(
+        False,
+        description="The target is invalid if Lean binds a variable by itself that is not clearly meant.",
+    )
 
 
 class GradeLean(Request):
@@ -119,6 +124,9 @@ class GradeItem(LeanItem):
     # Why there are none, if it is not that the answer is missing.
     unreadable: str | None = None
     answer: str | None = None
+    binds_all_variables: bool = False
+    # Those of the policy's that are about this item's target.
+    rulings: dict[str, bool] = Field(default_factory=dict)
     allowed: tuple[str, ...] = ()
     # The policy's flags that are on.
     flags: dict[str, bool] = Field(default_factory=dict)
@@ -134,6 +142,10 @@ class GradeItem(LeanItem):
         imported = (name for text in self.solutions for name in parse_header(text).modules)
         return [*super().modules, *imported, *self.allowed]
 
+    @property
+    def trusted_modules(self) -> list[str]:
+        return self.modules if self.source or self.text is None else super().modules
+
     def as_task(self, solution: str) -> Grade | CheckSnippet:
         lists = {"permitted_axioms": self.permitted, "allowed_imports": self.allowed}
         policy = Policy().model_copy(update={**lists, **self.flags})
@@ -142,9 +154,9 @@ class GradeItem(LeanItem):
         target = (
             CheckReference(self.text, self.source, self.permitted)
             if self.source
-            else TargetFile(self.text, self.path)
+            else TargetFile(self.text, self.path, self.binds_all_variables)
         )
-        return Grade(target, solution, policy, self.solution_path, self.answer)
+        return Grade(target, solution, policy, self.solution_path, self.answer, self.rulings)
 
     def granted(self, checker: Checker) -> Limits:
         """The catalog's limits, or the operator's. A request may lower the memory limit, and may raise the
@@ -156,10 +168,14 @@ class GradeItem(LeanItem):
         return usual.model_copy(update={"timeout": float(timeout), "memory_mb": memory})
 
 
-def _target_of(file: LeanFile) -> dict[str, Any]:
+def _target_of(file: LeanFile, rulings: Mapping[str, dict[str, bool]]) -> dict[str, Any]:
+    """`rulings` are grouped by how their ids begin."""
     if not isinstance(file, Pair):
         return {}
-    return {"text": lean_text(file.target), "answer": file.answer and lean_text(file.answer)}
+    text = lean_text(file.target)
+    fields = {"text": text, "answer": file.answer and lean_text(file.answer)}
+    own = rulings and rulings.get(start_of_answer_ids(text))
+    return fields | {"binds_all_variables": file.binds_all_variables} | ({"rulings": own} if own else {})
 
 
 def _solutions_of(file: LeanFile) -> list[str]:
@@ -205,8 +221,12 @@ class _Job:
                 require_within_limits([(SOLUTION_FILE, source)])
                 files = [Pair(id=SOLUTION_FILE, source=source, target=target, answer=request.answer)]
             self.raw = {file.id: file.source for file in files}
+            rulings = defaultdict[str, dict[str, bool]](dict)
+            for answer_id, is_right in request.policy.rulings.items():
+                rulings[answer_id[:TARGET_DIGITS]][answer_id] = is_right
             entries = [
-                (file.id, _target_of(file) | read(file.id, partial(_solutions_of, file))) for file in files
+                (file.id, _target_of(file, rulings) | read(file.id, partial(_solutions_of, file)))
+                for file in files
             ]
             for file in files:
                 texts = {None: file.source, TARGET_FILE: file.target if isinstance(file, Pair) else ""}
@@ -275,7 +295,14 @@ class GradeLeanKind(Kind[GradeLean]):
             data.granted(context.checker),
             text=[data.solutions, data.unreadable],
             target=[data.text, item.data.get("source"), data.path, data.solution_path, data.answer],
-            policy=[data.permitted, data.allowed, data.whole_mathlib, data.flags],
+            policy=[
+                data.permitted,
+                data.allowed,
+                data.whole_mathlib,
+                data.flags,
+                data.binds_all_variables,
+                data.rulings,
+            ],
         )
 
     def run(self, item: Item, context: Context) -> Outcome:
@@ -317,6 +344,8 @@ class GradeLeanKind(Kind[GradeLean]):
         if job.policy.allow_disproof:
             disproved = sum(outcome.reason == "disproof" for outcome in outcomes)
             head["summary"] = {**head.get("summary", {}), "disproved": disproved}
+        if unconfirmed := sum(outcome.reason == UNCONFIRMED for outcome in outcomes):
+            head["summary"] = {**head.get("summary", {}), "unconfirmed_answers": unconfirmed}
         texts = {}
 
         def name_of(item_id: str, is_target: bool = False) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from leanref.errors import Fault
 from leanref.files.hashing import json_line, sha256
 from leanref.lean.effects import is_inert
-from leanref.lean.engine import PROJECT, Call, Engine
-from leanref.lean.fork.warm_up import warm_ups
+from leanref.lean.engine import Call, Engine, options_of
+from leanref.lean.fork.warm_up import is_search, warm_ups
 from leanref.lean.header import header_line, name_parts
 from leanref.lean.replies import DAMAGED, Reply, read_reply, with_output
 from leanref.lean.verdict import Diagnostic, Stop, not_passed
@@ -29,7 +29,7 @@ class ForkEngine(Engine):
             files |= {file.sha256: file.read for group in groups for file in group}
         request = {
             "text": str(call.header),
-            "options": [[name_parts(name), value] for name, value in sorted(call.unit.options.items())],
+            "options": options_of(call.unit),
             "modules": modules,
             "search_path": self.workspace.search_path,
             "compiled": self.workspace.environment and self.workspace.environment.compiled,
@@ -54,12 +54,10 @@ class ForkEngine(Engine):
         return Stay(group=("check", self.job), afterwards=inert) if shares else Stay()
 
     def _run(self, call: Call) -> Reply:
-        request, frames, source = dict(call.request), call.inputs, call.text.source if call.text else ""
-        if call.text:
-            unit, data = call.unit, call.text.data
-            request |= {"module": name_parts(unit.module), "package": unit.package}
-            request |= {"folder": PROJECT, "path": unit.path, "data": data}
-            frames = [source.encode(), *(self.workspace.project.files[path] for path in data)]
+        source = call.text.source if call.text else ""
+        request = call.whole_request | {"searches": is_search(source)}
+        frames = [source.encode()] if call.text else list(call.inputs)
+        frames += [self.workspace.project.files[path] for path in call.data]
         imports = self._imports(call)
         work = Work(request, frames, self.limits, call.untrusted, self._stay(call, imports))
         try:

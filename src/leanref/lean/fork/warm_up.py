@@ -74,11 +74,16 @@ _SEARCH = "example (a b : Nat) : a + b = b + a := by exact?\n"
 _SEARCHES = re.compile(r"(?:exact|apply|try)\?")
 
 
+def is_search(text: str) -> bool:
+    """Whether the text gets the header's index. Any other that searches builds its own."""
+    return bool(_SEARCHES.search(text))
+
+
 def warm_ups(header: Header, text: str) -> dict[str, int]:
     """Each text, with the number of items after which it is due."""
     if header.prelude:
         return {}
-    bodies = {_SEARCH: 0} if _SEARCHES.search(text) else {}
+    bodies = {_SEARCH: 0} if is_search(text) else {}
     bodies[_COMMON] = _POPULAR
     # Also a project's own module, which may well import Mathlib.
     if any(module.partition(".")[0] not in TOOLCHAIN_LIBRARIES for module in header.modules):

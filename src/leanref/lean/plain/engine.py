@@ -85,7 +85,6 @@ class PlainEngine(Engine):
         root = posixpath.join(PROJECT, *call.unit.path.split("/")[: -len(parts)])
         source = posixpath.join(root, *parts) + ".lean"
         files[source] = call.text.source.encode()
-        files |= {f"{PROJECT}/{path}": self.workspace.project.files[path] for path in call.text.data}
         quiet = _QUIET if self.workspace.toolchain.number >= _HAS_WEAK_OPTIONS else {}
         options = (f"-D{name}={value}" for name, value in (call.unit.options | quiet).items())
         yield from (
@@ -107,6 +106,7 @@ class PlainEngine(Engine):
             }
         native = self.workspace.modules.native_code(call.unit)
         files |= {f"{PROJECT}/{path}": file.read() for path, file in native.files.items()}
+        files |= {f"{PROJECT}/{path}": self.workspace.project.files[path] for path in call.data}
         files[f"{PROJECT}/.keep"] = b""
         search_path = [_MODULES, *self.workspace.search_path]
         script = [f"D{PROJECT}", f"ELD_LIBRARY_PATH={native.library_path(PROJECT, self.workspace.toolchain)}"]
@@ -116,7 +116,7 @@ class PlainEngine(Engine):
         arguments = ["lean", *native.arguments, "--run", f"{JUDGE}/RunPlain.lean"]
         script += [f"ELEAN_PATH={JUDGE}", *(f"A{word}" for word in arguments), "R"]
         request = {
-            **call.request,
+            **call.whole_request,
             "imports": [name_parts(module) for module in ("Init", *call.header.modules)],
             "search_path": search_path,
             "inputs": len(call.inputs),

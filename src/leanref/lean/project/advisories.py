@@ -1,4 +1,4 @@
-"""Known soundness faults of Lean's releases. A replay on the same kernel cannot catch them."""
+"""Known soundness faults of Lean's releases."""
 
 import re
 

@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from pydantic import RootModel
+
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import lf, sha256
-from leanref.files.reading import decode, read_toml
+from leanref.files.reading import decode, read_json, read_toml
 from leanref.lean.header import NAME, Header, join_name, name_parts, parse_header
 from leanref.resources import PINNED_TOOLCHAIN
 
@@ -20,6 +22,8 @@ from leanref.resources import PINNED_TOOLCHAIN
 LAKEFILES = ("lakefile.lean", "lakefile.toml")
 MANIFEST = "lake-manifest.json"
 TOOLCHAIN = "lean-toolchain"
+# Not on disk: a named environment adds it, with the Lean options of the project that it was made from.
+LEAN_OPTIONS = ".leanref/lean-options.json"
 # No file of a project can stand in for a module of these.
 TOOLCHAIN_LIBRARIES = ("Init", "Std", "Lean", "Lake")
 
@@ -96,6 +100,14 @@ class Project:
         return name
 
     @cached_property
+    def pinned_arguments(self) -> list[str]:
+        """For `lean`, where there is no lakefile to give any."""
+        if self.lakefile or LEAN_OPTIONS not in self.files:
+            return []
+        options = read_json(self.files[LEAN_OPTIONS], LEAN_OPTIONS).parse(RootModel[dict[str, str]]).root
+        return [f"-D{name}={value}" for name, value in options.items()]
+
+    @cached_property
     def source_folders(self) -> list[str]:
         """The folders that module names are relative to, deepest first; "" is the root."""
         named: list[object] = []
@@ -153,7 +165,7 @@ class Project:
     def configuration_files(self) -> list[str]:
         """The lakefile, and what it reads. If it builds libraries that nothing imports, their sources too."""
         if not self.lakefile:
-            return []
+            return [LEAN_OPTIONS] * (LEAN_OPTIONS in self.files)
         text = self.text(self.lakefile)
         builds_more = self.has_native_code or _OTHER_TARGETS.search(text)
         libraries = dict.fromkeys(re.findall(NAME, text)) if builds_more else ()

@@ -163,7 +163,9 @@ class Lake:
         requires = [
             {"name": one.name.strip("«»"), "path": f"{PACKAGES}/{package_root(one)}"} for one in packages
         ]
-        return tomli_w.dumps({"name": "project", "require": requires})
+        return tomli_w.dumps(
+            {"name": "project", "moreLeanArgs": self.project.pinned_arguments, "require": requires}
+        )
 
     @contextmanager
     def _copy(self, files: Mapping[str, bytes], configuration: str) -> Iterator[Path]:

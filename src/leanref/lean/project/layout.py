@@ -20,7 +20,7 @@ class Layout:
         self._project = project
         self.native: bool = told.get("native", False)
         self.source_folder = inside(told.get("source_folder", "."))
-        package, arguments = told.get("package"), tuple(told.get("arguments", ()))
+        package, arguments = told.get("package"), tuple(told.get("arguments", project.pinned_arguments))
         # A text that is no file of the project gets the package's options, as under `lake lean`.
         self._loose = Unit(LOOSE_MODULE, f"{LOOSE_MODULE}.lean", arguments, package)
         self._by_path: dict[str, Unit] = {}
@@ -46,6 +46,15 @@ class Layout:
     def unit(self, path: str | None) -> Unit:
         """A module's name serves for its path."""
         return self._by_path.get(path or "") or self.by_module.get(path or "", self._loose)
+
+    @property
+    def usual_options(self) -> dict[str, str]:
+        """The package's options, and those that all modules of its libraries have besides."""
+        first, *others = [unit.options for unit in self.by_module.values() if unit.in_library] or [{}]
+        shared = {
+            name: value for name, value in first.items() if all(one.get(name) == value for one in others)
+        }
+        return self._loose.options | shared
 
     def imports(self, unit: Unit) -> list[Unit]:
         own = self.by_module

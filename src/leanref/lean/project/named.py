@@ -13,7 +13,6 @@ from leanref.files.writing import write_file
 from leanref.lean.project.dependencies import PATH_PACKAGES, environment_name
 from leanref.lean.project.environments import environments_folder
 from leanref.lean.project.files import MANIFEST, TOOLCHAIN, Project
-from leanref.lean.project.snapshot import project_files
 from leanref.patterns import ENVIRONMENT_NAME
 from leanref.settings import Settings
 
@@ -30,7 +29,7 @@ class Named(BaseModel):
 
     schema_version: int = 1
     name: Name
-    # `lean-toolchain` and the files that pin the packages, by their paths in a project.
+    # `lean-toolchain` and the files that pin the packages and the Lean options, by their paths in a project.
     pins: dict[str, str]
     # The top modules that are built, such as Mathlib.
     libraries: list[str]
@@ -89,8 +88,6 @@ class Environments:
             return {}
         elif self.settings.environment:
             pins = self.named(self.settings.environment).pins
-        elif self.settings.project:
-            pins = pins_of(Project(project_files(self.settings.project)))
         else:
             return {}
         offered = Project.of_texts(pins)
