@@ -12,9 +12,9 @@ from leanref.catalog.authoring import add_cores, start_catalog
 from leanref.catalog.drafting.drafter import Drafter
 from leanref.catalog.drafting.library import Library
 from leanref.catalog.model import Config
-from leanref.catalog.scanner import THEOREMS
 from leanref.cli.drafting import LocalLean
 from leanref.settings import load_settings
+from leanref.syntax.scanner import THEOREMS
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from leanref.lean.checker import Checker
-from leanref.lean.header import split_header
 from leanref.sandbox.base import Command, Spec
+from leanref.syntax.header import split_header
 
 
 def plain_lean(

@@ -15,12 +15,12 @@ from pathlib import Path
 import psutil
 from peers import Repl, container_for_each, plain_lean, through_repls
 
-from leanref.catalog.scanner import Source
-from leanref.catalog.theorem import proof_start
 from leanref.client import Client
 from leanref.lean.checker import Checker
 from leanref.lean.prepare import Wishes, prepare_environment
 from leanref.settings import load_settings
+from leanref.syntax.scanner import Source
+from leanref.syntax.theorem import proof_start
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from services import running_service

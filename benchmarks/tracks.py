@@ -11,10 +11,10 @@ from leanref.catalog.snapshot import snapshot_catalog
 from leanref.export.bundle import Options, export_files
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import MemoryObjects, Tree
-from leanref.prose.freeze import freeze
-from leanref.prose.frozen import load_frozen
-from leanref.prose.report import score_report
 from leanref.resources import SAMPLE_CATALOG
+from leanref.tracks.prose.freeze import freeze
+from leanref.tracks.prose.frozen import load_frozen
+from leanref.tracks.prose.report import score_report
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from leanref.prose.frozen import load_frozen
 from leanref.settings import load_settings
 from leanref.store import Store
+from leanref.tracks.prose.frozen import load_frozen
 from services import running_postgres
 from support import SAMPLE, missing
 from tracks_support import frozen_files, load

@@ -11,8 +11,8 @@ import httpx
 
 from leanref.client import Client
 from leanref.files.hashing import jsonl, pretty
-from leanref.graph.rules import response_row
-from leanref.graph.tasks import graph_tasks
+from leanref.tracks.graph.rules import response_row
+from leanref.tracks.graph.tasks import graph_tasks
 from support import SAMPLE, missing
 from tracks_support import GRAPH_RUN, PROSE_RUN, load
 

@@ -10,8 +10,8 @@ from leanref.errors import InputError
 from leanref.export.bundle import Options, export_files
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import MemoryObjects
-from leanref.prose.freeze import freeze
-from leanref.prose.worksheet import blank_worksheet
+from leanref.tracks.prose.freeze import freeze
+from leanref.tracks.prose.worksheet import blank_worksheet
 from support import SAMPLE
 
 RUN = {

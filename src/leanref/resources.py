@@ -12,7 +12,7 @@ DRIVER_SOURCE = _ROOT / "sandbox" / "driver"
 DESCRIBING_LAKEFILE = _ROOT / "sandbox" / "Describe.lean"
 SAMPLE_CATALOG = _ROOT / "catalog"
 EXAMPLES = _ROOT / "examples"
-SAMPLE_DATASET = _PACKAGE / "datasets" / "sample"
+SAMPLE_DATASET = _PACKAGE / "tracks" / "dataset" / "sample"
 PINNED_TOOLCHAIN = (_ROOT / "lean-toolchain").read_text(encoding="utf-8").strip()
 
 

@@ -15,17 +15,17 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from leanref.client import Client
-from leanref.datasets.columns import ANSWERED, HEADER, STATEMENT, text_in
-from leanref.datasets.rulings import read_rulings
-from leanref.datasets.samples import completion_text
-from leanref.datasets.tables import Row
-from leanref.datasets.targets import make_target
 from leanref.errors import InputError
-from leanref.evaluation.graders import Grader, LocalGrader, RemoteGrader
 from leanref.files.reading import describe
 from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.settings import load_settings
+from leanref.tracks.dataset.columns import ANSWERED, HEADER, STATEMENT, text_in
+from leanref.tracks.dataset.rulings import read_rulings
+from leanref.tracks.dataset.samples import completion_text
+from leanref.tracks.dataset.tables import Row
+from leanref.tracks.dataset.targets import make_target
 from leanref.wire import Options
+from leanref.workflows.evaluation.graders import Grader, LocalGrader, RemoteGrader
 
 __all__ = ["LeanReward"]
 

@@ -12,8 +12,8 @@ from leanref.catalog.admission import (
 )
 from leanref.catalog.reviews.records import new_record
 from leanref.files.hashing import pretty, sha256, sha256_lf
-from leanref.graph import admission as graph_admission
-from leanref.graph.tasks import graph_tasks
+from leanref.tracks.graph import admission as graph_admission
+from leanref.tracks.graph.tasks import graph_tasks
 from support import SAMPLE, leanref, leanref_json, write_files
 from tracks_support import edit_json, export, load, refusal
 

@@ -3,11 +3,11 @@
 import json
 import re
 
-from leanref.catalog.scanner import THEOREMS, Source
-from leanref.lean.header import name_parts
 from leanref.lean.project.installs import require_toolchain
 from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import load_settings
+from leanref.syntax.header import name_parts
+from leanref.syntax.scanner import THEOREMS, Source
 
 
 def plain(name):

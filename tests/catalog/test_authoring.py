@@ -8,7 +8,7 @@ from catalogs import LAKEFILE, load
 from leanref.catalog.authoring import add_cores, start_catalog
 from leanref.catalog.schema import PROSE_FIELDS
 from leanref.errors import InputError
-from leanref.prose.freeze import plan_files
+from leanref.tracks.prose.freeze import plan_files
 from support import SAMPLE, leanref, write_files
 
 SOURCE = """\

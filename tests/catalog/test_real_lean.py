@@ -7,9 +7,9 @@ import pytest
 from catalogs import LAKEFILE, draft, load, write_catalog
 from checking import check_catalog, outcome, run, said
 from leanref.catalog.authoring import add_cores
-from leanref.catalog.scanner import THEOREMS, Source
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.jobs.kinds.check_lean import CheckLean
+from leanref.syntax.scanner import THEOREMS, Source
 
 FORMS = (Path(__file__).parent / "forms.lean").read_text(encoding="utf-8")
 MODULE = """\

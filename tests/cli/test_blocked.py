@@ -6,10 +6,10 @@ from junitparser import JUnitXml
 from catalogs import draft, write_catalog
 from checking import DictCache, run
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.cli.ci_output import junit, report_to_github
-from leanref.cli.lean_report import show
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.kinds.check_lean import CheckLean
+from leanref.render.ci_output import junit, report_to_github
+from leanref.render.lean_report import show
 
 FILES = {
     "Lib/A.lean": """theorem before : 1 = 1 := rfl

@@ -9,7 +9,7 @@ import pytest
 
 from leanref.cli import main
 from leanref.files.hashing import jsonl, pretty
-from leanref.prose.frozen import load_frozen
+from leanref.tracks.prose.frozen import load_frozen
 from services import running_service
 from support import SAMPLE, write_files
 from tracks_support import FORMS, PROSE_RUN, filled, frozen_files, load, prose_rows

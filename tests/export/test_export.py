@@ -12,7 +12,7 @@ from leanref.export.archive import zip_files
 from leanref.export.bundle import is_prompt_only
 from leanref.export.leaks import require_no_leaks
 from leanref.files.hashing import pretty
-from leanref.graph.tasks import graph_tasks
+from leanref.tracks.graph.tasks import graph_tasks
 from leanref.verify.checks import verify
 from support import SAMPLE, leanref, write_files
 from tracks_support import edit_json, export, refusal

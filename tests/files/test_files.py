@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from leanref.errors import Conflict, Fault, InputError
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.files.writing import write_file, write_folder
-from leanref.lean.header import Header, Import, parse_header
 from leanref.lean.replies import read_reply
 from leanref.lean.verdict import Stop
 from leanref.limits import Limits
 from leanref.sandbox.archives import pack, unpack
 from leanref.sandbox.driver import Ended, split_frames
 from leanref.sandbox.programs import is_complete, make_once
+from leanref.syntax.header import Header, Import, parse_header
 from support import write_files
 
 

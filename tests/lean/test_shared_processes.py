@@ -9,8 +9,8 @@ from leanref.jobs.kinds.check_lean import CheckLean
 from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.lean.effects import is_inert
 from leanref.lean.fork import engine
-from leanref.lean.header import parse_header
 from leanref.sandbox.driver import Sandbox
+from leanref.syntax.header import parse_header
 from sandboxes import processes_of
 
 GOAL = "theorem goal : 1 = 1 := "

@@ -8,7 +8,7 @@ import pytest
 from leanref.client import Client
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import list_files, read_files
-from leanref.prose.frozen import load_frozen, read_frozen_folder
+from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
 from leanref.verify.checks import verify
 from services import running_service
 from support import SAMPLE, leanref, write_files

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from leanref.evaluation.ledger import first_error
 from leanref.files.tree import Tree
 from leanref.jobs.kinds.grade_dataset import SAMPLES
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import view
-from leanref.prose.packet import PACKET, RESPONSES
 from leanref.store import Store
 from leanref.store.records import JobRecord
+from leanref.tracks.prose.packet import PACKET, RESPONSES
+from leanref.workflows.evaluation.ledger import first_error
 from leanref_service.dashboard.formats import graph_verdict, why_malformed
 from leanref_service.dashboard.items import UNANSWERED, shown_as
 

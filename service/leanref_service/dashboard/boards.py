@@ -6,15 +6,15 @@ from functools import lru_cache
 from typing import Any
 
 from leanref.errors import InputError
-from leanref.evaluation.standings import standing
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import view
-from leanref.runs import intervals
-from leanref.runs.comparison import WITH_UNCONFIRMED, Metric, Standing, differences
-from leanref.runs.pass_at_k import pass_at_k
+from leanref.scoring import intervals
+from leanref.scoring.comparison import WITH_UNCONFIRMED, Metric, Standing, differences
+from leanref.scoring.pass_at_k import pass_at_k
 from leanref.store import Store
 from leanref.store.descriptions import Description
 from leanref.store.records import SHORT_ID, JobRecord
+from leanref.workflows.evaluation.standings import standing
 from leanref_service.service import Service
 
 _PASS_AT = "pass@"

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from leanref.files.hashing import sha256
-from leanref.graph.rules import NECESSITY
 from leanref.store.batches import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord
+from leanref.tracks.graph.rules import NECESSITY
 from leanref_service.dashboard.labels import write_labels
 
 

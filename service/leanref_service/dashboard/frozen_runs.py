@@ -6,10 +6,10 @@ from typing import Any
 from leanref.files.tree import Tree
 from leanref.jobs.kinds.prose_score import ProseScoreRequest
 from leanref.jobs.stored import load_result
-from leanref.prose.frozen import FrozenRun, load_frozen
 from leanref.store import Store
 from leanref.store.jobs import JobFilter
 from leanref.store.records import JobRecord, State
+from leanref.tracks.prose.frozen import FrozenRun, load_frozen
 from leanref_service.dashboard.written import Writer
 from leanref_service.problems import Refusal
 from leanref_service.service import Service

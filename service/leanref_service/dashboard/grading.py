@@ -13,11 +13,11 @@ from typing import Any
 from leanref.errors import Conflict, InputError
 from leanref.files.fields import identity
 from leanref.files.hashing import pretty, sha256
-from leanref.prose.frozen import FrozenRun
-from leanref.prose.panel import Panel, dispute_sheet, read_resolution
-from leanref.prose.worksheet import ATTESTED, blank_worksheet, read_worksheet
 from leanref.store import Store
 from leanref.store.tokens import LOCAL
+from leanref.tracks.prose.frozen import FrozenRun
+from leanref.tracks.prose.panel import Panel, dispute_sheet, read_resolution
+from leanref.tracks.prose.worksheet import ATTESTED, blank_worksheet, read_worksheet
 from leanref_service.dashboard.standing import Mark, Role, Sheet, Standing
 
 MAX_REASON = 10_000

@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from leanref.catalog.lexer import UNFINISHED, mask
 from leanref.catalog.model import Catalog, Core
 from leanref.catalog.reviews.model import Review, Subject, author_of, field_digests
 from leanref.catalog.reviews.records import read_records
@@ -21,6 +20,7 @@ from leanref.files.sealing import read_sealed
 from leanref.lean.project.dependencies import PATH_PACKAGES
 from leanref.lean.project.files import MANIFEST as LAKE_MANIFEST
 from leanref.lean.project.files import TOOLCHAIN
+from leanref.syntax.lexer import UNFINISHED, mask
 
 SUMMARY = "editorial-review.json"
 # Among a review's hashes. Reviews by release 0.1.0, and the benchmark's, lack it.

@@ -25,10 +25,10 @@ from leanref.files.fields import Problems
 from leanref.files.reading import read_file, read_json
 from leanref.files.tree import MemoryObjects, list_files, read_files
 from leanref.files.writing import write_file, write_folder
-from leanref.lean.header import name_parts
 from leanref.lean.project.files import LAKEFILES, TOOLCHAIN, Project, find_project
 from leanref.lean.project.snapshot import DiskFiles
 from leanref.resources import PINNED_TOOLCHAIN, SAMPLE_CATALOG
+from leanref.syntax.header import name_parts
 
 _NEW_CONFIG = """\
 # The axioms that a proof may depend on.

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from leanref.catalog.materialise import binding_of
 from leanref.catalog.model import Core, Origin, Reference
-from leanref.catalog.scanner import THEOREMS, Source
 from leanref.catalog.schema import EXPORT_MANIFEST, FIXED_CANDIDATE, ExportedRow, ExportManifest
 from leanref.catalog.validate import Entry
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import sha256_lf
 from leanref.files.tree import Tree
 from leanref.lean.project.files import Project
+from leanref.syntax.scanner import THEOREMS, Source
 
 
 def altered_files(tree: Tree, manifest: ExportManifest) -> Iterator[Problem]:

@@ -8,14 +8,14 @@ from typing import Any
 from leanref.catalog.frame import Frame
 from leanref.catalog.model import Reference
 from leanref.catalog.pieces import Piece
-from leanref.catalog.scanner import THEOREMS, Command, Source
 from leanref.catalog.schema import Formal
 from leanref.catalog.sources import did_you_mean
 from leanref.catalog.tail import fits_recipe, recipe_end
-from leanref.catalog.theorem import is_recursive, proof_start
 from leanref.catalog.validate import Entry
 from leanref.errors import InputError, Problem
-from leanref.lean.header import join_name, name_parts
+from leanref.syntax.header import join_name, name_parts
+from leanref.syntax.scanner import THEOREMS, Command, Source
+from leanref.syntax.theorem import is_recursive, proof_start
 
 
 def needs_name(source: Source, command: Command, proof: int) -> bool:

@@ -8,13 +8,13 @@ from typing import Any
 
 from leanref.catalog.model import Reference
 from leanref.catalog.pieces import Piece, origins_of, text_of
-from leanref.catalog.scanner import OPENERS, SETTINGS, THEOREMS, Command, Source
 from leanref.catalog.schema import Formal
 from leanref.catalog.validate import Entry
 from leanref.catalog.wording import phrase
 from leanref.errors import InputError
 from leanref.files.hashing import lf
-from leanref.lean.header import name_parts
+from leanref.syntax.header import name_parts
+from leanref.syntax.scanner import OPENERS, SETTINGS, THEOREMS, Command, Source
 
 
 class Frame:

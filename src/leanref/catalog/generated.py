@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from leanref.catalog.frame import Frame
-from leanref.catalog.lexer import mask
 from leanref.catalog.model import Reference
-from leanref.catalog.scanner import Command, Source
 from leanref.catalog.schema import Formal
 from leanref.files.hashing import lf
+from leanref.syntax.lexer import mask
+from leanref.syntax.scanner import Command, Source
 
 _OPEN, _CLOSE = "([{⦃", ")]}⦄"
 _TOKEN = re.compile(f"[{re.escape(_OPEN + _CLOSE)}:]")

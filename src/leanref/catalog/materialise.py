@@ -8,12 +8,12 @@ from leanref.catalog.exercises import WORDING_KEY, Exercises
 from leanref.catalog.extract import Extraction
 from leanref.catalog.generated import Generated, generator_in
 from leanref.catalog.model import Core
-from leanref.catalog.scanner import Command
 from leanref.catalog.schema import Formal
 from leanref.catalog.sources import Sources, did_you_mean
 from leanref.catalog.validate import Entry
 from leanref.errors import InputError
 from leanref.files.hashing import pretty, sha256
+from leanref.syntax.scanner import Command
 
 
 def binding_of(row: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leanref.catalog.model import Origin
-from leanref.catalog.scanner import Source
+from leanref.syntax.scanner import Source
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from leanref.catalog.lexer import IDENTIFIER
 from leanref.catalog.model import STANDARD_AXIOMS
 from leanref.files.fields import Nonblank, distinct
 from leanref.files.tree import is_safe_path
 from leanref.patterns import KERNEL_NAME
+from leanref.syntax.lexer import IDENTIFIER
 
 CORES = "cores.json"
 CURRICULUM = "curriculum.json"

@@ -7,7 +7,6 @@ from typing import Any
 
 from leanref.catalog.config import read_config, read_wording, restriction
 from leanref.catalog.exercises import EXERCISES, WORDING_KEY, Exercises
-from leanref.catalog.lexer import IDENTIFIER
 from leanref.catalog.load import NOT_A_CATALOG, is_graph_specification, load_catalog, source_files_of
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG, CORES, EXPORT_MANIFEST, EXPORT_ROWS, ExportManifest
@@ -17,6 +16,7 @@ from leanref.files.reading import read_json, read_rows
 from leanref.files.tree import Objects, Tree, list_files, read_files
 from leanref.lean.project.files import LAKEFILES, MANIFEST, TOOLCHAIN, Project, find_project
 from leanref.lean.project.snapshot import DiskFiles, project_files
+from leanref.syntax.lexer import IDENTIFIER
 
 # No module name leads here, so an export's own .lean files are never taken for the project's.
 EXPORT_FOLDER = ".leanref/export"

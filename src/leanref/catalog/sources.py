@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
-from leanref.catalog.scanner import Command, Source
 from leanref.files.hashing import pretty, sha256
-from leanref.lean.header import join_name, name_parts
 from leanref.lean.project.files import MANIFEST, TOOLCHAIN, Project
+from leanref.syntax.header import join_name, name_parts
+from leanref.syntax.scanner import Command, Source
 
 _BINDING = "<binding>"
 

@@ -7,9 +7,9 @@ could not have compiled.
 
 import re
 
-from leanref.catalog.lexer import words
-from leanref.catalog.scanner import THEOREMS, Command, Source
-from leanref.lean.header import name_parts
+from leanref.syntax.header import name_parts
+from leanref.syntax.lexer import words
+from leanref.syntax.scanner import THEOREMS, Command, Source
 
 _STOP = re.compile(
     r"^(?:end\b|[ \t]*(?:@\[[^\]\n]*\][ \t]*)*(?:(?:noncomputable|private|protected|local|unsafe)[ \t]+)*"

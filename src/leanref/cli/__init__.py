@@ -10,8 +10,8 @@ import typer
 
 from leanref import __version__
 from leanref.cli import commands
-from leanref.cli.terminal import say
 from leanref.errors import InputError, LeanrefError
+from leanref.render.terminal import say
 
 _MAX_PROBLEMS = 200
 

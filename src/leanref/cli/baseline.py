@@ -10,12 +10,12 @@ from leanref.catalog.snapshot import is_catalog
 from leanref.cli.check_inputs import Selection, Snapshot
 from leanref.cli.results import read_result
 from leanref.cli.revisions import Revision, checked_out
-from leanref.cli.terminal import say
 from leanref.errors import InputError, Problem
 from leanref.files.tree import list_files
 from leanref.jobs.changes import compare_checks, require_baseline, unvouched_statements
 from leanref.jobs.kind import Result
 from leanref.jobs.view import merged, view
+from leanref.render.terminal import say
 
 # Checks a snapshot under the name of its baseline.
 Run = Callable[[Snapshot, str], Result | None]

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from leanref.cli.terminal import say
 from leanref.errors import Fault, InputError, Problem
-from leanref.graph.slices import Constants
 from leanref.lean.checker import Checker, Terms
 from leanref.lean.project.files import Project
 from leanref.lean.verdict import Stop
+from leanref.render.terminal import say
 from leanref.settings import load_settings
+from leanref.tracks.graph.slices import Constants
 
 
 def read_constants(

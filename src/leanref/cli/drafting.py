@@ -11,12 +11,9 @@ from leanref.catalog.drafting.compiled import Compiled, Printed, print_statement
 from leanref.catalog.drafting.draft import Fields
 from leanref.catalog.drafting.drafter import Failure
 from leanref.catalog.load import load_catalog
-from leanref.catalog.scanner import Source
 from leanref.catalog.schema import CONFIG
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.cli.local_check import checked_items, first_error
-from leanref.cli.progress import ProgressBar
-from leanref.cli.terminal import say
 from leanref.errors import Fault, Problem
 from leanref.files.reading import read_file
 from leanref.files.tree import MemoryObjects
@@ -27,7 +24,10 @@ from leanref.lean.project.files import Project, find_project
 from leanref.lean.project.snapshot import project_files
 from leanref.lean.verdict import Stop
 from leanref.limits import KIB
+from leanref.render.progress import ProgressBar
+from leanref.render.terminal import say
 from leanref.settings import Settings
+from leanref.syntax.scanner import Source
 
 T = TypeVar("T")
 

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from leanref.cli.progress import ProgressBar
 from leanref.cli.submit import Submission, connect
-from leanref.cli.terminal import say
-from leanref.datasets.problems import Dataset, problem_sha256
-from leanref.datasets.samples import SampleFile
 from leanref.errors import Fault, InputError
-from leanref.evaluation.graders import Grader, LocalGrader, RemoteGrader
-from leanref.evaluation.grading import check_statements, describe_conditions, grade_samples
-from leanref.evaluation.ledger import Ledger, first_error
-from leanref.evaluation.report import PROBLEMS, Evaluation
-from leanref.evaluation.scoring import choose_ks
 from leanref.files.hashing import json_line, pretty, sha256
 from leanref.files.keys import PrivateKey
 from leanref.files.signatures import sign
 from leanref.jobs.signing import describe, signing_key
+from leanref.render.progress import ProgressBar
+from leanref.render.terminal import say
 from leanref.resources import source_sha256
 from leanref.settings import Settings
+from leanref.tracks.dataset.problems import Dataset, problem_sha256
+from leanref.tracks.dataset.samples import SampleFile
+from leanref.workflows.evaluation.graders import Grader, LocalGrader, RemoteGrader
+from leanref.workflows.evaluation.grading import check_statements, describe_conditions, grade_samples
+from leanref.workflows.evaluation.ledger import Ledger, first_error
+from leanref.workflows.evaluation.report import PROBLEMS, Evaluation
+from leanref.workflows.evaluation.scoring import choose_ks
 
 _STATEMENTS_LISTED = 20
 

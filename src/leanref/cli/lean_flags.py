@@ -116,8 +116,8 @@ def policy_of(
 ) -> "Policy":
     from pydantic import ValidationError
 
-    from leanref.datasets.rulings import read_rulings
     from leanref.lean.policy import Policy
+    from leanref.tracks.dataset.rulings import read_rulings
 
     flags = {"allow_native": native, "allow_disproof": disproof, "computable_answers": computable}
     chosen = {"allowed_imports": imports, "permitted_axioms": axioms, **flags, **read_rulings(rulings or ())}

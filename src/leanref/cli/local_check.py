@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from leanref.catalog.model import Catalog
-from leanref.cli.progress import ProgressBar
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.kinds.check_lean import CheckLean
 from leanref.jobs.local import run_locally
 from leanref.jobs.view import view
 from leanref.lean.project.files import find_project
+from leanref.render.progress import ProgressBar
 from leanref.settings import Settings
 from leanref.wire import Options
 

@@ -11,10 +11,7 @@ from pydantic import ValidationError
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.cli.commands.grade_lean import pair_fields
 from leanref.cli.lean_inputs import snapshot_files
-from leanref.cli.progress import ProgressBar
 from leanref.errors import InputError, Problem
-from leanref.evaluation.graders import LocalGrader
-from leanref.evaluation.report import REPORT as EVALUATION
 from leanref.files.reading import decode_lean, read_file, read_json
 from leanref.files.tree import MemoryObjects, is_safe_path
 from leanref.jobs.bodies import read_body
@@ -23,13 +20,16 @@ from leanref.jobs.kinds import kind_named
 from leanref.jobs.local import run_locally
 from leanref.jobs.view import EXECUTION
 from leanref.lean.policy import Policy
-from leanref.prose.packet import METADATA, RESPONSES
+from leanref.render.progress import ProgressBar
 from leanref.settings import Settings
+from leanref.tracks.prose.packet import METADATA, RESPONSES
 from leanref.verify.folder import RESULT
 from leanref.verify.lean_run import is_run
 from leanref.verify.regrade import Regraded, compare_results, regrade_evaluation
 from leanref.verify.subject import Subject
 from leanref.wire import Options
+from leanref.workflows.evaluation.graders import LocalGrader
+from leanref.workflows.evaluation.report import REPORT as EVALUATION
 
 Fields = Mapping[str, Any]
 

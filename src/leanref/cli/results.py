@@ -6,19 +6,19 @@ from typing import Any
 
 from leanref.cli.submit import connect
 from leanref.errors import InputError, Problem
-from leanref.evaluation.report import REPORT as EVALUATION
 from leanref.files.hashing import sha256, sha256_lf
 from leanref.files.reading import read_file, read_json
 from leanref.files.sealing import MANIFEST, sealed_hashes
-from leanref.graph.report import REPORT as GRAPH_SCORE
 from leanref.jobs.kind import Result
 from leanref.jobs.kinds.prose_score import REPORT as PROSE_SCORE
 from leanref.jobs.remote import fetch_result
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import EXECUTION, view
-from leanref.judgment.report import REPORT as JUDGMENT_SCORE
 from leanref.settings import load_settings
 from leanref.store import Store
+from leanref.tracks.graph.report import REPORT as GRAPH_SCORE
+from leanref.tracks.judgment.report import REPORT as JUDGMENT_SCORE
+from leanref.workflows.evaluation.report import REPORT as EVALUATION
 
 _LEAN_RESULT = "result.json"
 _MAIN_FILES = (EVALUATION, _LEAN_RESULT, GRAPH_SCORE, PROSE_SCORE, JUDGMENT_SCORE)

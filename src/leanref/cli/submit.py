@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from leanref.cli.progress import ProgressBar
-from leanref.cli.terminal import say
 from leanref.errors import InputError, Problem
+from leanref.render.progress import ProgressBar
+from leanref.render.terminal import say
 
 if TYPE_CHECKING:
     from leanref.client import Client
@@ -94,7 +94,7 @@ def exit_code(client: "Client", job: "Job", result: "dict[str, Any] | None" = No
     findings = 1 if (job.summary or {}).get("findings") else 0
     if not (job.progress.failed or job.progress.limit or job.progress.error):
         return findings
-    from leanref.cli import lean_report
+    from leanref.render import lean_report
 
     return max(findings, lean_report.exit_code(result or client.result(job.id)))
 

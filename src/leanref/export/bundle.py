@@ -21,15 +21,15 @@ from leanref.files.fields import Problems
 from leanref.files.hashing import jsonl, lf, pretty
 from leanref.files.reading import read_json
 from leanref.files.sealing import MANIFEST, seal
-from leanref.graph import admission as graph_admission
-from leanref.graph import rules
-from leanref.graph.rows import REFERENCES, question_row
-from leanref.graph.rows import TRACK as GRAPH_TRACK
-from leanref.graph.slices import Constants, read_slices
-from leanref.graph.tasks import graph_tasks
 from leanref.lean.project.files import MANIFEST as LAKE_MANIFEST
-from leanref.runs.metadata import PLACEHOLDER, example_metadata
-from leanref.runs.scores import POOLING, module_source
+from leanref.scoring.totals import POOLING, module_source
+from leanref.tracks.graph import admission as graph_admission
+from leanref.tracks.graph import rules
+from leanref.tracks.graph.rows import REFERENCES, question_row
+from leanref.tracks.graph.rows import TRACK as GRAPH_TRACK
+from leanref.tracks.graph.slices import Constants, read_slices
+from leanref.tracks.graph.tasks import graph_tasks
+from leanref.tracks.metadata import PLACEHOLDER, example_metadata
 
 NOTICES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE", "NOTICE.md", "LICENSE_SCOPE.md")
 

@@ -11,7 +11,7 @@ from leanref.errors import InputError
 from leanref.export.harbor_files import collect, verifier
 from leanref.files.hashing import pretty
 from leanref.files.sealing import seal
-from leanref.runs.scores import module_source
+from leanref.scoring.totals import module_source
 
 HARBOR_VERSION = "0.25.0"
 ADAPTER_MANIFEST = "adapter-manifest.json"

@@ -10,14 +10,14 @@ from leanref.files.fields import Problems
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.reading import read_json
 from leanref.files.sealing import seal
-from leanref.judgment import scorer
-from leanref.judgment.leaks import Inspector, difference
-from leanref.judgment.prompt import Prompt, PromptRow
-from leanref.judgment.reference import REFERENCE, read_reference
-from leanref.judgment.tasks import Task, TaskSet
-from leanref.judgment.verdicts import Verdicts
-from leanref.runs.metadata import example_metadata
-from leanref.runs.scores import module_source
+from leanref.scoring.totals import module_source
+from leanref.tracks.judgment import scorer
+from leanref.tracks.judgment.leaks import Inspector, difference
+from leanref.tracks.judgment.prompt import Prompt, PromptRow
+from leanref.tracks.judgment.reference import REFERENCE, read_reference
+from leanref.tracks.judgment.tasks import Task, TaskSet
+from leanref.tracks.judgment.verdicts import Verdicts
+from leanref.tracks.metadata import example_metadata
 
 TERMS = "TERMS.txt"
 _QUESTIONS, _INDEX = "questions.jsonl", "tasks_index.jsonl"

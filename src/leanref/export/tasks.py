@@ -5,8 +5,8 @@ from typing import Any
 
 from leanref.export.harbor import HarborTask
 from leanref.files.hashing import pretty, sha256
-from leanref.graph import rules
-from leanref.graph.rows import TRACK, question_row
+from leanref.tracks.graph import rules
+from leanref.tracks.graph.rows import TRACK, question_row
 
 INDEX = "task-index.json"
 

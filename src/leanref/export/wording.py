@@ -21,9 +21,9 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import json_line
 from leanref.files.reading import read_file, read_json, read_rows
 from leanref.files.tree import list_files, read_files
-from leanref.graph.rows import REFERENCES
-from leanref.graph.scanned import scanned_operations
-from leanref.graph.slices import read_slices
+from leanref.tracks.graph.rows import REFERENCES
+from leanref.tracks.graph.scanned import scanned_operations
+from leanref.tracks.graph.slices import read_slices
 
 Row = Mapping[str, Any]
 Found = Iterator[tuple[str, Any]]

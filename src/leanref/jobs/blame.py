@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from leanref.catalog.model import Core
-from leanref.catalog.scanner import Command
 from leanref.catalog.sources import Sources
 from leanref.jobs.kind import Outcome
 from leanref.jobs.references import in_users_files
-from leanref.lean.header import name_parts
 from leanref.lean.project.files import Project
 from leanref.lean.verdict import Diagnostic
+from leanref.syntax.header import name_parts
+from leanref.syntax.scanner import Command
 
 _USES_SORRY = re.compile(r"declaration uses [`']sorry")
 _UNKNOWN = re.compile(r"[Uu]nknown (?:identifier|constant) [`']([^`\s]+)[`']|identifier `(\S+)` is unknown")

@@ -13,7 +13,6 @@ from leanref.files.tree import Objects, Tree
 from leanref.jobs.kind import Context, Item, Outcome, Plan
 from leanref.jobs.proofs import MAX_KEPT_PROOFS, keep_proof
 from leanref.lean.checker import Checked, Terms
-from leanref.lean.header import parse_header
 from leanref.lean.kernels.registry import KernelName, find_kernel
 from leanref.lean.project.dependencies import environment_name
 from leanref.lean.project.files import Project
@@ -23,6 +22,7 @@ from leanref.lean.tasks import Source, Task
 from leanref.limits import MIB, Limits
 from leanref.resources import source_sha256
 from leanref.settings import EngineChoice, load_settings
+from leanref.syntax.header import parse_header
 
 Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
 MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]

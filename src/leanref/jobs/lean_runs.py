@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from leanref.catalog.admission import barred
 from leanref.catalog.load import load_catalog
-from leanref.catalog.responses import readings
 from leanref.catalog.wording import phrase
 from leanref.errors import InputError
 from leanref.files.hashing import jsonl, pretty, sha256
@@ -14,9 +13,10 @@ from leanref.files.tree import Tree
 from leanref.jobs.kind import Outcome
 from leanref.jobs.references import reference_data, select_cores
 from leanref.jobs.unreadable import with_surrogates_marked
-from leanref.runs.metadata import LeanRun
-from leanref.runs.run import Response, Rules, read_run
-from leanref.runs.scores import POOLING, breakdown, totals
+from leanref.scoring.totals import POOLING, breakdown, totals
+from leanref.syntax.responses import readings
+from leanref.tracks.metadata import LeanRun
+from leanref.tracks.run import Response, Rules, read_run
 
 
 class LeanResponse(Response):

@@ -5,8 +5,8 @@ This reads words, so it would not stop an attacker, and nothing that guards agai
 
 import re
 
-from leanref.lean.header import Header
 from leanref.lean.project.files import TOOLCHAIN_LIBRARIES
+from leanref.syntax.header import Header
 
 # Ways to run code of one's own that has effects.
 _EFFECTS = re.compile(

@@ -11,7 +11,6 @@ from typing import Any, ClassVar, Self
 
 from leanref.errors import Fault
 from leanref.lean.examples import ADDED_LINES, in_original_lines, with_named_examples
-from leanref.lean.header import Header, Import, name_parts, parse_header
 from leanref.lean.project.builds import Stored
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
@@ -20,6 +19,7 @@ from leanref.lean.verdict import Proof, Stop, not_passed
 from leanref.limits import Limits
 from leanref.sandbox.driver import Ended
 from leanref.sandbox.pool import Slot
+from leanref.syntax.header import Header, Import, name_parts, parse_header
 
 # Where, in scratch, a text finds the project's files that it may read.
 PROJECT = "/tmp/project"

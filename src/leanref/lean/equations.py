@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from leanref.lean.header import is_name
+from leanref.syntax.header import is_name
 
 
 def with_equations(text: str, definitions: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """Lean forgets an `example` at once. Where nothing else can see one, a macro makes it a definition."""
 
-from leanref.lean.header import split_header
 from leanref.lean.replies import Reply
+from leanref.syntax.header import split_header
 
 # `Declared.lean` knows the namespace and the name. `mutual` expands no macro in a declaration by itself.
 _MACRO_LINES = """namespace LeanrefExamples

@@ -3,13 +3,13 @@
 from contextlib import suppress
 
 from leanref.lean.engine import Engine, Text
-from leanref.lean.header import header_line, parse_header
 from leanref.lean.policy import Policy
 from leanref.lean.project.environments import MissingEnvironment
 from leanref.lean.project.lake import Unit
 from leanref.lean.submissions import Imported
 from leanref.lean.targets import Target, TargetFile
 from leanref.lean.verdict import Diagnostic, Stop, not_passed
+from leanref.syntax.header import header_line, parse_header
 
 
 def _split(modules: list[str], lean: Engine) -> tuple[list[Unit], list[str]]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
-from leanref.lean.header import is_name, join_name, name_parts
+from leanref.syntax.header import is_name, join_name, name_parts
 
 _Names = Annotated[tuple[Annotated[str, StringConstraints(max_length=1000)], ...], Field(max_length=1000)]
 AnswerId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]

@@ -18,7 +18,6 @@ from leanref.errors import Fault, InputError, Problem
 from leanref.files.hashing import pretty, sha256
 from leanref.files.tree import list_files
 from leanref.lean.checker import Checker
-from leanref.lean.header import MATHLIB
 from leanref.lean.project import mathlib_cache
 from leanref.lean.project.compiling import compile_libraries
 from leanref.lean.project.dependencies import environment_name, package_root, read_manifest
@@ -43,6 +42,7 @@ from leanref.lean.verdict import Stop
 from leanref.limits import MIB
 from leanref.sandbox.base import WORK, Command, Spec
 from leanref.sandbox.programs import locked, notice, open_to_all
+from leanref.syntax.header import MATHLIB
 
 # Mathlib's cache unpacks into this place and no other.
 _PACKAGES = ".lake/packages"

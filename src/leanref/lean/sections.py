@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from leanref.lean.header import code_of
 from leanref.lean.replies import Hole
 from leanref.lean.verdict import Diagnostic
+from leanref.syntax.header import code_of
 
 _WORD = r"[\w'!?]++"
 # Each costs a pass over the text.

@@ -6,10 +6,10 @@ from itertools import accumulate, takewhile
 
 from leanref.files.hashing import json_line, sha256
 from leanref.lean.engine import Engine
-from leanref.lean.header import name_parts, parse_header
 from leanref.lean.project.lake import Unit
 from leanref.lean.replies import Meaning, Reply
 from leanref.lean.verdict import Definition, Statement
+from leanref.syntax.header import name_parts, parse_header
 
 _MAX_SHOWN = 4000
 # A line that still belongs to the definition above it.

@@ -7,12 +7,12 @@ from typing import Any
 
 from leanref.lean.engine import Engine, Text
 from leanref.lean.equations import with_equations
-from leanref.lean.header import MATHLIB, parse_header, with_whole_mathlib
 from leanref.lean.policy import Policy
 from leanref.lean.project.toolchain import WrongToolchain
 from leanref.lean.replies import Reply
 from leanref.lean.tasks import Task, audited, declarations, require_compiled
 from leanref.lean.verdict import Stop, Verdict
+from leanref.syntax.header import MATHLIB, parse_header, with_whole_mathlib
 
 # Earlier versions have the kernel itself run the submission's code, which a judge never does.
 _STATES_NATIVE_CLAIMS = (4, 29)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from leanref.lean.engine import Engine, Text
-from leanref.lean.header import blanked
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reply
@@ -13,6 +12,7 @@ from leanref.lean.sections import traps
 from leanref.lean.tasks import CheckReference, require_compiled
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
 from leanref.limits import KIB
+from leanref.syntax.header import blanked
 
 TARGET_FILE = "Target.lean"
 # A job's attempts at one task come together, so a few targets are enough to keep.

@@ -7,17 +7,17 @@ from typing import get_args
 
 from leanref.errors import Fault
 from leanref.lean.engine import Engine, Text
-from leanref.lean.header import (
-    has_commands,
-    header_line,
-    name_parts,
-    parse_header,
-)
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reason, Reply
 from leanref.lean.statements import statement_in_module, statement_in_text
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
+from leanref.syntax.header import (
+    has_commands,
+    header_line,
+    name_parts,
+    parse_header,
+)
 
 _MAX_FINDINGS = 100
 _VARIABLES_HINT = (

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from leanref.catalog.scanner import THEOREMS
 from leanref.lean.examples import ADDED_LINES, after_header
-from leanref.lean.header import name_parts
 from leanref.lean.verdict import Diagnostic, Stop
 from leanref.lint.findings import Finding, Report, listed
 from leanref.lint.open_task import OpenTask
 from leanref.lint.prover import Prover, limit_of
+from leanref.syntax.header import name_parts
+from leanref.syntax.scanner import THEOREMS
 
 _TURNED_ON = re.compile(r"(\bset_option\s+autoImplicit\s+)true\b")
 _UNKNOWN = re.compile(r"[Uu]nknown identifier [`']([^\s.]+)[`'](?:\s|$)")

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from leanref.catalog.model import Catalog, Core
-from leanref.catalog.scanner import THEOREMS, Source
-from leanref.catalog.theorem import proof_start
 from leanref.export.leaks import proofs_in_tasks
-from leanref.lean.header import join_name, name_parts
 from leanref.lint.findings import Finding, listed
 from leanref.lint.open_task import OpenTask
+from leanref.syntax.header import join_name, name_parts
+from leanref.syntax.scanner import THEOREMS, Source
+from leanref.syntax.theorem import proof_start
 
 _MOST_QUOTED = 3
 

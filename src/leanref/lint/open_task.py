@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from leanref.catalog.scanner import DECLARATIONS, THEOREMS, Source
-from leanref.catalog.theorem import proof_start
 from leanref.lean.examples import after_header
+from leanref.syntax.scanner import DECLARATIONS, THEOREMS, Source
+from leanref.syntax.theorem import proof_start
 
 
 class OpenTask:

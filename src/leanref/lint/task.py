@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from leanref.lean.engine import Engine, Text
-from leanref.lean.header import parse_header
 from leanref.lean.policy import Policy
 from leanref.lean.project.environments import MissingEnvironment
 from leanref.lean.project.lake import Unit
@@ -19,6 +18,7 @@ from leanref.lint.findings import Asked, Finding, Report, Reported, Rule
 from leanref.lint.open_task import OpenTask
 from leanref.lint.proofs import try_proofs
 from leanref.lint.prover import Prover, limit_of
+from leanref.syntax.header import parse_header
 
 _MOST_ERRORS = 3
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from leanref.datasets.problems import DatasetProblem
-from leanref.datasets.tables import read_table
-from leanref.datasets.targets import Target
 from leanref.errors import InputError, Problem
-from leanref.evaluation.ledger import Sample
-from leanref.evaluation.report import OWN_COLUMNS, PROBLEMS, REPORT, Evaluation
 from leanref.files.spreadsheets import text_of
+from leanref.tracks.dataset.problems import DatasetProblem
+from leanref.tracks.dataset.tables import read_table
+from leanref.tracks.dataset.targets import Target
 from leanref.verify.parts import differences, pick, without
 from leanref.verify.subject import Subject
+from leanref.workflows.evaluation.ledger import Sample
+from leanref.workflows.evaluation.report import OWN_COLUMNS, PROBLEMS, REPORT, Evaluation
 
 _TABLES = ("samples.jsonl", "samples.csv", "samples.parquet")
 _VERDICTS = ("passed", "failed", "limit", "error", "skipped")

@@ -14,8 +14,8 @@ from leanref.errors import InputError, Problem
 from leanref.export.bundle import NOTICES, Options, export_files
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import MemoryObjects, Tree
-from leanref.graph.rows import REFERENCES, question_row
-from leanref.graph.tasks import graph_tasks
+from leanref.tracks.graph.rows import REFERENCES, question_row
+from leanref.tracks.graph.tasks import graph_tasks
 from leanref.verify.parts import pick
 from leanref.verify.subject import Subject, counted
 

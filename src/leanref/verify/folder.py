@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leanref.errors import InputError, Problem
-from leanref.evaluation.report import REPORT as EVALUATION
 from leanref.files.hashing import file_sha256, sha256
 from leanref.files.sealing import MANIFEST, SIGNATURE, signature_beside
 from leanref.files.tree import list_files, read_files
 from leanref.jobs.view import EXECUTION
-from leanref.prose.packet import PACKET
+from leanref.tracks.prose.packet import PACKET
+from leanref.workflows.evaluation.report import REPORT as EVALUATION
 
 RESULT = "result.json"
 

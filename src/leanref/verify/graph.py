@@ -5,10 +5,10 @@ from typing import Any
 
 from leanref.catalog.model import Catalog
 from leanref.files.hashing import jsonl, pretty
-from leanref.graph import rules
-from leanref.graph.report import REPORT, Suite, grade_run, self_test
-from leanref.graph.rows import REFERENCES, read_references
-from leanref.graph.tasks import graph_tasks
+from leanref.tracks.graph import rules
+from leanref.tracks.graph.report import REPORT, Suite, grade_run, self_test
+from leanref.tracks.graph.rows import REFERENCES, read_references
+from leanref.tracks.graph.tasks import graph_tasks
 from leanref.verify.parts import pick
 from leanref.verify.subject import Subject, counted
 

@@ -8,11 +8,11 @@ from leanref.errors import InputError, Problem
 from leanref.export.judgment import export_files
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.sealing import MANIFEST
-from leanref.judgment.prompt import PromptRow
-from leanref.judgment.reference import REFERENCE, Gold, Reference, read_reference
-from leanref.judgment.report import REPORT, build_report, run_rules
-from leanref.judgment.tasks import Task, TaskSet
-from leanref.runs.run import read_run
+from leanref.tracks.judgment.prompt import PromptRow
+from leanref.tracks.judgment.reference import REFERENCE, Gold, Reference, read_reference
+from leanref.tracks.judgment.report import REPORT, build_report, run_rules
+from leanref.tracks.judgment.tasks import Task, TaskSet
+from leanref.tracks.run import read_run
 from leanref.verify.exports import harbor_image
 from leanref.verify.parts import pick, without
 from leanref.verify.subject import Subject, counted

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from leanref.catalog.model import Catalog
-from leanref.catalog.responses import readings
 from leanref.catalog.wording import phrase
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty, sha256
-from leanref.prose.packet import METADATA, RESPONSES
-from leanref.runs.scores import breakdown, totals
+from leanref.scoring.totals import breakdown, totals
+from leanref.syntax.responses import readings
+from leanref.tracks.prose.packet import METADATA, RESPONSES
 from leanref.verify.folder import RESULT
 from leanref.verify.parts import pick
 from leanref.verify.subject import Subject, counted

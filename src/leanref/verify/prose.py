@@ -9,14 +9,14 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty
 from leanref.files.sealing import MANIFEST
 from leanref.jobs.kinds.prose_score import REPORT
-from leanref.prose import attachments
-from leanref.prose import packet as packets
-from leanref.prose.freeze import TEMPLATE
-from leanref.prose.frozen import FrozenRun, load_frozen
-from leanref.prose.packet import PACKET
-from leanref.prose.report import cohens_kappa
-from leanref.prose.worksheet import blank_worksheet
-from leanref.runs.scores import breakdown, totals
+from leanref.scoring.totals import breakdown, totals
+from leanref.tracks.prose import attachments
+from leanref.tracks.prose import packet as packets
+from leanref.tracks.prose.freeze import TEMPLATE
+from leanref.tracks.prose.frozen import FrozenRun, load_frozen
+from leanref.tracks.prose.packet import PACKET
+from leanref.tracks.prose.report import cohens_kappa
+from leanref.tracks.prose.worksheet import blank_worksheet
 from leanref.verify.parts import pick, without
 from leanref.verify.subject import Subject
 

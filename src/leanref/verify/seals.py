@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from leanref.catalog.schema import EXPORT_ROWS
 from leanref.errors import InputError, Problem
-from leanref.evaluation.report import REPORT as EVALUATION
 from leanref.export.harbor import ADAPTER_MANIFEST
 from leanref.files.keys import PublicKey
 from leanref.files.sealing import MANIFEST, SIGNATURE, listing_problems, sealed_hashes
 from leanref.files.signatures import read_signature
-from leanref.prose import attachments
-from leanref.prose.packet import PACKET
+from leanref.tracks.prose import attachments
+from leanref.tracks.prose.packet import PACKET
 from leanref.verify.folder import RESULT
 from leanref.verify.subject import Subject, counted
+from leanref.workflows.evaluation.report import REPORT as EVALUATION
 
 
 def _listed(subject: Subject, manifest: str) -> dict[str, str]:

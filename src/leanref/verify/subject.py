@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.reading import Document, read_json, read_rows
-from leanref.judgment.reference import Reference
-from leanref.prose.frozen import FrozenRun
+from leanref.tracks.judgment.reference import Reference
+from leanref.tracks.prose.frozen import FrozenRun
 from leanref.verify.folder import Folder
 from leanref.verify.parts import MISSING, differences, left_over, name_of
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from junitparser import Error, Failure, JUnitXml
 from markdown_it import MarkdownIt
 
-from leanref.cli.ci_output import junit, report_to_github
+from leanref.render.ci_output import junit, report_to_github
 
 HOSTILE = "x\n::stop-commands::t\r::error::y\n\n##[error]z %0A \x1b[2J</pre><img src=x>\n\n# [a](b) ]]>\ufffe"
 

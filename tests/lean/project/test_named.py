@@ -10,8 +10,8 @@ from checking import check_text, grade_text, outcome, said
 from lake_projects import environment_of, verdicts
 from leanref.client import Client
 from leanref.errors import InputError
-from leanref.lean.header import parse_header, with_whole_mathlib
 from leanref.settings import load_settings
+from leanref.syntax.header import parse_header, with_whole_mathlib
 from services import Cluster, eventually, running_service
 from support import leanref, leanref_json, write_files
 

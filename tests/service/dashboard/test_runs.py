@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 
 from dashboard_support import chosen, graph_run, lean_run
 from leanref.client import Client
-from leanref.evaluation.standings import standing
 from leanref.files.hashing import jsonl
-from leanref.runs.comparison import compare
+from leanref.scoring.comparison import compare
+from leanref.workflows.evaluation.standings import standing
 
 SECRET = "41 + 1"
 PROBLEMS = [

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel
 
-from leanref.catalog.scanner import Source
 from leanref.lean.engine import Engine, Text
-from leanref.lean.header import NAME
 from leanref.lean.verdict import Stop, not_passed
+from leanref.syntax.header import NAME
+from leanref.syntax.scanner import Source
 
 _ANSWER = "leanref-answer "
 _PRINTED_NAME = re.compile(rf"{NAME}✝?(?:\.\{{[^}}]*\}})?")

@@ -6,9 +6,9 @@ from typing import Any
 from leanref.catalog.drafting.compiled import Compiled, Constant, Printed
 from leanref.catalog.drafting.needs import Needs, Width
 from leanref.catalog.drafting.outline import Outline, Role, Unit
-from leanref.catalog.scanner import Command, Source
 from leanref.catalog.tail import recipe_end
-from leanref.lean.header import join_name, name_parts
+from leanref.syntax.header import join_name, name_parts
+from leanref.syntax.scanner import Command, Source
 
 Fields = dict[str, Any]
 

@@ -8,9 +8,9 @@ from typing import Protocol
 from leanref.catalog.drafting.compiled import Compiled, Printed
 from leanref.catalog.drafting.draft import Fields, drafts, generated_drafts, generator_of
 from leanref.catalog.drafting.library import Library, Theorem
-from leanref.catalog.scanner import THEOREMS, Source
 from leanref.errors import InputError, Problem
 from leanref.files.fields import Problems
+from leanref.syntax.scanner import THEOREMS, Source
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
-from leanref.catalog.lexer import IDENTIFIER, words
 from leanref.catalog.load import restricted_cause
 from leanref.catalog.model import Config
-from leanref.catalog.scanner import THEOREMS, Command
 from leanref.catalog.sources import Sources, did_you_mean
-from leanref.catalog.theorem import proof_start
 from leanref.errors import InputError, Problem
 from leanref.files.tree import list_files
-from leanref.lean.header import NAME, join_name, name_parts
 from leanref.lean.project.files import LAKEFILES, Project
 from leanref.lean.project.snapshot import DiskFiles
+from leanref.syntax.header import NAME, join_name, name_parts
+from leanref.syntax.lexer import IDENTIFIER, words
+from leanref.syntax.scanner import THEOREMS, Command
+from leanref.syntax.theorem import proof_start
 
 _THEOREM_NAME = re.compile(rf"\b(?:theorem|lemma)\s+({NAME})")
 _GENERATES = re.compile(words(r"to_(?:additive|dual|fun|app)", "reassoc", "elementwise", "alias"))

@@ -8,9 +8,9 @@ import re
 from enum import IntEnum, auto
 
 from leanref.catalog.drafting.outline import RELATION, SIZES, Outline, Role, Unit
-from leanref.catalog.lexer import UNFINISHED, words
-from leanref.catalog.scanner import DECLARATIONS, NOTATIONS
-from leanref.catalog.theorem import proof_start, type_start
+from leanref.syntax.lexer import UNFINISHED, words
+from leanref.syntax.scanner import DECLARATIONS, NOTATIONS
+from leanref.syntax.theorem import proof_start, type_start
 
 _BOUND = re.compile(r"[({⦃]([^:(){}⦃⦄\[\]]*)")
 _EQUALS = re.compile(r"\s[=↔]\s")

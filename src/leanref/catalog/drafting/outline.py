@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from leanref.catalog.drafting.compiled import Compiled
-from leanref.catalog.lexer import IDENTIFIER, words
-from leanref.catalog.scanner import DECLARATIONS, MODULE_DOC, NOTATIONS, SETTINGS, THEOREMS, Command, Source
-from leanref.catalog.theorem import proof_start
-from leanref.lean.header import name_parts
+from leanref.syntax.header import name_parts
+from leanref.syntax.lexer import IDENTIFIER, words
+from leanref.syntax.scanner import DECLARATIONS, MODULE_DOC, NOTATIONS, SETTINGS, THEOREMS, Command, Source
+from leanref.syntax.theorem import proof_start
 
 
 class Role(Enum):

@@ -71,12 +71,12 @@ def audit(
 ) -> None:
     """List the declarations of a Lake project that rest on `sorry` or other axioms, and through what."""
     from leanref.catalog.schema import CONFIG
-    from leanref.cli.findings_report import deliver_findings
     from leanref.cli.lean_inputs import require_project
     from leanref.files.tree import MemoryObjects, Tree
     from leanref.jobs.kinds.audit_lean import AuditLean
     from leanref.lean.project.snapshot import project_files
     from leanref.lint.waivers import WAIVERS
+    from leanref.render.findings import deliver_findings
     from leanref.settings import load_settings
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.progress import ProgressBar
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, connect, exit_code
-from leanref.cli.terminal import say
 from leanref.errors import InputError
+from leanref.render.progress import ProgressBar
+from leanref.render.terminal import say
 
 if TYPE_CHECKING:
     from leanref.client import Client

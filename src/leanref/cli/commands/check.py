@@ -65,9 +65,9 @@ def check(
 ) -> None:
     """Compile and audit a catalog's references, or Lean files, in a sandbox."""
     from leanref.cli.check_inputs import Selection, Snapshot
-    from leanref.cli.lean_report import deliver
     from leanref.jobs.kind import Result
     from leanref.jobs.view import view
+    from leanref.render.lean_report import deliver
     from leanref.settings import load_settings
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from leanref.cli.columns import print_json
 from leanref.cli.dataset_flags import Ks, read_ks
 from leanref.cli.submit import JsonFlag, Server
 from leanref.errors import InputError
+from leanref.render.columns import print_json
 
 
 def compare(
@@ -23,10 +23,10 @@ def compare(
 
     Runs on different tasks, or under different policies or environments, are refused.
     """
-    from leanref.cli.leaderboard import print_markdown, print_table
     from leanref.cli.results import read_result
-    from leanref.evaluation.standings import standing
-    from leanref.runs import comparison
+    from leanref.render.leaderboard import print_markdown, print_table
+    from leanref.scoring import comparison
+    from leanref.workflows.evaluation.standings import standing
 
     if len(runs) < 2:
         raise InputError("give at least two runs to compare")

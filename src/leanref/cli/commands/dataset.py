@@ -18,7 +18,7 @@ from leanref.cli.dataset_flags import (
     StatementColumn,
     read_header,
 )
-from leanref.cli.terminal import say
+from leanref.render.terminal import say
 
 
 def show(
@@ -32,7 +32,7 @@ def show(
     split_column: SplitColumn = None,
 ) -> None:
     """Print the problems as `leanref eval` reads them, as JSON Lines: to prompt with, or to train on."""
-    from leanref.datasets.problems import Layout, read_dataset
+    from leanref.tracks.dataset.problems import Layout, read_dataset
 
     columns = name_column, statement_column, header_column, split_column
     dataset = read_dataset(problems, Layout(*columns, split or (), read_header(header), give_answers))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from leanref.cli.lean_flags import Sandbox
-from leanref.cli.terminal import inert
+from leanref.render.terminal import inert
 
 
 def doctor(

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from leanref.cli.columns import print_columns
 from leanref.cli.lean_flags import Official, Parallel, Sandbox, valid_name
-from leanref.cli.progress import ProgressBar
-from leanref.cli.terminal import say
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty
+from leanref.render.columns import print_columns
+from leanref.render.progress import ProgressBar
+from leanref.render.terminal import say
 
 if TYPE_CHECKING:
     from leanref.settings import Settings
@@ -114,13 +114,13 @@ def env(
     Run it again after a change to lake-manifest.json or lean-toolchain.
     """
     from leanref.catalog.config import read_config
-    from leanref.catalog.lexer import IDENTIFIER
     from leanref.catalog.schema import CONFIG
     from leanref.cli.lean_inputs import require_project
     from leanref.files.reading import read_file
     from leanref.lean.checker import Checker
     from leanref.lean.prepare import Wishes, prepare_environment
     from leanref.settings import load_settings
+    from leanref.syntax.lexer import IDENTIFIER
 
     settings = load_settings(sandbox=sandbox, parallel=parallel, official=official)
     if listing + (remove is not None) + bool(name or imports) > 1:

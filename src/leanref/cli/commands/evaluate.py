@@ -95,10 +95,10 @@ def evaluate(
 ) -> None:
     """Grade a prover's samples on a dataset, and give pass@k. If interrupted, the same command resumes."""
     from leanref.cli.evaluating import Work, run_evaluation
-    from leanref.cli.evaluation_report import show_report
-    from leanref.datasets.problems import Layout, read_dataset
-    from leanref.datasets.samples import SampleFile
+    from leanref.render.evaluation import show_report
     from leanref.settings import load_settings
+    from leanref.tracks.dataset.problems import Layout, read_dataset
+    from leanref.tracks.dataset.samples import SampleFile
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)
     submission, ks = Submission(server, False, priority, label, no_cache), read_ks(k)

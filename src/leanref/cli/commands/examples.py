@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from leanref.cli.terminal import say
+from leanref.render.terminal import say
 
 
 def examples(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")]) -> None:

@@ -8,8 +8,8 @@ import typer
 
 from leanref.cli.inputs import CatalogPath, open_catalog
 from leanref.cli.submit import JsonFlag
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError, Problem
+from leanref.render.terminal import inert, say
 
 if TYPE_CHECKING:
     from leanref.catalog.model import Catalog
@@ -28,7 +28,7 @@ def _notices(catalog: Path) -> dict[str, bytes]:
 
 
 def _rows(export: Path) -> list[tuple[str, dict[str, Any]]]:
-    from leanref.graph.tasks import graph_tasks
+    from leanref.tracks.graph.tasks import graph_tasks
 
     catalog = open_catalog(export)
     rows = [

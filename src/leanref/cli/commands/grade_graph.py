@@ -9,8 +9,8 @@ import typer
 from leanref.cli.inputs import put_files, require_free
 from leanref.cli.naming import naming
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
-from leanref.cli.terminal import inert
 from leanref.errors import InputError
+from leanref.render.terminal import inert
 
 if TYPE_CHECKING:
     from leanref.files.tree import Objects, Tree
@@ -27,7 +27,7 @@ def _tree(path: Path, objects: "Objects") -> "Tree":
     from leanref.files.reading import read_file
     from leanref.files.sealing import MANIFEST
     from leanref.files.tree import Tree, read_files
-    from leanref.graph.rows import REFERENCES
+    from leanref.tracks.graph.rows import REFERENCES
 
     if path.is_file() and path.suffix == ".jsonl":
         return Tree.of({REFERENCES: read_file(path)}, objects)

@@ -50,9 +50,9 @@ def pair_fields(
     from leanref.files.reading import decode_lean, read_file
     from leanref.files.tree import Tree
     from leanref.jobs.lean_items import lean_text
-    from leanref.lean.header import parse_header
     from leanref.lean.project.files import find_project
     from leanref.lean.project.snapshot import project_files
+    from leanref.syntax.header import parse_header
 
     fields = {
         name: decode_lean(read_file(path), str(path))
@@ -112,11 +112,11 @@ def grade_lean(
 ) -> None:
     """Judge untrusted Lean: one solution against a target file, or a model's run on a catalog."""
     from leanref.catalog.snapshot import snapshot_catalog
-    from leanref.cli.lean_report import deliver
     from leanref.files.reading import decode_lean, read_file
     from leanref.files.tree import MemoryObjects
     from leanref.jobs.kinds.grade_lean import GradeLean
     from leanref.lean.project.files import find_project
+    from leanref.render.lean_report import deliver
     from leanref.settings import load_settings
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.columns import print_columns, print_json
-from leanref.cli.pruned import DryRun, print_pruned
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Server, connect, exit_code, read_labels, wait_for
-from leanref.cli.terminal import inert, say
 from leanref.errors import Fault
+from leanref.render.columns import print_columns, print_json
+from leanref.render.pruned import DryRun, print_pruned
+from leanref.render.terminal import inert, say
 
 if TYPE_CHECKING:
     from leanref.client import Client

@@ -11,8 +11,8 @@ import typer
 from leanref.cli.inputs import MetadataPath, SubmissionsPath, put_files, require_free
 from leanref.cli.naming import naming
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError, Problem
+from leanref.render.terminal import inert, say
 
 
 def _show(*lines: str) -> None:
@@ -47,8 +47,8 @@ def export(
     from leanref.files.hashing import sha256
     from leanref.files.sealing import MANIFEST
     from leanref.files.writing import require_new_folder, write_folder
-    from leanref.judgment.record import load_record
-    from leanref.judgment.tasks import build_tasks
+    from leanref.tracks.judgment.record import load_record
+    from leanref.tracks.judgment.tasks import build_tasks
 
     require_new_folder(output)
     task_set = build_tasks(load_record(record), seed=seed, agree=agree, outcome=outcome)
@@ -66,7 +66,7 @@ def export(
 
 
 def _reference_of(folder: Path) -> Path:
-    from leanref.judgment.reference import REFERENCE
+    from leanref.tracks.judgment.reference import REFERENCE
 
     if not (folder / REFERENCE).is_file():
         cure = "make one with `leanref judgment export`"

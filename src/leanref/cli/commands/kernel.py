@@ -7,7 +7,7 @@ import typer
 
 from leanref.cli.lean_flags import Sandbox, valid_kernel
 from leanref.cli.submit import JsonFlag
-from leanref.cli.terminal import say
+from leanref.render.terminal import say
 
 Name = Annotated[str, typer.Argument(callback=valid_kernel, help="What `--kernel` calls it.")]
 

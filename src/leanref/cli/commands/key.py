@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from leanref.cli.columns import print_json
 from leanref.cli.submit import JsonFlag, Server, connect
-from leanref.cli.terminal import inert, say
+from leanref.render.columns import print_json
+from leanref.render.terminal import inert, say
 
 
 def create(

@@ -18,8 +18,8 @@ from leanref.cli.inputs import (
 )
 from leanref.cli.naming import naming
 from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError, Problem
+from leanref.render.terminal import inert, say
 
 if TYPE_CHECKING:
     from leanref.jobs.kind import Result
@@ -46,7 +46,7 @@ def plan(
     from leanref.files.hashing import sha256
     from leanref.files.reading import read_file
     from leanref.files.writing import write_folder
-    from leanref.prose.freeze import PLAN_FILE, plan_files
+    from leanref.tracks.prose.freeze import PLAN_FILE, plan_files
 
     with naming(run_metadata=run_metadata):
         files = plan_files(open_catalog(catalog), read_file(run_metadata))
@@ -103,8 +103,8 @@ def prepare(
     from leanref.files.tree import MemoryObjects
     from leanref.files.writing import write_folder
     from leanref.jobs.kinds.prose_freeze import ProseFreezeRequest
-    from leanref.prose.attachments import name_problems
-    from leanref.prose.freeze import PLAN_FILE, TEMPLATE, planned_metadata
+    from leanref.tracks.prose.attachments import name_problems
+    from leanref.tracks.prose.freeze import PLAN_FILE, TEMPLATE, planned_metadata
 
     kept = plan_sha256.strip().lower() if plan_sha256 else None
     if (plan is None) != (kept is None):
@@ -155,7 +155,7 @@ def _score(
     from leanref.files.tree import MemoryObjects, Tree
     from leanref.files.writing import write_file
     from leanref.jobs.kinds.prose_score import ProseScoreRequest
-    from leanref.prose.frozen import read_frozen_folder
+    from leanref.tracks.prose.frozen import read_frozen_folder
 
     require_free(output, submission, is_folder=False)
     objects = MemoryObjects()
@@ -205,8 +205,8 @@ def panel_template(
     from leanref.files.hashing import pretty
     from leanref.files.reading import read_file
     from leanref.files.writing import write_file
-    from leanref.prose.frozen import load_frozen, read_frozen_folder
-    from leanref.prose.panel import dispute_sheet, read_panel
+    from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
+    from leanref.tracks.prose.panel import dispute_sheet, read_panel
 
     run = load_frozen(read_frozen_folder(packet))
     with naming(adjudication=adjudication, second_adjudication=second_adjudication):

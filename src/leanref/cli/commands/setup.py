@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from leanref.cli.lean_flags import Engine, Official, Sandbox
-from leanref.cli.terminal import say
+from leanref.render.terminal import say
 
 
 def setup(

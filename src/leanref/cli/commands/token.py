@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.pruned import DryRun, print_pruned
 from leanref.cli.submit import JsonFlag
-from leanref.cli.terminal import say
 from leanref.errors import InputError
+from leanref.render.pruned import DryRun, print_pruned
+from leanref.render.terminal import say
 
 if TYPE_CHECKING:
     from leanref.store import Store
@@ -73,8 +73,8 @@ def list_tokens(as_json: JsonFlag = False) -> None:
     """List the tokens, without their secrets."""
     from datetime import UTC, datetime
 
-    from leanref.cli.columns import print_columns, print_json
     from leanref.limits import MIB
+    from leanref.render.columns import print_columns, print_json
 
     def day(seconds: float | None) -> str | None:
         return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from leanref.cli.lean_flags import Parallel, Sandbox
-from leanref.cli.terminal import say
+from leanref.render.terminal import say
 
 Port = Annotated[
     int | None, typer.Option(min=0, max=65_535, metavar="N", help="0 picks a free one. Default: 8000.")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from leanref.cli.lean_flags import EnvironmentName, Parallel, Sandbox
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError
+from leanref.render.terminal import inert, say
 
 if TYPE_CHECKING:
     from leanref.verify.regrade import Regraded
@@ -21,9 +21,9 @@ def _open_source(folder: Path, project: Path | None) -> "Source":
     from leanref.catalog.snapshot import is_catalog
     from leanref.cli.inputs import open_catalog
     from leanref.files.reading import read_file
-    from leanref.judgment.reference import REFERENCE, read_reference
-    from leanref.prose.frozen import load_frozen, read_frozen_folder
-    from leanref.prose.packet import PACKET
+    from leanref.tracks.judgment.reference import REFERENCE, read_reference
+    from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
+    from leanref.tracks.prose.packet import PACKET
 
     if (folder / PACKET).is_file():
         return load_frozen(read_frozen_folder(folder))

@@ -8,8 +8,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
-from leanref.datasets.problems import DatasetProblem, Layout, problem_sha256, read_dataset
-from leanref.datasets.samples import SampleFile
 from leanref.errors import Fault, InputError, Problem, TooLarge
 from leanref.files.hashing import jsonl
 from leanref.files.tree import Objects, Sha256
@@ -19,8 +17,10 @@ from leanref.jobs.kinds.grade_lean import GradeLean, Pair
 from leanref.jobs.lean_items import EngineField, EnvironmentName, KernelsField, MemoryMb, Timeout
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
-from leanref.runs.dataset_score import STATEMENT_ONLY, dataset_score
 from leanref.settings import load_settings
+from leanref.tracks.dataset.dataset_score import STATEMENT_ONLY, dataset_score
+from leanref.tracks.dataset.problems import DatasetProblem, Layout, problem_sha256, read_dataset
+from leanref.tracks.dataset.samples import SampleFile
 
 SAMPLES = "samples.jsonl"
 _NO_ANSWER = {"severity": "error", "message": "there is no answer"}

@@ -10,7 +10,6 @@ from pydantic import Field, model_validator
 
 from leanref.catalog.config import read_config
 from leanref.catalog.model import Config
-from leanref.catalog.responses import readings
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import jsonl, sha256
@@ -40,7 +39,6 @@ from leanref.jobs.proofs import kernels_of, with_proofs
 from leanref.jobs.unreadable import why_unreadable
 from leanref.lean.checker import Checked, Checker
 from leanref.lean.grading import TARGET_DIGITS, Grade, start_of_answer_ids
-from leanref.lean.header import parse_header
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
 from leanref.lean.submissions import CheckSnippet
@@ -49,6 +47,8 @@ from leanref.lean.tasks import CheckReference
 from leanref.lean.verdict import UNCONFIRMED, Diagnostic, not_passed
 from leanref.limits import Limits
 from leanref.settings import load_settings
+from leanref.syntax.header import parse_header
+from leanref.syntax.responses import readings
 
 SOLUTION_FILE = "Solution.lean"
 _FORMS = ({"target", "solution"}, {"pairs"}, {"snippets"}, {"catalog", "submissions", "run_metadata"})

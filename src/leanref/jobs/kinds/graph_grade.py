@@ -7,9 +7,9 @@ from pydantic import model_validator
 from leanref.files.hashing import pretty
 from leanref.files.sealing import seal
 from leanref.files.tree import Objects, Sha256, Tree
-from leanref.graph.report import REPORT, grade_run, load_suite, self_test
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
+from leanref.tracks.graph.report import REPORT, grade_run, load_suite, self_test
 
 _SUMMARY = (
     "track",

@@ -6,9 +6,9 @@ from leanref.files.hashing import pretty
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind
-from leanref.judgment.reference import read_reference
-from leanref.judgment.report import REPORT, build_report, run_rules, summarise
-from leanref.runs.run import read_run
+from leanref.tracks.judgment.reference import read_reference
+from leanref.tracks.judgment.report import REPORT, build_report, run_rules, summarise
+from leanref.tracks.run import read_run
 
 
 class JudgmentGradeRequest(Request):

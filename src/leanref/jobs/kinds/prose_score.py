@@ -8,8 +8,8 @@ from leanref.files.hashing import pretty
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
-from leanref.prose.frozen import load_frozen
-from leanref.prose.report import panel_report, score_report
+from leanref.tracks.prose.frozen import load_frozen
+from leanref.tracks.prose.report import panel_report, score_report
 
 REPORT = "prose-score.json"
 

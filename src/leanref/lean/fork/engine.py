@@ -7,10 +7,10 @@ from leanref.files.hashing import json_line, sha256
 from leanref.lean.effects import is_inert
 from leanref.lean.engine import Call, Engine, options_of
 from leanref.lean.fork.warm_up import is_search, warm_ups
-from leanref.lean.header import header_line, name_parts
 from leanref.lean.replies import DAMAGED, Reply, read_reply, with_output
 from leanref.lean.verdict import Diagnostic, Stop, not_passed
 from leanref.sandbox.driver import ImportFailed, Imports, Stay, Work
+from leanref.syntax.header import header_line, name_parts
 
 # As Lean's `ImportArtifacts` groups them.
 _GROUPS = (("olean", "olean.server", "olean.private"), ("ir.sig", "ir"))

@@ -5,8 +5,8 @@ They are fixed: that process never reads anything of an item's.
 
 import re
 
-from leanref.lean.header import Header
 from leanref.lean.project.files import TOOLCHAIN_LIBRARIES
+from leanref.syntax.header import Header
 
 _COMMON = """
 namespace LeanrefWarmUp

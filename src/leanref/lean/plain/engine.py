@@ -11,12 +11,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from leanref.lean.engine import PROJECT, Call, Engine, Text
-from leanref.lean.header import name_parts
 from leanref.lean.plain.goals import traced_sorries, with_traced_sorries
 from leanref.lean.programs import JUDGE
 from leanref.lean.replies import DAMAGED, Crashed, Reply, read_reply, with_output
 from leanref.lean.runner import run_script
 from leanref.lean.verdict import Diagnostic, Stop
+from leanref.syntax.header import name_parts
 
 # `Plain.lean` looks for its request, its inputs and the compiled text here.
 _FOLDER = "/tmp/leanref"

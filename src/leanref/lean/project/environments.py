@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from leanref.errors import Fault
 from leanref.files.hashing import pretty
 from leanref.files.writing import write_file
-from leanref.lean.header import name_parts
 from leanref.sandbox.base import Volume
 from leanref.settings import Settings
+from leanref.syntax.header import name_parts
 
 PACKAGES = "/opt/packages"
 # Beside the packages, if `env` has compiled them.

@@ -15,8 +15,8 @@ from pydantic import RootModel
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import lf, sha256
 from leanref.files.reading import decode, read_json, read_toml
-from leanref.lean.header import NAME, Header, join_name, name_parts, parse_header
 from leanref.resources import PINNED_TOOLCHAIN
+from leanref.syntax.header import NAME, Header, join_name, name_parts, parse_header
 
 # In the order in which Lake prefers them.
 LAKEFILES = ("lakefile.lean", "lakefile.toml")

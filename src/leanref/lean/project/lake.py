@@ -16,7 +16,6 @@ import tomli_w
 
 from leanref.errors import Cancelled, Fault
 from leanref.files.hashing import pretty
-from leanref.lean.header import MATHLIB, join_name, name_parts
 from leanref.lean.programs import driver_sha256
 from leanref.lean.project.dependencies import package_root, read_manifest
 from leanref.lean.project.environments import PACKAGES, Environment, MissingEnvironment
@@ -27,6 +26,7 @@ from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed, over_lim
 from leanref.limits import Limits
 from leanref.resources import DESCRIBING_LAKEFILE
 from leanref.sandbox.base import WORK, Command, Spec, Volume
+from leanref.syntax.header import MATHLIB, join_name, name_parts
 
 # `Describe.lean` knows the project by this folder's name.
 ROOT = f"{WORK}/project"

@@ -4,9 +4,9 @@ import json
 import posixpath
 from collections.abc import Iterable, Sequence
 
-from leanref.lean.header import join_name, name_parts
 from leanref.lean.project.files import Project
 from leanref.lean.project.lake import Unit, inside
+from leanref.syntax.header import join_name, name_parts
 
 # The name that `lean` gives a file that is no module of a project.
 LOOSE_MODULE = "_stdin"

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from leanref.files.reading import decode
-from leanref.lean.header import name_parts, parse_header
 from leanref.lean.project.files import Project
 from leanref.lean.project.snapshot import DiskFiles
+from leanref.syntax.header import name_parts, parse_header
 
 LIBRARY = ".lake/build/lib/lean"
 

@@ -8,8 +8,8 @@ import typer
 
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
 from leanref.cli.lean_flags import Parallel, Sandbox
-from leanref.cli.terminal import say
 from leanref.errors import InputError
+from leanref.render.terminal import say
 
 
 def register(group: typer.Typer) -> None:

@@ -8,8 +8,8 @@ import typer
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
 from leanref.cli.inputs import open_catalog
 from leanref.cli.lean_flags import Parallel, Sandbox
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError, Problem
+from leanref.render.terminal import inert, say
 
 if TYPE_CHECKING:
     from leanref.catalog.carrying import Candidate

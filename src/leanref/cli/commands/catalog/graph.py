@@ -6,8 +6,8 @@ import typer
 
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
 from leanref.cli.inputs import open_catalog
-from leanref.cli.terminal import inert
 from leanref.errors import InputError, Problem
+from leanref.render.terminal import inert
 
 
 def graph(
@@ -21,7 +21,7 @@ def graph(
     from leanref.cli.compiled import compiled_constants
     from leanref.files.hashing import pretty
     from leanref.files.writing import write_file
-    from leanref.graph.slices import read_slices
+    from leanref.tracks.graph.slices import read_slices
 
     catalog = catalog_folder(catalog)
     loaded = open_catalog(catalog)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from leanref.cli.commands.catalog import DEFAULT_FOLDER
-from leanref.cli.terminal import say
+from leanref.render.terminal import say
 
 
 def register(group: typer.Typer) -> None:

@@ -69,13 +69,13 @@ def lint(
 ) -> None:
     """Find tasks that are vacuous, misspelt, repeated or already proved, or that give a proof away."""
     from leanref.catalog.snapshot import is_catalog, snapshot_catalog
-    from leanref.cli.findings_report import deliver_findings
-    from leanref.datasets.problems import Layout, read_dataset
     from leanref.files.tree import MemoryObjects
     from leanref.jobs.kinds.lint_lean import LintLean
     from leanref.jobs.lean_items import LeanFile
     from leanref.lean.project.files import find_project
+    from leanref.render.findings import deliver_findings
     from leanref.settings import load_settings
+    from leanref.tracks.dataset.problems import Layout, read_dataset
 
     settings = load_settings(parallel=parallel, sandbox=sandbox)
     submission = Submission(server, no_wait, priority, label, no_cache)

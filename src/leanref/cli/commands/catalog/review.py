@@ -6,8 +6,8 @@ import typer
 
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
 from leanref.cli.inputs import open_catalog
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError, Problem
+from leanref.render.terminal import inert, say
 
 
 def review(
@@ -29,8 +29,8 @@ def review(
     from leanref.catalog.reviews.records import new_record
     from leanref.files.fields import Problems
     from leanref.files.writing import write_file
-    from leanref.graph.admission import graph_subjects
-    from leanref.graph.tasks import graph_tasks
+    from leanref.tracks.graph.admission import graph_subjects
+    from leanref.tracks.graph.tasks import graph_tasks
 
     if everything == bool(ids):
         raise InputError("name the items that were read, or else give --all")

@@ -7,9 +7,9 @@ import typer
 
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
 from leanref.cli.inputs import open_catalog
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError
 from leanref.files.hashing import pretty
+from leanref.render.terminal import inert, say
 
 
 def register(group: typer.Typer) -> None:

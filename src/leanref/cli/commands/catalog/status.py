@@ -7,8 +7,8 @@ import typer
 
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
 from leanref.cli.inputs import open_catalog
-from leanref.cli.terminal import inert, say
 from leanref.errors import InputError
+from leanref.render.terminal import inert, say
 
 
 def status(
@@ -20,8 +20,8 @@ def status(
 ) -> None:
     """Show each core's and graph task's review state, and what changed for a stale one."""
     from leanref.catalog.admission import core_subjects, statuses, warnings
-    from leanref.graph.admission import graph_statuses
-    from leanref.graph.tasks import graph_tasks
+    from leanref.tracks.graph.admission import graph_statuses
+    from leanref.tracks.graph.tasks import graph_tasks
 
     loaded = open_catalog(catalog_folder(catalog))
     cores = core_subjects(loaded)

@@ -7,8 +7,8 @@ import typer
 
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
 from leanref.cli.inputs import open_catalog
-from leanref.cli.terminal import inert, say
 from leanref.errors import Conflict, InputError, Problem
+from leanref.render.terminal import inert, say
 
 _NAME = "wording.json"
 

@@ -1,0 +1,158 @@
+"""A Lean result for a person to read, and the exit code that it calls for."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from leanref.files.hashing import pretty
+from leanref.files.sealing import seal
+from leanref.files.writing import write_file, write_folder
+from leanref.jobs.blocked import blocked_lines, some_of, titled
+from leanref.jobs.kind import Result
+from leanref.jobs.view import view as view_of
+from leanref.lean.verdict import UNCONFIRMED
+from leanref.render import ci_output
+from leanref.render.changes import change_lines
+from leanref.render.ci_output.words import culprit_items
+from leanref.render.terminal import inert
+
+_COLOURS = {"passed": "green", "failed": "red", "limit": "yellow", "error": "magenta", "warning": "yellow"}
+_OUR_WARNINGS = ("checked without its byte-order mark", "this hole does not take")
+_MAX_ROWS = 60
+_MAX_DIAGNOSTICS = 10
+
+
+def exit_code(view: Mapping[str, Any]) -> int:
+    errors = {item["reason"] for item in view["items"] if item["verdict"] == "error"}
+    if errors:
+        return 2 if errors <= {"invalid-target", "lakefile"} else 3
+    if view.get("baseline", {}).get("refused"):
+        return 1
+    # For a run the score is the outcome, and wrong answers are part of it.
+    return 0 if "score" in view or all(item["verdict"] == "passed" for item in view["items"]) else 1
+
+
+def _table(items: list[dict[str, Any]]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    is_named = any("declaration" in item for item in items)
+    for title in ("id", "verdict", "time", *["declaration"] * is_named, "axioms"):
+        table.add_column(title, overflow="fold", justify="right" if title == "time" else "left")
+    for item in items:
+        verdict = Text(item["verdict"], _COLOURS[item["verdict"]])
+        verdict.append(f" ({item['reason']})" if item["reason"] else "")
+        verdict.append(" (not compared with its source)" if item.get("compare_with_source") is False else "")
+        time = "cached" if item["cached"] else f"{item['seconds']:.2f} s"
+        name = [Text(inert(item.get("declaration", "")))] * is_named
+        axioms = ", ".join(item["axioms"]) or ("none" if item["verdict"] == "passed" else "")
+        table.add_row(Text(inert(item["id"])), verdict, time, *name, Text(inert(axioms)))
+    return table
+
+
+def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
+    """Each message once, with the items that it concerns: many can fail in the same words."""
+    concerned: dict[str, list[str]] = {}
+    for item in items:
+        title = titled(item["id"], item.get("declaration"))
+        wanted = [
+            found
+            for found in item["diagnostics"]
+            if found["severity"] == "error"
+            or (
+                found["severity"] == "warning"
+                and (item["verdict"] != "passed" or found["message"].startswith(_OUR_WARNINGS))
+            )
+        ]
+        for found in sorted(wanted, key=lambda found: found["severity"])[:_MAX_DIAGNOSTICS]:
+            place = ":".join(str(found[key]) for key in ("file", "line", "column") if found[key] is not None)
+            place = f"{place}: " if place and item["verdict"] != "error" else ""
+            names = concerned.setdefault(f"{place}{found['severity']}: {found['message']}", [])
+            names += [title] if names[-1:] != [title] else []
+    return concerned
+
+
+def _details(item: Mapping[str, Any]) -> Iterator[str]:
+    """Its answers, and for a sketch what remains to be done."""
+    note = "" if item.get("answer_checked") else " (not checked against a true answer)"
+    yield from (f"answer for {one['name']}{note}: {one['value']}" for one in item.get("answers", ()))
+    if item["reason"] == UNCONFIRMED:
+        yield f"answer_id {item['answer_id']}, by which --rulings can accept or reject it"
+    if len(holes := item.get("holes", ())) > 1 and item["verdict"] != "passed":
+        yield from (f"hole {hole['name']}: {hole['reason'] or hole['verdict']}" for hole in holes)
+    for sorry in item["sorries"][:_MAX_DIAGNOSTICS] if item["reason"] == "sorry" else ():
+        yield f"goal at {sorry['line']}:{sorry['column']}:\n{sorry['goal']}"
+
+
+def show(view: Mapping[str, Any]) -> None:
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+    items, summary = view["items"], view["summary"]
+    unblocked = [item for item in items if not item.get("blocked_by")]
+    rows = (
+        unblocked if len(items) <= _MAX_ROWS else [item for item in unblocked if item["verdict"] != "passed"]
+    )
+    if rows:
+        with console.capture() as table:
+            console.print(_table(rows))
+        print("\n".join(row.rstrip() for row in table.get().splitlines()))
+    for message, names in _explanations([*culprit_items(view), *unblocked]).items():
+        console.print(Text(inert(f"\n{some_of(names)}"), "bold"), soft_wrap=True)
+        print(inert("  " + message.replace("\n", "\n    ")))
+    for item in unblocked if len(items) <= _MAX_ROWS else ():
+        if lines := list(_details(item)):
+            console.print(Text(inert(f"\n{item['id']}"), "bold"), soft_wrap=True)
+            print(inert("\n".join("  " + line.replace("\n", "\n    ") for line in lines)))
+    if blocked := blocked_lines(view):
+        print(inert("\n" + "\n".join(group.text for group in blocked)))
+    if "baseline" in view:
+        print(inert("\n" + "\n".join(change_lines(view))))
+    counts = {name: summary.get(name, 0) for name in ("passed", "disproved", "failed", "limit", "error")}
+    counts["passed"] -= counts["disproved"]
+    tally = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    tally += f", {len(items) - len(unblocked)} of them blocked" if blocked else ""
+    cached = sum(item["cached"] for item in items)
+    backends = sorted({sandbox["backend"] for sandbox in view["execution"]["sandboxes"]})
+    engines = sorted({f"{one['engine']} engine" for one in view["execution"]["sandboxes"] if "engine" in one})
+    how = [
+        inert(view["toolchain"]["name"]),
+        *backends,
+        *engines,
+        *[f"{cached} from the cache"] * bool(cached),
+    ]
+    print(f"\n{summary['total']} checked: {tally or 'none'} ({', '.join(how)})")
+    if score := view.get("score"):
+        scope = "a subset of the catalog" if score["is_subset"] else "the whole catalog"
+        print(f"{score['metric']}: {score['points']} of {score['max_points']} tasks ({scope})")
+    if view["kind"] == "grade-lean":
+        for advisory in view["toolchain"]["advisories"]:
+            print(inert(f"advisory: Lean {advisory['fixed_in']} fixes {advisory['summary']}"))
+    print(f"result_sha256 {view['result_sha256']}")
+
+
+def deliver(
+    result: Result,
+    as_json: bool,
+    output: Path | None,
+    junit: Path | None,
+    root: Path | None = None,
+    *,
+    show: Callable[[Mapping[str, Any]], None] = show,
+    more: Mapping[str, Any] | None = None,
+) -> int:
+    """Prints and writes a result, and returns the exit code. Its files are named relative to `root`.
+    `more` has fields that are shown with it, but are no part of it."""
+    view = {**view_of(result), **(more or {})}
+    if as_json:
+        sys.stdout.buffer.write(pretty(view))
+    else:
+        show(view)
+    if root:
+        ci_output.report_to_github(view, root)
+    if junit:
+        write_file(junit, ci_output.junit(view), replace=True)
+    if output:
+        write_folder(output, seal(result.files))
+    return exit_code(view)

@@ -1,0 +1,72 @@
+"""From the verdicts of a problem's samples to pass@k."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from leanref.lean.verdict import UNCONFIRMED
+from leanref.scoring import intervals
+from leanref.scoring.pass_at_k import pass_at_k
+
+
+@dataclass(slots=True)
+class Count:
+    """What became of one problem's samples."""
+
+    samples: int = 0
+    passed: int = 0
+    disproved: int = 0
+    no_verdict: int = 0
+    # Failed only because their answer could be neither confirmed nor refuted.
+    unconfirmed: int = 0
+
+    def row(self) -> dict[str, int]:
+        """As a report has it."""
+        return {name: number for name, number in asdict(self).items() if number or name != "unconfirmed"}
+
+    def add(self, item: Mapping[str, Any]) -> None:
+        self.samples += 1
+        self.passed += item["verdict"] == "passed" and item["reason"] != "disproof"
+        self.disproved += item["reason"] == "disproof"
+        self.no_verdict += item["verdict"] == "error"
+        self.unconfirmed += item["reason"] == UNCONFIRMED
+
+    def with_unconfirmed(self) -> "Count":
+        return Count(self.samples, self.passed + self.unconfirmed, self.disproved, self.no_verdict)
+
+    def with_disproofs(self) -> "Count":
+        return Count(self.samples, self.passed + self.disproved, 0, self.no_verdict)
+
+    def estimate(self, k: int) -> float | None:
+        """From the samples that have a verdict. None if it depends on those that have none."""
+        judged = self.samples - self.no_verdict
+        if self.no_verdict and judged < k:
+            return 1.0 if self.passed else None
+        return pass_at_k(judged, self.passed, k)
+
+
+def score(counts: Collection[Count], ks: Sequence[int]) -> dict[str, Any]:
+    """A pass@k is null if some problem here has too few samples, or too few verdicts, to give it."""
+    found: dict[str, Any] = {"problems": len(counts), "solved": sum(count.passed > 0 for count in counts)}
+    values, ranges, bounds = (dict[str, Any].fromkeys(map(str, ks)) for _ in range(3))
+    for k in ks:
+        if any(0 < count.samples < k for count in counts):
+            continue
+        known = [value for count in counts if (value := count.estimate(k)) is not None]
+        if len(known) == len(counts):
+            estimate = intervals.score([[(value, 1)] for value in known])
+            values[str(k)], ranges[str(k)] = estimate.value, estimate.interval
+        bounds[str(k)] = [
+            sum(pass_at_k(one.samples, one.passed + one.no_verdict * right, k) for one in counts)
+            / len(counts)
+            for right in (0, 1)
+        ]
+    found |= {"pass_at_k": values, "intervals": ranges}
+    return found | ({"bounds": bounds} if any(count.no_verdict for count in counts) else {})
+
+
+def score_with_unconfirmed(counts: Collection[Count], ks: Sequence[int]) -> dict[str, Any]:
+    """A report's field for the score if every unconfirmed answer were right. Empty if there is none."""
+    if not any(count.unconfirmed for count in counts):
+        return {}
+    return {"score_with_unconfirmed": score([count.with_unconfirmed() for count in counts], ks)}

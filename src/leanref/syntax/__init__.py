@@ -1,0 +1,1 @@
+"""Reads Lean text without running Lean: comments, strings, headers and commands. Start at lexer.py."""

@@ -1,0 +1,104 @@
+"""Hides the parts of Lean source that are not code, and keeps every position."""
+
+import re
+from dataclasses import dataclass
+
+from leanref.syntax.header import NAME, comment_end
+
+# Close to Lean's own set, and much quicker to test. It only decides where a keyword may begin or end.
+WORD = r"[\w'!?℀-⅏]"
+IDENTIFIER = re.compile(NAME)
+
+_OPENING = re.compile(r"""--|/-|["'«]""")
+_IN_INTERPOLATION = re.compile(r"""--|/-|["'«{}]""")
+_STRING_REST = re.compile(r'(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_INTERPOLATED_PART = re.compile(r'(?:[^"\\{]++|\\.)*+', re.DOTALL)
+_INTERPOLATES = re.compile(r"(?:\w!|throwError) ?\Z")
+_RAW_PREFIX = re.compile(rf"(?<!{WORD})r(#*)\Z")
+_CHARACTER = re.compile(rf"(?<!{WORD})'(?:\\(?:x\w\w|u\w{{4}}|.)|[^\\'\n])'")
+_QUOTED_NAME = re.compile(r"«[^»\n]{0,1000}»")
+_MAX_NESTING = 20
+
+
+@dataclass(frozen=True)
+class Masked:
+    """Comments become spaces, literals keep only their quotes, and «quoted» names become `«___»`."""
+
+    text: str
+    # Where each `/--` and `/-!` comment starts and ends.
+    documentation: dict[int, int]
+
+
+def blank(text: str) -> str:
+    return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def mask(text: str) -> Masked:
+    parts: list[str] = []
+    documentation = {}
+    copied = position = 0
+    while opening := _OPENING.search(text, position):
+        start = opening.start()
+        position = _end(text, opening, 0)
+        if position == start + 1:
+            continue
+        hidden = text[start:position]
+        if opening[0] in ("--", "/-"):
+            if hidden.startswith(("/--", "/-!")):
+                documentation[start] = position
+            hidden = blank(hidden)
+        elif opening[0] == "«":
+            hidden = f"«{'_' * (len(hidden) - 2)}»"
+        else:
+            hidden = '"' + blank(hidden[1:-1]) + ("\n" if hidden.endswith("\n") else '"')
+        parts += (text[copied:start], hidden)
+        copied = position
+    return Masked("".join(parts) + text[copied:], documentation)
+
+
+def _end(text: str, opening: re.Match[str], nesting: int) -> int:
+    """Where the comment, literal or quoted name that `opening` begins is over."""
+    start, after = opening.span()
+    if opening[0] == "--":
+        end = text.find("\n", after)
+        return len(text) if end < 0 else end
+    if opening[0] == "/-":
+        return comment_end(text, after + 1)
+    if opening[0] != '"':
+        whole = (_CHARACTER if opening[0] == "'" else _QUOTED_NAME).match(text, start)
+        return whole.end() if whole else after
+    before = text[max(0, start - 32) : start]
+    if raw := _RAW_PREFIX.search(before):
+        end = text.find(f'"{raw[1]}', after)
+        return len(text) if end < 0 else end + 1 + len(raw[1])
+    if nesting < _MAX_NESTING and _INTERPOLATES.search(before):
+        return _interpolated_end(text, after, nesting + 1)
+    return match_end(_STRING_REST, text, after)
+
+
+def _interpolated_end(text: str, position: int, nesting: int) -> int:
+    while True:
+        position = match_end(_INTERPOLATED_PART, text, position)
+        if not text.startswith("{", position):
+            return min(position + 1, len(text))
+        position, depth = position + 1, 1
+        while depth:
+            token = _IN_INTERPOLATION.search(text, position)
+            if not token:
+                return len(text)
+            depth += (token[0] == "{") - (token[0] == "}")
+            position = token.end() if token[0] in "{}" else _end(text, token, nesting)
+
+
+def match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
+    """The position after what `pattern` matches there, if anything."""
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def words(*alternatives: str) -> str:
+    """A pattern for any of these as a whole word, and not as part of a dotted or quoted name."""
+    return rf"(?<!{WORD})(?<![.`])(?:{'|'.join(alternatives)})(?!{WORD}|\.\w)"
+
+
+UNFINISHED = re.compile(words("sorry", "admit"))

@@ -1,0 +1,1 @@
+"""The ways of asking and grading, each in one folder behind `Track`. Start at track.py."""

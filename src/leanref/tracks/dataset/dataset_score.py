@@ -1,0 +1,45 @@
+"""The score of a `grade-dataset` job, from its items. The item NAME#N is a problem's Nth sample."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from leanref.scoring.counts import Count, score, score_with_unconfirmed
+
+# Ends the id of an item that is no sample: it finds out whether a problem with no answer compiles.
+STATEMENT_ONLY = "#0"
+# The reasons that blame a problem's statement. `environment` is an import of a library that is not there.
+_INVALID = ("invalid-target", "environment")
+
+
+def dataset_score(problems: Mapping[str, str], items: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """As much of the report of `leanref eval` as a comparison needs. `problems` has their hashes by name."""
+    by_problem = defaultdict(list)
+    for item in items:
+        by_problem[item["id"].rpartition("#")[0]].append(item)
+    counts, invalid = {name: Count() for name in problems}, []
+    for name, count in counts.items():
+        own = by_problem[name]
+        is_blamed = any(item["verdict"] == "error" and item["reason"] in _INVALID for item in own)
+        if is_invalid := is_blamed and not any(item["verdict"] == "passed" for item in own):
+            invalid.append(name)
+        for item in own:
+            if not item["id"].endswith(STATEMENT_ONLY):
+                count.add({**item, "verdict": "skipped"} if is_invalid else item)
+    ks = sorted({1, min((count.samples for count in counts.values() if count.samples), default=1)})
+    return {
+        "first_success": False,
+        "summary": {
+            "problems": len(counts),
+            "invalid_statements": len(invalid),
+            "problems_without_samples": sum(not count.samples for count in counts.values()),
+            "samples": sum(count.samples for count in counts.values()),
+            "error": sum(count.no_verdict for count in counts.values()),
+        },
+        "score": score(counts.values(), ks) if len(invalid) < len(counts) else None,
+        **score_with_unconfirmed(counts.values(), ks),
+        "invalid_statements": [{"name": name} for name in invalid],
+        "results": [
+            {"name": name, "sha256": digest, **counts[name].row()} for name, digest in problems.items()
+        ],
+    }

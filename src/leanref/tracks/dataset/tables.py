@@ -1,0 +1,131 @@
+"""The rows of a table in JSON Lines, JSON, CSV or Parquet, one at a time."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
+
+from leanref.errors import InputError, Problem
+from leanref.limits import MIB
+from leanref.settings import load_settings
+from leanref.tracks.dataset.json_rows import json_values
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_PARQUET_ROWS = 256
+
+_Rows = Iterator[tuple[int, Any]]
+
+
+@dataclass(frozen=True)
+class Row:
+    values: dict[str, Any]
+    file: str
+    # In Parquet, the row's number.
+    line: int
+
+    def error(self, message: str) -> InputError:
+        return InputError(Problem(message, self.file, self.line))
+
+
+def whole_characters(text: str) -> str:
+    """A model's output can stop in the middle of a character. The half becomes U+FFFD."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _csv_rows(file: TextIO, name: str, max_mb: int) -> _Rows:
+    start, header = [], ""
+    for header in file:
+        is_hint = re.fullmatch(r"sep=.\s*", header)  # Excel's, which the header makes needless.
+        start.append("\n" if is_hint else header)
+        if start[-1].strip(" ,;\t\r\n"):
+            break
+    separator = max(",;\t", key=header.count)
+    csv.field_size_limit(max(csv.field_size_limit(), max_mb * MIB))
+    # Lean's indentation matters, so spaces after a separator are dropped only if the header has them too.
+    padded = f"{separator} " in header
+    reader = csv.reader(chain(start, file), delimiter=separator, skipinitialspace=padded, strict=True)
+    columns: list[str] = []
+    number = 1
+    try:
+        for cells in reader:
+            first_line, number = number, reader.line_num + 1
+            if not any(map(str.strip, cells)):
+                continue
+            if not columns:
+                columns = [cell.strip() for cell in cells]
+                if twice := [one for one in columns if one and columns.count(one) > 1]:
+                    raise InputError(Problem(f"two columns are named {twice[0]!r}", name, first_line))
+            elif len(cells) < len(columns) - columns.count("") or any(cells[len(columns) :]):
+                cause = f"has {len(cells)} cells, but the first row names {len(columns)} columns"
+                cure = (
+                    "that row should be the header, and a cell with a separator or a line break needs quotes"
+                )
+                raise InputError(Problem(f"{cause}; {cure}", name, first_line))
+            else:
+                yield first_line, {key: cell for key, cell in zip(columns, cells, strict=False) if key}
+    except csv.Error as error:
+        raise InputError(Problem(f"not valid CSV: {error}; check the row's quotes", name, number)) from None
+
+
+def _parquet_rows(path: Path) -> _Rows:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path, buffer_size=MIB, pre_buffer=False) as file:
+            batches = file.iter_batches(_PARQUET_ROWS, use_threads=False)
+            for number, row in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
+                # As JSON would have it: times and decimals as text, and null for NaN.
+                yield number, json.loads(json.dumps(row, default=_as_text), parse_constant=lambda _: None)
+    except (pyarrow.ArrowException, UnicodeDecodeError) as error:
+        raise InputError(Problem(f"not valid Parquet: {error}", str(path))) from None
+
+
+def _as_text(value: Any) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _rows(path: Path) -> _Rows:
+    name, suffix, max_mb = str(path), path.suffix.lower(), load_settings().max_request_mb
+    with path.open("rb") as raw:
+        start = raw.peek(4)[:4]
+        if start == b"PAR1" or suffix == ".parquet":
+            yield from _parquet_rows(path)
+            return
+        if start.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+            cause = "is compressed or a workbook; give JSON Lines, JSON, CSV or Parquet"
+            raise InputError(Problem(cause, name))
+        text = io.TextIOWrapper(raw, json.detect_encoding(start), newline="")
+        try:
+            yield from (_csv_rows if suffix in (".csv", ".tsv") else json_values)(text, name, max_mb)
+        except UnicodeDecodeError as error:
+            cause = f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}"
+            raise InputError(Problem(f"{cause}; save the file as UTF-8", name, _bad_line(raw))) from None
+
+
+def _bad_line(raw: BinaryIO) -> int | None:
+    """Text is decoded ahead of the rows, so the line has to be looked for."""
+    if not raw.seekable():
+        return None
+    raw.seek(0)
+    lines = enumerate(raw, 1)
+    return next((number for number, line in lines if line.decode(errors="ignore").encode() != line), None)
+
+
+def read_table(path: Path) -> Iterator[Row]:
+    """Parquet is known by its first bytes, and CSV by the name's ending. Anything else should be JSON."""
+    try:
+        for line, value in _rows(path):
+            if not isinstance(value, dict):
+                found = json.dumps(value)[:40]
+                raise InputError(
+                    Problem(f"a row should be an object with columns, not {found}", str(path), line)
+                )
+            yield Row(value, str(path), line)
+    except OSError as error:
+        raise InputError(Problem(f"cannot be read: {error.strerror or error}", str(path))) from None

@@ -1,0 +1,1 @@
+"""Lean proofs against a catalog or against given targets."""

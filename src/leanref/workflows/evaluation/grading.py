@@ -1,0 +1,126 @@
+"""The steps of an evaluation that need Lean: checking the statements, then grading the samples."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from leanref.errors import Fault, InputError
+from leanref.tracks.dataset.problems import DatasetProblem
+from leanref.tracks.lean.conditions import lean_conditions
+from leanref.workflows.evaluation.graders import Grader, Pair
+from leanref.workflows.evaluation.ledger import Ledger, first_error
+
+# Hears how many are done, and of how many.
+OnProgress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Statements:
+    """The problems, by their places, whose samples cannot be graded."""
+
+    # Why each does not compile here.
+    invalid: dict[int, str]
+    # The item of each that met a limit. It may well compile, so its samples get no verdict.
+    too_slow: dict[int, dict[str, Any]]
+
+    def first_usable(self, problems: Sequence[DatasetProblem]) -> int:
+        return next(
+            place for place in range(len(problems)) if not (place in self.invalid or place in self.too_slow)
+        )
+
+
+def _against_itself(problems: Sequence[DatasetProblem], place: int) -> Pair:
+    """It fails for its `sorry` if the statement compiles, and is an `invalid-target` if not."""
+    target = problems[place].target
+    return target.pair(str(place), target.text, "file")
+
+
+def check_statements(
+    problems: Sequence[DatasetProblem], grader: Grader, on_progress: OnProgress
+) -> Statements:
+    invalid: dict[int, str] = {}
+    too_slow: dict[int, dict[str, Any]] = {}
+    reasons, done = set(), 0
+
+    def note(item: dict[str, Any]) -> None:
+        nonlocal done
+        if item["reason"] == "target-limit":
+            too_slow[int(item["id"])] = item
+        elif item["verdict"] == "error":
+            place, cause = int(item["id"]), first_error(item) or item["reason"]
+            # `environment` is an import of a library that is not there.
+            if item["reason"] not in ("invalid-target", "environment"):
+                raise Fault(f"the statement of {problems[place].name} could not be checked: {cause}")
+            invalid[place] = cause
+            reasons.add(item["reason"])
+        on_progress(done := done + 1, len(problems))
+
+    on_progress(0, len(problems))
+    grader.grade((_against_itself(problems, place) for place in range(len(problems))), note)
+    if too_slow and len(invalid) + len(too_slow) == len(problems):
+        place = min(too_slow)
+        raise Fault(f"no statement can be checked. {problems[place].name}: {first_error(too_slow[place])}")
+    if len(invalid) == len(problems):
+        cure = "check --environment, and see --header"
+        message = (
+            f"none of the {len(problems):,} statements compiles; {cure}. {problems[0].name}: {invalid[0]}"
+        )
+        raise Fault(message) if "environment" in reasons else InputError(message)
+    return Statements(dict(sorted(invalid.items())), too_slow)
+
+
+def describe_conditions(
+    problems: Sequence[DatasetProblem], statements: Statements, grader: Grader
+) -> dict[str, Any]:
+    place = statements.first_usable(problems)
+    result = grader.result(_against_itself(problems, place))
+    if (item := result["items"][0])["verdict"] == "error":
+        raise Fault(
+            f"the statement of {problems[place].name} compiled once but not twice: {first_error(item)}"
+        )
+    return {name: result[name] for name in ("toolchain", "driver_sha256")} | lean_conditions(result)
+
+
+def _rounds(most: int) -> Iterator[tuple[int, int]]:
+    """Ranges of sample numbers that grow, so that many samples need few rounds and waste under a quarter."""
+    first = 1
+    while first <= most:
+        last = first + max(0, first // 4 - 1)
+        yield first, last
+        first = last + 1
+
+
+def grade_samples(
+    problems: Sequence[DatasetProblem],
+    statements: Statements,
+    ledger: Ledger,
+    grader: Grader,
+    on_progress: OnProgress,
+    *,
+    first_success: bool,
+) -> None:
+    for place, item in statements.too_slow.items():
+        for attempt, _ in ledger.ungraded(place, 1, ledger.counts[place]):
+            ledger.record({**item, "id": attempt})
+    waiting = [
+        place for place, count in enumerate(ledger.counts) if count and place not in statements.invalid
+    ]
+    done, total = 0, sum(map(ledger.count_ungraded, waiting))
+
+    def note(item: dict[str, Any]) -> None:
+        nonlocal done
+        ledger.record(item)
+        on_progress(done := done + 1, total)
+
+    on_progress(0, total)
+    most = max(ledger.counts)
+    for first, last in _rounds(most) if first_success else [(1, most)]:
+        pairs = (
+            problems[place].target.pair(str(attempt), completion)
+            for place in waiting
+            for attempt, completion in ledger.ungraded(place, first, last)
+        )
+        grader.grade(pairs, note)
+        solved = {place for place in waiting if ledger.has_passed(place, first, last)}
+        total -= sum(map(ledger.count_ungraded, solved))
+        waiting = [place for place in waiting if place not in solved and ledger.counts[place] > last]

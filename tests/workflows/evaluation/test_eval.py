@@ -1,0 +1,119 @@
+"""`leanref eval` and the reward, with real Lean in this process."""
+
+import json
+import pickle
+
+import pytest
+
+from leanref.errors import InputError
+from leanref.reward import LeanReward
+from leanref.tracks.dataset.tables import read_table
+from leanref.workflows.evaluation.ledger import Ledger
+
+STATEMENTS = {
+    "easy": "theorem easy : 1 = 1 :=",
+    "false": "theorem no : 1 = 2 := by",
+    "broken": "theorem broken : Missing.name := by sorry",
+    "empty": "theorem empty : 2 = 2",
+}
+COMPLETIONS = {"easy": ["sorry", "rfl", "rfl", "=skip"], "false": ["rfl"] * 4, "broken": ["rfl"] * 4}
+
+
+def test_a_run_is_scored_broken_down_and_tabulated(command, inputs, tmp_path):
+    flags = ["--k", "1,2", "--by", "tags", "--by", "verdict", "--format", "csv", "--output", tmp_path / "out"]
+    printed = command("eval", *inputs(STATEMENTS, COMPLETIONS), *flags, "--json")
+    report = json.loads(printed.out)
+    assert "broken: Unknown identifier" in printed.err
+    assert [one["name"] for one in report["invalid_statements"]] == ["broken"]
+    assert report["score"]["pass_at_k"] == pytest.approx({"1": 1 / 2 / 4, "2": 5 / 6 / 4})
+    assert report["score_of_compiling"]["pass_at_k"] == pytest.approx({"1": 1 / 2 / 3, "2": 5 / 6 / 3})
+    assert report["breakdown"]["tags"]["e"]["score"]["pass_at_k"]["1"] == 1 / 2 / 2
+    assert report["breakdown"]["verdict"]["0"]["score_of_compiling"]["pass_at_k"] == {"1": 1 / 4, "2": 1 / 2}
+    assert report["reasons"] == {
+        "passed": {"proof": 2},
+        "failed": {"sorry": 1, "compile-error": 5},
+        "skipped": {"invalid-target": 4},
+    }
+    rows = [row.values for row in read_table(tmp_path / "out" / "samples.csv")]
+    shown = [(row["verdict"], row["completion"], row["input_verdict"]) for row in rows[2:4]]
+    assert (len(rows), shown) == (12, [("passed", "rfl", "0"), ("failed", "'=skip", "1")])
+    assert "verified the hashes of 3 files" in command("verify", tmp_path / "out").out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (
+            ["--k", "1,5"],
+            "pass@5 needs 5 samples of each problem, but easy has 4, false has 4, broken has 4;",
+        ),
+        (["--k", "0"], "write whole numbers from 1"),
+        (["--k", "1", "--first-success"], "--first-success gives only pass@4"),
+        (["--by", "topic"], "those to choose from are tags, verdict"),
+        (["--by", "verdict", "--first-success"], "needs them all graded"),
+    ],
+)
+def test_what_cannot_be_reported_is_refused_before_lean_runs(command, inputs, home, flags, message):
+    assert message in command("eval", *inputs(STATEMENTS, COMPLETIONS), *flags, code=2).err
+    assert list(home.iterdir()) == []
+
+
+def test_an_interrupted_run_resumes_and_first_success_grades_no_more_than_it_needs(
+    command, inputs, monkeypatch, home
+):
+    files = inputs(STATEMENTS, {"easy": ["skip", "rfl", "trivial"], "false": ["skip", "rfl", "trivial"]})
+    graded, record = [], Ledger.record
+
+    def press_ctrl_c_at_the_second(ledger, item):
+        record(ledger, item)
+        graded.append(item["id"])
+        if len(graded) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Ledger, "record", press_ctrl_c_at_the_second)
+    arguments = ["eval", *files, "--first-success", "--no-cache"]
+    assert "the same command resumes" in command(*arguments, code=130).err
+    printed = command(*arguments, "--json")
+    assert "resuming, with 2 verdicts" in printed.err
+    assert sorted(graded) == ["1", "2", "4", "5", "6"]
+    report = json.loads(printed.out)
+    assert (report["score"]["pass_at_k"], report["reasons"]["skipped"]) == (
+        {"3": 1 / 4},
+        {"already-solved": 1},
+    )
+    assert list((home / "evaluations").iterdir()) == []
+
+
+def test_known_answers_are_checked_and_disproofs_are_counted_apart(command, inputs, tmp_path):
+    statement = "abbrev a_solution : Nat := sorry\n-- 2\ntheorem a : a_solution % 2 = 0 := sorry"
+    answers = [f"abbrev a_solution : Nat := {n}\ntheorem a : a_solution % 2 = 0 := rfl" for n in (2, 4)]
+    statements = {"a": statement, "b": STATEMENTS["false"], "c": statement.replace("-- 2", "-- No.such")}
+    completions = {"a": answers, "b": ["theorem no : ¬ 1 = 2 := by decide"], "c": answers}
+    flags = ["--allow-disproof", "--json", "--output", tmp_path / "out"]
+    report = json.loads(command("eval", *inputs(statements, completions), *flags).out)
+    assert report["reasons"] == {
+        "passed": {"proof": 1, "disproof": 1},
+        "failed": {"wrong-answer": 1},
+        "skipped": {"invalid-target": 2},
+    }
+    assert (report["score"]["solved"], report["score_with_disproofs"]["solved"]) == (1, 2)
+    assert report["policy"]["allow_disproof"] is True
+    first = next(read_table(tmp_path / "out" / "samples.jsonl")).values
+    assert (first["answers"], first["answer_checked"]) == ([{"name": "a_solution", "value": "2"}], True)
+
+
+def test_a_library_that_is_missing_is_no_score_of_zero(command, inputs):
+    printed = command("eval", *inputs({"a": "import Mathlib\ntheorem a : 1 = 1"}, {"a": ["rfl"]}), code=3)
+    assert ("none of the 1 statements compiles" in printed.err, printed.out) == (True, "")
+
+
+def test_the_reward_tells_no_verdict_from_wrong():
+    statements = [STATEMENTS[name] for name in ("easy", "easy", "false", "broken", "easy")]
+    completions = ["rfl", "", "rfl", "rfl", [{"role": "assistant", "content": "```lean\nrfl\n```"}]]
+    logged = {}
+    with LeanReward() as reward:
+        extras = {"prompts": [""] * 5, "trainer_state": object(), "log_metric": logged.__setitem__}
+        assert reward(completions=completions, formal_statement=statements, **extras) == [1, 0, 0, None, 1]
+        assert logged == {"leanref/no_verdict": 1 / 5}
+        with pytest.raises(InputError, match="statement_column; the columns are goal"):
+            pickle.loads(pickle.dumps(reward))(completions=["rfl"], goal=["True"])
