@@ -22,7 +22,7 @@ from leanref.files.hashing import jsonl, lf, pretty
 from leanref.files.reading import read_json
 from leanref.files.sealing import MANIFEST, seal
 from leanref.lean.project.files import MANIFEST as LAKE_MANIFEST
-from leanref.scoring.totals import POOLING, module_source
+from leanref.scoring.totals import POOLING
 from leanref.tracks.graph import admission as graph_admission
 from leanref.tracks.graph import rules
 from leanref.tracks.graph.rows import REFERENCES, question_row
@@ -59,6 +59,8 @@ Other files can hold answers.
 class Options:
     # The base image of Harbor tasks; None to write none.
     harbor_image: str | None = None
+    # The scripts of a stored export that is built again. Without them, the tasks get today's.
+    harbor_scripts: Mapping[str, bytes] | None = None
     # Licence files by name.
     notices: Mapping[str, bytes] | None = None
     # Rows of earlier exports, each with its file. What was public in them has to stay so.
@@ -156,13 +158,13 @@ def _coverage(prompts: Sequence[Row]) -> dict[str, Any]:
 
 
 def _harbor_files(
-    catalog: Catalog, rows: list[Row], image: str, notices: Mapping[str, bytes]
+    catalog: Catalog, rows: list[Row], runtime: harbor.Runtime, notices: Mapping[str, bytes]
 ) -> dict[str, bytes]:
     if not rows:
         raise InputError(
             "--harbor exports admitted graph tasks, and there are none; see `leanref catalog status`"
         )
-    files = harbor.dataset_files(map(harbor_task, rows), catalog.name, module_source(rules), image, notices)
+    files = harbor.dataset_files(map(harbor_task, rows), catalog.name, runtime, notices)
     return {
         _HARBOR_ZIP: zip_files(files),
         **{f"{_HARBOR_FOLDER}/{name}": data for name, data in files.items()},
@@ -238,7 +240,10 @@ def export_files(catalog: Catalog, constants: Constants, options: Options) -> di
         "README.md": _GUIDE.format(name=catalog.name, version=catalog.version, split=catalog.split).encode(),
     }
     if options.harbor_image:
-        files |= _harbor_files(catalog, admitted(graph_rows), options.harbor_image, notices)
+        runtime = harbor.Runtime(
+            options.harbor_image, options.harbor_scripts or harbor.current_scripts(rules)
+        )
+        files |= _harbor_files(catalog, admitted(graph_rows), runtime, notices)
     reports = {review.file: catalog.tree[review.file] for review in admission.read_reviews(catalog)}
     require_no_leaks(files, is_prompt_only, cores, graph_rows, reports)
     counts = {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 import tomli_w
@@ -17,6 +18,8 @@ HARBOR_VERSION = "0.25.0"
 ADAPTER_MANIFEST = "adapter-manifest.json"
 # Any image with `python3`, `bash` and `useradd` will do.
 DEFAULT_IMAGE = "python:3.12-slim"
+
+COLLECTOR, VERIFIER, SCORER = "environment/collect.py", "tests/verifier.py", "tests/scorer.py"
 
 _AGENT_IMAGE = """\
 FROM {image}
@@ -56,6 +59,22 @@ class HarborTask:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Runtime:
+    """What the tasks of one export run on."""
+
+    image: str
+    # Python source, by its path in a task.
+    scripts: Mapping[str, bytes]
+
+
+def current_scripts(scorer: ModuleType) -> dict[str, bytes]:
+    """`scorer` needs only the standard library and defines `reward(reference, response) -> float`,
+    where the response can be any JSON value."""
+    modules = {COLLECTOR: collect, VERIFIER: verifier, SCORER: scorer}
+    return {path: module_source(module).encode() for path, module in modules.items()}
+
+
 def _slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "task"
 
@@ -88,11 +107,8 @@ def _config(task: HarborTask, organisation: str) -> bytes:
     return tomli_w.dumps(config).encode()
 
 
-def task_files(
-    task: HarborTask, organisation: str, scorer: str, image: str = DEFAULT_IMAGE
-) -> dict[str, bytes]:
-    """One task's folder. `scorer` is Python source that needs only the standard library and defines
-    `reward(reference, response) -> float`, where the response can be any JSON value."""
+def _task_files(task: HarborTask, organisation: str, runtime: Runtime) -> dict[str, bytes]:
+    image = runtime.image
     if not re.fullmatch(r"\w[\w./:@-]*", image, re.ASCII):
         raise InputError(f"{image!r} is not the name of an image, such as {DEFAULT_IMAGE}")
     files = {
@@ -100,31 +116,25 @@ def task_files(
         "task.toml": _config(task, organisation),
         "environment/Dockerfile": _AGENT_IMAGE.format(image=image).encode(),
         "environment/docker-compose.yaml": _NO_NETWORK,
-        "environment/collect.py": module_source(collect).encode(),
         **{f"environment/app/{name}": data for name, data in task.app.items()},
         "tests/Dockerfile": _VERIFIER_IMAGE.format(image=image).encode(),
         "tests/docker-compose.yaml": _NO_NETWORK,
         "tests/test.sh": _TEST,
-        "tests/verifier.py": module_source(verifier).encode(),
-        "tests/scorer.py": scorer.encode(),
         "tests/question.json": pretty(task.reference),
         "solution/solve.sh": _SOLVE,
         "solution/answer.json": pretty(task.oracle),
+        **runtime.scripts,
     }
     return {f"{task.id}/{name}": data for name, data in files.items()}
 
 
 def dataset_files(
-    tasks: Iterable[HarborTask],
-    organisation: str,
-    scorer: str,
-    image: str = DEFAULT_IMAGE,
-    extra_files: Mapping[str, bytes] | None = None,
+    tasks: Iterable[HarborTask], organisation: str, runtime: Runtime, notices: Mapping[str, bytes]
 ) -> dict[str, bytes]:
     """A folder for `harbor run --path`: the tasks, any licence files, and their manifest."""
-    files, ids = dict(extra_files or {}), []
+    files, ids = dict(notices), []
     for task in tasks:
-        files |= task_files(task, organisation, scorer, image)
+        files |= _task_files(task, organisation, runtime)
         ids.append(task.id)
     fields = {
         "schema_version": 1,

@@ -10,7 +10,6 @@ from leanref.files.fields import Problems
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.reading import read_json
 from leanref.files.sealing import seal
-from leanref.scoring.totals import module_source
 from leanref.tracks.judgment import scorer
 from leanref.tracks.judgment.leaks import Inspector, difference
 from leanref.tracks.judgment.prompt import Prompt, PromptRow
@@ -68,8 +67,13 @@ def _below(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
     return {folder + name: data for name, data in files.items()}
 
 
-def export_files(task_set: TaskSet, harbor_image: str | None = None) -> dict[str, bytes]:
-    """The sealed export, with Harbor tasks if given their image. Raises `InputError` if anything leaks."""
+def export_files(
+    task_set: TaskSet, harbor_image: str | None = None, harbor_scripts: Mapping[str, bytes] | None = None
+) -> dict[str, bytes]:
+    """The sealed export, with Harbor tasks if given their image. Raises `InputError` if anything leaks.
+
+    `harbor_scripts` are those of a stored export that is built again. Without them, the tasks get today's.
+    """
     reference, tasks = task_set.reference, task_set.tasks
     about = reference.record
     terms = {TERMS: f"Terms of use of {about.name} {about.version}\n\n{about.terms}\n".encode()}
@@ -85,8 +89,8 @@ def export_files(task_set: TaskSet, harbor_image: str | None = None) -> dict[str
         files |= _below(f"tasks/{task.prompt.id}/", _task_files(task.prompt) | _below("vault/", task.vault))
     if harbor_image is not None:
         each = (_harbor_task(task, about.terms) for task in tasks)
-        dataset = harbor.dataset_files(each, about.name, module_source(scorer), harbor_image, terms)
-        files |= _below("harbor/", dataset)
+        runtime = harbor.Runtime(harbor_image, harbor_scripts or harbor.current_scripts(scorer))
+        files |= _below("harbor/", harbor.dataset_files(each, about.name, runtime, terms))
     if leaks := find_leaks(files):
         raise InputError([Problem("the export would leak a verdict, so nothing was written"), *leaks])
     fields = reference.model_dump(exclude={"tasks"})

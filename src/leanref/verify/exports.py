@@ -14,8 +14,10 @@ from leanref.errors import InputError, Problem
 from leanref.export.bundle import NOTICES, Options, export_files
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import MemoryObjects, Tree
+from leanref.tracks.graph import rules
 from leanref.tracks.graph.rows import REFERENCES, question_row
 from leanref.tracks.graph.tasks import graph_tasks
+from leanref.verify.harbor import harbor_image, harbor_scripts
 from leanref.verify.parts import pick
 from leanref.verify.subject import Subject, counted
 
@@ -38,23 +40,14 @@ _COUNTS = (
 _ROWS = "the export's rows"
 
 
-def harbor_image(subject: Subject) -> str | None:
-    """The base image of an export's Harbor tasks, if it has any."""
-    for name, data in subject.files.items():
-        if re.fullmatch("harbor/[^/]+/tests/Dockerfile", name):
-            image = data.decode(errors="replace").partition("\n")[0].removeprefix("FROM ")
-            subject.gaps.append(f"the Harbor tasks' base image, {image}")
-            return image
-    return None
-
-
 def _no_lean(*_: object) -> NoReturn:
     raise InputError("the export lacks the snapshot of a compiled graph")
 
 
 def _check_by_building(subject: Subject, catalog: Catalog) -> None:
     notices = {name: subject.files[name] for name in NOTICES if name in subject.files}
-    built = export_files(catalog, _no_lean, Options(harbor_image(subject), notices))
+    options = Options(harbor_image(subject), harbor_scripts(subject, rules), notices)
+    built = export_files(catalog, _no_lean, options)
     derived = {name: data for name, data in built.items() if _DERIVED.fullmatch(name)}
     subject.rebuilt(derived, _ROWS)
     # A task that was slipped in would be given to a model like the others.

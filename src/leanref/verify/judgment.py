@@ -8,12 +8,13 @@ from leanref.errors import InputError, Problem
 from leanref.export.judgment import export_files
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.sealing import MANIFEST
+from leanref.tracks.judgment import scorer
 from leanref.tracks.judgment.prompt import PromptRow
 from leanref.tracks.judgment.reference import REFERENCE, Gold, Reference, read_reference
 from leanref.tracks.judgment.report import REPORT, build_report, run_rules
 from leanref.tracks.judgment.tasks import Task, TaskSet
 from leanref.tracks.run import read_run
-from leanref.verify.exports import harbor_image
+from leanref.verify.harbor import harbor_image, harbor_scripts
 from leanref.verify.parts import pick, without
 from leanref.verify.subject import Subject, counted
 
@@ -41,7 +42,9 @@ def check_export(subject: Subject) -> None:
     reference, subject.main = read_reference(subject.files[REFERENCE], REFERENCE), MANIFEST
     tasks = [_task(subject, gold) for gold in reference.tasks]
     # Building also compares each note with its hash in the prompt.
-    built = export_files(TaskSet(tasks, reference, [], []), harbor_image(subject))
+    built = export_files(
+        TaskSet(tasks, reference, [], []), harbor_image(subject), harbor_scripts(subject, scorer)
+    )
     subject.rebuilt(without(built, MANIFEST, *_NOT_DERIVED), _BASIS)
     extra = sorted(name for name in subject.files.keys() - built if name.startswith(("tasks/", "harbor/")))
     subject.problems += (Problem(f"does not follow from {_BASIS}; it was added", name) for name in extra)
