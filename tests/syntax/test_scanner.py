@@ -1,3 +1,4 @@
+import re
 from itertools import pairwise
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from leanref.catalog.drafting.draft import drafts
 from leanref.syntax.header import parse_header
-from leanref.syntax.lexer import mask
+from leanref.syntax.lexer import mask, replace_in_code
 from leanref.syntax.scanner import THEOREMS, Source
 from leanref.syntax.theorem import is_recursive, proof_start
 
@@ -144,3 +145,8 @@ def test_recursion_by_the_theorems_own_name(theorem, expected):
     source = Source(f"namespace N\n{theorem}")
     command = source.commands[1]
     assert is_recursive(source, command, proof_start(source, command)) is expected
+
+
+def test_a_replacement_touches_only_code():
+    text = 'f x -- f x\n/- f /- f -/ -/ "f \\" f" r#"f"# f y'
+    assert replace_in_code(re.compile("f"), "g", text) == f"g{text[1:-3]}g y"

@@ -13,6 +13,7 @@ from typing import Any
 
 from leanref.errors import InputError, Problem
 from leanref.files.reading import read_json
+from leanref.syntax.scanner import PROOFS, Source
 
 _GOLD_KEYS = {
     "steps",
@@ -87,7 +88,7 @@ def _unpacked(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
 def _proof(core: Mapping[str, Any]) -> str:
     task, reference = core["lean_task"], core["lean_reference"]
     # The target is the last declaration of both, and they agree on it up to its proof.
-    starts = [match.start() for match in re.finditer(r"^\s*(?:example|theorem|lemma)\b", task, re.MULTILINE)]
+    starts = [one.keyword_start for one in Source(task).commands if one.keyword in PROOFS]
     statement = task[starts[-1] if starts else 0 :].rpartition(":=")[0].strip()
     if statement and statement in reference:
         return str(reference.rpartition(statement)[2]).strip().removeprefix(":=").strip().removeprefix("by")

@@ -6,7 +6,7 @@ This reads words, so it would not stop an attacker, and nothing that guards agai
 import re
 
 from leanref.lean.project.files import TOOLCHAIN_LIBRARIES
-from leanref.syntax.header import Header
+from leanref.syntax.header import Header, split_header
 
 # Ways to run code of one's own that has effects.
 _EFFECTS = re.compile(
@@ -18,7 +18,8 @@ _EVALUATES = re.compile(r"#(?!check\b|print\b|\[)[a-z]|eval%|plausible|slim_chec
 
 
 def is_inert(text: str, header: Header) -> bool:
-    if header.prelude or _EFFECTS.search(re.sub(r"(?m)^import .*", "", text)):
+    # Comments and strings are searched too: a mistake in hiding them would hide code.
+    if header.prelude or _EFFECTS.search(text, split_header(text)[1]):
         return False
     has_library = any(module.partition(".")[0] not in TOOLCHAIN_LIBRARIES for module in header.modules)
     return not (has_library and _EVALUATES.search(text))

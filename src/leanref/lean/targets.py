@@ -12,7 +12,7 @@ from leanref.lean.sections import traps
 from leanref.lean.tasks import CheckReference, require_compiled
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
 from leanref.limits import KIB
-from leanref.syntax.header import blanked
+from leanref.syntax.lexer import blank, replace_in_code
 
 TARGET_FILE = "Target.lean"
 # A job's attempts at one task come together, so a few targets are enough to keep.
@@ -106,7 +106,7 @@ def _compile_without_tests(text: Text, lean: Engine) -> tuple[Reply, Reply | Non
     for start, end in reading.tests:
         parts += (
             source[position:start].decode(errors="replace"),
-            blanked(source[start:end].decode(errors="replace")),
+            blank(source[start:end].decode(errors="replace")),
         )
         position = end
     if reading.tests:
@@ -116,7 +116,7 @@ def _compile_without_tests(text: Text, lean: Engine) -> tuple[Reply, Reply | Non
 
 
 def _state_file(target: TargetFile, lean: Engine, precedes_solution: bool) -> Stated:
-    text = _text_of(target, _OPEN_ANSWER.sub("answer((sorry))", target.text), lean)
+    text = _text_of(target, replace_in_code(_OPEN_ANSWER, "answer((sorry))", target.text), lean)
     try:
         reply, reading = _compile_without_tests(replace(text, precedes_solution=precedes_solution), lean)
         # Reading the text costs a second elaboration, so it is done only where it can tell something.

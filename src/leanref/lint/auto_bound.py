@@ -9,6 +9,7 @@ from leanref.lint.findings import Finding, Report, listed
 from leanref.lint.open_task import OpenTask
 from leanref.lint.prover import Prover, limit_of
 from leanref.syntax.header import name_parts
+from leanref.syntax.lexer import replace_in_code
 from leanref.syntax.scanner import THEOREMS
 
 _TURNED_ON = re.compile(r"(\bset_option\s+autoImplicit\s+)true\b")
@@ -52,7 +53,7 @@ def find_auto_bound(prover: Prover, options: dict[str, str], report: Report) -> 
     text = prover.task.source.text
     if options.get("autoImplicit") == "false" and not _TURNED_ON.search(text):
         return
-    strict = after_header(_TURNED_ON.sub(r"\1false", text), "set_option autoImplicit false")
+    strict = after_header(replace_in_code(_TURNED_ON, r"\1false", text), "set_option autoImplicit false")
     try:
         errors = prover.elaborate(strict).errors
     except Stop as stop:

@@ -21,7 +21,6 @@ _NAME = re.compile(NAME)
 _NAME_PART = re.compile(NAME_PART)
 # `/--` and `/-!` open documentation, which is a command's and so ends the header.
 _BLANK = re.compile(r"[ \r\n]++|--[^\n]*+|(/-)(?![-!])")
-_NOT_CODE = re.compile(r"""/-|--.*|'\\?"'|"(?:[^"\\]++|\\[\s\S])*+"?""")
 _COMMENT_EDGE = re.compile(r"/-|-/")
 
 
@@ -72,20 +71,6 @@ def comment_end(text: str, position: int) -> int:
         if depth == 0:
             return edge.end()
     return len(text)
-
-
-def code_of(text: str) -> str:
-    """The text with spaces for its comments and strings, so that all else keeps its place."""
-    parts, position = [], 0
-    while found := _NOT_CODE.search(text, position):
-        end = comment_end(text, found.end()) if found[0] == "/-" else found.end()
-        parts += [text[position : found.start()], blanked(text[found.start() : end])]
-        position = end
-    return "".join([*parts, text[position:]])
-
-
-def blanked(text: str) -> str:
-    return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
 def _word(text: str, position: int) -> tuple[str, int]:

@@ -96,6 +96,17 @@ def match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
     return match.end() if match else position
 
 
+def replace_in_code(pattern: re.Pattern[str], replacement: str, text: str) -> str:
+    """As `pattern.sub`, but comments and strings stay as they are."""
+    if not pattern.search(text):
+        return text
+    code = mask(text).text
+    return pattern.sub(
+        lambda found: found[0] if code[found.start()] != text[found.start()] else found.expand(replacement),
+        text,
+    )
+
+
 def words(*alternatives: str) -> str:
     """A pattern for any of these as a whole word, and not as part of a dotted or quoted name."""
     return rf"(?<!{WORD})(?<![.`])(?:{'|'.join(alternatives)})(?!{WORD}|\.\w)"

@@ -15,6 +15,7 @@ from leanref.syntax.header import NAME, join_name, name_parts, split_header
 from leanref.syntax.lexer import IDENTIFIER, WORD, blank, mask, match_end, words
 
 THEOREMS = frozenset({"theorem", "lemma"})
+PROOFS = THEOREMS | {"example"}
 DECLARATIONS = THEOREMS | {
     *("def", "abbrev", "instance", "opaque", "axiom", "structure", "class", "inductive", "coinductive"),
     *("alias", "irreducible_def"),

@@ -8,6 +8,7 @@ from typing import Any
 
 from leanref.errors import InputError, Problem
 from leanref.files.spreadsheets import text_of
+from leanref.settings import load_settings
 from leanref.tracks.dataset.problems import DatasetProblem
 from leanref.tracks.dataset.tables import read_table
 from leanref.tracks.dataset.targets import Target
@@ -45,7 +46,8 @@ class SampleTable:
 
     def samples(self) -> Iterator[Sample]:
         counts, whole = [0] * len(self._places), hashlib.sha256()
-        for row in read_table(self._path):
+        # A stored row holds a row of the input, and its verdict too.
+        for row in read_table(self._path, 2 * load_settings().max_request_mb):
             values = row.values
             if self._path.suffix == ".csv":
                 values = {text_of(column): text_of(value) for column, value in values.items()}

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leanref.errors import InputError
+from leanref.settings import load_settings
 from leanref.tracks.dataset.lean_files import open_theorems
 from leanref.tracks.dataset.problems import Layout, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
@@ -47,7 +48,7 @@ def table(folder, rows, name="t.jsonl"):
 
 
 def dataset(folder, rows, **layout):
-    return read_dataset(table(folder, rows), Layout(**layout))
+    return read_dataset(table(folder, rows), Layout(**layout), load_settings())
 
 
 @pytest.mark.parametrize(
@@ -131,16 +132,19 @@ def test_a_known_answer_is_hidden_from_the_target_or_given(tmp_path):
     write_files(
         tmp_path, {"src/p.lean": PUTNAM.replace("\n", "\r\n").encode("utf-8-sig"), "lakefile.lean": PUTNAM}
     )
-    (problem,) = read_dataset(tmp_path, Layout()).problems
+    (problem,) = read_dataset(tmp_path, Layout(), load_settings()).problems
     assert (problem.name, "2 + 2" in problem.target.text) == ("p", False)
     assert "abbrev p_solution : Nat := 2 + 2\n" in problem.target.answered
     assert (
-        read_dataset(tmp_path, Layout(give_answers=True)).problems[0].target.text == problem.target.answered
+        read_dataset(tmp_path, Layout(give_answers=True), load_settings()).problems[0].target.text
+        == problem.target.answered
     )
 
 
 def test_each_open_theorem_of_a_file_is_a_problem_without_the_others(tmp_path):
-    problems = read_dataset(write_files(tmp_path, {"Books/1.lean": CONJECTURES}), Layout()).problems
+    problems = read_dataset(
+        write_files(tmp_path, {"Books/1.lean": CONJECTURES}), Layout(), load_settings()
+    ).problems
     first, _, variant, uses = problems
     assert [one.name for one in problems] == ["N.first", "N.exists_one", "N.first.variant", "N.uses"]
     assert first.columns == {"file": "Books/1.lean", "folder": "Books", "category": "research open"}

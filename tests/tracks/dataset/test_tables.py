@@ -6,6 +6,7 @@ import json
 import tempfile
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,7 +23,7 @@ LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
 
 def read(folder, name, content):
-    return [row.values for row in read_table(write_files(folder, {name: content}) / name)]
+    return [row.values for row in read_table(write_files(folder, {name: content}) / name, 1)]
 
 
 def as_csv(delimiter):
@@ -105,9 +106,24 @@ def test_a_bad_table_is_refused_with_its_line(tmp_path, name, content, message):
         read(tmp_path, name, content)
 
 
-def test_a_row_past_the_limit_is_refused():
-    with pytest.raises(TooLarge, match="limit of 1 MiB"):
-        list(json_values(io.StringIO('{"a": "' + "x" * 5_000_000 + '"}'), "t", 1))
+@pytest.mark.parametrize("name", ["t.jsonl", "t.csv", "t.parquet"])
+@pytest.mark.parametrize(("character", "count"), [("x", 550_000), ("ℝ", 200_000), ("x", 2_500_000)])
+def test_a_row_past_the_limit_is_refused(tmp_path, name, character, count):
+    rows = [{"a": "short", "b": ""}, {"a": character * count, "b": character * count}]
+    write_table(tmp_path / name, {"a": {str}, "b": {str}}, rows)
+    with pytest.raises(TooLarge, match=f"{name}:[23]: a row is larger than the limit of 1 MiB"):
+        list(read_table(tmp_path / name, 1))
+    assert [row.values for row in read_table(tmp_path / name, 5)] == rows
+
+
+def test_parquet_that_does_not_fit_in_memory_is_called_too_large(tmp_path, monkeypatch):
+    def exhaust(*_, **__):
+        raise pyarrow.ArrowMemoryError("malloc of size 1073741824 failed")
+
+    write_table(tmp_path / "t.parquet", {"a": {str}}, [{"a": "x"}])
+    monkeypatch.setattr(pyarrow.parquet.ParquetFile, "iter_batches", exhaust)
+    with pytest.raises(TooLarge, match="too large to unpack"):
+        list(read_table(tmp_path / "t.parquet", 1))
 
 
 @settings(max_examples=25)
@@ -116,7 +132,7 @@ def test_what_is_written_is_read_back(rows):
     with tempfile.TemporaryDirectory() as folder:
         for path in (Path(folder, "t.jsonl"), Path(folder, "t.parquet")):
             write_table(path, {"a": {str}, "n": {int}}, rows)
-            assert [row.values for row in read_table(path)] == rows
+            assert [row.values for row in read_table(path, 1)] == rows
 
 
 def test_mixed_columns_and_formulas_stay_text(tmp_path):
@@ -124,7 +140,7 @@ def test_mixed_columns_and_formulas_stay_text(tmp_path):
     types = {"=a": {type_of(row["=a"]) for row in rows}}
     for name, column, first in (("t.csv", "'=a", "'=1+1"), ("t.parquet", "=a", "=1+1")):
         write_table(tmp_path / name, types, rows)
-        assert [row.values[column] for row in read_table(tmp_path / name)] == [
+        assert [row.values[column] for row in read_table(tmp_path / name, 1)] == [
             first,
             "[1]",
             str(2**70),

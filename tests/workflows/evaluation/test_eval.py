@@ -34,7 +34,7 @@ def test_a_run_is_scored_broken_down_and_tabulated(command, inputs, tmp_path):
         "failed": {"sorry": 1, "compile-error": 5},
         "skipped": {"invalid-target": 4},
     }
-    rows = [row.values for row in read_table(tmp_path / "out" / "samples.csv")]
+    rows = [row.values for row in read_table(tmp_path / "out" / "samples.csv", 1)]
     shown = [(row["verdict"], row["completion"], row["input_verdict"]) for row in rows[2:4]]
     assert (len(rows), shown) == (12, [("passed", "rfl", "0"), ("failed", "'=skip", "1")])
     assert "verified the hashes of 3 files" in command("verify", tmp_path / "out").out
@@ -98,7 +98,7 @@ def test_known_answers_are_checked_and_disproofs_are_counted_apart(command, inpu
     }
     assert (report["score"]["solved"], report["score_with_disproofs"]["solved"]) == (1, 2)
     assert report["policy"]["allow_disproof"] is True
-    first = next(read_table(tmp_path / "out" / "samples.jsonl")).values
+    first = next(read_table(tmp_path / "out" / "samples.jsonl", 1)).values
     assert (first["answers"], first["answer_checked"]) == ([{"name": "a_solution", "value": "2"}], True)
 
 

@@ -32,10 +32,13 @@ def show(
     split_column: SplitColumn = None,
 ) -> None:
     """Print the problems as `leanref eval` reads them, as JSON Lines: to prompt with, or to train on."""
+    from leanref.settings import load_settings
     from leanref.tracks.dataset.problems import Layout, read_dataset
 
     columns = name_column, statement_column, header_column, split_column
-    dataset = read_dataset(problems, Layout(*columns, split or (), read_header(header), give_answers))
+    dataset = read_dataset(
+        problems, Layout(*columns, split or (), read_header(header), give_answers), load_settings()
+    )
     has_answers = any(problem.target.answered for problem in dataset.problems)
     for problem in dataset.problems:
         row = {"name": problem.name, "formal_statement": problem.target.text}

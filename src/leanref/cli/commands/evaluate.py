@@ -109,7 +109,7 @@ def evaluate(
     fields = {"environment": environment, "engine": engine, "timeout": timeout, "memory_mb": memory}
     columns = name_column, statement_column, header_column, split_column
     dataset = read_dataset(
-        problems, Layout(*columns, split or (), read_header(header), give_answers), by or ()
+        problems, Layout(*columns, split or (), read_header(header), give_answers), settings, by or ()
     )
     work = Work(
         dataset,

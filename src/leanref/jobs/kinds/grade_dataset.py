@@ -59,7 +59,10 @@ class GradeDataset(Request):
 def _read(request: GradeDataset, problems: Path, samples: Path) -> list[tuple[DatasetProblem, list[str]]]:
     columns = request.name_column, request.statement_column, request.header_column, request.split_column
     dataset = read_dataset(
-        problems, Layout(*columns, [request.split] if request.split else (), request.header), ()
+        problems,
+        Layout(*columns, [request.split] if request.split else (), request.header),
+        load_settings(),
+        (),
     )
     answers: list[list[str]] = [[] for _ in dataset.problems]
     total, limit = 0, load_settings().max_items

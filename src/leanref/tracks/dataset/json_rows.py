@@ -29,6 +29,17 @@ def _finite(token: str) -> float | None:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_finite, parse_float=_finite)
 
 
+def row_too_large(max_mb: int, name: str, line: int) -> TooLarge:
+    cause = f"a row is larger than the limit of {max_mb} MiB; write JSON Lines, with shorter rows"
+    return TooLarge(Problem(cause, name, line))
+
+
+def require_row_size(row: str, max_mb: int, name: str, line: int) -> None:
+    # No character takes more than four bytes, so most rows need not be encoded.
+    if len(row) * 4 > max_mb * MIB and len(row.encode(errors="replace")) > max_mb * MIB:
+        raise row_too_large(max_mb, name, line)
+
+
 class _Stream:
     def __init__(self, file: TextIO, name: str, max_mb: int) -> None:
         self._file, self._name, self._max_mb = file, name, max_mb
@@ -37,11 +48,7 @@ class _Stream:
 
     def _read_more(self) -> bool:
         held = self._text[self._position :]
-        if len(held) > self._max_mb * MIB:
-            cause = (
-                f"a row is larger than the limit of {self._max_mb} MiB; write JSON Lines, with shorter rows"
-            )
-            raise TooLarge(Problem(cause, self._name, self.line))
+        require_row_size(held, self._max_mb, self._name, self.line)
         more = self._file.read(max(len(held), MIB))
         self._text, self._position = held + more, 0
         return bool(more)
@@ -76,6 +83,7 @@ class _Stream:
                 self._explain(error)
             else:
                 line = self.line
+                require_row_size(self._text[self._position : end], self._max_mb, self._name, line)
                 self._move_to(end)
                 return line, value
 

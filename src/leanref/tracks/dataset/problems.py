@@ -12,7 +12,7 @@ from leanref.files.reading import decode, read_file
 from leanref.files.tree import list_files
 from leanref.lean.project.files import LAKEFILES
 from leanref.limits import MIB
-from leanref.settings import load_settings
+from leanref.settings import Settings
 from leanref.tracks.dataset.columns import ANSWERED, HEADER, NAME, SPLIT, STATEMENT, text_in
 from leanref.tracks.dataset.lean_files import open_theorems
 from leanref.tracks.dataset.tables import read_table
@@ -54,11 +54,13 @@ class Dataset:
     # The problems of other splits, whose samples are passed over.
     others: list[DatasetProblem]
     columns: list[str]
+    # The largest row that a file of its samples may have.
+    max_row_mb: int
 
 
-def _from_table(path: Path, layout: Layout) -> Iterator[DatasetProblem]:
+def _from_table(path: Path, layout: Layout, settings: Settings) -> Iterator[DatasetProblem]:
     statement = None
-    for row in read_table(path):
+    for row in read_table(path, settings.max_request_mb):
         if statement is None:
             statement = STATEMENT.require(row, layout.statement_column)
             name, split = NAME.find(row, layout.name_column), SPLIT.find(row, layout.split_column)
@@ -84,9 +86,9 @@ def _from_table(path: Path, layout: Layout) -> Iterator[DatasetProblem]:
         yield DatasetProblem(own_name, target, text_in(row, split).strip(), columns, aliases)
 
 
-def _from_lean(path: Path, layout: Layout) -> Iterator[DatasetProblem]:
+def _from_lean(path: Path, layout: Layout, settings: Settings) -> Iterator[DatasetProblem]:
     root, names = (path, list_files(path)) if path.is_dir() else (path.parent, [path.name])
-    limit = load_settings().max_lean_file_mb * MIB
+    limit = settings.max_lean_file_mb * MIB
     for file in map(Path, names):
         if file.suffix.lower() != ".lean" or file.name in LAKEFILES:
             continue
@@ -115,13 +117,15 @@ def _number_namesakes(problems: Sequence[DatasetProblem]) -> None:
             problem.name, problem.aliases = numbered, (name, *problem.aliases)
 
 
-def read_dataset(path: Path, layout: Layout, keep: Collection[str] | None = None) -> Dataset:
+def read_dataset(
+    path: Path, layout: Layout, settings: Settings, keep: Collection[str] | None = None
+) -> Dataset:
     """`keep` names the columns to hold in memory, if not all are wanted."""
     is_lean = path.is_dir() or path.suffix.lower() == ".lean"
-    limit = load_settings().max_lean_file_mb
+    limit = settings.max_lean_file_mb
     distinct: dict[tuple[str, Target, str], DatasetProblem] = {}
     columns: dict[str, None] = {}
-    for problem in (_from_lean if is_lean else _from_table)(path, layout):
+    for problem in (_from_lean if is_lean else _from_table)(path, layout, settings):
         if len(problem.target.text.encode()) > limit * MIB:
             raise TooLarge(Problem(f"{problem.name} is larger than the limit of {limit} MiB", str(path)))
         columns |= dict.fromkeys(problem.columns)
@@ -143,4 +147,5 @@ def read_dataset(path: Path, layout: Layout, keep: Collection[str] | None = None
         [problem for problem in problems if problem.split in chosen],
         [problem for problem in problems if problem.split not in chosen],
         list(columns),
+        settings.max_request_mb,
     )

@@ -13,6 +13,7 @@ WORKSHEET = "unconfirmed-answers.csv"
 
 _ANSWER_ID = Role("the answer's id", None, ("answer_id",))
 _RULING = Role("the ruling", None, ("ruling",))
+_MAX_ROW_MB = 64
 _POLICY_FIELDS = {"accept": "accepted_answers", "reject": "rejected_answers"}
 
 
@@ -34,7 +35,7 @@ def write_worksheet(path: Path, unconfirmed: Iterable[Mapping[str, Any]]) -> Non
 def read_rulings(paths: Iterable[Path]) -> dict[str, list[str]]:
     """The fields of a policy. A row with an empty ruling is passed over."""
     rulings: dict[str, str] = {}
-    for row in (row for path in paths for row in read_table(path)):
+    for row in (row for path in paths for row in read_table(path, _MAX_ROW_MB)):
         answer_id = text_in(row, _ANSWER_ID.require(row)).strip().lower()
         if not (ruling := text_in(row, _RULING.require(row)).strip().lower()):
             continue

@@ -120,8 +120,8 @@ def _fits(row: Row, problem: DatasetProblem) -> bool:
     )
 
 
-def _rows(path: Path, names: _Names) -> Iterator[Row]:
-    for row in read_table(path):
+def _rows(path: Path, names: _Names, max_mb: int) -> Iterator[Row]:
+    for row in read_table(path, max_mb):
         # An object whose keys are the problems' names.
         if not PROBLEM.matches(row.values) and any(key in names for key in row.values):
             for name, value in row.values.items():
@@ -135,7 +135,7 @@ class SampleFile:
         self, path: Path, dataset: Dataset, problem_column: str | None, completion_column: str | None
     ):
         self._names, self._chosen = _Names(dataset), len(dataset.problems)
-        rows = _rows(path, self._names)
+        rows = _rows(path, self._names, dataset.max_row_mb)
         if (first := next(rows, None)) is None:
             raise InputError(Problem("has no rows", str(path)))
         self._rows = chain([first], rows)

@@ -10,10 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
-from leanref.errors import InputError, Problem
+from leanref.errors import InputError, Problem, TooLarge
 from leanref.limits import MIB
-from leanref.settings import load_settings
-from leanref.tracks.dataset.json_rows import json_values
+from leanref.tracks.dataset.json_rows import json_values, require_row_size, row_too_large
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PARQUET_ROWS = 256
@@ -54,6 +53,7 @@ def _csv_rows(file: TextIO, name: str, max_mb: int) -> _Rows:
     try:
         for cells in reader:
             first_line, number = number, reader.line_num + 1
+            require_row_size("".join(cells), max_mb, name, first_line)
             if not any(map(str.strip, cells)):
                 continue
             if not columns:
@@ -69,10 +69,12 @@ def _csv_rows(file: TextIO, name: str, max_mb: int) -> _Rows:
             else:
                 yield first_line, {key: cell for key, cell in zip(columns, cells, strict=False) if key}
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise row_too_large(max_mb, name, number) from None
         raise InputError(Problem(f"not valid CSV: {error}; check the row's quotes", name, number)) from None
 
 
-def _parquet_rows(path: Path) -> _Rows:
+def _parquet_rows(path: Path, max_mb: int) -> _Rows:
     import pyarrow
     import pyarrow.parquet
 
@@ -81,7 +83,12 @@ def _parquet_rows(path: Path) -> _Rows:
             batches = file.iter_batches(_PARQUET_ROWS, use_threads=False)
             for number, row in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
                 # As JSON would have it: times and decimals as text, and null for NaN.
-                yield number, json.loads(json.dumps(row, default=_as_text), parse_constant=lambda _: None)
+                text = json.dumps(row, default=_as_text, ensure_ascii=False)
+                require_row_size(text, max_mb, str(path), number)
+                yield number, json.loads(text, parse_constant=lambda _: None)
+    except (MemoryError, pyarrow.ArrowCapacityError):
+        cause = "is too large to unpack in the memory allowed; write it as JSON Lines, or in several files"
+        raise TooLarge(Problem(cause, str(path))) from None
     except (pyarrow.ArrowException, UnicodeDecodeError) as error:
         raise InputError(Problem(f"not valid Parquet: {error}", str(path))) from None
 
@@ -90,12 +97,12 @@ def _as_text(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _rows(path: Path) -> _Rows:
-    name, suffix, max_mb = str(path), path.suffix.lower(), load_settings().max_request_mb
+def _rows(path: Path, max_mb: int) -> _Rows:
+    name, suffix = str(path), path.suffix.lower()
     with path.open("rb") as raw:
         start = raw.peek(4)[:4]
         if start == b"PAR1" or suffix == ".parquet":
-            yield from _parquet_rows(path)
+            yield from _parquet_rows(path, max_mb)
             return
         if start.startswith((b"PK\x03\x04", b"\x1f\x8b")):
             cause = "is compressed or a workbook; give JSON Lines, JSON, CSV or Parquet"
@@ -117,10 +124,10 @@ def _bad_line(raw: BinaryIO) -> int | None:
     return next((number for number, line in lines if line.decode(errors="ignore").encode() != line), None)
 
 
-def read_table(path: Path) -> Iterator[Row]:
+def read_table(path: Path, max_mb: int) -> Iterator[Row]:
     """Parquet is known by its first bytes, and CSV by the name's ending. Anything else should be JSON."""
     try:
-        for line, value in _rows(path):
+        for line, value in _rows(path, max_mb):
             if not isinstance(value, dict):
                 found = json.dumps(value)[:40]
                 raise InputError(

@@ -90,7 +90,7 @@ def lint(
         if project:
             raise InputError("--project is for a catalog; give a dataset its libraries with --environment")
         layout = Layout(*columns, split or (), read_header(header), give_answers=True)
-        dataset = read_dataset(problems, layout, ())
+        dataset = read_dataset(problems, layout, settings, ())
         request = LintLean(
             problems=[LeanFile(id=one.name, source=one.target.text) for one in dataset.problems]
         )
