@@ -12,9 +12,10 @@ from leanref.catalog.authoring import add_cores, start_catalog
 from leanref.catalog.drafting.drafter import Drafter
 from leanref.catalog.drafting.library import Library
 from leanref.catalog.model import Config
-from leanref.cli.drafting import LocalLean
+from leanref.cli.flags import runner_for
 from leanref.settings import load_settings
 from leanref.syntax.scanner import THEOREMS
+from leanref.workflows.drafting import LocalLean
 
 
 def main() -> None:
@@ -31,7 +32,7 @@ def main() -> None:
     options = parser.parse_args()
     root = options.project.resolve()
     start_catalog(folder := root / options.folder, None)
-    lean = None if options.no_check else LocalLean(folder, load_settings())
+    lean = None if options.no_check else LocalLean(folder, runner_for(load_settings()))
     places = [root / place for place in options.places]
     files = sorted(
         file for place in places for file in ([place] if place.is_file() else place.rglob("*.lean"))

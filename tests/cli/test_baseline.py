@@ -14,9 +14,9 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from catalogs import write_catalog
-from leanref.cli.revisions import checked_out
 from leanref.jobs.changes import compare_checks
 from leanref.settings import load_settings
+from leanref.workflows.revisions import checked_out
 from support import ROOT, leanref, leanref_json, write_files
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from leanref.cli.inputs import open_catalog
 from leanref.export.receipt import receipt
 from leanref.files.hashing import pretty
 from leanref.verify.checks import verify
+from leanref.workflows.inputs import open_catalog
 from support import leanref, write_files
 from tracks_support import edit_json, export, load, refusal
 

@@ -14,10 +14,10 @@ from leanref.catalog.snapshot import snapshot_catalog
 from leanref.client import Client, NotFound
 from leanref.errors import Fault
 from leanref.files.tree import MemoryObjects
-from leanref.jobs.batch import submit_lines
-from leanref.jobs.batch_file import read_batch
 from leanref.settings import load_settings
 from leanref.wire import Options
+from leanref.workflows.batch import submit_lines
+from leanref.workflows.batch_file import read_batch
 from services import eventually, free_port, running_service
 from support import SAMPLE, leanref, leanref_json, write_files
 

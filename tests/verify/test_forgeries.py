@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forging import alter, edit, hash_again, load, part_name, places
-from leanref.cli.inputs import open_catalog
 from leanref.export.receipt import receipt
 from leanref.files.hashing import sha256
 from leanref.files.tree import list_files
 from leanref.tracks.dataset.table_writer import write_table
 from leanref.verify.checks import verify
+from leanref.workflows.inputs import open_catalog
 
 SOURCES = {
     "check": "catalog",

@@ -1,37 +1,54 @@
 """The flags that say how to read a dataset."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from leanref.errors import InputError
 
+if TYPE_CHECKING:
+    from leanref.tracks.dataset.problems import Layout
+
 ProblemsPath = Annotated[
     Path,
     typer.Argument(metavar="PROBLEMS", help="JSON Lines, JSON, CSV, Parquet, or a folder of .lean files."),
-]
-Splits = Annotated[
-    list[str] | None, typer.Option("--split", metavar="NAME", help="Only this split. May be repeated.")
-]
-HeaderFile = Annotated[
-    Path | None, typer.Option("--header", metavar="FILE", help="Lean text to use as every problem's header.")
 ]
 GiveAnswers = Annotated[
     bool,
     typer.Option("--give-answers", help="Put known answers into the statements, and ask only for proofs."),
 ]
-NameColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The problems' names.")]
-StatementColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The problems' statements.")]
-HeaderColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="What goes before each statement.")]
-SplitColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="What --split chooses by.")]
 Ks = Annotated[str | None, typer.Option("--k", metavar="K,K...", help="The k of pass@k, such as 1,8,32.")]
 
 
-def read_header(path: Path | None) -> str | None:
-    from leanref.files.reading import decode, read_file
+@dataclass(frozen=True)
+class DatasetFlags:
+    split: Annotated[
+        list[str] | None, typer.Option("--split", metavar="NAME", help="Only this split. May be repeated.")
+    ] = None
+    header: Annotated[
+        Path | None,
+        typer.Option("--header", metavar="FILE", help="Lean text to use as every problem's header."),
+    ] = None
+    name_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The problems' names.")] = None
+    statement_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The problems' statements.")
+    ] = None
+    header_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What goes before each statement.")
+    ] = None
+    split_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="What --split chooses by.")] = (
+        None
+    )
 
-    return decode(read_file(path), str(path)) if path else None
+    def layout(self, give_answers: bool) -> "Layout":
+        from leanref.files.reading import decode, read_file
+        from leanref.tracks.dataset.problems import Layout
+
+        header = decode(read_file(self.header), str(self.header)) if self.header else None
+        columns = self.name_column, self.statement_column, self.header_column, self.split_column
+        return Layout(*columns, self.split or (), header, give_answers)
 
 
 def read_ks(flag: str | None) -> list[int]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from leanref.cli.submit import Submission, connect
 from leanref.errors import Fault, InputError
 from leanref.files.hashing import json_line, pretty, sha256
 from leanref.files.keys import PrivateKey
@@ -16,7 +15,6 @@ from leanref.jobs.signing import describe, signing_key
 from leanref.render.progress import ProgressBar
 from leanref.render.terminal import say
 from leanref.resources import source_sha256
-from leanref.settings import Settings
 from leanref.tracks.dataset.problems import Dataset, problem_sha256
 from leanref.tracks.dataset.samples import SampleFile
 from leanref.workflows.evaluation.graders import Grader, LocalGrader, RemoteGrader
@@ -24,6 +22,7 @@ from leanref.workflows.evaluation.grading import check_statements, describe_cond
 from leanref.workflows.evaluation.ledger import Ledger, first_error
 from leanref.workflows.evaluation.report import PROBLEMS, Evaluation
 from leanref.workflows.evaluation.scoring import choose_ks
+from leanref.workflows.running import Runner, connect
 
 _STATEMENTS_LISTED = 20
 
@@ -59,11 +58,11 @@ def _load(work: Work, ledger: Ledger) -> list[int]:
     return ks
 
 
-def _grader(work: Work, submission: Submission, settings: Settings) -> Grader:
-    if not (submission.server or settings.server):
-        return LocalGrader(work.fields, submission.options(), settings)
-    client = connect(submission.server, settings)
-    return RemoteGrader(work.fields, submission.options(), settings, client, ProgressBar("").note_obstacle)
+def _grader(work: Work, runner: Runner) -> Grader:
+    if not runner.settings.server:
+        return LocalGrader(work.fields, runner.options, runner.settings)
+    client = connect(runner.settings)
+    return RemoteGrader(work.fields, runner.options, runner.settings, client, ProgressBar("").note_obstacle)
 
 
 def _list_invalid(work: Work, invalid: Mapping[int, str]) -> None:
@@ -74,9 +73,7 @@ def _list_invalid(work: Work, invalid: Mapping[int, str]) -> None:
         say(f"  ... and {len(invalid) - _STATEMENTS_LISTED:,} more; the result lists them all")
 
 
-def _grade(
-    work: Work, ledger: Ledger, grader: Grader, submission: Submission, settings: Settings
-) -> tuple[Evaluation, dict[str, Any]]:
+def _grade(work: Work, ledger: Ledger, grader: Grader, runner: Runner) -> tuple[Evaluation, dict[str, Any]]:
     problems = work.dataset.problems
     with ProgressBar("statements") as bar:
         statements = check_statements(problems, grader, bar.update)
@@ -86,9 +83,15 @@ def _grade(
         say(f"no sample of {problems[place].name} gets a verdict: {first_error(item)}")
     conditions = describe_conditions(problems, statements, grader)
     # Named by all that can change a verdict, so that only the same work resumes from it.
-    same_work = [source_sha256(), conditions, work.fields["engine"], submission.no_cache, ledger.sha256]
+    same_work = [
+        source_sha256(),
+        conditions,
+        work.fields.get("engine"),
+        runner.options.no_cache,
+        ledger.sha256,
+    ]
     name = sha256(json_line([*same_work, *map(problem_sha256, problems)]))
-    if kept := ledger.open_journal(settings.home / "evaluations" / f"{name}.sqlite"):
+    if kept := ledger.open_journal(runner.settings.home / "evaluations" / f"{name}.sqlite"):
         say(f"resuming, with {kept:,} verdicts from before")
     with ProgressBar("samples") as bar:
         grade_samples(problems, statements, ledger, grader, bar.update, first_success=work.first_success)
@@ -111,15 +114,13 @@ def _signer(
     return sign_files
 
 
-def run_evaluation(
-    work: Work, submission: Submission, settings: Settings, output: Path | None, table_format: str
-) -> dict[str, Any]:
+def run_evaluation(work: Work, runner: Runner, output: Path | None, table_format: str) -> dict[str, Any]:
     try:
         with closing(Ledger(len(work.dataset.problems))) as ledger:
             ks = _load(work, ledger)
-            key = signing_key(settings) if output else None
-            with _grader(work, submission, settings) as grader:
-                evaluation, conditions = _grade(work, ledger, grader, submission, settings)
+            key = signing_key(runner.settings) if output else None
+            with _grader(work, runner) as grader:
+                evaluation, conditions = _grade(work, ledger, grader, runner)
                 report = evaluation.report(ks, work.by, conditions)
                 signer = _signer(key, evaluation, report, grader) if key else None
             if output:
@@ -130,7 +131,7 @@ def run_evaluation(
             return report
     except sqlite3.Error as error:
         raise Fault(
-            f"cannot keep the samples in TMPDIR, or their verdicts in {settings.home}: {error}"
+            f"cannot keep the samples in TMPDIR, or their verdicts in {runner.settings.home}: {error}"
         ) from None
     except KeyboardInterrupt:
         say("interrupted; the same command resumes")

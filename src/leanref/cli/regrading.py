@@ -9,8 +9,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.cli.commands.grade_lean import pair_fields
-from leanref.cli.lean_inputs import snapshot_files
 from leanref.errors import InputError, Problem
 from leanref.files.reading import decode_lean, read_file, read_json
 from leanref.files.tree import MemoryObjects, is_safe_path
@@ -30,6 +28,8 @@ from leanref.verify.subject import Subject
 from leanref.wire import Options
 from leanref.workflows.evaluation.graders import LocalGrader
 from leanref.workflows.evaluation.report import REPORT as EVALUATION
+from leanref.workflows.inputs import snapshot_files
+from leanref.workflows.lean_jobs import pair_fields
 
 Fields = Mapping[str, Any]
 

@@ -4,47 +4,27 @@ import re
 from pathlib import Path
 from typing import Any
 
-from leanref.cli.submit import connect
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import sha256, sha256_lf
-from leanref.files.reading import read_file, read_json
-from leanref.files.sealing import MANIFEST, sealed_hashes
 from leanref.jobs.kind import Result
 from leanref.jobs.kinds.prose_score import REPORT as PROSE_SCORE
 from leanref.jobs.remote import fetch_result
 from leanref.jobs.stored import load_result
-from leanref.jobs.view import EXECUTION, view
+from leanref.jobs.view import view
 from leanref.settings import load_settings
 from leanref.store import Store
 from leanref.tracks.graph.report import REPORT as GRAPH_SCORE
 from leanref.tracks.judgment.report import REPORT as JUDGMENT_SCORE
 from leanref.workflows.evaluation.report import REPORT as EVALUATION
+from leanref.workflows.running import connect
 
 _LEAN_RESULT = "result.json"
 _MAIN_FILES = (EVALUATION, _LEAN_RESULT, GRAPH_SCORE, PROSE_SCORE, JUDGMENT_SCORE)
 
 
-def _from_file(path: Path) -> dict[str, Any]:
-    data, manifest = read_file(path), path.with_name(MANIFEST)
-    value = read_json(data, str(path)).value
-    if manifest.is_file():
-        sealed = sealed_hashes({str(manifest): read_file(manifest)}, str(manifest)).get(path.name)
-        # Git on Windows changes the line ends of a result that is checked in.
-        if sealed not in (None, sha256(data), sha256_lf(data.decode(errors="replace"))):
-            raise InputError(
-                Problem(f"does not match its hash in {MANIFEST}; one of the two was changed", str(path))
-            )
-    if not isinstance(value, dict):
-        raise InputError(Problem("is not the result of grading a run", str(path)))
-    if path.name == _LEAN_RESULT and "execution" not in value and path.with_name(EXECUTION).is_file():
-        value["execution"] = _from_file(path.with_name(EXECUTION))
-    return value
-
-
 def _from_job(job_id: str, server: str | None) -> Result:
-    settings = load_settings()
-    if server or settings.server:
-        with connect(server, settings) as client:
+    settings = load_settings(server=server or None)
+    if settings.server:
+        with connect(settings) as client:
             return fetch_result(client, client.job(job_id))
     with Store(settings) as store:
         if job := store.jobs.get(job_id):
@@ -56,13 +36,15 @@ def _from_job(job_id: str, server: str | None) -> Result:
 
 def read_result(run: str, server: str | None) -> dict[str, Any]:
     """Its main file. A Lean job's comes with its `execution`."""
+    from leanref.workflows.result_files import read_result_file
+
     path = Path(run)
     if path.is_dir():
         if not (found := [path / name for name in _MAIN_FILES if (path / name).is_file()]):
             raise InputError(Problem(f"holds no result: none of {', '.join(_MAIN_FILES)}", run))
-        value = _from_file(found[0])
+        value = read_result_file(found[0])
     elif path.exists() or not re.fullmatch("[0-9A-Za-z]+", run):
-        value = _from_file(path)
+        value = read_result_file(path)
     else:
         value = view(_from_job(run, server))
     # `--json` wraps the report of a job without Lean.

@@ -8,13 +8,15 @@ from leanref.errors import Fault, InputError
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.jobs.kind import Result
 from leanref.jobs.signing import require_key_is_no_input
-from leanref.settings import load_settings
+from leanref.settings import Settings
 from leanref.wire import TREE_FIELDS, Job
 
 
-def upload_inputs(client: Client, bodies: Iterable[Mapping[str, Any]], objects: MemoryObjects) -> None:
+def upload_inputs(
+    client: Client, bodies: Iterable[Mapping[str, Any]], objects: MemoryObjects, settings: Settings
+) -> None:
     """Uploads what the service lacks. A catalog that it has needs no `upload` scope."""
-    require_key_is_no_input(objects, load_settings())
+    require_key_is_no_input(objects, settings)
     values = {(name, value) for body in bodies for name, value in body.items() if isinstance(value, str)}
     trees = sorted({value for name, value in values if name in TREE_FIELDS and value in objects.held})
     new = [digest for digest in trees if not client.has_catalog(digest)]

@@ -1,14 +1,11 @@
-"""The result of lint or audit for a person to read, and the exit code that it calls for."""
+"""The result of lint or audit for a person to read."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from leanref.jobs.kind import Result
 from leanref.lint.findings import listed
-from leanref.render.lean_report import deliver
 from leanref.render.terminal import inert
 
 _MOST_LINES = 12
@@ -55,7 +52,7 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def _show(view: Json) -> None:
+def show_findings(view: Json) -> None:
     if text := "\n".join(_lines(view)).rstrip():
         print(inert(text), end="\n\n")
     summary, items = view["summary"], view["items"]
@@ -72,11 +69,3 @@ def _show(view: Json) -> None:
     parts += [f"{len(incomplete)} not checked in full"] * bool(incomplete)
     print(f"{scope}: {', '.join(parts)}" + f" ({cached} from the cache)" * bool(cached))
     print(f"result_sha256 {view['result_sha256']}")
-
-
-def deliver_findings(
-    result: Result, as_json: bool, output: Path | None, junit: Path | None, root: Path | None
-) -> int:
-    code = deliver(result, as_json, output, junit, root, show=_show)
-    # A stale waiver is no item's finding.
-    return max(code, int(bool(result.summary["findings"])))

@@ -1,22 +1,15 @@
-"""A Lean result for a person to read, and the exit code that it calls for."""
+"""A Lean result for a person to read."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from leanref.files.hashing import pretty
-from leanref.files.sealing import seal
-from leanref.files.writing import write_file, write_folder
 from leanref.jobs.blocked import blocked_lines, some_of, titled
-from leanref.jobs.kind import Result
-from leanref.jobs.view import view as view_of
 from leanref.lean.verdict import UNCONFIRMED
-from leanref.render import ci_output
 from leanref.render.changes import change_lines
 from leanref.render.ci_output.words import culprit_items
 from leanref.render.terminal import inert
@@ -25,16 +18,6 @@ _COLOURS = {"passed": "green", "failed": "red", "limit": "yellow", "error": "mag
 _OUR_WARNINGS = ("checked without its byte-order mark", "this hole does not take")
 _MAX_ROWS = 60
 _MAX_DIAGNOSTICS = 10
-
-
-def exit_code(view: Mapping[str, Any]) -> int:
-    errors = {item["reason"] for item in view["items"] if item["verdict"] == "error"}
-    if errors:
-        return 2 if errors <= {"invalid-target", "lakefile"} else 3
-    if view.get("baseline", {}).get("refused"):
-        return 1
-    # For a run the score is the outcome, and wrong answers are part of it.
-    return 0 if "score" in view or all(item["verdict"] == "passed" for item in view["items"]) else 1
 
 
 def _table(items: list[dict[str, Any]]) -> Table:
@@ -130,29 +113,3 @@ def show(view: Mapping[str, Any]) -> None:
         for advisory in view["toolchain"]["advisories"]:
             print(inert(f"advisory: Lean {advisory['fixed_in']} fixes {advisory['summary']}"))
     print(f"result_sha256 {view['result_sha256']}")
-
-
-def deliver(
-    result: Result,
-    as_json: bool,
-    output: Path | None,
-    junit: Path | None,
-    root: Path | None = None,
-    *,
-    show: Callable[[Mapping[str, Any]], None] = show,
-    more: Mapping[str, Any] | None = None,
-) -> int:
-    """Prints and writes a result, and returns the exit code. Its files are named relative to `root`.
-    `more` has fields that are shown with it, but are no part of it."""
-    view = {**view_of(result), **(more or {})}
-    if as_json:
-        sys.stdout.buffer.write(pretty(view))
-    else:
-        show(view)
-    if root:
-        ci_output.report_to_github(view, root)
-    if junit:
-        write_file(junit, ci_output.junit(view), replace=True)
-    if output:
-        write_folder(output, seal(result.files))
-    return exit_code(view)

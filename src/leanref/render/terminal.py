@@ -17,3 +17,8 @@ def inert(text: str) -> str:
 def say(text: str) -> None:
     """A line for the person at the terminal. It goes to stderr, so stdout can hold the result alone."""
     print(inert(text), file=sys.stderr, flush=True)
+
+
+def print_lines(*lines: str) -> None:
+    """A result's text, on stdout."""
+    print(inert("\n".join(lines)))

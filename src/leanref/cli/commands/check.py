@@ -1,31 +1,24 @@
 """`leanref check`."""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leanref.cli.inputs import require_free
-from leanref.cli.lean_flags import (
-    Engine,
-    EnvironmentName,
-    Junit,
+from leanref.cli.app import command
+from leanref.cli.flags import (
     KeepProofs,
     Kernels,
-    Memory,
-    NoCache,
-    Output,
-    Parallel,
+    LeanJobFlags,
     ProjectFolder,
-    Sandbox,
-    Timeout,
 )
-from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
 from leanref.errors import InputError
 
 
+@command("check", example="catalog --baseline main")
 def check(
+    job: LeanJobFlags,
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -48,58 +41,19 @@ def check(
     ] = False,
     kernel: Kernels = None,
     keep_proofs: KeepProofs = False,
-    environment: EnvironmentName = None,
-    engine: Engine = None,
-    no_cache: NoCache = False,
-    timeout: Timeout = None,
-    memory: Memory = None,
-    parallel: Parallel = None,
-    sandbox: Sandbox = None,
-    junit: Junit = None,
-    output: Output = None,
-    as_json: JsonFlag = False,
-    server: Server = None,
-    no_wait: NoWait = False,
-    priority: Priority = None,
-    label: Labels = None,
-) -> None:
+) -> int:
     """Compile and audit a catalog's references, or Lean files, in a sandbox."""
-    from leanref.cli.check_inputs import Selection, Snapshot
-    from leanref.jobs.kind import Result
-    from leanref.jobs.view import view
-    from leanref.render.lean_report import deliver
-    from leanref.settings import load_settings
+    from leanref.workflows.baseline import find_baseline
+    from leanref.workflows.checking import Selection
 
-    settings = load_settings(parallel=parallel, sandbox=sandbox)
-    submission = Submission(server, no_wait, priority, label, no_cache)
-    require_free(output, submission)
     paths = [path.parent if path.name == "cores.json" else path for path in paths or [Path()]]
-    chosen = {"environment": environment, "engine": engine, "kernels": kernel, "keep_proofs": keep_proofs}
-    options = {"timeout": timeout, "memory_mb": memory} | {name: it for name, it in chosen.items() if it}
-    selection = Selection(paths, project, only, options)
-    now = selection.snapshot()
+    selection = Selection(paths, project, only, job.fields(kernels=kernel, keep_proofs=keep_proofs))
+    work = selection.work()
     if fail_on_changed_statement and (baseline is None or not selection.is_catalog):
         raise InputError("--fail-on-changed-statement needs a catalog and --baseline")
-    if baseline is not None and no_wait:
+    if baseline is None:
+        return job.deliver(work)
+    if job.no_wait:
         raise InputError("--no-wait leaves no result to compare with --baseline")
-
-    def run_baseline(then: Snapshot, name: str) -> Result | None:
-        # Without the user's labels, which describe the present version.
-        labelled = replace(submission, labels=[f"baseline={name[-256:]}"])
-        then.request.keep_proofs = False
-        return run_job(then.request, then.objects, labelled, settings, now.root)
-
-    earlier = None
-    if baseline is not None:
-        from leanref.cli.baseline import find_baseline
-
-        earlier = find_baseline(baseline, selection, run_baseline)
-    result = run_job(now.request, now.objects, submission, settings, now.root)
-    if result is None:
-        return
-    more = earlier.compared_with(view(result), guards_statements=fail_on_changed_statement) if earlier else {}
-    raise typer.Exit(deliver(result, as_json, output, junit, now.root, more=more))
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref check catalog --baseline main")(check)
+    earlier = find_baseline(baseline, selection, job.runner(job), work.root)
+    return job.deliver(work, partial(earlier.compared_with, guards_statements=fail_on_changed_statement))

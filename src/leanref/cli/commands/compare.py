@@ -4,12 +4,14 @@ from typing import Annotated, Literal
 
 import typer
 
+from leanref.cli.app import command
 from leanref.cli.dataset_flags import Ks, read_ks
-from leanref.cli.submit import JsonFlag, Server
+from leanref.cli.flags import JsonFlag, Server
 from leanref.errors import InputError
 from leanref.render.columns import print_json
 
 
+@command("compare", example="before after --format markdown")
 def compare(
     runs: Annotated[
         list[str], typer.Argument(metavar="RUN RUN...", help="Result folders or files, or job ids.")
@@ -39,7 +41,3 @@ def compare(
         [standing(name, read_result(run, server), ks) for name, run in zip(names, runs, strict=True)]
     )
     {"table": print_table, "markdown": print_markdown, "json": print_json}["json" if as_json else form](found)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref compare before after --format markdown")(compare)

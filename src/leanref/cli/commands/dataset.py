@@ -7,38 +7,20 @@ from typing import Annotated
 
 import typer
 
-from leanref.cli.dataset_flags import (
-    GiveAnswers,
-    HeaderColumn,
-    HeaderFile,
-    NameColumn,
-    ProblemsPath,
-    SplitColumn,
-    Splits,
-    StatementColumn,
-    read_header,
-)
+from leanref.cli.app import command, group
+from leanref.cli.dataset_flags import DatasetFlags, GiveAnswers, ProblemsPath
 from leanref.render.terminal import say
 
+group("dataset", "Datasets for `leanref eval`.", example="sample demo")
 
-def show(
-    problems: ProblemsPath,
-    split: Splits = None,
-    header: HeaderFile = None,
-    give_answers: GiveAnswers = False,
-    name_column: NameColumn = None,
-    statement_column: StatementColumn = None,
-    header_column: HeaderColumn = None,
-    split_column: SplitColumn = None,
-) -> None:
+
+@command("dataset show", example="minif2f.jsonl --split test")
+def show(flags: DatasetFlags, problems: ProblemsPath, give_answers: GiveAnswers = False) -> None:
     """Print the problems as `leanref eval` reads them, as JSON Lines: to prompt with, or to train on."""
     from leanref.settings import load_settings
-    from leanref.tracks.dataset.problems import Layout, read_dataset
+    from leanref.tracks.dataset.problems import read_dataset
 
-    columns = name_column, statement_column, header_column, split_column
-    dataset = read_dataset(
-        problems, Layout(*columns, split or (), read_header(header), give_answers), load_settings()
-    )
+    dataset = read_dataset(problems, flags.layout(give_answers), load_settings())
     has_answers = any(problem.target.answered for problem in dataset.problems)
     for problem in dataset.problems:
         row = {"name": problem.name, "formal_statement": problem.target.text}
@@ -48,6 +30,7 @@ def show(
     say(f"{len(dataset.problems):,} problems")
 
 
+@command("dataset sample", example="demo")
 def sample(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")]) -> None:
     """Write a small dataset, and two provers' samples for it. They need no Mathlib."""
     from leanref.files.writing import write_folder
@@ -55,15 +38,3 @@ def sample(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new fol
 
     write_folder(folder, {path.name: path.read_bytes() for path in SAMPLE_DATASET.glob("*.*")})
     say(f"wrote {folder}; try `leanref eval {folder / 'problems.jsonl'} {folder / 'strong.jsonl'}`")
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    group.command(epilog="Example: leanref dataset show minif2f.jsonl --split test")(show)
-    group.command(epilog="Example: leanref dataset sample demo")(sample)
-    app.add_typer(
-        group,
-        name="dataset",
-        help="Datasets for `leanref eval`.",
-        epilog="Example: leanref dataset sample demo",
-    )

@@ -5,23 +5,21 @@ from typing import Annotated
 
 import typer
 
-from leanref.cli.lean_flags import Sandbox
-from leanref.render.terminal import inert
+from leanref.cli.app import command
+from leanref.cli.flags import Sandbox
+from leanref.render.terminal import print_lines
 
 
+@command("doctor", example="catalog")
 def doctor(
     path: Annotated[Path, typer.Argument(help="A folder in the Lake project to examine as well.")] = Path(),
     sandbox: Sandbox = None,
-) -> None:
+) -> int:
     """Say what this machine lacks, and how to mend it. Installs nothing."""
-    from leanref.cli.examine import examine
     from leanref.settings import load_settings
+    from leanref.workflows.examine import examine
 
     findings = list(examine(path, load_settings(sandbox=sandbox)))
     for finding in findings:
-        print(inert(f"{finding.state:<8} {finding.part:<13} {finding.text}"))
-    raise typer.Exit(1 if any(finding.state == "MISSING" for finding in findings) else 0)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref doctor catalog")(doctor)
+        print_lines(f"{finding.state:<8} {finding.part:<13} {finding.text}")
+    return 1 if any(finding.state == "MISSING" for finding in findings) else 0

@@ -1,15 +1,14 @@
 """`leanref env`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.lean_flags import Official, Parallel, Sandbox, valid_name
+from leanref.cli.app import command
+from leanref.cli.flags import MachineFlags, Official, valid_name
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty
-from leanref.render.columns import print_columns
 from leanref.render.progress import ProgressBar
 from leanref.render.terminal import say
 
@@ -17,48 +16,15 @@ if TYPE_CHECKING:
     from leanref.settings import Settings
 
 
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref env my-project --name mathlib")(env)
-
-
-def _rows(settings: "Settings") -> Iterator[dict[str, Any]]:
-    from leanref.lean.project.dependencies import environment_name
-    from leanref.lean.project.environments import held_environments, load_environment
-    from leanref.lean.project.named import held_names
-
-    names = {
-        name: (environment_name(named.project), named.project.toolchain)
-        for name, named in held_names(settings).items()
-    }
-    unnamed = held_environments(settings) - {packages for packages, _ in names.values()}
-    for name, (packages, toolchain) in [*names.items(), *((None, (one, None)) for one in sorted(unnamed))]:
-        held = load_environment(packages, settings) if packages else None
-        files = held.volume.folder.rglob("*") if held else ()
-        yield {
-            "name": name,
-            "id": packages,
-            "toolchain": toolchain,
-            "libraries": held.libraries if held else [],
-            "bytes": sum(file.lstat().st_size for file in files),
-        }
-
-
 def _list(settings: "Settings", as_json: bool) -> None:
-    rows = list(_rows(settings))
+    from leanref.render.listings import print_environments
+    from leanref.workflows.machine import environment_rows
+
+    rows = list(environment_rows(settings))
     if as_json:
         print(pretty(rows).decode(), end="")
     elif rows:
-        cells = [
-            [
-                row["name"],
-                (row["id"] or "")[:12],
-                row["toolchain"],
-                f"{row['bytes'] / 1e6:,.0f} MB",
-                ", ".join(row["libraries"]),
-            ]
-            for row in rows
-        ]
-        print_columns(["name", "id", "toolchain", "size", "libraries"], cells)
+        print_environments(rows)
     else:
         say("This machine has no environment. Make one with `leanref env PROJECT --name NAME`.")
 
@@ -70,7 +36,9 @@ def _remove(name: str, settings: "Settings") -> None:
     say(f"The packages stay, since {', '.join(sharing)} also uses them." if sharing else f"Removed {name}.")
 
 
+@command("env", example="my-project --name mathlib")
 def env(
+    machine: MachineFlags,
     path: Annotated[Path, typer.Argument(help="A Lake project, or a folder in one.")] = Path(),
     name: Annotated[
         str | None,
@@ -104,8 +72,6 @@ def env(
         str | None, typer.Option(metavar="NAME", help="Remove one by name or id, with its Docker volumes.")
     ] = None,
     official: Official = None,
-    sandbox: Sandbox = None,
-    parallel: Parallel = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the record, or the list, as JSON.")] = False,
 ) -> None:
     """Prepare a project's Lean and Lake dependencies for checks on this machine.
@@ -113,16 +79,12 @@ def env(
     They are copied from .lake/packages or downloaded, built in a sandbox, hashed, and kept in the cache.
     Run it again after a change to lake-manifest.json or lean-toolchain.
     """
-    from leanref.catalog.config import read_config
-    from leanref.catalog.schema import CONFIG
-    from leanref.cli.lean_inputs import require_project
-    from leanref.files.reading import read_file
     from leanref.lean.checker import Checker
     from leanref.lean.prepare import Wishes, prepare_environment
-    from leanref.settings import load_settings
     from leanref.syntax.lexer import IDENTIFIER
+    from leanref.workflows.inputs import config_in, require_project
 
-    settings = load_settings(sandbox=sandbox, parallel=parallel, official=official)
+    settings = machine.settings(official=official)
     if listing + (remove is not None) + bool(name or imports) > 1:
         raise InputError("--list and --remove each stand alone")
     if listing:
@@ -132,8 +94,7 @@ def env(
     root = require_project(path)
     if wrong := [module for module in imports or () if not IDENTIFIER.fullmatch(module)]:
         raise InputError(Problem(f"--import {module!r} is not a module's name") for module in wrong)
-    config = path / CONFIG
-    allowed = read_config(read_file(config), str(config))[0].allowed_imports if config.is_file() else ()
+    allowed = config_in(path).allowed_imports
     with Checker(settings) as checker, ProgressBar("dependencies") as bar:
         wishes = Wishes(
             required=imports or (),

@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from leanref.cli.app import command
 from leanref.render.terminal import say
 
 
+@command("examples", example="tour")
 def examples(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")]) -> None:
     """Write the sample catalog and the files that the manual's commands use."""
     from leanref.files.tree import list_files
@@ -24,7 +26,3 @@ def examples(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new f
     }
     write_folder(folder, files)
     say(f"Wrote {folder}. Next: leanref check {shlex.quote(str(folder / 'catalog'))}")
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref examples tour")(examples)

@@ -1,15 +1,16 @@
 """`leanref jobs`: a service's jobs."""
 
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.submit import JsonFlag, Labels, NoWait, Server, connect, exit_code, read_labels, wait_for
+from leanref.cli.app import command, group
+from leanref.cli.flags import DryRun, JsonFlag, Labels, NoWait, Server, client_for, read_labels, runner_for
 from leanref.errors import Fault
 from leanref.render.columns import print_columns, print_json
-from leanref.render.pruned import DryRun, print_pruned
-from leanref.render.terminal import inert, say
+from leanref.render.terminal import say
 
 if TYPE_CHECKING:
     from leanref.client import Client
@@ -18,45 +19,29 @@ if TYPE_CHECKING:
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 
 
-def _verdicts(job: "Job") -> str:
-    counts = job.progress.model_dump(include={"passed", "failed", "limit", "error"})
-    return ", ".join(f"{count} {verdict}" for verdict, count in counts.items() if count)
+group("jobs", "List, watch and manage jobs.", example="list")
 
 
-def _print_job(job: "Job") -> None:
-    facts = {
-        **job.model_dump(include={"id", "kind", "state", "batch_id", "waiting_for", "error"}),
-        "priority": str(job.priority),
-        "labels": " ".join(f"{key}={value}" for key, value in job.labels.items()),
-        "items": f"{job.progress.done} of {job.progress.total}",
-        "verdicts": _verdicts(job),
-        "summary": ", ".join(f"{key}={value}" for key, value in (job.summary or {}).items()),
-        "result_sha256": job.result_sha256,
-        "created_at": job.created_at.isoformat(timespec="seconds"),
-        "finished_at": job.finished_at and job.finished_at.isoformat(timespec="seconds"),
-    }
-    for name, value in facts.items():
-        if value:
-            print(f"{name:<14} {inert(str(value))}")
-
-
-def _report(client: "Client", job: "Job", as_json: bool) -> None:
+def _report(client: "Client", job: "Job", as_json: bool) -> int:
     from leanref.jobs.remote import require_completed
+    from leanref.render.delivery import job_exit_code
+    from leanref.render.listings import print_job
 
     require_completed(job)
     result = client.result(job.id)
     if as_json:
         print_json(result)
     else:
-        _print_job(job)
+        print_job(job)
         if others := [item for item in result.get("items", ()) if item["verdict"] != "passed"]:
             print()
             print_columns(
                 ["VERDICT", "REASON", "ITEM"], [[i["verdict"], i["reason"], i["id"]] for i in others]
             )
-    raise typer.Exit(exit_code(client, job, result))
+    return job_exit_code(client, job, result)
 
 
+@command("jobs list", example="--state errored --label branch=main")
 def list_jobs(
     state: Annotated[list[str] | None, typer.Option(metavar="STATE", help="May be repeated.")] = None,
     kind: Annotated[str | None, typer.Option("--kind", metavar="KIND")] = None,
@@ -67,9 +52,9 @@ def list_jobs(
     server: Server = None,
 ) -> None:
     """List jobs, newest first."""
-    from itertools import islice
+    from leanref.render.listings import print_jobs
 
-    with connect(server) as client:
+    with client_for(server) as client:
         found = client.jobs(
             states=state or (),
             kind=kind,
@@ -78,30 +63,20 @@ def list_jobs(
             page_size=min(limit, 500),
         )
         jobs = list(islice(found, limit))
-    if as_json:
-        print_json([job.model_dump(mode="json") for job in jobs])
-        return
-    rows = [
-        [
-            job.id,
-            job.kind,
-            job.state,
-            f"{job.progress.done}/{job.progress.total}",
-            job.created_at.astimezone().strftime("%Y-%m-%d %H:%M:%S"),
-            job.waiting_for or _verdicts(job),
-        ]
-        for job in jobs
-    ]
-    print_columns(["ID", "KIND", "STATE", "ITEMS", "CREATED", "VERDICTS"], rows)
+    print_json([job.model_dump(mode="json") for job in jobs]) if as_json else print_jobs(jobs)
 
 
+@command("jobs show", example="ID")
 def show(job_id: JobId, as_json: JsonFlag = False, server: Server = None) -> None:
     """Show a job as it is now."""
-    with connect(server) as client:
+    from leanref.render.listings import print_job
+
+    with client_for(server) as client:
         job = client.job(job_id)
-    print_json(job.model_dump(mode="json")) if as_json else _print_job(job)
+    print_json(job.model_dump(mode="json")) if as_json else print_job(job)
 
 
+@command("jobs wait", example="ID --timeout 600 --json")
 def wait(
     job_id: JobId,
     timeout: Annotated[
@@ -109,20 +84,23 @@ def wait(
     ] = None,
     as_json: JsonFlag = False,
     server: Server = None,
-) -> None:
+) -> int:
     """Wait for a job, and print its result. The exit code is the result's."""
-    with connect(server) as client:
-        job = wait_for(client, client.job(job_id), timeout)
+    from leanref.settings import load_settings
+
+    with client_for(server) as client:
+        job = runner_for(load_settings()).wait(client, client.job(job_id), timeout)
         if not job.finished:
             raise Fault(f"job {job.id} is still {job.state} after {timeout:g} s")
-        _report(client, job, as_json)
+        return _report(client, job, as_json)
 
 
+@command("jobs cancel", example="ID")
 def cancel(job_id: JobId, server: Server = None) -> None:
     """Cancel a job, or every unfinished job of a batch."""
     from leanref.client import NotFound
 
-    with connect(server) as client:
+    with client_for(server) as client:
         try:
             job = client.cancel(job_id)
             say(f"job {job.id} is {job.state}")
@@ -134,13 +112,20 @@ def cancel(job_id: JobId, server: Server = None) -> None:
             say(f"batch {batch.id}: {batch.counts.cancelled} of {batch.total} jobs are cancelled")
 
 
-def retry(job_id: JobId, no_wait: NoWait = False, as_json: JsonFlag = False, server: Server = None) -> None:
+@command("jobs retry", example="ID")
+def retry(job_id: JobId, no_wait: NoWait = False, as_json: JsonFlag = False, server: Server = None) -> int:
     """Submit an ended job again, as a new job."""
-    with connect(server) as client:
+    from leanref.settings import load_settings
+
+    with client_for(server) as client:
         job = client.retry(job_id)
-        print(job.id) if no_wait else _report(client, wait_for(client, job), as_json)
+        if no_wait:
+            print(job.id)
+            return 0
+        return _report(client, runner_for(load_settings()).wait(client, job), as_json)
 
 
+@command("jobs download", example="ID --output result")
 def download(
     job_id: JobId,
     output: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder. Default: the id.")] = None,
@@ -151,13 +136,14 @@ def download(
     from leanref.files.writing import write_folder
     from leanref.jobs.remote import fetch_result
 
-    with connect(server) as client:
+    with client_for(server) as client:
         job = client.job(job_id)
         files = fetch_result(client, job).files
     write_folder(output or Path(job.id), files if MANIFEST in files else seal(files))
     say(f"wrote {output or job.id}")
 
 
+@command("jobs prune", example="--older-than 90 --dry-run")
 def prune(
     older_than: Annotated[float, typer.Option(min=0, max=36_500, metavar="DAYS")] = 30,
     dry_run: DryRun = False,
@@ -168,11 +154,12 @@ def prune(
 
     With no server it prunes the database of LEANREF_HOME or LEANREF_DATABASE_URL.
     """
+    from leanref.render.listings import print_pruned
     from leanref.settings import load_settings
 
-    settings = load_settings()
-    if server or settings.server:
-        with connect(server, settings) as client:
+    settings = load_settings(server=server or None)
+    if settings.server:
+        with client_for(server) as client:
             pruned = client.prune(older_than, dry_run=dry_run)
     else:
         from leanref.store.prune import prune as prune_store
@@ -181,20 +168,3 @@ def prune(
         with open_despite_full_disk(settings) as store:
             pruned = prune_store(store, older_than, dry_run=dry_run)
     print_pruned(pruned, as_json)
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    group.command("list", epilog="Example: leanref jobs list --state errored --label branch=main")(list_jobs)
-    for command, example in (
-        (show, "show ID"),
-        (wait, "wait ID --timeout 600 --json"),
-        (cancel, "cancel ID"),
-        (retry, "retry ID"),
-        (download, "download ID --output result"),
-        (prune, "prune --older-than 90 --dry-run"),
-    ):
-        group.command(epilog=f"Example: leanref jobs {example}")(command)
-    app.add_typer(
-        group, name="jobs", help="List, watch and manage jobs.", epilog="Example: leanref jobs list"
-    )

@@ -4,11 +4,15 @@ from typing import Annotated
 
 import typer
 
-from leanref.cli.submit import JsonFlag, Server, connect
+from leanref.cli.app import command, group
+from leanref.cli.flags import JsonFlag, Server, client_for
 from leanref.render.columns import print_json
 from leanref.render.terminal import inert, say
 
+group("key", "Make and list signing keys.", example="create")
 
+
+@command("key create")
 def create(
     rotate: Annotated[
         bool, typer.Option("--rotate", help="Replace the present key. Its public half is kept.")
@@ -33,14 +37,15 @@ def create(
     print(public.pem, end="")
 
 
+@command("key list", example="> keys.pem")
 def list_keys(as_json: JsonFlag = False, server: Server = None) -> None:
     """Print this machine's public keys, or a service's, newest first, as `verify --key` takes them."""
     from leanref.files.keys import known_public_keys, private_key_path
     from leanref.settings import load_settings
 
-    settings = load_settings()
-    if server or settings.server:
-        with connect(server, settings) as client:
+    settings = load_settings(server=server or None)
+    if settings.server:
+        with client_for(server) as client:
             keys = [key.model_dump(mode="json") for key in client.signing_keys()]
     else:
         keys = [
@@ -52,10 +57,3 @@ def list_keys(as_json: JsonFlag = False, server: Server = None) -> None:
         print(inert("".join(f"{key['id']}\n{key['public_key']}" for key in keys)), end="")
     else:
         say("there is no key; `leanref key create` makes one on the machine that runs jobs")
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    group.command(epilog="Example: leanref key create")(create)
-    group.command("list", epilog="Example: leanref key list > keys.pem")(list_keys)
-    app.add_typer(group, name="key", help="Make and list signing keys.", epilog="Example: leanref key create")

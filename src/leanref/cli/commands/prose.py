@@ -2,27 +2,22 @@
 
 import json
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from leanref.cli.inputs import (
+from leanref.cli.app import command, group
+from leanref.cli.flags import (
     CatalogPath,
+    JobFlags,
+    JsonFlag,
     MetadataPath,
+    Output,
     SubmissionsPath,
-    open_catalog,
-    put_files,
-    require_free,
 )
-from leanref.cli.naming import naming
-from leanref.cli.submit import JsonFlag, Labels, NoWait, Priority, Server, Submission, run_job
-from leanref.errors import InputError, Problem
-from leanref.render.terminal import inert, say
-
-if TYPE_CHECKING:
-    from leanref.jobs.kind import Result
+from leanref.errors import Conflict, InputError, Problem
+from leanref.render.terminal import print_lines, say
 
 Packet = Annotated[Path, typer.Option(metavar="DIR", help="The frozen run.")]
 First = Annotated[Path, typer.Option(metavar="FILE", help="A completed worksheet.")]
@@ -30,12 +25,14 @@ Second = Annotated[Path, typer.Option(metavar="FILE", help="The second grader's 
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="A new file for the report.")]
 
 
-def _show(result: "Result", as_json: bool, text: str) -> None:
-    from leanref.jobs.view import view
+group(
+    "prose",
+    "Freeze natural-language runs, and score them from people's worksheets.",
+    example="score --packet frozen --adjudication a.json",
+)
 
-    print(json.dumps(view(result), indent=2) if as_json else inert(text))
 
-
+@command("prose plan", example="--catalog export --run-metadata run.json --output plan")
 def plan(
     catalog: CatalogPath,
     run_metadata: MetadataPath,
@@ -47,6 +44,7 @@ def plan(
     from leanref.files.reading import read_file
     from leanref.files.writing import write_folder
     from leanref.tracks.prose.freeze import PLAN_FILE, plan_files
+    from leanref.workflows.inputs import naming, open_catalog
 
     with naming(run_metadata=run_metadata):
         files = plan_files(open_catalog(catalog), read_file(run_metadata))
@@ -56,30 +54,18 @@ def plan(
     print(json.dumps({"plan_sha256": digest}) if as_json else digest)
 
 
-def _attachments(paths: list[Path]) -> dict[str, Path]:
-    from leanref.files.tree import list_files
-
-    found: dict[str, Path] = {}
-    for path in paths:
-        name = path.resolve().name if path.name in ("", "..") else path.name
-        files = (
-            {f"{name}/{inner}": path / inner for inner in list_files(path)} if path.is_dir() else {name: path}
-        )
-        if any(other.partition("/")[0] == name for other in found):
-            raise InputError(Problem("has the name of another attachment; rename one", str(path)))
-        found |= files
-    return found
-
-
+@command(
+    "prose prepare",
+    example="--catalog export --run-metadata run.json --submissions responses.jsonl --output frozen",
+)
 def prepare(
+    job: JobFlags,
     catalog: CatalogPath,
     submissions: SubmissionsPath,
     run_metadata: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The run's metadata, as JSON. By default the plan's.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder for the frozen run.")
-    ] = None,
+    output: Output = None,
     plan: Annotated[Path | None, typer.Option(help="The run's plan.json, or its folder.")] = None,
     plan_sha256: Annotated[
         str | None, typer.Option(metavar="HASH", help="What `prose plan` printed.")
@@ -90,21 +76,13 @@ def prepare(
     allow_empty: Annotated[
         bool, typer.Option("--allow-empty", help="Freeze a run with no answer at all.")
     ] = False,
-    as_json: JsonFlag = False,
-    server: Server = None,
-    no_wait: NoWait = False,
-    priority: Priority = None,
-    label: Labels = None,
 ) -> None:
     """Freeze a run's responses with their rubric, and write a blank worksheet."""
-    from leanref.catalog.snapshot import snapshot_catalog
-    from leanref.files.hashing import SHA256_PATTERN, sha256
-    from leanref.files.reading import read_file
-    from leanref.files.tree import MemoryObjects
+    from leanref.files.hashing import SHA256_PATTERN
     from leanref.files.writing import write_folder
-    from leanref.jobs.kinds.prose_freeze import ProseFreezeRequest
-    from leanref.tracks.prose.attachments import name_problems
-    from leanref.tracks.prose.freeze import PLAN_FILE, TEMPLATE, planned_metadata
+    from leanref.render.tracks import frozen_lines
+    from leanref.tracks.prose.freeze import TEMPLATE
+    from leanref.workflows.track_jobs import freeze_work
 
     kept = plan_sha256.strip().lower() if plan_sha256 else None
     if (plan is None) != (kept is None):
@@ -113,88 +91,37 @@ def prepare(
         raise InputError("give --run-metadata, or a --plan that holds it")
     if kept is not None and not re.fullmatch(SHA256_PATTERN, kept):
         raise InputError("--plan-sha256 should be the 64 hexadecimal digits that `prose plan` printed")
-    submission = Submission(server, no_wait, priority, label)
-    require_free(output, submission)
-    attached = _attachments(attach or [])
-    if problems := name_problems(attached):
-        raise InputError(map(Problem, problems))
-    objects = MemoryObjects()
-    paths = {"run_metadata": run_metadata, "submissions": submissions}
-    if plan:
-        paths["plan"] = plan / PLAN_FILE if plan.is_dir() else plan
-    stored = put_files(objects, **paths)
-    if kept and not run_metadata:
-        paths["run_metadata"] = paths["plan"]
-        with naming(**paths):
-            stored["run_metadata"] = objects.put(planned_metadata(objects.get(stored["plan"]), kept))
-    request = ProseFreezeRequest.model_validate(
-        {
-            **stored,
-            "catalog": snapshot_catalog(catalog, objects).save(),
-            "plan_sha256": kept,
-            **({"allow_empty": True} if allow_empty else {}),
-            "attachments": {name: objects.put(read_file(path)) for name, path in attached.items()},
-        }
-    )
-    with naming(**paths):
-        result = run_job(request, objects, submission)
-    if result is None:
-        return
+    paths = {"run_metadata": run_metadata, "submissions": submissions, "plan": plan}
+    result = job.run(freeze_work(catalog, paths, kept, attach or [], allow_empty), output)
     if output:
         write_folder(output, result.files)
         say(f"Each grader fills in a copy of {output / TEMPLATE}")
-    text = "Froze {run_id}: {selected_cores} cores, {missing_or_empty_count} missing or empty".format(
-        **result.summary
-    )
-    _show(result, as_json, f"{text}\nmanifest_sha256 {sha256(result.files[result.main])}")
+    job.show(result, frozen_lines(result))
 
 
-def _score(
-    packet: Path, output: Path | None, as_json: bool, submission: Submission, **sheets: Path | None
-) -> None:
-    from leanref.files.tree import MemoryObjects, Tree
+def _score(packet: Path, output: Path | None, job: JobFlags, **sheets: Path | None) -> None:
     from leanref.files.writing import write_file
-    from leanref.jobs.kinds.prose_score import ProseScoreRequest
-    from leanref.tracks.prose.frozen import read_frozen_folder
+    from leanref.render.tracks import prose_score_lines
+    from leanref.workflows.track_jobs import prose_score_work
 
-    require_free(output, submission, is_folder=False)
-    objects = MemoryObjects()
-    tree = Tree.of(read_frozen_folder(packet), objects)
-    request = ProseScoreRequest.model_validate({"packet": tree.save(), **put_files(objects, **sheets)})
-    with naming(**sheets):
-        result = run_job(request, objects, submission)
-    if result is None:
-        return
+    if output and output.exists():
+        raise Conflict(Problem("exists already and is never overwritten; name a new file", str(output)))
+    result = job.run(prose_score_work(packet, **sheets), output)
     if output:
         write_file(output, result.files[result.main])
-    lines = [
-        "{run_id} ({track}, {retrieval_profile}): {points}/{max_points} points "
-        "on {selected_cores} selected cores, {missing_or_empty_count} missing or empty".format(
-            **result.summary
-        )
-    ]
-    if agreement := json.loads(result.files[result.main]).get("criterion_agreement"):
-        kappa = "undefined" if agreement["cohens_kappa"] is None else f"{agreement['cohens_kappa']:.3f}"
-        lines.append(
-            f"The graders agreed on {agreement['agreed']}/{agreement['compared']} criteria; kappa is {kappa}"
-        )
-    _show(result, as_json, "\n".join([*lines, "Judgments are attested, not verified."]))
+    job.show(result, prose_score_lines(result))
 
 
-def score(
-    packet: Packet,
-    adjudication: First,
-    output: Report = None,
-    as_json: JsonFlag = False,
-    server: Server = None,
-    no_wait: NoWait = False,
-    priority: Priority = None,
-    label: Labels = None,
-) -> None:
+@command("prose score", example="--packet frozen --adjudication a.json --output score.json")
+def score(job: JobFlags, packet: Packet, adjudication: First, output: Report = None) -> None:
     """Score a frozen run from one person's worksheet, by its archived rubric."""
-    _score(packet, output, as_json, Submission(server, no_wait, priority, label), adjudication=adjudication)
+    _score(packet, output, job, adjudication=adjudication)
 
 
+@command(
+    "prose panel-template",
+    example="--packet frozen --adjudication a.json --second-adjudication b.json --output disputes.json",
+)
 def panel_template(
     packet: Packet,
     adjudication: First,
@@ -207,6 +134,7 @@ def panel_template(
     from leanref.files.writing import write_file
     from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
     from leanref.tracks.prose.panel import dispute_sheet, read_panel
+    from leanref.workflows.inputs import naming
 
     run = load_frozen(read_frozen_folder(packet))
     with naming(adjudication=adjudication, second_adjudication=second_adjudication):
@@ -214,10 +142,15 @@ def panel_template(
     write_file(output, pretty(sheet))
     count = sum(map(len, sheet["items"].values()))
     advice = "" if count else "; run `prose score-panel` without --resolution"
-    print(inert(f"Wrote {output}: {count} disputed criteria{advice}"))
+    print_lines(f"Wrote {output}: {count} disputed criteria{advice}")
 
 
+@command(
+    "prose score-panel",
+    example="--packet frozen --adjudication a.json --second-adjudication b.json --resolution disputes.json",
+)
 def score_panel(
+    job: JobFlags,
     packet: Packet,
     adjudication: First,
     second_adjudication: Second,
@@ -225,39 +158,7 @@ def score_panel(
         Path | None, typer.Option(metavar="FILE", help="The completed dispute sheet, if there are disputes.")
     ] = None,
     output: Report = None,
-    as_json: JsonFlag = False,
-    server: Server = None,
-    no_wait: NoWait = False,
-    priority: Priority = None,
-    label: Labels = None,
 ) -> None:
     """Score a frozen run from two independent worksheets, and report how far they agree."""
-    sheets = {
-        "adjudication": adjudication,
-        "second_adjudication": second_adjudication,
-        "resolution": resolution,
-    }
-    _score(packet, output, as_json, Submission(server, no_wait, priority, label), **sheets)
-
-
-def register(app: typer.Typer) -> None:
-    run, pair = (
-        "--catalog export --run-metadata run.json",
-        "--packet frozen --adjudication a.json --second-adjudication b.json",
-    )
-    examples: dict[Callable[..., None], str] = {
-        plan: f"plan {run} --output plan",
-        prepare: f"prepare {run} --submissions responses.jsonl --output frozen",
-        score: "score --packet frozen --adjudication a.json --output score.json",
-        panel_template: f"panel-template {pair} --output disputes.json",
-        score_panel: f"score-panel {pair} --resolution disputes.json --output score.json",
-    }
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command, example in examples.items():
-        group.command(epilog=f"Example: leanref prose {example}")(command)
-    app.add_typer(
-        group,
-        name="prose",
-        help="Freeze natural-language runs, and score them from people's worksheets.",
-        epilog=f"Example: leanref prose {examples[prepare]}",
-    )
+    sheets = {"adjudication": adjudication, "second_adjudication": second_adjudication}
+    _score(packet, output, job, **sheets, resolution=resolution)

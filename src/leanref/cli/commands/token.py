@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.submit import JsonFlag
+from leanref.cli.app import command, group
+from leanref.cli.flags import DryRun, JsonFlag
 from leanref.errors import InputError
-from leanref.render.pruned import DryRun, print_pruned
 from leanref.render.terminal import say
 
 if TYPE_CHECKING:
@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 
 Token = Annotated[str, typer.Argument(help="Its id or its name.")]
-Priority = Annotated[
-    int | None, typer.Option(min=-100, max=100, metavar="N", help="A job that asks for more gets this.")
-]
-Seconds = Annotated[float | None, typer.Option(min=1, max=86_400, metavar="S", help="For one item.")]
-QueuedItems = Annotated[int | None, typer.Option(min=1, metavar="N", help="In all its unfinished jobs.")]
-StoredMb = Annotated[int | None, typer.Option(min=0, metavar="MB", help="Uploads, jobs and results.")]
+
+
+group(
+    "token",
+    "Make, limit and revoke access tokens. Run it where the service's database is.",
+    example="create dashboard --scope read",
+)
 
 
 def _store() -> "Store":
@@ -32,29 +33,39 @@ def _store() -> "Store":
     return open_despite_full_disk(load_settings())
 
 
-def _given(
-    priority: int | None, seconds: float | None, items: int | None, mb: int | None
-) -> dict[str, float]:
-    if seconds is not None and math.isnan(seconds):
-        raise InputError("--max-seconds should be a number")
-    ceilings = {"priority": priority, "seconds": seconds, "queued_items": items, "stored_mb": mb}
-    return {name: value for name, value in ceilings.items() if value is not None}
+@dataclass(frozen=True)
+class CeilingFlags:
+    max_priority: Annotated[
+        int | None, typer.Option(min=-100, max=100, metavar="N", help="A job that asks for more gets this.")
+    ] = None
+    max_seconds: Annotated[
+        float | None, typer.Option(min=1, max=86_400, metavar="S", help="For one item.")
+    ] = None
+    max_queued_items: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="In all its unfinished jobs.")
+    ] = None
+    max_stored_mb: Annotated[
+        int | None, typer.Option(min=0, metavar="MB", help="Uploads, jobs and results.")
+    ] = None
+
+    def given(self) -> dict[str, float]:
+        if self.max_seconds is not None and math.isnan(self.max_seconds):
+            raise InputError("--max-seconds should be a number")
+        return {name.removeprefix("max_"): value for name, value in vars(self).items() if value is not None}
 
 
 def _in_words(ceilings: Mapping[str, float | None]) -> str:
     return " ".join(f"{name}={value:.10g}" for name, value in ceilings.items() if value is not None) or "none"
 
 
+@command("token create", example="ci --scope upload")
 def create(
+    flags: CeilingFlags,
     name: Annotated[str, typer.Argument(help="Whose it is, or what it is for.")],
     scope: Annotated[
         list[str] | None,
         typer.Option(metavar="read|submit|upload|grade|admin", help="May be repeated. Default: read."),
     ] = None,
-    max_priority: Priority = None,
-    max_seconds: Seconds = None,
-    max_queued_items: QueuedItems = None,
-    max_stored_mb: StoredMb = None,
 ) -> None:
     """Make a token and print it. From then on the service needs a token for every request."""
     from leanref.store.tokens import Scope
@@ -62,13 +73,14 @@ def create(
     scopes = [one.strip() for flag in scope or ["read"] for one in flag.split(",")]
     if unknown := sorted(set(scopes) - set(Scope)):
         raise InputError(f"unknown scope {unknown[0]!r}; the scopes are {', '.join(Scope)}")
-    ceilings = _given(max_priority, max_seconds, max_queued_items, max_stored_mb)
+    ceilings = flags.given()
     with _store() as store:
         token, secret = store.tokens.create(name, scopes, **ceilings)
     say(f"Made token {token.id} with {', '.join(token.scopes)}. Only its hash is stored, so keep it now.")
     print(secret)
 
 
+@command("token list")
 def list_tokens(as_json: JsonFlag = False) -> None:
     """List the tokens, without their secrets."""
     from datetime import UTC, datetime
@@ -103,22 +115,18 @@ def list_tokens(as_json: JsonFlag = False) -> None:
     print_columns(["ID", "SCOPES", "CREATED", "REVOKED", "NAME", "QUEUED", "MIB", "CEILINGS"], cells)
 
 
-def limit(
-    token: Token,
-    max_priority: Priority = None,
-    max_seconds: Seconds = None,
-    max_queued_items: QueuedItems = None,
-    max_stored_mb: StoredMb = None,
-) -> None:
+@command("token limit", example="ci --max-priority 10 --max-stored-mb 500")
+def limit(flags: CeilingFlags, token: Token) -> None:
     """Change a token's ceilings, for what it submits from now on."""
     from leanref.store.space import despite_full_disk
 
-    ceilings = _given(max_priority, max_seconds, max_queued_items, max_stored_mb)
+    ceilings = flags.given()
     with _store() as store:
         changed = despite_full_disk(store.database, lambda: store.tokens.limit(token, **ceilings))
     say(f"Token {changed.id} has the ceilings {_in_words(asdict(changed.ceilings))}.")
 
 
+@command("token revoke", example="ci")
 def revoke(token: Token) -> None:
     """Revoke a token, with effect from the next request. It works on a full disk."""
     from leanref.store.space import despite_full_disk
@@ -128,6 +136,7 @@ def revoke(token: Token) -> None:
     say(f"Token {revoked.id} ({revoked.name}) is revoked.")
 
 
+@command("token drop", example="ci --dry-run")
 def drop(
     token: Annotated[str, typer.Argument(help="Its id or its name; or `local` or `admin`.")],
     records: Annotated[bool, typer.Option("--records", help="Also its frozen runs and scores.")] = False,
@@ -135,6 +144,7 @@ def drop(
     as_json: JsonFlag = False,
 ) -> None:
     """Cancel and remove a token's jobs and uploads, and give back their space. It works on a full disk."""
+    from leanref.render.listings import print_pruned
     from leanref.store.prune import drop as drop_owner
     from leanref.store.tokens import ADMIN, LOCAL
 
@@ -142,18 +152,3 @@ def drop(
         is_built_in = token in (LOCAL, ADMIN) and all(one.name != token for one in store.tokens.all())
         owner = token if is_built_in else store.tokens.named(token).id
         print_pruned(drop_owner(store, owner, records=records, dry_run=dry_run), as_json)
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    group.command(epilog="Example: leanref token create ci --scope upload")(create)
-    group.command("list", epilog="Example: leanref token list")(list_tokens)
-    group.command(epilog="Example: leanref token revoke ci")(revoke)
-    group.command(epilog="Example: leanref token limit ci --max-priority 10 --max-stored-mb 500")(limit)
-    group.command(epilog="Example: leanref token drop ci --dry-run")(drop)
-    app.add_typer(
-        group,
-        name="token",
-        help="Make, limit and revoke access tokens. Run it where the service's database is.",
-        epilog="Example: leanref token create dashboard --scope read",
-    )

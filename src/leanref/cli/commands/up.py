@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from leanref.cli.lean_flags import Parallel, Sandbox
+from leanref.cli.app import command
+from leanref.cli.flags import Parallel, Sandbox
 from leanref.render.terminal import say
 
 Port = Annotated[
@@ -12,28 +13,29 @@ Port = Annotated[
 ]
 
 
+@command("up", example="--port 0 -- leanref check catalog")
 def up(
     command: Annotated[
         list[str] | None, typer.Argument(metavar="[-- COMMAND...]", show_default=False)
     ] = None,
     port: Port = None,
-) -> None:
+) -> int:
     """Run the API, a private Redis and a worker on this machine.
 
     With a COMMAND, run it with LEANREF_SERVER set, then stop the service and exit with the command's code.
     """
-    from leanref.cli.stack import running_stack
     from leanref.settings import load_settings
+    from leanref.workflows.stack import running_stack
 
     try:
         with running_stack(load_settings(port=port), "warning" if command else "info") as stack:
             say(f"leanref is up at {stack.url}{'' if command else ' (Ctrl-C stops it)'}")
-            code = stack.run(command) if command else stack.wait()
+            return stack.run(command) if command else stack.wait()
     except KeyboardInterrupt:
-        code = 130 if command else 0
-    raise typer.Exit(code)
+        return 130 if command else 0
 
 
+@command("serve", example="--port 8000")
 def serve(
     host: Annotated[
         str | None,
@@ -42,19 +44,14 @@ def serve(
     port: Port = None,
 ) -> None:
     """Run the API alone, on LEANREF_DATABASE_URL and LEANREF_REDIS_URL."""
-    from leanref.cli.processes import become
+    from leanref.workflows.stack import become
 
     become("leanref_service", host=host, port=port)
 
 
+@command("worker", example="-j 4 --sandbox docker")
 def worker(parallel: Parallel = None, sandbox: Sandbox = None) -> None:
     """Run a worker alone, on LEANREF_DATABASE_URL and LEANREF_REDIS_URL. SIGTERM drains it."""
-    from leanref.cli.processes import become
+    from leanref.workflows.stack import become
 
     become("leanref_workers", parallel=parallel, sandbox=sandbox)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref up --port 0 -- leanref check catalog")(up)
-    app.command(epilog="Example: leanref serve --port 8000")(serve)
-    app.command(epilog="Example: leanref worker -j 4 --sandbox docker")(worker)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leanref.cli.lean_flags import EnvironmentName, Parallel, Sandbox
+from leanref.cli.app import command
+from leanref.cli.flags import EnvironmentName, MachineFlags
 from leanref.errors import InputError
 from leanref.render.terminal import inert, say
 
@@ -19,11 +20,11 @@ if TYPE_CHECKING:
 
 def _open_source(folder: Path, project: Path | None) -> "Source":
     from leanref.catalog.snapshot import is_catalog
-    from leanref.cli.inputs import open_catalog
     from leanref.files.reading import read_file
     from leanref.tracks.judgment.reference import REFERENCE, read_reference
     from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
     from leanref.tracks.prose.packet import PACKET
+    from leanref.workflows.inputs import open_catalog
 
     if (folder / PACKET).is_file():
         return load_frozen(read_frozen_folder(folder))
@@ -60,7 +61,9 @@ def _report(found: "Subject", regraded: "Regraded | None", is_verified: bool, as
         print(inert("\n".join(f"verified {claim}" for claim in found.checked)))
 
 
+@command("verify", example="results --catalog catalog --key keys.pem")
 def verify(
+    machine: MachineFlags,
     path: Annotated[Path, typer.Argument(help="A folder or file that leanref wrote.")],
     catalog: Annotated[
         Path | None,
@@ -93,8 +96,6 @@ def verify(
         typer.Option(metavar="FILE", help="For --regrade, the body of a job that held its own texts."),
     ] = None,
     environment: EnvironmentName = None,
-    parallel: Parallel = None,
-    sandbox: Sandbox = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Work out again all that can be derived in a result, export or frozen run, and list what cannot.
@@ -102,7 +103,6 @@ def verify(
     It works offline. It exits with 1 if anything differs, and with 3 if --regrade could not decide an item.
     """
     from leanref.files.keys import read_public_keys
-    from leanref.settings import load_settings
     from leanref.verify import checks
 
     if not regrade and (target or solution or answer or request or environment):
@@ -115,11 +115,7 @@ def verify(
         from leanref.cli import regrading
 
         inputs = regrading.Inputs(catalog, project, target, solution, answer, request, environment)
-        regraded = regrading.regrade(found, inputs, load_settings(parallel=parallel, sandbox=sandbox))
+        regraded = regrading.regrade(found, inputs, machine.settings())
     is_undecided = bool(regraded and regraded.undecided)
     _report(found, regraded, not found.problems and not is_undecided, as_json)
     raise typer.Exit(1 if found.problems else 3 if is_undecided else 0)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: leanref verify results --catalog catalog --key keys.pem")(verify)

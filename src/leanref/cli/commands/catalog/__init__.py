@@ -1,11 +1,13 @@
-"""`leanref catalog`. Each module here has `register(group)`, and adds one subcommand."""
+"""`leanref catalog`. Each module here adds one subcommand."""
 
-import importlib
-import pkgutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from leanref.cli.app import group
+
+group("catalog", "Write a catalog, and follow its reviews.", example="add MyLibrary.my_theorem")
 
 DEFAULT_FOLDER = Path("catalog")
 CatalogFolder = Annotated[
@@ -18,15 +20,3 @@ def catalog_folder(given: Path | None) -> Path:
     from leanref.catalog.snapshot import is_catalog
 
     return given or (Path() if is_catalog(Path()) else DEFAULT_FOLDER)
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}").register(group)
-    app.add_typer(
-        group,
-        name="catalog",
-        help="Write a catalog, and follow its reviews.",
-        epilog="Example: leanref catalog add MyLibrary.my_theorem",
-    )

@@ -6,17 +6,16 @@ from typing import Annotated
 
 import typer
 
+from leanref.cli.app import command
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
-from leanref.cli.lean_flags import Parallel, Sandbox
+from leanref.cli.flags import MachineFlags, runner_for
 from leanref.errors import InputError
 from leanref.render.terminal import say
 
 
-def register(group: typer.Typer) -> None:
-    group.command(epilog="Example: leanref catalog add FiniteMath.sumTo_comm")(add)
-
-
+@command("catalog add", example="FiniteMath.sumTo_comm")
 def add(
+    machine: MachineFlags,
     declarations: Annotated[
         list[str] | None,
         typer.Argument(
@@ -43,8 +42,6 @@ def add(
     ] = False,
     everything: Annotated[bool, typer.Option("--all", help="With --refresh: every core that fails.")] = False,
     no_check: Annotated[bool, typer.Option("--no-check", help="Run no Lean: draft by names alone.")] = False,
-    parallel: Parallel = None,
-    sandbox: Sandbox = None,
 ) -> None:
     """Draft cores from theorems of the project, and print their ids.
 
@@ -52,8 +49,7 @@ def add(
     fields are left empty for you to write.
     """
     from leanref.catalog.authoring import add_cores, refresh_failing
-    from leanref.cli.drafting import LocalLean
-    from leanref.settings import load_settings
+    from leanref.workflows.drafting import LocalLean
 
     if everything and (not refresh or no_check or declarations or namespace or core_id or file):
         raise InputError(
@@ -64,7 +60,7 @@ def add(
     if generated and no_check:
         raise InputError("--generated needs Lean, so it cannot go with --no-check")
     folder = catalog_folder(catalog)
-    lean = LocalLean(folder, load_settings(parallel=parallel, sandbox=sandbox))
+    lean = LocalLean(folder, runner_for(machine.settings()))
 
     def warn(message: str) -> None:
         say(f"warning: {message}")

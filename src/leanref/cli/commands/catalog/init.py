@@ -6,14 +6,12 @@ from typing import Annotated
 
 import typer
 
+from leanref.cli.app import command
 from leanref.cli.commands.catalog import DEFAULT_FOLDER
 from leanref.render.terminal import say
 
 
-def register(group: typer.Typer) -> None:
-    group.command(epilog="Example: leanref catalog init bench --name MyBench")(init)
-
-
+@command("catalog init", example="bench --name MyBench")
 def init(
     folder: Annotated[Path, typer.Argument(help="The new catalog's folder.")] = DEFAULT_FOLDER,
     name: Annotated[str | None, typer.Option(help="The catalog's name. By default the project's.")] = None,

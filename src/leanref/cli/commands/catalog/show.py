@@ -5,17 +5,14 @@ from typing import Annotated
 
 import typer
 
+from leanref.cli.app import command
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
-from leanref.cli.inputs import open_catalog
 from leanref.errors import InputError
 from leanref.files.hashing import pretty
 from leanref.render.terminal import inert, say
 
 
-def register(group: typer.Typer) -> None:
-    group.command(epilog="Example: leanref catalog show fm-009 --reference")(show)
-
-
+@command("catalog show", example="fm-009 --reference")
 def show(
     core_id: Annotated[str, typer.Argument(metavar="ID")],
     catalog: CatalogFolder = None,
@@ -26,6 +23,7 @@ def show(
 ) -> None:
     """Print a core's Lean task, or its question if it has no Lean track."""
     from leanref.catalog.sources import did_you_mean
+    from leanref.workflows.inputs import open_catalog
 
     cores = open_catalog(catalog_folder(catalog)).cores
     if core_id not in cores:

@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
+from leanref.cli.app import command
 from leanref.cli.commands.catalog import CatalogFolder, catalog_folder
-from leanref.cli.inputs import open_catalog
-from leanref.errors import Conflict, InputError, Problem
-from leanref.render.terminal import inert, say
+from leanref.errors import Conflict, Problem
+from leanref.render.terminal import print_lines, say
 
 _NAME = "wording.json"
 
 
+@command("catalog wording", example=". --catalog benchmarks/samplingoptimisationgeometrybench")
 def wording(
     source: Annotated[
         Path,
@@ -30,11 +31,10 @@ def wording(
     from leanref.export.wording import derive_wording
     from leanref.files.hashing import pretty
     from leanref.files.writing import write_file
+    from leanref.workflows.inputs import open_catalog, open_source_catalog
 
     folder = catalog_folder(catalog)
-    loaded = open_catalog(folder)
-    if loaded.is_export:
-        raise InputError(Problem("is an export, whose rows need no wording file", str(folder)))
+    loaded = open_source_catalog(folder, "whose rows need no wording file")
     config = loaded.tree.get(loaded.tree.in_folder(CONFIG))
     if named := read_config(config, CONFIG)[1]:
         cause = f"names the wording file {named} already; remove that line and that file to derive it again"
@@ -42,12 +42,6 @@ def wording(
     derived = derive_wording(source, loaded)
     write_file(folder / _NAME, pretty(derived))
     write_file(folder / CONFIG, naming_wording(config, _NAME), replace=True)
-    print(inert(f"Wrote {folder / _NAME}, and named it in {CONFIG}. It has: {', '.join(derived)}"))
+    print_lines(f"Wrote {folder / _NAME}, and named it in {CONFIG}. It has: {', '.join(derived)}")
     states = core_statuses(open_catalog(folder)).values()
     say(f"{sum(status.admitted for status in states)} of {len(states)} cores are admitted now")
-
-
-def register(app: typer.Typer) -> None:
-    app.command(
-        epilog="Example: leanref catalog wording . --catalog benchmarks/samplingoptimisationgeometrybench"
-    )(wording)

@@ -1,12 +1,20 @@
-"""From the paths that a user names to a tree of files."""
+"""From the paths that a user names to the files and trees that a job is given."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from leanref.catalog.config import read_config
+from leanref.catalog.load import load_catalog
+from leanref.catalog.model import Catalog, Config
 from leanref.catalog.schema import CONFIG
+from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import InputError, Problem
-from leanref.files.tree import Objects, Tree, is_safe_path, list_files
+from leanref.files.fields import Problems
+from leanref.files.reading import read_file
+from leanref.files.tree import MemoryObjects, Objects, Tree, is_safe_path, list_files
 from leanref.lean.project.files import LAKEFILES, find_project
 from leanref.lean.project.snapshot import project_files
 
@@ -52,3 +60,46 @@ def snapshot_files(
             cause = "is not a regular file" if is_safe_path(name) else f"has no plain path inside {root}"
             raise InputError(Problem(cause, str(file)))
     return Tree.of(found, objects), root, relative
+
+
+def open_catalog(folder: Path, project: Path | None = None) -> Catalog:
+    return load_catalog(snapshot_catalog(folder, MemoryObjects(), project))
+
+
+def put_files(objects: Objects, **paths: Path | None) -> dict[str, str]:
+    """Stores each file that is given, and returns its hash under the same name."""
+    problems, hashes = Problems(), {}
+    for field, path in paths.items():
+        if path:
+            with problems.collect():
+                hashes[field] = objects.put(read_file(path))
+    problems.refuse()
+    return hashes
+
+
+@contextmanager
+def naming(**paths: Path | None) -> Iterator[None]:
+    """A job calls its inputs by its request's fields. This puts the user's paths into its problems."""
+    names = {field: str(path) for field, path in paths.items() if path}
+    try:
+        yield
+    except InputError as error:
+        problems = (replace(p, file=names.get(p.file or "", p.file)) for p in error.problems)
+        raise type(error)(problems) from None
+
+
+def open_source_catalog(folder: Path, cure: str) -> Catalog:
+    """For a command that writes into the catalog."""
+    if (catalog := open_catalog(folder)).is_export:
+        raise InputError(Problem(f"is an export, {cure}", str(folder)))
+    return catalog
+
+
+def root_of(folder: Path, project: Path | None = None) -> Path:
+    """The folder that the paths of a snapshot of `folder` start from."""
+    return project or find_project(folder) or folder
+
+
+def config_in(folder: Path) -> Config:
+    file = folder / CONFIG
+    return read_config(read_file(file), str(file))[0] if file.is_file() else Config()

@@ -1,5 +1,9 @@
-"""The whole service on one machine: a private Redis, the API and a worker."""
+"""The whole service on one machine: a private Redis, the API and a worker.
 
+They are started as processes, so the library never imports them.
+"""
+
+import ctypes
 import os
 import signal
 import socket
@@ -7,21 +11,53 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from leanref.cli.processes import module_command, start_child, stop_child
 from leanref.client import Client
 from leanref.errors import Fault, InputError
 from leanref.sandbox.programs import find_or_install
 from leanref.settings import Settings
 
+_PR_SET_PDEATHSIG = 1
 _START_SECONDS = 120
 # Someone at a terminal is waiting, and unfinished items go back to the queue.
 _DRAIN_SECONDS = 2
+
+
+def module_command(module: str, *arguments: str) -> list[str]:
+    # -P keeps the current folder, which may be someone's catalog, off the import path.
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def become(module: str, **settings: object) -> NoReturn:
+    """Replaces this process, so that signals reach the service itself."""
+    given = {f"LEANREF_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+    os.execve(sys.executable, module_command(module), {**os.environ, **given})
+
+
+def start_child(command: Sequence[str], env: Mapping[str, str], **options: Any) -> "subprocess.Popen[bytes]":
+    """A child that the kernel kills if this process dies. Call it from the main thread."""
+    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
+
+    def tie() -> None:
+        prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:  # It died before the tie was made.
+            os._exit(1)
+
+    return subprocess.Popen(command, env=env, preexec_fn=tie, **options)
+
+
+def stop_child(child: "subprocess.Popen[bytes]", seconds: float) -> None:
+    child.terminate()
+    try:
+        child.wait(seconds)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.wait()
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from leanref.catalog.load import load_catalog
 from leanref.catalog.snapshot import is_catalog
-from leanref.cli.check_inputs import Selection, Snapshot
-from leanref.cli.results import read_result
-from leanref.cli.revisions import Revision, checked_out
 from leanref.errors import InputError, Problem
 from leanref.files.tree import list_files
 from leanref.jobs.changes import compare_checks, require_baseline, unvouched_statements
 from leanref.jobs.kind import Result
 from leanref.jobs.view import merged, view
-from leanref.render.terminal import say
+from leanref.workflows.checking import Selection
+from leanref.workflows.result_files import read_result_file
+from leanref.workflows.revisions import Revision, checked_out
+from leanref.workflows.running import Runner, Withheld
 
-# Checks a snapshot under the name of its baseline.
-Run = Callable[[Snapshot, str], Result | None]
+# Checks a selection under the name of its baseline, and gives the result's view.
+Run = Callable[[Selection, str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,9 @@ class Baseline:
     obstacle: str | None = None
     notes: Sequence[str] = field(default_factory=list)
 
-    def compared_with(self, now: Mapping[str, Any], *, guards_statements: bool) -> dict[str, Any]:
+    def compared_with(self, result: Result, *, guards_statements: bool) -> dict[str, Any]:
         """The fields that it adds to a view. Where statements are guarded, `refused` has those at fault."""
+        now = view(result)
         before = dict(self.view or {**now, "result_sha256": None, "items": []})
         if not self.view and "catalog" in now:
             before["catalog"] = {**now["catalog"], "is_subset": False}
@@ -47,7 +47,7 @@ class Baseline:
 
 
 def _stored(path: Path, selection: Selection) -> Baseline:
-    value = read_result(str(path), None)
+    value = read_result_file(path / "result.json" if path.is_dir() else path)
     try:
         require_baseline(value, of_catalog=selection.is_catalog)
         stored = merged(value)
@@ -67,20 +67,11 @@ def _stored(path: Path, selection: Selection) -> Baseline:
 
 def _checked(name: str, earlier: Selection, run: Run) -> Baseline:
     """Of `--only`, it checks those that the earlier version has."""
-    snapshot = replace(earlier, only=None).snapshot()
     if earlier.only:
-        request = snapshot.request
-        if request.catalog:
-            cores = load_catalog(snapshot.tree).cores.values()
-            request.only = [core.id for core in cores if core.lean_enabled and core.id in earlier.only]
-        else:
-            request.paths = [path for path in request.paths or () if path in earlier.only]
-        if not (request.only or request.paths):
+        earlier = replace(earlier, only=[id for id in earlier.ids() if id in earlier.only])
+        if not earlier.only:
             return Baseline(name)
-    say(f"checking the baseline, {name}")
-    if not (result := run(snapshot, name)):
-        raise InputError("--baseline needs a token that may read results")
-    found = view(result)
+    found = run(earlier, name)
     if "catalog" in found:
         found["catalog"]["is_subset"] = False  # It has all that is asked for, so what it lacks is new.
     return Baseline(name, found)
@@ -117,8 +108,22 @@ def _at_revision(ref: str, revision: Revision, selection: Selection, run: Run) -
     )
 
 
-def find_baseline(given: str, selection: Selection, run: Run) -> Baseline:
-    """A path comes before a git ref of the same name, unless it is a folder that holds nothing to compare."""
+def find_baseline(given: str, selection: Selection, runner: Runner, root: Path | None) -> Baseline:
+    """A path comes before a git ref of the same name, unless it is a folder that holds nothing to compare.
+
+    `root` is the project as it is now, whose build Lake may reuse.
+    """
+
+    def run(earlier: Selection, name: str) -> dict[str, Any]:
+        work = replace(earlier.work(keep_proofs=False), root=root)
+        # Without the user's labels, which describe the present version.
+        options = runner.options.model_copy(update={"labels": {"baseline": name[-256:]}})
+        runner.say(f"checking the baseline, {name}")
+        try:
+            return view(replace(runner, options=options).run(work))
+        except Withheld:
+            raise InputError("--baseline needs a token that may read results") from None
+
     path = Path(given)
     if not given:
         raise InputError("--baseline is empty; name a result, a catalog or a git ref")

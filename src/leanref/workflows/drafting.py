@@ -6,16 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from leanref.catalog.config import read_config
 from leanref.catalog.drafting.compiled import Compiled, Printed, print_statements, read_compiled
 from leanref.catalog.drafting.draft import Fields
 from leanref.catalog.drafting.drafter import Failure
 from leanref.catalog.load import load_catalog
-from leanref.catalog.schema import CONFIG
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.cli.local_check import checked_items, first_error
 from leanref.errors import Fault, Problem
-from leanref.files.reading import read_file
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.lean_items import chosen_limits
 from leanref.lean.checker import Checker, Terms
@@ -24,10 +20,10 @@ from leanref.lean.project.files import Project, find_project
 from leanref.lean.project.snapshot import project_files
 from leanref.lean.verdict import Stop
 from leanref.limits import KIB
-from leanref.render.progress import ProgressBar
-from leanref.render.terminal import say
-from leanref.settings import Settings
 from leanref.syntax.scanner import Source
+from leanref.workflows.checking import checked_items, first_error
+from leanref.workflows.inputs import config_in
+from leanref.workflows.running import Runner
 
 T = TypeVar("T")
 
@@ -37,16 +33,18 @@ _OUTPUT_KB = 32 * KIB
 
 
 class LocalLean:
-    def __init__(self, folder: Path, settings: Settings) -> None:
-        self._folder, self._settings = folder, settings
+    def __init__(self, folder: Path, runner: Runner) -> None:
+        self._folder, self._runner = folder, runner
         self._root = find_project(folder) or folder.resolve()
 
     def _ask(self, paths: Sequence[str], question: Callable[[Engine, str], T]) -> dict[str, T | str]:
         """An answer for each file, or why there is none."""
-        project, file = Project(project_files(self._root, paths)), self._folder / CONFIG
-        config = read_config(read_file(file) if file.is_file() else None, CONFIG)[0]
-        with Checker(self._settings, self._root) as checker, ProgressBar("reading files") as bar:
-            limits = checker.limits(**{**chosen_limits(config.limits, {}), "output_kb": _OUTPUT_KB})
+        project, config = Project(project_files(self._root, paths)), config_in(self._folder)
+        with (
+            Checker(self._runner.settings, self._root) as checker,
+            self._runner.progress("reading files") as bar,
+        ):
+            limits = checker.limits(**{**chosen_limits(config.limits), "output_kb": _OUTPUT_KB})
             terms = Terms(limits, job_modules=lambda: map(project.module_of, paths))
             try:
                 workspace = checker.machine.open(project)
@@ -90,9 +88,9 @@ class LocalLean:
         rows = [{"id": str(index), "draft": True, **core} for index, core in enumerate(cores)]
         trial = {"schema_version": 2, "name": "drafts", "version": "0", "split": "drafts", "cores": rows}
         tree = snapshot_catalog(self._folder, MemoryObjects(), cores=json.dumps(trial).encode())
-        items = checked_items(load_catalog(tree), self._folder, self._settings, "checking drafts")
+        items = checked_items(load_catalog(tree), self._folder, self._runner, "checking drafts")
         failures = [_failure(items[row["id"]]) for row in rows]
-        say(f"{failures.count(None)} of {len(failures)} passed")
+        self._runner.say(f"{failures.count(None)} of {len(failures)} passed")
         return failures
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import secrets
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,9 +11,10 @@ from leanref.client import Client
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import json_line, sha256
 from leanref.files.spreadsheets import cell
-from leanref.jobs.batch_file import Line
 from leanref.limits import MIB
-from leanref.wire import Job
+from leanref.wire import Batch, Job
+from leanref.workflows.batch_file import Line
+from leanref.workflows.running import Runner
 
 # Changing either would make a batch that is half submitted look new.
 _PART_JOBS = 100
@@ -35,22 +37,43 @@ def _parts(lines: Sequence[Line]) -> Iterator[list[Line]]:
 
 
 def submit_lines(
-    client: Client, lines: Sequence[Line], name: str, salt: str = ""
-) -> Iterator[tuple[str, list[str]]]:
-    """Gives the batch's id and some job ids as each part is accepted.
+    client: Client, lines: Sequence[Line], name: str, again: bool, runner: Runner
+) -> tuple[str, list[str]]:
+    """Gives the batch's id and its jobs' ids.
 
     The key is the hash of the jobs, which covers every file that they name, so no state is kept here.
     """
-    key = sha256(json_line([salt, [one.body for one in lines]]))
-    batch_id = None
-    for number, part in enumerate(_parts(lines)):
-        try:
-            bodies = [one.body for one in part]
-            accepted = client.submit_batch(bodies, add_to=batch_id, idempotency_key=f"{key}-{number}")
-        except InputError as error:
-            raise type(error)(_in_file(problem, part, name) for problem in error.problems) from None
-        batch_id = accepted.id
-        yield batch_id, accepted.job_ids
+    key = sha256(json_line([secrets.token_hex() if again else "", [one.body for one in lines]]))
+    batch_id, ids = "", list[str]()
+    with runner.progress("submitting") as bar:
+        for number, part in enumerate(_parts(lines)):
+            try:
+                bodies = [one.body for one in part]
+                accepted = client.submit_batch(
+                    bodies, add_to=batch_id or None, idempotency_key=f"{key}-{number}"
+                )
+            except InputError as error:
+                raise type(error)(_in_file(problem, part, name) for problem in error.problems) from None
+            if not batch_id:
+                runner.say(f"batch {accepted.id}: {len(lines)} jobs")
+            batch_id = accepted.id
+            ids += accepted.job_ids
+            bar.update(len(ids), len(lines))
+    return batch_id, ids
+
+
+def wait_for_batch(client: Client, batch_id: str, runner: Runner) -> dict[str, Job]:
+    """Gives its jobs, by id, once all have ended."""
+    with runner.progress("jobs") as bar:
+
+        def show(now: Batch) -> None:
+            unfinished = now.counts.queued + now.counts.running
+            stalled = client.jobs(batch_id=batch_id, states=["queued"], page_size=1)
+            obstacle = None if now.counts.running else next((job.waiting_for for job in stalled), None)
+            bar.update(now.total - unfinished, now.total, obstacle)
+
+        client.wait_for_batch(batch_id, on_change=show)
+    return {job.id: job for job in client.jobs(batch_id=batch_id, page_size=500)}
 
 
 def _in_file(problem: Problem, part: Sequence[Line], name: str) -> Problem:

@@ -1,0 +1,115 @@
+"""From a user's files to the jobs that audit, lint and grade Lean. `fields` are more of each request's."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from leanref.catalog.schema import CONFIG
+from leanref.catalog.snapshot import snapshot_catalog
+from leanref.errors import InputError, Problem
+from leanref.files.reading import decode_lean, read_file
+from leanref.files.tree import MemoryObjects, Objects, Tree, list_files
+from leanref.jobs.kinds.audit_lean import AuditLean
+from leanref.jobs.kinds.grade_lean import GradeLean
+from leanref.jobs.kinds.lint_lean import LintLean
+from leanref.jobs.lean_items import LeanFile, lean_text
+from leanref.lean.policy import Policy
+from leanref.lean.project.files import LAKEFILES, find_project
+from leanref.lean.project.snapshot import project_files
+from leanref.lint.waivers import WAIVERS
+from leanref.settings import Settings
+from leanref.syntax.header import parse_header
+from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.workflows.inputs import config_in, put_files, require_project, root_of
+from leanref.workflows.running import Work
+
+
+def _own_files(root: Path) -> list[str]:
+    """A folder with a lakefile of its own is another project."""
+    names = list_files(root)
+    lakefiles = {name for name in names if name.rpartition("/")[2] in LAKEFILES}
+    others = tuple(f"{name.rpartition('/')[0]}/" for name in lakefiles)
+    own = [n for n in names if n.endswith(".lean") and n not in lakefiles and not n.startswith(others)]
+    if not own:
+        raise InputError(Problem("has no .lean file", str(root)))
+    return own
+
+
+def _below(root: Path, files: list[str], wanted: Path) -> list[str]:
+    place = (wanted if wanted.exists() else root / wanted).resolve()
+    if not (found := [name for name in files if (root / name).is_relative_to(place)]):
+        raise InputError(Problem(f"is not a .lean file of {root}, nor a folder with some", str(wanted)))
+    return found
+
+
+def audit_work(project: Path, only: Sequence[Path], fields: Mapping[str, Any]) -> Work:
+    root, objects = require_project(project), MemoryObjects()
+    files = _own_files(root)
+    paths = sorted({name for wanted in only for name in _below(root, files, wanted)}) if only else files
+    tree = Tree.of(project_files(root, [*paths, CONFIG, WAIVERS]), objects)
+    return Work(
+        AuditLean(project=tree.save(), paths=paths, is_subset=paths != files, **fields), objects, root
+    )
+
+
+def lint_catalog_work(folder: Path, project: Path | None, fields: Mapping[str, Any]) -> Work:
+    objects = MemoryObjects()
+    request = LintLean(catalog=snapshot_catalog(folder, objects, project).save(), **fields)
+    return Work(request, objects, root_of(folder, project))
+
+
+def lint_dataset_work(path: Path, layout: Layout, settings: Settings, fields: Mapping[str, Any]) -> Work:
+    dataset = read_dataset(path, layout, settings, ())
+    problems = [LeanFile(id=one.name, source=one.target.text) for one in dataset.problems]
+    # Part of a dataset is a subset, in which a waiver for another problem is not stale.
+    only = {"only": [one.id for one in problems]} if dataset.others else {}
+    return Work(LintLean(problems=problems, **{**only, **fields}), MemoryObjects())
+
+
+def pair_fields(
+    target: Path, solution: Path, project: Path | None, imports: Sequence[str], objects: Objects
+) -> dict[str, str]:
+    fields = {
+        name: decode_lean(read_file(path), str(path))
+        for name, path in (("target", target), ("solution", solution))
+    }
+    root = root_of(target.parent, project).resolve()
+    allowed = config_in(root).allowed_imports
+    modules, places = [], {}
+    if find_project(root):
+        modules = [*parse_header(lean_text(fields["target"])).modules, *allowed, *imports]
+        for name, file in (("target_path", target), ("solution_path", solution)):
+            if file.suffix == ".lean" and file.resolve().is_relative_to(root):
+                places[name] = file.resolve().relative_to(root).as_posix()
+    files = project_files(root, [CONFIG, *filter(None, [places.get("target_path")])], modules)
+    if path := places.get("solution_path"):
+        # Only its place is needed. Nothing that it imports or names may be sent for its sake.
+        files.setdefault(path, b"")
+    places = {name: path for name, path in places.items() if path in files}
+    return fields | places | ({"project": Tree.of(files, objects).save()} if files else {})
+
+
+def pair_work(
+    target: Path,
+    solution: Path,
+    answer: Path | None,
+    project: Path | None,
+    policy: Policy,
+    fields: Mapping[str, Any],
+) -> Work:
+    objects = MemoryObjects()
+    texts = pair_fields(target, solution, project, policy.allowed_imports, objects)
+    texts |= {"answer": decode_lean(read_file(answer), str(answer))} if answer else {}
+    request = GradeLean.model_validate({**texts, **fields, "policy": policy})
+    return Work(request, objects, root_of(target.parent, project).resolve())
+
+
+def lean_run_work(
+    catalog: Path, project: Path | None, policy: Policy, fields: Mapping[str, Any], **paths: Path
+) -> Work:
+    """`paths` are the run's `submissions` and `run_metadata`."""
+    objects = MemoryObjects()
+    hashes = put_files(objects, **paths)
+    hashes["catalog"] = snapshot_catalog(catalog, objects, project, policy.allowed_imports).save()
+    request = GradeLean.model_validate({**hashes, **fields, "policy": policy})
+    return Work(request, objects, root_of(catalog, project), paths)
