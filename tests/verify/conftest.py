@@ -1,25 +1,23 @@
 import json
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
 
 from leanref import cli
 from leanref.files.hashing import jsonl
+from releases import unpack
 from support import leanref, write_files
-
-# One of each kind, written by the commands of release 0.1.0, with the catalog that they were made from.
-# The responses and marks in them are arbitrary: no model answered, and no person judged.
-STORED = Path(__file__).parent / "data" / "made-by-0.1.0.tar.xz"
 
 
 @pytest.fixture(scope="session")
 def made(tmp_path_factory):
-    root = tmp_path_factory.mktemp("made")
-    with tarfile.open(STORED) as archive:
-        archive.extractall(root, filter="data")
-    return root
+    return unpack("8a0c0c6", tmp_path_factory.mktemp("made"))
+
+
+@pytest.fixture(scope="session")
+def second(tmp_path_factory):
+    """The second release's folders. Its results are signed by the newer key in `keys.pub`."""
+    return unpack("fe8f31b", tmp_path_factory.mktemp("second"))
 
 
 @pytest.fixture(scope="session")
