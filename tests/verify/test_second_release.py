@@ -77,6 +77,5 @@ def test_its_database_still_serves_its_jobs_pages_and_draft(second, home):
         assert "tiny" in api.get("/ui/runs").text
         assert "FiniteMath" in api.get("/ui/catalogs").text
         assert "a draft of the fixture" in api.get(f"/ui/grading/{expected['frozen']}/tasks/1").text
-        assert [
-            key["id"] in (second / "keys.pub").read_text() for key in api.get("/v1/keys").json()["keys"]
-        ] == [True] * 2
+        (signing_key,) = api.get("/v1/keys").json()["keys"]
+        assert signing_key["public_key"] in (second / "keys.pub").read_text()

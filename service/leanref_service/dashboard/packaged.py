@@ -1,28 +1,18 @@
-"""Others' files that the pages use. They are served from the installed packages that carry them."""
+"""The font for formulas. Without one made for mathematics, brackets do not stretch and accents are lost."""
 
 from importlib.metadata import distribution
 
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from leanref_service.problems import Refusal
-
-router = APIRouter(prefix="/packaged")
-
-# Each file's package, and its folder there. Neither package is imported.
-_FILES = {
-    "katex.min.js": ("sphinxcontrib-katex", "sphinxcontrib"),
-    "STIXTwoMath-Regular.ttf": ("ziamath", "ziamath/fonts"),
-}
+router = APIRouter()
 
 
-@router.get("/{name}")
-async def packaged_file(request: Request, name: str) -> Response:
-    if name not in _FILES:
-        raise Refusal(404, "there is no such page")
-    package, folder = _FILES[name]
-    files = StaticFiles(directory=str(distribution(package).locate_file(folder)))
-    response = await files.get_response(name, request.scope)
+@router.get("/math-font")
+async def math_font(request: Request) -> Response:
+    """It is served from the installed package that carries it, which is not imported."""
+    files = StaticFiles(directory=str(distribution("ziamath").locate_file("ziamath/fonts")))
+    response = await files.get_response("STIXTwoMath-Regular.ttf", request.scope)
     # The browser keeps the file, and asks each time whether an upgrade has changed it.
     response.headers["Cache-Control"] = "no-cache"
     return response

@@ -1,7 +1,4 @@
-"""Untrusted Markdown with LaTeX in it, as HTML that shows all that was written and links to nothing.
-
-Formulas are only marked here. static/formulas.js draws them, and until it does they are their source.
-"""
+"""Untrusted Markdown with LaTeX in it, as HTML that shows all that was written and links to nothing."""
 
 import html
 import re
@@ -16,6 +13,7 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from leanref_service.dashboard import formulas
+from leanref_service.dashboard.mathml import Typesetter
 
 MAX_TEXT = 200_000
 MAX_FORMULAS = 5000
@@ -121,13 +119,15 @@ def _markdown(text: str, deadline: float) -> str:
     raise _NotShown("Markdown would leave a part of it out")
 
 
-def _element(formula: formulas.Formula, text: str) -> Markup:
-    element = Markup('<tex-formula class="{}" data-tex="{}">{}</tex-formula>')
-    kind = "display" if formula.display else "inline"
-    return element.format(kind, formula.tex, text[formula.start : formula.end])
+def _element(formula: formulas.Formula, text: str, typeset: Typesetter) -> Markup:
+    element = Markup('<tex-formula class="{} {}" title="{}">{}</tex-formula>')
+    kind, source = "display" if formula.display else "inline", text[formula.start : formula.end]
+    if mathml := typeset(formula.tex, formula.display):
+        return element.format(kind, "drawn", source, Markup(mathml))
+    return element.format(kind, "source", "Shown as written", source)
 
 
-def _formatted(text: str, deadline: float) -> Markup:
+def _formatted(text: str, deadline: float, typeset: Typesetter) -> Markup:
     if len(text) > MAX_TEXT:
         raise _NotShown(f"it has more than {MAX_TEXT:,} characters")
     between, elements, position = [], [], 0
@@ -135,7 +135,7 @@ def _formatted(text: str, deadline: float) -> Markup:
         _check_time(deadline)
         if formula:
             between.append(text[position : formula.start])
-            elements.append(_element(formula, text))
+            elements.append(_element(formula, text, typeset))
             position = formula.end
     if len(elements) > MAX_FORMULAS:
         raise _NotShown(f"it has more than {MAX_FORMULAS:,} formulas")
@@ -148,12 +148,13 @@ class Writer:
 
     def __init__(self, seconds: float = PAGE_SECONDS) -> None:
         self._seconds_left = seconds
+        self._typeset = Typesetter()
 
     def __call__(self, text: object) -> Markup:
         source = visible(str(text)).replace("\r\n", "\n").replace("\r", "\n")
         began = time.thread_time()
         try:
-            body = _formatted(source, began + self._seconds_left)
+            body = _formatted(source, began + self._seconds_left, self._typeset)
         except _NotShown as reason:
             plain = Markup('<small>Shown as written, since {}.</small><p class="prose">{}</p>')
             body = plain.format(reason, source)

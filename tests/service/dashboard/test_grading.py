@@ -84,7 +84,7 @@ def test_a_hostile_response_is_inert(site, sign_in):
     shown = page.locator("#response .written")
     expect(shown.locator("tex-formula.drawn")).to_have_count(2)
     tags = set(shown.locator("*").evaluate_all("nodes => nodes.map(node => node.localName)"))
-    assert tags == {"p", "br", "span", "tex-formula", "math", "mtext", "msup", "mi", "mn"}
+    assert tags == {"p", "br", "tex-formula", "math", "mtext", "msup", "mi", "mn"}
     for text in ("<script>window.ran = 1</script>", r"\href{javascript:", "hidden words", "{{ 7 * 7 }}"):
         expect(shown).to_contain_text(text)
     assert page.locator("#response [href], #response [src], #response [style]").count() == 0

@@ -2,21 +2,23 @@
 
 import re
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from dashboard_support import prose_run
+from leanref_service.dashboard.mathml import PROCESSES_FOR_A_PAGE, Typesetter
 from leanref_service.dashboard.written import Writer
 
 WORDS = "No, the sequence of values does not have to converge to zero, as the following example shows."
 WIDE = "+".join(f"x_{{{number}}}" for number in range(60))
 LONG = rf"""$$\boxed{{\text{{{WORDS}}}}}$$ Inline, $\text{{{WORDS}}}$.
 $$\begin{{aligned}} a &= b && \text{{{WORDS}}} \end{{aligned}}$$
-$$\frac{{{WIDE}}}{{2}}$$"""
+$$\frac{{{WIDE}}}{{2}}$$ And $x$ fits."""
 # How far each piece of text reaches out of its column, unless a note says that it scrolls.
-OVERHANGS = """column => [...column.querySelectorAll("mtext, mi, mn, .words")]
+OVERHANGS = """column => [...column.querySelectorAll("mtext, mi, mn")]
   .filter((part) => !part.closest(".scrolls"))
   .map((part) => part.getBoundingClientRect().right - column.getBoundingClientRect().right)"""
 FORMULAS = {
@@ -26,6 +28,8 @@ FORMULAS = {
     r"\begin{alignat}{2} a &= 1 &\quad b &= 2 \end{alignat}": "a=1b=2",
     r"\operatorname*{argmin}_t f": "argmintf",
     r"\text{if $n^2$ is odd}": "ifn2isodd",
+    r"50% \label{a_b}": "50%[a_b]",
+    r"\sum_{\substack{a \\ b}} \textit{c}": "∑abc",
 }
 MARKDOWN = (
     "## Proof\n\nIt is **clear** that 2*3*4 = 24.\n\n1. one\n2. `two`\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n"
@@ -35,7 +39,8 @@ MARKDOWN = (
 def shown(site, sign_in, response, **options):
     frozen = site.run("prose-freeze", prose_run({"fm-001": response}))
     page = sign_in(f"/ui/grading/{frozen.id}/tasks/1", "grade", **options)
-    expect(page.locator("#response tex-formula:not(.drawn, .source)")).to_have_count(0)
+    page.evaluate("document.fonts.ready")
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
     return page.locator("#response .written")
 
 
@@ -46,7 +51,7 @@ def letters(text):
 @pytest.mark.parametrize("width", [390, 1280])
 def test_no_part_of_a_long_formula_is_hidden(site, sign_in, width):
     column = shown(site, sign_in, LONG, viewport={"width": width, "height": 800})
-    expect(column.locator(".drawn")).to_have_count(4)
+    expect(column.locator(".drawn")).to_have_count(5)
     assert letters(column.text_content()).count(letters(WORDS)) == 3
     expect(column.locator(".scrolls mfrac")).to_have_count(1)
     note = column.locator(".scrolls").last.evaluate("piece => getComputedStyle(piece, '::after').content")
@@ -57,11 +62,63 @@ def test_no_part_of_a_long_formula_is_hidden(site, sign_in, width):
 def test_markdown_and_mathematics_are_drawn_as_they_are_meant(site, sign_in):
     column = shown(site, sign_in, MARKDOWN + "\n\n".join(f"$${tex}$$" for tex in (*FORMULAS, r"\frac{1}{")))
     assert list(map(letters, column.locator(".drawn").all_text_contents())) == list(FORMULAS.values())
-    expect(column.locator("munder")).to_have_count(1)
+    expect(column.locator("munder")).to_have_count(2)
     assert r"$$\frac{1}{$$" in column.inner_text()
     for tag, text in (("h5", "Proof"), ("strong", "clear"), ("li code", "two"), ("td:last-child", "2")):
         expect(column.locator(tag)).to_have_text(text)
     expect(column).to_contain_text("2*3*4 = 24")
+
+
+def test_each_part_of_a_formula_stands_where_it_was_written(site, sign_in):
+    response = r"""$1\;2\,3\:4$ and $\boxed{5}$. Then $6 \vdots \bigl(7\bigr)^8$ and $$91 \\ 92$$
+$$\begin{aligned} 10 &= 11 \\ 1200000 &= 13 \end{aligned}$$"""
+    column = shown(site, sign_in, response, viewport={"width": 390, "height": 800})
+    expect(column.locator(".drawn")).to_have_count(5)
+    assert column.evaluate("() => [...document.fonts].map((font) => font.status)") == ["loaded"]
+    box = {number.text_content(): number.bounding_box() for number in column.locator("mn").all()}
+    right = {number: one["x"] + one["width"] for number, one in box.items()}
+    assert all(box[after]["x"] - right[before] > 2 for before, after in ("12", "23", "34"))
+    expect(column.locator("menclose")).to_have_text("5")
+    expect(column.locator("menclose")).to_have_css("border-top-style", "solid")
+    expect(column.locator("math").nth(2)).to_have_text("6⋮(7)8")
+    assert box["8"]["x"] > right["7"] and box["8"]["y"] < box["7"]["y"]
+    assert box["8"]["width"] < box["7"]["width"]
+    opening, closing = (one.bounding_box() for one in column.locator("mo[minsize]").all())
+    assert abs(opening["y"] - closing["y"]) < 1
+    assert box["92"]["y"] > box["91"]["y"] + box["91"]["height"]
+    assert abs(right["10"] - right["1200000"]) < 1
+
+
+@pytest.mark.parametrize(
+    "tex",
+    [
+        r"\color{white} x",
+        r"\phantom{x}",
+        r"\newcommand{\drop}[1]{} \drop{x}",
+        r"\mathchoice{a}{b}{c}{d}",
+        r"x \hspace{-3em} y",
+        r"x \hspace{900em} y",
+        r"x \!\!\!\! y",
+        r"\text{\tiny x}",
+        r"\boxed{1 \\ 2}",
+        "x^{" * 50 + "}" * 50,
+        pytest.param("(" * 60, id="enough open brackets to keep the library busy for ever"),
+        pytest.param("{" * 9999, id="enough groups to overflow the library's stack"),
+        pytest.param("x" + "^" * 9999, id="thousands of superscripts"),
+    ],
+    ids=lambda tex: tex[:30],
+)
+def test_a_formula_that_would_not_show_all_that_it_says_is_not_drawn(tex):
+    typeset = Typesetter()
+    assert typeset(tex, display=True) is None
+    assert typeset("x", display=False) == "<math><mi>x</mi></math>"
+
+
+def test_a_page_of_endless_formulas_is_shown_as_written_and_leaves_no_process():
+    before = set(psutil.Process().children())
+    page = Writer()(f"${'(' * 60}$ " * (PROCESSES_FOR_A_PAGE + 500))
+    assert page.count("(" * 60) == page.count("Shown as written") == PROCESSES_FOR_A_PAGE + 500
+    assert set(psutil.Process().children()) <= before
 
 
 @given(
