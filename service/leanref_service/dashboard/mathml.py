@@ -1,18 +1,14 @@
 """A formula as MathML, drawn by math-core. One that would not show all that it says is not drawn.
 
-The library runs in a process of its own, which is this file run as a script: thirty unclosed brackets keep
-it busy for many seconds, and a few thousand overflow its stack.
+This is a script, which typesetter.py runs.
 """
 
 import html
 import json
 import re
 import signal
-import subprocess
 import sys
 import time
-import weakref
-from contextlib import suppress
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -20,7 +16,6 @@ from math_core import LatexError, LatexToMathML
 
 # Of processor time.
 FORMULA_SECONDS, PROCESS_SECONDS = 0.25, 1.5
-PROCESSES_FOR_A_PAGE = 3
 MAX_DEPTH = 40
 
 # These define commands, which could do anything, drop an argument, or move one thing over another.
@@ -137,37 +132,6 @@ def _serve() -> None:
         left = max(PROCESS_SECONDS - time.process_time(), 0.001)
         signal.setitimer(signal.ITIMER_PROF, min(FORMULA_SECONDS, left))
         print(json.dumps(_to_mathml(*json.loads(line))), flush=True)
-
-
-def _end(process: "subprocess.Popen[str]") -> None:
-    process.kill()
-    process.communicate()
-
-
-class Typesetter:
-    """Draws the formulas of one page. Once too many of them have ended its process, it draws no more."""
-
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[str] | None = None
-        self._starts_left = PROCESSES_FOR_A_PAGE
-
-    def __call__(self, tex: str, display: bool) -> str | None:
-        if self._process is None:
-            if not self._starts_left:
-                return None
-            self._starts_left -= 1
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", __file__], stdin=pipe, stdout=pipe, text=True
-            )
-            weakref.finalize(self, _end, self._process)
-        assert self._process.stdin and self._process.stdout
-        with suppress(BrokenPipeError, json.JSONDecodeError):
-            print(json.dumps([tex, display]), file=self._process.stdin, flush=True)
-            mathml: str | None = json.loads(self._process.stdout.readline())
-            return mathml
-        self._process = None
-        return None
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from leanref_service.dashboard import formulas
-from leanref_service.dashboard.mathml import Typesetter
+from leanref_service.dashboard.typesetter import Typesetter
 
 MAX_TEXT = 200_000
 MAX_FORMULAS = 5000

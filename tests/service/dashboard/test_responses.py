@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from dashboard_support import prose_run
-from leanref_service.dashboard.mathml import PROCESSES_FOR_A_PAGE, Typesetter
+from leanref_service.dashboard.typesetter import PROCESSES_FOR_A_PAGE, Typesetter
 from leanref_service.dashboard.written import Writer
 
 WORDS = "No, the sequence of values does not have to converge to zero, as the following example shows."
