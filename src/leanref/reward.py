@@ -19,11 +19,11 @@ from leanref.errors import InputError
 from leanref.files.reading import describe
 from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.settings import load_settings
-from leanref.tracks.dataset.columns import ANSWERED, HEADER, STATEMENT, text_in
+from leanref.tracks.dataset.columns import STATEMENT
+from leanref.tracks.dataset.completions import completion_text
+from leanref.tracks.dataset.problems import Layout, target_in
 from leanref.tracks.dataset.rulings import read_rulings
-from leanref.tracks.dataset.samples import completion_text
 from leanref.tracks.dataset.tables import Row
-from leanref.tracks.dataset.targets import make_target
 from leanref.wire import Options
 from leanref.workflows.evaluation.graders import Grader, LocalGrader, RemoteGrader
 
@@ -107,11 +107,8 @@ class LeanReward:
                 name: column[place] for name, column in lists.items() if len(column) == len(completions)
             }
             row = Row(values, "the reward's arguments", place + 1)
-            target = make_target(
-                text_in(row, _STATEMENT.require(row, self._statement_column), required=True),
-                text_in(row, HEADER.find(row)),
-                new_header=self._header,
-                answered=text_in(row, ANSWERED.find(row)),
+            target = target_in(
+                row, _STATEMENT.require(row, self._statement_column), Layout(header=self._header)
             )
             if (text := completion_text(completion)) is None:
                 raise row.error("a completion should be text, or a list of chat messages")

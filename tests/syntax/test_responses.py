@@ -10,8 +10,9 @@ from catalogs import draft, load, write_catalog
 from checking import outcome, run, said
 from leanref.catalog.wording import DEFAULTS
 from leanref.jobs.kinds.grade_lean import GradeLean
-from leanref.syntax.code_blocks import code_blocks
+from leanref.syntax.code_blocks import code_blocks, stops_while_thinking
 from leanref.syntax.responses import readings
+from leanref.tracks.dataset.targets import make_target
 
 SLOT = DEFAULTS["lean.slot"]
 CONTEXT = "def twice (n : Nat) := n + n\n\ndef fourfold (n : Nat) := twice (twice n)\n"
@@ -67,6 +68,13 @@ def test_anything_has_one_to_three_readings(pieces):
     assert bool(response.strip()) <= len(readings(TASK, response, SLOT)) <= 3
 
 
+@pytest.mark.parametrize("before", ["", "\n", "<think>Hm.</think>\n"])
+def test_a_draft_in_reasoning_that_never_ends_is_no_answer(before):
+    draft = f"<think>\n```lean\n{THEOREM}```\nBut wait"
+    assert readings(TASK, before + draft, SLOT) == [] and stops_while_thinking(before + draft)
+    assert readings(TASK, f"{before}{TACTICS}\n{draft}", SLOT)[0].split() == FILE.split()
+
+
 @pytest.mark.parametrize("piece", ["~", "`", " /- ", "```lean\nx\n```\n", "</think>", " ", "```a "])
 def test_a_long_run_of_anything_is_read(piece):
     """At this length, quadratic reading would outlast the test's time limit."""
@@ -84,7 +92,7 @@ def test_a_long_run_of_anything_is_read(piece):
     ],
 )
 def test_a_block_is_found(response, code):
-    assert code_blocks(response) == [code]
+    assert [block.code for block in code_blocks(response)] == [code]
 
 
 def test_real_lean_passes_what_is_right_and_one_sample_stays_one_attempt(tmp_path):
@@ -128,7 +136,38 @@ FILLED = "abbrev p_solution : Nat := 4\n"
 PROVED = "theorem p : half (succ 7) = p_solution := by decide\n"
 IN_NAMESPACE = "namespace A\n\ndef two := 2\n\ntheorem t : let n := two; n = 2 := by\n  sorry\n\nend A\n"
 CONTINUED = "theorem t (a b : Nat) (h : a = b) : b = a := by\n  sorry\n"
+PROOF = "  subst h\n  rfl\n"
+AGAIN = "theorem again (a b : Nat) (h : a = b) : b = a := by\n  omega\n"
+PRODUCT = "theorem c : 7 * 8 = 56 := by\n  sorry\n"
+OPEN_IN = "open Nat in\n/-- Less. -/\ntheorem t (a : Nat) : a < succ a := by\n  sorry\n"
+AUX, USES_AUX = (
+    "theorem aux (a : Nat) : a < a + 1 := by omega\n",
+    "theorem t (a : Nat) : a < succ a := aux a\n",
+)
+BOTH = "theorem t : 1 < 2 ∧ 2 < 3 := by\n  sorry\n"
+INSTANCE = "instance big : Inhabited {n : Nat // 3 < n} :="
+NEW_HEADER = make_target("theorem t : succ 1 = 2", "import Gone\nopen Lost", new_header="open Nat").text
 DATASET_CASES = [
+    (CONTINUED, f"{PROOF}\n{AGAIN}```", "passed"),
+    (CONTINUED, f"{PROOF.strip()}\n\nopen Missing\n{AGAIN}", "passed"),
+    (CONTINUED, f"{PROOF}\nimport Init\n{CONTINUED}", "passed"),
+    (CONTINUED, f"  skip\n\n{AGAIN.replace('again', 't')}", "compile-error"),
+    (PRODUCT, "calc 7 * 8\n      _ = 56 := by decide\n```", "passed"),
+    (PRODUCT, "calc 7 * 8 = 50 + 6 := rfl\n        _ = 56 := rfl", "passed"),
+    (PRODUCT, "calc 7 * 8\n  _ = 56 := rfl", "passed"),
+    (CONTINUED, f"{PROOF}```\nThat is like\n```lean\nlinarith\n```", "passed"),
+    (CONTINUED, f"```lean\n{PROOF}```\nOne could also write\n```lean\nlinarith\n```", "passed"),
+    (CONTINUED, f"  skip\n```\nOne could also write\n```lean\n{PROOF}```", "compile-error"),
+    (CONTINUED, f"  skip\n```\nIn full:\n```lean\n{AGAIN.replace('again', 't')}```", "passed"),
+    (OPEN_IN, AUX + USES_AUX, "passed"),
+    (OPEN_IN, f"```lean\n{AUX}```\nThen:\n```lean\n{USES_AUX}```", "passed"),
+    (OPEN_IN, f"{AUX}open Nat in\n{USES_AUX}", "passed"),
+    (OPEN_IN, f"```lean\n{AUX}```\nThen:\n```lean\nexact aux a\n```", "passed"),
+    (BOTH, "  left := by decide\n  right := by decide", "passed"),
+    (BOTH, "  have := Nat.lt_succ_self 1\n  omega", "passed"),
+    (f"{INSTANCE} sorry\n", f"{INSTANCE} ⟨4, by decide⟩", "passed"),
+    (NEW_HEADER, "import Gone\nimport Init.Core\nopen Lost\ntheorem t : succ 1 = 2 := rfl", "passed"),
+    (NEW_HEADER, "import Gone\nimport Lean\ntheorem t : succ 1 = 2 := rfl", "compile-error"),
     (OPEN_ANSWER, FILLED + PROVED, "passed"),
     (OPEN_ANSWER, f"def four := 4\nabbrev p_solution : Nat := four\n{PROVED}", "passed"),
     (OPEN_ANSWER, f"def half (n : Nat) := n / 2\n{FILLED}{PROVED}", "passed"),

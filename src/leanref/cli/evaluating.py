@@ -15,6 +15,7 @@ from leanref.jobs.signing import describe, signing_key
 from leanref.render.progress import ProgressBar
 from leanref.render.terminal import say
 from leanref.resources import source_sha256
+from leanref.tracks.dataset.old_syntax import explain_old_syntax
 from leanref.tracks.dataset.problems import Dataset, problem_sha256
 from leanref.tracks.dataset.samples import SampleFile
 from leanref.workflows.evaluation.graders import Grader, LocalGrader, RemoteGrader
@@ -41,6 +42,8 @@ class Work:
 def _load(work: Work, ledger: Ledger) -> list[int]:
     """Reads and validates everything before any Lean runs. Gives the ks to report."""
     problems, samples = work.dataset.problems, work.samples
+    for note in work.dataset.notes:
+        say(note)
     for row in samples:
         ledger.add(row)
     for column in (column for column in work.by if column not in work.dataset.columns):
@@ -54,6 +57,7 @@ def _load(work: Work, ledger: Ledger) -> list[int]:
     ks = choose_ks(work.ks, problems, ledger.counts, first_success=work.first_success)
     others = f"; {ledger.passed_over:,} more are for other splits" if ledger.passed_over else ""
     source = f"by {samples.problem_column}, from {samples.completion_column}"
+    source += f", in {len(samples.files):,} files" if len(samples.files) > 1 else ""
     say(f"{len(problems):,} problems, {sum(ledger.counts):,} samples ({source}){others}")
     return ks
 
@@ -67,6 +71,10 @@ def _grader(work: Work, runner: Runner) -> Grader:
 
 def _list_invalid(work: Work, invalid: Mapping[int, str]) -> None:
     say(f"statements that do not compile here, whose samples are not graded: {len(invalid):,}")
+    old, sentence = explain_old_syntax(work.dataset, invalid)
+    if old:
+        say(f"  {sentence}")
+    invalid = {place: cause for place, cause in invalid.items() if place not in old}
     for place, cause in list(invalid.items())[:_STATEMENTS_LISTED]:
         say(f"  {work.dataset.problems[place].name}: {' '.join(cause.split())[:120]}")
     if len(invalid) > _STATEMENTS_LISTED:

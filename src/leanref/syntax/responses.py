@@ -6,39 +6,54 @@ is made from the response alone, never by trying it, so one sample stays one att
 
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import takewhile
 
-from leanref.syntax.code_blocks import code_blocks
-from leanref.syntax.lexer import IDENTIFIER, words
-from leanref.syntax.scanner import DECLARATIONS, TESTS, Command, Source
+from leanref.syntax.code_blocks import Block, code_blocks
+from leanref.syntax.edits import noted_as_replaced, one_line, replaced
+from leanref.syntax.lexer import IDENTIFIER, UNFINISHED
+from leanref.syntax.scanner import DECLARATIONS, KEYWORDS, MODULE_DOC, PROOFS, Command, Source
 from leanref.syntax.theorem import proof_start
 
-_PROOFS = ("example", "theorem", "lemma")
-_SORRY = re.compile(words("sorry", "admit"))
 # A line that the next, indented one goes on from.
 _OPENS_BLOCK = re.compile(r"(?:\b(?:by|with|do|from|first|conv)|=>|:=|<;>|[,(\[⟨{=↦])\Z")
 _STARTS_BLOCK = re.compile(r"[·.]|(?:calc|case|next)\b")
+# The first field of a structure. A few tactics have the same shape.
+_FIELD = re.compile(r"(?!(?:have|let|replace|obtain)[I']? )[\w']+ +:=")
 
 
 def _squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def _has_proof(block: Source) -> bool:
-    return any(command.keyword in _PROOFS for command in block.commands)
+def _proofs(block: Source, target: Command) -> list[Command]:
+    """Its theorems, and its copy of a target that is an instance or a definition."""
+    return [
+        one
+        for one in block.commands
+        if one.keyword in PROOFS or (one.keyword, one.written_name) == (target.keyword, target.written_name)
+    ]
 
 
-def _answer_index(blocks: Sequence[Source], statement: str) -> int:
+def _answer_index(blocks: Sequence[Block], sources: Sequence[Source], target: Command, statement: str) -> int:
     """Of the blocks that look most like an answer, the last."""
+    proofs = [_proofs(source, target) for source in sources]
+    # A theorem that a block of tactics uses is its helper, and not the answer.
+    tactics = (source.masked for source, found in zip(sources, proofs, strict=True) if not found)
+    helpers = {word for text in tactics for word in IDENTIFIER.findall(text)} - {target.written_name}
 
     def likeness(index: int) -> tuple[bool, ...]:
-        block = blocks[index]
-        lines = [line for line in block.masked[block.header_end :].split("\n") if line.strip()]
-        is_usage = all(line.lstrip().startswith("#") for line in lines)
-        states_task = statement in _squeezed(block.masked)
-        return not is_usage, not _SORRY.search(block.masked), states_task, _has_proof(block)
+        block, source = blocks[index], sources[index]
+        lines = [line for line in source.masked[source.header_end :].split("\n") if line.strip()]
+        return (
+            not all(line.lstrip().startswith("#") for line in lines),
+            not UNFINISHED.search(source.masked),
+            statement in _squeezed(source.masked),
+            block.continues_prompt and _starts_with_proof(source),
+            any(one.written_name not in helpers for one in proofs[index]),
+            not block.is_aside,
+        )
 
     return max(reversed(range(len(blocks))), key=likeness)
 
@@ -50,27 +65,13 @@ def _declared(source: Source) -> dict[str, Command]:
     }
 
 
-def has_hole(source: Source, command: Command) -> bool:
-    """A test's `sorry` is none: it only spares the test a proof."""
-    return command.keyword not in TESTS and bool(_SORRY.search(source.masked, command.start, command.end))
-
-
-def replaced(text: str, edits: Iterable[tuple[Command, str]]) -> str:
-    """The text with others in place of some of its commands, which are given in order."""
-    parts, position = list[str](), 0
-    for command, other in edits:
-        parts += (text[position : command.outer_start], other)
-        position = command.end
-    return "".join(parts) + text[position:]
-
-
 def _without_filled_holes(asked: Source, blocks: Sequence[Source]) -> Source:
     """A task may leave more open than its last proof, such as the definition of an answer. Where the response
     declares that too, the task's copy makes way."""
     given = {name: (block, command) for block in blocks for name, command in _declared(block).items()}
     *context, target = asked.commands
     edits = []
-    for hole in (one for one in context if one.written_name in given and has_hole(asked, one)):
+    for hole in (one for one in context if one.written_name in given and asked.has_hole(one)):
         block, filled = given[hole.written_name]
         # It stays in the response, after the helpers that it may use, unless the context needs it sooner.
         is_needed = hole.written_name in IDENTIFIER.findall(asked.masked, hole.end, target.start)
@@ -93,21 +94,37 @@ def _helpers(answer: Source, earlier: Sequence[Source], asked: Source) -> str:
     return "".join(f"{block.text[one.outer_start : one.end].rstrip()}\n\n" for block, one in chosen)
 
 
+def _with_prefixes(answer: Source, asked: Source) -> Source:
+    """An `open … in` before the task's statement belongs to that, wherever the answer's helpers put it."""
+    target = asked.commands[-1]
+    if not target.prefixes:
+        return answer
+    proofs = _proofs(answer, target)
+    own = next((one for one in proofs if one.written_name == target.written_name != ""), proofs[-1])
+    written = {one_line(answer, one) for one in own.prefixes}
+    lacking = [
+        asked.text[one.start : one.end] for one in target.prefixes if one_line(asked, one) not in written
+    ]
+    return Source("\n".join([answer.text[: own.outer_start], *lacking, answer.text[own.outer_start :]]))
+
+
 def _with_context(answer: Source, asked: Source, helpers: str) -> str:
     """Declarations without imports: they follow the task's context, unless they repeat all of it."""
     *context, target = asked.commands
+    answer = _with_prefixes(answer, asked)
     names = {command.written_name for command in context if command.keyword in DECLARATIONS} - {""}
     repeated = names & _declared(answer).keys()
-    if context and asked.text[context[0].start : target.start].strip() in answer.text:
-        return f"{asked.text[: asked.header_end]}\n{_before_proofs(answer, helpers)}".removeprefix("\n")
+    if context and asked.text[context[0].outer_start : target.outer_start].strip() in answer.text:
+        own_file = _before_proofs(answer, target, helpers)
+        return f"{asked.text[: asked.header_end]}\n{own_file}".removeprefix("\n")
     if names and repeated == names:
         # Its own definitions are used, but it may have left out the `open`s before them.
         opening = list(takewhile(lambda one: one.keyword not in DECLARATIONS, context))
         own = Source(_without_copies(answer, asked, opening))
-        return asked.text[: context[len(opening)].outer_start] + _before_proofs(own, helpers)
+        return asked.text[: context[len(opening)].outer_start] + _before_proofs(own, target, helpers)
     # Opening a namespace a second time would give the theorem another name.
     copied = context if repeated else [one for one in target.scopes() if one.keyword == "namespace"]
-    return asked.text[: target.start] + helpers + _without_copies(answer, asked, copied, repeated)
+    return asked.text[: target.outer_start] + helpers + _without_copies(answer, asked, copied, repeated)
 
 
 def _without_copies(
@@ -123,21 +140,51 @@ def _without_copies(
     return replaced(answer.text, ((one, "") for one in copies))
 
 
-def _continuation(answer: Source, target: Command, statement: str) -> Source:
+def _starts_with_proof(answer: Source) -> bool:
+    """Whether it begins with tactics or a term, and not with a command."""
+    if answer.header_end or not answer.commands:
+        return False
+    keyword = answer.commands[0].keyword
+    return keyword not in (*KEYWORDS, MODULE_DOC, "deriving") and not keyword.startswith("#")
+
+
+def _without_run_on(answer: Source, target: Command, statement: str) -> Source:
     """A model that continues a proof may run on into theorems of its own, which are no part of the answer."""
-    if not (answer.text.lstrip("\n")[:1].isspace() and answer.commands):
+    if not _starts_with_proof(answer):
         return answer
-    first, start = answer.commands[0], len(answer.masked) - len(answer.masked.lstrip())
-    restates = target.written_name in _declared(answer) or statement in _squeezed(answer.masked)
-    if restates or first.keyword in (*DECLARATIONS, *_PROOFS) or not answer.column_of(start):
+    # At the margin, an unknown first word can also be a library's command, above the theorem itself.
+    name = target.written_name
+    restates = name in _declared(answer) if name else statement in _squeezed(answer.masked)
+    if restates and not answer.column_of(answer.commands[0].start):
         return answer
-    starts = (one.outer_start for one in answer.commands if one.keyword in (*DECLARATIONS, *_PROOFS))
-    end = next((start for start in starts if not answer.column_of(start)), None)
-    return Source(answer.text[:end]) if end else answer
+    later = [one for one in answer.commands[1:] if not answer.column_of(one.outer_start)]
+    if not any(one.keyword in DECLARATIONS | PROOFS for one in later):
+        return answer
+    return Source(
+        answer.text[: next(one.outer_start for one in later if one.keyword in (*KEYWORDS, "import"))]
+    )
 
 
-def _before_proofs(answer: Source, helpers: str) -> str:
-    at = next((one.outer_start for one in answer.commands if one.keyword in _PROOFS), len(answer.text))
+def _without_old_header(answer: Source, asked: Source) -> tuple[Source, Source]:
+    """If the task's header was replaced, so is the answer's copy of it. Its other imports join the task's."""
+    if not (old := noted_as_replaced(asked.text)):
+        return answer, asked
+    copies = [one for one in answer.commands if one_line(answer, one) in old]
+    if not copies and old.isdisjoint(map(str, answer.header.imports)):
+        return answer, asked
+    more = [
+        f"\n{one}\n"
+        for one in answer.header.imports
+        if str(one) not in old and one not in asked.header.imports
+    ]
+    return (
+        Source(replaced(answer.text, ((one, "") for one in copies))[answer.header_end :]),
+        Source("".join([asked.text[: asked.header_end], *more, asked.text[asked.header_end :]])),
+    )
+
+
+def _before_proofs(answer: Source, target: Command, helpers: str) -> str:
+    at = next((one.outer_start for one in _proofs(answer, target)), len(answer.text))
     return answer.text[:at] + helpers + answer.text[at:]
 
 
@@ -150,6 +197,9 @@ def _indentations(proof: str) -> list[str]:
     body, as_written = textwrap.dedent(rest), textwrap.dedent(proof)
     if first[:1].isspace() or body == rest:
         return [as_written]
+    if first.startswith("calc") and body.startswith("_"):
+        # A step that is further right than the first term would be read as its argument.
+        return [f"{first}\n{textwrap.indent(body, '  ')}"]
     restored = f"{first}\n{body}"
     if _STARTS_BLOCK.match(first) or _OPENS_BLOCK.search(first.rstrip()[-20:]):
         # If it was stripped, its block is indented further than some later line.
@@ -164,22 +214,26 @@ def _signature(asked: Source, slot: str | None) -> str:
     return asked.text[: proof_start(asked, asked.commands[-1]) or asked.masked.rindex(":=")].rstrip()
 
 
-def _completions(asked: Source, blocks: Sequence[Source], slot: str | None) -> list[str]:
+def _completions(asked: Source, blocks: Sequence[Block], slot: str | None) -> list[str]:
     target = asked.commands[-1]
     statement = _squeezed(asked.masked[target.name_end or target.keyword_end : len(_signature(asked, slot))])
-    index = _answer_index(blocks, statement)
-    answer = _continuation(blocks[index], target, statement)
-    asked = _without_filled_holes(asked, [*blocks[:index], answer])
-    helpers = _helpers(answer, blocks[:index], asked)
+    sources = [Source(block.code) for block in blocks]
+    answers = [_without_run_on(source, target, statement) for source in sources]
+    index = _answer_index(blocks, answers, target, statement)
+    answer, asked = _without_old_header(answers[index], asked)
+    asked = _without_filled_holes(asked, [*sources[:index], answer])
+    helpers = _helpers(answer, sources[:index], asked)
     if answer.header_end:
-        return [_before_proofs(answer, helpers)]
-    if _has_proof(answer):
+        return [_before_proofs(answer, target, helpers)]
+    if _proofs(answer, target):
         return [_with_context(answer, asked, helpers)]
     signature, start = _signature(asked, slot), asked.commands[-1].outer_start
     signature = signature[:start] + helpers + signature[start:]
     proof, code = answer.text.strip("\n").rstrip(), answer.masked.lstrip()
     if re.match(r":=|\||where\b", code):
         return [f"{signature}\n{proof}\n"]
+    if _FIELD.match(code):
+        return [f"{signature} where\n{textwrap.indent(one, '  ')}\n" for one in _indentations(proof)]
     as_term = f"{signature} :=\n{proof}\n"
     if unindented := re.match(r"\s*by *\n(?=\S)", proof):  # Lean wants the tactics indented.
         return [f"{signature} := by\n{textwrap.indent(proof[unindented.end() :], '  ')}\n"]
@@ -192,13 +246,13 @@ def readings(task: str, response: str, slot: str | None = None) -> list[str]:
     """The files that a response can mean, at most three, the likeliest first. `slot` is how a catalog's
     task ends; any other asks for the proof of its last declaration with a `sorry`.
 
-    They differ only in how one text is parsed.
+    They differ only in how one text is parsed. There are none if it is empty, or stops while it is reasoning.
     """
-    if not response.strip():
+    if not (blocks := code_blocks(response) if response.strip() else []):
         return []
-    asked, blocks = _parsed_task(task, slot), [Source(code) for code in code_blocks(response)]
+    asked = _parsed_task(task, slot)
     if not asked.commands or ":=" not in asked.masked:  # The judge will say what is wrong with such a target.
-        return [blocks[-1].text]
+        return [blocks[-1].code]
     return _completions(asked, blocks, slot)
 
 
@@ -206,7 +260,7 @@ def readings(task: str, response: str, slot: str | None = None) -> list[str]:
 def _parsed_task(task: str, slot: str | None) -> Source:
     """Without what follows its last hole, such as the `end` of a namespace, which Lean does not need."""
     asked = Source(task)
-    holes = [] if slot else [command for command in asked.commands if has_hole(asked, command)]
+    holes = [] if slot else [command for command in asked.commands if asked.has_hole(command)]
     if (
         not holes
         or holes[-1] is asked.commands[-1]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from leanref.syntax.header import NAME, join_name, name_parts, split_header
-from leanref.syntax.lexer import IDENTIFIER, WORD, blank, mask, match_end, words
+from leanref.syntax.lexer import IDENTIFIER, UNFINISHED, WORD, blank, mask, match_end, words
 
 THEOREMS = frozenset({"theorem", "lemma"})
 PROOFS = THEOREMS | {"example"}
@@ -33,7 +33,7 @@ TESTS = frozenset({"#guard", "#eval", "#eval!"})
 # These are ordinary identifiers until a library makes them keywords.
 _UNRESERVED = frozenset({"lemma", "alias", "irreducible_def", "notation3", "coinductive"})
 _OTHERS = {"end", "example", "attribute", "export", "grind_pattern", "unif_hint", "add_decl_doc"}
-_KEYWORDS = DECLARATIONS | NOTATIONS | OPENERS | SETTINGS | _OTHERS
+KEYWORDS = DECLARATIONS | NOTATIONS | OPENERS | SETTINGS | _OTHERS
 _MODIFIERS = (
     *("private", "protected", "public", "noncomputable", "unsafe", "partial", "nonrec", "meta"),
     *("local", "scoped"),
@@ -42,7 +42,7 @@ _MODIFIERS = (
 # What stands for a docstring, an attribute list and a module docstring in the outline.
 _DOC, _ATTRIBUTES, _MODULE_DOC = "\x01", "\x02", "\x03"
 _KEYWORD = re.compile(
-    words(r"deriving\s+instance", r"class\s+(?:inductive|abbrev)", *sorted(_KEYWORDS)) + f"|{_MODULE_DOC}"
+    words(r"deriving\s+instance", r"class\s+(?:inductive|abbrev)", *sorted(KEYWORDS)) + f"|{_MODULE_DOC}"
 )
 _GROUP = re.compile(r"`\(|@\[|attribute\s*\[|scoped\[")
 _BRACKETS = {"(": re.compile(r"[()]"), "[": re.compile(r"[\[\]]")}
@@ -51,7 +51,7 @@ _LEAD_IN = re.compile(rf"(?:[\s{_DOC}{_ATTRIBUTES}]++|{words(*_MODIFIERS)})*+")
 _ANY_KEYWORD = re.compile(rf"#?{WORD}*")
 _UP_TO_IN = re.compile(rf"(?:[^\n]|\n(?=[ \n]))*?{words('in')}\s*")
 _ENDS_WITH_IN = re.compile(rf"{words('in')}\Z")
-_UNFINISHED = re.compile(
+_GOES_ON = re.compile(
     rf"(?:[=:,→↔∧∨↦←>;$+]|<\||{words('by', 'do', 'where', 'with', 'from', 'then', 'else', 'calc')})\Z"
 )
 _CONTINUES = re.compile(
@@ -127,6 +127,12 @@ class Source:
     def code(self, command: Command) -> str:
         """The masked text of a command, without its prefixes."""
         return self.masked[command.start : command.end]
+
+    def has_hole(self, command: Command) -> bool:
+        """A test's `sorry` is none: it only spares the test a proof."""
+        return command.keyword not in TESTS and bool(
+            UNFINISHED.search(self.masked, command.start, command.end)
+        )
 
     def modifiers(self, command: Command) -> list[str]:
         lead_in = self._outline[command.start : command.keyword_start]
@@ -253,7 +259,7 @@ class Source:
             depth += sum(map(before.count, "([{⟨")) - sum(map(before.count, ")]}⟩"))
             marked = outline[start] in (_DOC, _ATTRIBUTES, "#")
             is_word = outline[start].isalpha() and outline[start] != "λ"
-            if _UNFINISHED.search(before[-8:]) and command.keyword not in ("end", "section"):
+            if _GOES_ON.search(before[-8:]) and command.keyword not in ("end", "section"):
                 # A body that starts without indentation goes on without it: a term up to a blank line.
                 flush_block |= before.endswith(("by", "do", "where"))
                 flush_term = True

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from leanref.errors import InputError
 from leanref.settings import load_settings
 from leanref.tracks.dataset.lean_files import open_theorems
+from leanref.tracks.dataset.old_syntax import explain_old_syntax
 from leanref.tracks.dataset.problems import Layout, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
-from leanref.tracks.dataset.targets import WORKBOOK_HEADER, make_target
+from leanref.tracks.dataset.targets import ALL_HOLES, WORKBOOK_HEADER, make_target
 from support import write_files
 
 HOLE = " := by\n  sorry\n"
@@ -62,6 +63,8 @@ def dataset(folder, rows, **layout):
         " :=\nby\n  sorry\n\n",
         " := rfl",
         " := by admit\nend A",
+        " where",
+        " where\n  left := sorry\n  right := by sorry",
     ],
 )
 def test_every_ending_gives_one_target(ending):
@@ -89,13 +92,13 @@ def test_a_table_with_headers_and_splits(tmp_path):
             "formal_statement": f"{STATEMENT} := by\n",
             "goal": "g",
         }
-        for name, split in (("a", "valid"), ("b", "test"))
+        for name, split in (("a", "valid"), ("b", "Test"))
     ]
     (problem,) = dataset(tmp_path, rows, splits=["test"]).problems
-    assert (problem.name, problem.columns) == ("b", {"split": "test", "goal": "g"})
+    assert (problem.name, problem.columns) == ("b", {"split": "Test", "goal": "g"})
     assert problem.target.text == f"import A\nopen B\n\n{STATEMENT}{HOLE}"
-    assert (
-        dataset(tmp_path, rows, header="import C").problems[0].target.text == f"import C\n\n{STATEMENT}{HOLE}"
+    assert dataset(tmp_path, rows, header="import C\nopen B").problems[0].target.text == (
+        f"import C\nopen B\n-- The header above replaces: import A\n\n{STATEMENT}{HOLE}"
     )
     with pytest.raises(InputError, match="has no split 'train'; its splits are test, valid"):
         dataset(tmp_path, rows, splits=["train"])
@@ -153,6 +156,91 @@ def test_each_open_theorem_of_a_file_is_a_problem_without_the_others(tmp_path):
     kept = ["theorem first :", "follows", "theorem proved", "theorem exists_one", "def one"]
     assert [text in variant.target.text for text in kept] == [False, False, True, False, False]
     assert [text in uses.target.text for text in kept] == [False, False, True, True, True]
+
+
+@pytest.mark.parametrize("imports", ["import A\nimport B", ["A", "B"], ["import A", "import B"]])
+@pytest.mark.parametrize("header", ["open C", "import D\nopen C"])
+def test_a_row_keeps_both_its_imports_and_its_header(tmp_path, imports, header):
+    (problem,) = dataset(tmp_path, [{"imports": imports, "header": header, "statement": STATEMENT}]).problems
+    assert problem.target.text == f"import A\nimport B\n{header}\n\n{STATEMENT}{HOLE}"
+
+
+@pytest.mark.parametrize(
+    ("written", "answer"),
+    [
+        (" : Nat := sorry\n\n-- 2 + 2", " 2 + 2"),
+        (" :\n    Nat := by sorry\n--2 + 2", " 2 + 2"),
+        (" : Nat := sorry -- 2 + 2", " 2 + 2"),
+        (" : Nat := sorry\n-- 2\n--   + 2\n\n-- From a book.", "\n  2\n    + 2"),
+    ],
+)
+def test_an_answer_s_comment_is_found_whole(written, answer):
+    target = make_target(f"abbrev p_solution{written}\n/-- Find it. -/\ntheorem p : 4 = p_solution := sorry")
+    assert "2" not in target.text and f"Nat :={answer}\n" in target.answered
+
+
+TWO_ANSWERS = (
+    "abbrev a : Nat := sorry\nnoncomputable abbrev b : Nat × Nat := sorry\ntheorem t : (a, a) = b := sorry"
+)
+
+
+@pytest.mark.parametrize("answer", [["1", "(1, 1)"], [1, "(1, 1)"], "[1, (1, 1)]"])
+def test_a_column_gives_the_answers_in_order(tmp_path, answer):
+    (problem,) = dataset(tmp_path, [{"statement": TWO_ANSWERS, "answer": answer}]).problems
+    filled = "noncomputable abbrev a : Nat := 1\nnoncomputable abbrev b : Nat × Nat := (1, 1)\n"
+    assert problem.target.answered.startswith(filled)
+    with pytest.raises(InputError, match=r"t\.jsonl:1: .* open a, b, but the number of answers is 1"):
+        dataset(tmp_path, [{"statement": TWO_ANSWERS, "answer": ["1"]}])
+
+
+@pytest.mark.parametrize(
+    ("above", "statement", "stays"),
+    [
+        ("theorem step : 1 < 0 := by sorry", "1 = 1", False),
+        ("instance step : Inhabited Empty := sorry", "1 = 1", False),
+        ("theorem step : ∃ n, n > 0 := sorry", "step.choose > 0", True),
+        ("def f : Nat := sorry\ntheorem step : f > 0 := sorry", "f < 9", True),
+        ("def f : Nat := sorry\ndef g := f\ntheorem step : g > 0 := sorry", "1 = 1", True),
+        ("def T := Nat\ninstance step : Inhabited T := sorry", "(default : T) = default", True),
+        (f"{ALL_HOLES}\ntheorem step : 1 < 2 := sorry", "1 = 1", True),
+    ],
+)
+def test_an_unproved_helper_stays_only_if_it_is_part_of_the_problem(tmp_path, above, statement, stays):
+    found = dataset(tmp_path, [{"statement": f"{above}\ntheorem t : {statement} := sorry"}])
+    assert ("step :" in found.problems[0].target.text) == stays
+    assert len(found.notes) == ("theorem step" in above and not stays)
+
+
+def test_open_instances_and_definitions_that_nothing_uses_are_problems_of_their_own(tmp_path):
+    lines = ["instance e : Inhabited Empty := sorry", "def f : Fin 1 := sorry", "theorem g : 1 < 2 := sorry"]
+    problems = read_dataset(
+        write_files(tmp_path, {"E.lean": "\n".join(lines)}), Layout(), load_settings()
+    ).problems
+    assert [one.name for one in problems] == ["e", "f", "E"]
+    assert [one.target.text for one in problems] == [line.replace(" := sorry", HOLE) for line in lines]
+
+
+def test_files_of_one_name_are_named_by_their_folders_and_none_is_silently_left_out(tmp_path):
+    proofs = {"alpha": "sorry", "beta": "sorry", "gamma": "rfl"}
+    write_files(
+        tmp_path, {f"{name}/task.lean": f"theorem t : 1 = 1 := {proof}" for name, proof in proofs.items()}
+    )
+    found = read_dataset(tmp_path, Layout(), load_settings())
+    assert [one.name for one in found.problems] == ["alpha", "beta"] and "1 (gamma/task.lean)" in found.notes[
+        0
+    ]
+
+
+def test_statements_with_the_old_notation_of_sums_get_one_sentence(tmp_path):
+    sums = ["∑ k in s, k = 0", "∑ k ∈ s, k = 0 in", "∏ k in s, k = missing"]
+    found = dataset(tmp_path, [{"statement": f"theorem t{n} : {one}"} for n, one in enumerate(sums)])
+    errors = {0: "unexpected token 'in'; expected ','", 1: "unexpected token 'in'", 2: "Unknown identifier"}
+    assert explain_old_syntax(found, {2: errors[2]}) == (set(), "")
+    write_files(tmp_path, {"lean-toolchain": "leanprover/lean4:v4.7.0\n"})
+    places, sentence = explain_old_syntax(
+        read_dataset(tmp_path / "t.jsonl", Layout(), load_settings()), errors
+    )
+    assert places == {0} and sentence.startswith("1 of them") and "names leanprover/lean4:v4.7.0." in sentence
 
 
 @pytest.fixture

@@ -27,7 +27,8 @@ def show(flags: DatasetFlags, problems: ProblemsPath, give_answers: GiveAnswers 
         row |= {"answered_target": problem.target.answered or ""} if has_answers else {}
         row |= {column: value for column, value in problem.columns.items() if column not in row}
         sys.stdout.buffer.write(json.dumps(row, ensure_ascii=False).encode(errors="replace") + b"\n")
-    say(f"{len(dataset.problems):,} problems")
+    for line in (*dataset.notes, f"{len(dataset.problems):,} problems"):
+        say(line)
 
 
 @command("dataset sample", example="demo")

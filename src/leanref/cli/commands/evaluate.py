@@ -26,9 +26,9 @@ def evaluate(
     queue: QueueFlags,
     problems: ProblemsPath,
     samples: Annotated[
-        Path,
+        list[Path],
         typer.Argument(
-            metavar="SAMPLES", help="Rows of a problem's name and a completion, or a list of them."
+            metavar="SAMPLES...", help="Files or folders, with rows of a problem's name and its completions."
         ),
     ],
     k: Ks = None,

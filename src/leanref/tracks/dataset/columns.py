@@ -1,14 +1,26 @@
 """Which column of a table holds what."""
 
+import ast
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+from warnings import catch_warnings
 
+from leanref.syntax.header import is_name, split_header
 from leanref.tracks.dataset.tables import Row, whole_characters
 
+# A printed value, or its closing bracket, with the space after it if another value follows at once.
+_PRINTED_VALUE = re.compile(
+    r"""("(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|[\]}]|None|nan|null)(\s++(?=["'\[{]|None|nan))?""",
+    re.DOTALL,
+)
 
+
+@lru_cache(maxsize=1024)  # Every row has the same few.
 def _plain(column: str) -> str:
     return re.sub(r"[\s_-]+", "", column).casefold()
 
@@ -27,6 +39,9 @@ class Role:
             if found := [column for column in columns if _plain(column) in wanted]:
                 return found
         return []
+
+    def knows(self, column: str, chosen: str | None = None) -> bool:
+        return column == chosen or bool(self.matches([column]))
 
     def find(self, row: Row, chosen: str | None = None) -> str | None:
         if chosen is not None and chosen not in row.values:
@@ -60,6 +75,55 @@ def text_in(row: Row, column: str | None, *, required: bool = False) -> str:
     return text
 
 
+def _with_commas(token: re.Match[str]) -> str:
+    return {"nan": "None", "null": "None"}.get(token[1], token[1]) + ("," if token[2] else "")
+
+
+def value_in(cell: str) -> Any:
+    """The list or object in a cell of CSV, which has neither: it is written there as JSON, or as Python or
+    NumPy prints it. None if the cell is none of these."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    # NumPy prints no commas, and Python would read texts with none between them as one.
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        catch_warnings(action="ignore"),
+    ):
+        value = ast.literal_eval(_PRINTED_VALUE.sub(_with_commas, cell.strip()))
+        return json.loads(json.dumps(value))
+    return None
+
+
+def answers_in(row: Row) -> list[str]:
+    """One for each answer that the statement leaves open, if the row has them."""
+    value = next((row.values[column] for column in ANSWER.matches(row.values)), None)
+    if isinstance(value, str) and value.lstrip().startswith(("['", '["')) and row.is_text:
+        value = value_in(value) or value
+    values = value if isinstance(value, list) else [value]
+    texts = [
+        one if isinstance(one, str) else json.dumps(one, default=str) for one in values if one is not None
+    ]
+    return [whole_characters(text) for text in texts if text.strip()]
+
+
+def header_in(row: Row, chosen: str | None = None) -> str:
+    """With the row's `imports`, which may be lines of Lean or a list of modules."""
+    header = text_in(row, chosen if chosen in row.values else HEADER.find(row, chosen))
+    if chosen or not (column := IMPORTS.find(row)):
+        return header
+    if isinstance(modules := row.values[column], list):
+        imports = "\n".join(f"import {one}" if is_name(str(one)) else str(one) for one in modules)
+    else:
+        imports = text_in(row, column)
+    if imports.strip() in header:
+        return header
+    # Every import has to come before the first command.
+    end = split_header(imports)[1]
+    header_end = split_header(header)[1]
+    parts = imports[:end], header[:header_end], imports[end:], header[header_end:]
+    return "\n".join(part.strip() for part in parts if part.strip()) if header.strip() else imports
+
+
 def labels_of(value: Any) -> list[str]:
     """The groups that a cell puts its row in. A list, such as tags, gives several."""
     values = value if isinstance(value, list) and value else [value]
@@ -67,24 +131,33 @@ def labels_of(value: Any) -> list[str]:
     return sorted({whole_characters(text).strip() for text in texts})
 
 
-_NAMES = ("name problem_name theorem_name full_name", "problem_id task_id", "id", "uuid")
+_NAMES = ("name problem_name theorem_name full_name", "problem_id task_id")
 
-NAME = Role("a problem's name", "--name-column", _NAMES)
+NAME = Role("a problem's name", "--name-column", (*_NAMES, "id", "uuid"))
 STATEMENT = Role(
     "the statement",
     "--statement-column",
     ("formal_statement lean4_statement lean_statement", "statement target theorem lean4_code lean_code"),
 )
-HEADER = Role("the header", "--header-column", ("header src_header lean_header", "imports"))
+HEADER = Role("the header", "--header-column", ("header src_header lean_header",))
+IMPORTS = Role("the imports", "--header-column", ("imports",))
+ANSWER = Role("the true answer", None, ("answer", "answers"))
 ANSWERED = Role("the target with its answers", None, ("answered_target",))
 SPLIT = Role("the split", "--split-column", ("split",))
-PROBLEM = Role("the problem's name", "--problem-column", (*_NAMES, "problem"))
+# Goedel-Prover numbers `problem_id` by sample. A batch of requests has its own `id` for each.
+PROBLEM = Role(
+    "the problem's name",
+    "--problem-column",
+    ("origin_problem_id", *_NAMES, "problem", "custom_id", "id", "uuid"),
+)
 COMPLETION = Role(
     "the completion",
     "--completion-column",
     (
         "completion completions",
         "response responses output outputs model_output model_outputs generation generations generated_text",
+        "choices",
         "proof proofs proof_code full_code code solution solutions samples text",
+        "messages conversations conversation",
     ),
 )

@@ -1,21 +1,22 @@
-"""The problems of a Lean file: one for each theorem whose proof has a `sorry`."""
+"""The problems of a Lean file, and what each needs of the text above it."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from leanref.syntax.edits import replaced
 from leanref.syntax.header import name_parts
-from leanref.syntax.responses import has_hole, replaced
-from leanref.syntax.scanner import TESTS, Command, Source
+from leanref.syntax.scanner import DECLARATIONS, PROOFS, TESTS, Command, Source
 from leanref.syntax.theorem import proof_start
+from leanref.tracks.dataset.known_answers import open_body, with_comment
 
-_PROOFS = ("theorem", "lemma", "example")
 # How formal-conjectures says whether a problem is open, solved or a test.
 _CATEGORY = re.compile(r"@\[[^\]]*?\bcategory ([\w ]+)")
 
 
 @dataclass(frozen=True)
 class OpenTheorem:
+    # A theorem with a `sorry`, or an open instance or definition that nothing else uses.
     command: Command
     # The file up to the end of its statement, with no other hole that can be left out. If later tests run
     # its open definitions, a `sorry` and those tests follow.
@@ -40,12 +41,28 @@ def _mentions(source: Source, start: int, end: int) -> frozenset[str]:
 
 def _as_earlier(source: Source, command: Command) -> _Earlier:
     return _Earlier(
-        command,
+        with_comment(source, command),
         name_parts(command.name)[-1] if command.name else None,
         _mentions(source, command.name_end or command.keyword_end, command.end),
-        has_hole(source, command),
-        command.keyword in (*_PROOFS, "def", "abbrev", *TESTS),
+        source.has_hole(command),
+        command.keyword in (*PROOFS, "def", "abbrev", *TESTS),
     )
+
+
+def _outline(source: Source) -> list[_Earlier]:
+    """ProofNet states some exercises as named instances with no body. One that is about nothing that the file
+    declares is such an exercise, and is not there for the statements below it."""
+    commands = [_as_earlier(source, command) for command in source.commands]
+    declared = {one.name for one in commands if one.command.keyword in DECLARATIONS - PROOFS}
+    return [
+        replace(one, can_be_left_out=True)
+        if one.command.keyword == "instance"
+        and one.name
+        and open_body(source, one.command)
+        and declared.isdisjoint(one.mentions)
+        else one
+        for one in commands
+    ]
 
 
 def _left_out(earlier: Sequence[_Earlier], mentions: frozenset[str]) -> Iterator[_Earlier]:
@@ -69,7 +86,7 @@ def _later_tests(
     """What follows a theorem, up to the last test of its open definitions, and without the other problems."""
     tested: set[str | None] = set()
     for one in kept:
-        if one.command.keyword not in _PROOFS and (one.has_hole or not tested.isdisjoint(one.mentions)):
+        if one.command.keyword not in PROOFS and (one.has_hole or not tested.isdisjoint(one.mentions)):
             tested.add(one.name)
     parts, count = list[str](), 0
     for one in later if tested else ():
@@ -83,12 +100,38 @@ def _later_tests(
     return "\n".join(parts[:count])
 
 
+def without_unproved_helpers(text: str) -> str:
+    """A row's text without the unproved theorems that its last statement does not need.
+
+    Open definitions stay, and so does every theorem about one: together they are its specification.
+    """
+    source = Source(text)
+    commands = _outline(source)
+    last = max((place for place, one in enumerate(commands) if one.has_hole), default=0)
+    earlier, specified = commands[:last], set[str | None]()
+    for place, one in enumerate(earlier):
+        is_open = one.has_hole and one.command.keyword not in PROOFS
+        is_exercise = one.command.keyword == "instance" and one.can_be_left_out
+        if (is_open and not is_exercise) or not specified.isdisjoint(one.mentions):
+            specified.add(one.name)
+            earlier[place] = replace(one, can_be_left_out=False)
+    needed = frozenset().union(*(one.mentions for one in commands[last:]))
+    return replaced(text, ((one.command, "") for one in _left_out(earlier, needed)))
+
+
 def open_theorems(text: str) -> Iterator[OpenTheorem]:
     source = Source(text)
-    commands = [_as_earlier(source, command) for command in source.commands]
+    commands = _outline(source)
     last_test = max((place for place, one in enumerate(commands) if one.command.keyword in TESTS), default=0)
+    used = {name for one in commands if one.command.keyword not in TESTS for name in one.mentions}
     for place, this in enumerate(commands):
-        if (command := this.command).keyword not in _PROOFS or not this.has_hole:
+        command = source.commands[place]
+        stands_alone = (
+            command.keyword in ("instance", "def") and this.can_be_left_out and this.name not in used
+        )
+        if not (
+            this.has_hole and (command.keyword in PROOFS or (stands_alone and open_body(source, command)))
+        ):
             continue
         earlier, end = commands[:place], proof_start(source, command) or command.end
         others = list(_left_out(earlier, _mentions(source, command.name_end or command.keyword_end, end)))
@@ -97,7 +140,7 @@ def open_theorems(text: str) -> Iterator[OpenTheorem]:
         if later := commands[place + 1 : last_test + 1]:
             starts = {one.command.start for one in others}
             kept = [one for one in earlier if one.command.start not in starts]
-            if tests := _later_tests(source, kept, {one.name for one in others}, later):
+            if tests := _later_tests(source, [*kept, this], {one.name for one in others}, later):
                 own += f" := sorry\n\n{tests}"
         category = _CATEGORY.search(source.masked, command.start, command.keyword_start)
         yield OpenTheorem(command, f"{before}\n\n{own}", category[1].strip() if category else None)

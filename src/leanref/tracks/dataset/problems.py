@@ -7,16 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from leanref.errors import InputError, Problem, TooLarge
-from leanref.files.hashing import json_line, lf, sha256
-from leanref.files.reading import decode, read_file
+from leanref.files.hashing import json_line, sha256
 from leanref.files.tree import list_files
 from leanref.lean.project.files import LAKEFILES
 from leanref.limits import MIB
 from leanref.settings import Settings
-from leanref.tracks.dataset.columns import ANSWERED, HEADER, NAME, SPLIT, STATEMENT, text_in
+from leanref.syntax.scanner import PROOFS
+from leanref.tracks.dataset.benchmarks import Stated, benchmark_problems, lean_text
+from leanref.tracks.dataset.columns import (
+    ANSWERED,
+    HEADER,
+    IMPORTS,
+    NAME,
+    SPLIT,
+    STATEMENT,
+    answers_in,
+    header_in,
+    text_in,
+)
 from leanref.tracks.dataset.lean_files import open_theorems
-from leanref.tracks.dataset.tables import read_table
-from leanref.tracks.dataset.targets import Target, make_target, theorem_name
+from leanref.tracks.dataset.tables import Row, read_table
+from leanref.tracks.dataset.targets import ALL_HOLES, Target, make_target, theorem_names
 
 
 @dataclass(frozen=True)
@@ -56,54 +67,112 @@ class Dataset:
     columns: list[str]
     # The largest row that a file of its samples may have.
     max_row_mb: int
+    # What a person should know of how it was read, such as the files that gave no problem.
+    notes: Sequence[str] = ()
+    # The Lean that a `lean-toolchain` file beside it names.
+    toolchain: str | None = None
 
 
-def _from_table(path: Path, layout: Layout, settings: Settings) -> Iterator[DatasetProblem]:
-    statement = None
-    for row in read_table(path, settings.max_request_mb):
+def target_in(row: Row, statement: str, layout: Layout) -> Target:
+    """Of a row whose column `statement` has the statement."""
+    text, header = text_in(row, statement, required=True), header_in(row, layout.header_column)
+    answered = text_in(row, ANSWERED.find(row))
+    try:
+        return make_target(text, header, new_header=layout.header, answered=answered, answers=answers_in(row))
+    except InputError as error:
+        raise row.error(str(error)) from None
+
+
+def _some(names: Sequence[str]) -> str:
+    return f"{len(names):,} ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"
+
+
+def _from_table(path: Path, layout: Layout, settings: Settings, notes: list[str]) -> Iterator[DatasetProblem]:
+    statement, trimmed = None, list[str]()
+    for row in read_table(
+        path, settings.max_request_mb, lambda one: STATEMENT.knows(one, layout.statement_column)
+    ):
         if statement is None:
-            statement = STATEMENT.require(row, layout.statement_column)
-            name, split = NAME.find(row, layout.name_column), SPLIT.find(row, layout.split_column)
-        # A row of JSON may leave these out.
-        header = (
-            layout.header_column
-            if layout.header_column in row.values
-            else HEADER.find(row, layout.header_column)
-        )
-        answered = ANSWERED.find(row)
-        text = text_in(row, statement, required=True)
-        stated_name = theorem_name(text)
+            statement, name = (
+                STATEMENT.require(row, layout.statement_column),
+                NAME.find(row, layout.name_column),
+            )
+            SPLIT.find(row, layout.split_column)
+        # A row of JSON may leave out its split and its header.
+        split = layout.split_column or SPLIT.find(row)
+        target, stated = target_in(row, statement, layout), theorem_names(text_in(row, statement))
+        stated_name = stated[-1] if stated else None
         own_name = text_in(row, name, required=True).strip() if name else stated_name
         if own_name is None:
             own_name = NAME.require(row)
-        target = make_target(
-            text, text_in(row, header), new_header=layout.header, answered=text_in(row, answered)
-        )
-        columns = {
-            key: row.values[key] for key in row.values if key not in (name, statement, header, answered)
-        }
+        headers = [layout.header_column] if layout.header_column else [HEADER.find(row), IMPORTS.find(row)]
+        read = (name, statement, *headers, ANSWERED.find(row))
+        columns = {key: value for key, value in row.values.items() if key not in read}
         aliases = (stated_name,) if stated_name and stated_name != own_name else ()
         yield DatasetProblem(own_name, target, text_in(row, split).strip(), columns, aliases)
+        if stated[1:] and not set(stated) <= set(theorem_names(target.text)):
+            trimmed.append(own_name)
+    if trimmed:
+        notes.append(
+            f"problems read without an unproved theorem that their last one does not need: {_some(trimmed)}; "
+            f"to keep those, add the line `{ALL_HOLES}`"
+        )
 
 
-def _from_lean(path: Path, layout: Layout, settings: Settings) -> Iterator[DatasetProblem]:
+def _in_file(root: Path, file: Path, own_name: str, settings: Settings) -> Iterator[Stated]:
+    """`own_name` is for a problem that has the file to itself."""
+    text, place = lean_text(file, settings), file.relative_to(root)
+    of_file = (own_name, file.stem, place.with_suffix("").as_posix(), place.as_posix())
+    if ALL_HOLES in text:
+        yield Stated(own_name, file, text, aliases=of_file)
+        return
+    found = list(open_theorems(text))
+    theorems = [one for one in found if one.command.keyword in PROOFS] or found
+    for one in found:
+        command, is_the_file = one.command, len(theorems) == 1 and one is theorems[0]
+        name = own_name if is_the_file and not command.namespace else command.name or of_file[2]
+        # ProofNet's own table puts the file's name before the exercise's.
+        in_table = f"{file.stem.replace('-', '_')}_{name}"
+        aliases = (
+            command.name or name,
+            command.written_name or name,
+            *(of_file if is_the_file else [in_table]),
+        )
+        yield Stated(
+            name, file, one.statement, {"category": one.category} if one.category else {}, aliases=aliases
+        )
+
+
+def _from_lean(path: Path, layout: Layout, settings: Settings, notes: list[str]) -> Iterator[DatasetProblem]:
     root, names = (path, list_files(path)) if path.is_dir() else (path.parent, [path.name])
-    limit = settings.max_lean_file_mb * MIB
-    for file in map(Path, names):
-        if file.suffix.lower() != ".lean" or file.name in LAKEFILES:
-            continue
-        theorems = list(open_theorems(lf(decode(read_file(root / file, limit), str(root / file)))))
-        place, folder = file.with_suffix("").as_posix(), file.parts[0] if file.parent.name else ""
-        for theorem in theorems:
-            command = theorem.command
-            is_the_file = len(theorems) == 1 and not command.namespace
-            name = file.stem if is_the_file else command.name or place
-            aliases = {command.name or name, command.written_name or name}
-            aliases |= {file.stem, place, file.as_posix()} if len(theorems) == 1 else set()
-            columns = {"file": file.as_posix(), "folder": folder}
-            columns |= {"category": theorem.category} if theorem.category else {}
-            target = make_target(theorem.statement, new_header=layout.header)
-            yield DatasetProblem(name, target, folder, columns, tuple(sorted(aliases - {name})))
+    files = [root / name for name in names]
+    sources = [file for file in files if file.suffix.lower() == ".lean" and file.name not in LAKEFILES]
+    if not (found := benchmark_problems(files, settings)):
+        stems, folders = Counter(file.stem for file in sources), Counter(file.parent for file in sources)
+        for file in sources:
+            # As in `alpha/task.lean` and `beta/task.lean`.
+            is_the_folder = stems[file.stem] > 1 and folders[file.parent] == 1 and file.parent != root
+            found += _in_file(root, file, file.parent.name if is_the_folder else file.stem, settings)
+        if idle := sorted(set(sources) - {one.file for one in found}):
+            idle_names = [file.relative_to(root).as_posix() for file in idle]
+            notes.append(f"files that leave nothing to prove, and give no problem: {_some(idle_names)}")
+    elif others := len(sources) - len(found):
+        notes.append(f"Lean files that the benchmark does not list as problems: {others:,}")
+    for one in found:
+        place = one.file.relative_to(root)
+        folder = place.parts[0] if place.parent.name else ""
+        try:
+            target = make_target(one.text, new_header=layout.header, answers=one.answers, is_trimmed=True)
+        except InputError as error:
+            raise InputError(Problem(str(error), str(one.file))) from None
+        columns = {"file": place.as_posix(), "folder": folder, **one.columns}
+        yield DatasetProblem(one.name, target, folder, columns, tuple(sorted({*one.aliases} - {one.name})))
+
+
+def _toolchain(path: Path, settings: Settings) -> str | None:
+    path = path.resolve()
+    near = (folder / "lean-toolchain" for folder in (path, *path.parents[:2]))
+    return next((lean_text(file, settings).strip()[:100] for file in near if file.is_file()), None)
 
 
 def _number_namesakes(problems: Sequence[DatasetProblem]) -> None:
@@ -125,7 +194,8 @@ def read_dataset(
     limit = settings.max_lean_file_mb
     distinct: dict[tuple[str, Target, str], DatasetProblem] = {}
     columns: dict[str, None] = {}
-    for problem in (_from_lean if is_lean else _from_table)(path, layout, settings):
+    notes: list[str] = []
+    for problem in (_from_lean if is_lean else _from_table)(path, layout, settings, notes):
         if len(problem.target.text.encode()) > limit * MIB:
             raise TooLarge(Problem(f"{problem.name} is larger than the limit of {limit} MiB", str(path)))
         columns |= dict.fromkeys(problem.columns)
@@ -138,14 +208,17 @@ def read_dataset(
     if not (problems := list(distinct.values())):
         raise InputError(Problem("has no theorem with a `sorry`" if is_lean else "has no rows", str(path)))
     _number_namesakes(problems)
-    splits = sorted({problem.split for problem in problems} - {""})
-    if unknown := [split for split in layout.splits if split not in splits]:
+    # `Test` and `test` are one split.
+    splits = sorted({problem.split.casefold() for problem in problems} - {""})
+    if unknown := [split for split in layout.splits if split.casefold() not in splits]:
         have = f"its splits are {', '.join(splits[:40])}" if splits else "it has no column named split"
         raise InputError(Problem(f"has no split {unknown[0]!r}; {have}", str(path)))
-    chosen = set(layout.splits or ["", *splits])
+    chosen = {split.casefold() for split in layout.splits or ["", *splits]}
     return Dataset(
-        [problem for problem in problems if problem.split in chosen],
-        [problem for problem in problems if problem.split not in chosen],
+        [problem for problem in problems if problem.split.casefold() in chosen],
+        [problem for problem in problems if problem.split.casefold() not in chosen],
         list(columns),
         settings.max_request_mb,
+        notes,
+        _toolchain(path, settings),
     )

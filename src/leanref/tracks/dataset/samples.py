@@ -1,24 +1,26 @@
 """A prover's samples: rows of a problem's name and one completion, or a list of them."""
 
-import ast
-import json
+import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from leanref.errors import InputError, Problem
 from leanref.files.fields import Problems
+from leanref.files.tree import list_files
 from leanref.tracks.dataset.columns import COMPLETION, PROBLEM, SPLIT, STATEMENT, text_in
+from leanref.tracks.dataset.completions import completions_in
 from leanref.tracks.dataset.problems import Dataset, DatasetProblem
-from leanref.tracks.dataset.tables import Row, read_table, whole_characters
-from leanref.tracks.dataset.targets import make_target
+from leanref.tracks.dataset.tables import TABLE_SUFFIXES, Row, read_table
+from leanref.tracks.dataset.targets import last_statement
 
 _MAX_PROBLEMS = 20
+# Each request of a batch needs an id of its own, so people add the sample's number to the problem's name.
+_REQUEST_ID = "custom_id"
+_SAMPLE_NUMBER = re.compile(r"[-_#:/|. ]{1,2}(?:(?:sample|attempt|run|s|g)[-_]?)?\d{1,9}\Z")
 
 
 @dataclass(frozen=True)
@@ -28,55 +30,6 @@ class SampleRow:
     completions: list[str]
     # The row's other columns.
     columns: dict[str, Any]
-
-
-def completion_text(value: Any) -> str | None:
-    """The text of a completion, which may be a chat message or a conversation. None if it is neither."""
-    if value is None or isinstance(value, str):
-        return whole_characters(value or "")
-    if _is_conversation(value):
-        said = [message for message in value if message["role"] == "assistant"]
-        return completion_text(said[-1]) if said else ""
-    if isinstance(value, dict) and value.keys() & {"content", "text"}:
-        content = value.get("content", value.get("text"))
-        if isinstance(content, list) and all(isinstance(part, dict) for part in content):
-            content = "".join(str(part.get("text") or "") for part in content)
-        return completion_text(content)
-    return None
-
-
-def _is_conversation(value: Any) -> bool:
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(isinstance(one, dict) and "role" in one for one in value)
-    )
-
-
-def _list_in(cell: str) -> Any:
-    """CSV has no lists, so one is written there as JSON or, by pandas, as Python."""
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(cell)
-    return None
-
-
-def _completions(row: Row, column: str) -> list[str]:
-    if column not in row.values:
-        raise row.error(f"{column} is missing")
-    value = row.values[column]
-    if isinstance(value, str) and value.startswith(("['", '["', "[{", "[[", "[]")):
-        parsed = _list_in(value)
-        if isinstance(parsed, list) and all(isinstance(one, str | dict | list | None) for one in parsed):
-            value = parsed
-    # Messages that are all the assistant's are the choices of one request, and not a conversation.
-    is_one = not isinstance(value, list) or (
-        _is_conversation(value) and any(message["role"] != "assistant" for message in value)
-    )
-    texts = list(map(completion_text, [value] if is_one else value))
-    if None in texts:
-        raise row.error(f"{column} should be text or a list of texts, not {json.dumps(value)[:40]}")
-    return [text or "" for text in texts]
 
 
 class _Names:
@@ -89,12 +42,27 @@ class _Names:
         for place, problem in enumerate(self._problems):
             for alias in problem.aliases:
                 self._aliases[alias].append(place)
+        # Of the requests' ids so far: whether one had a sample's number, and one that may have had.
+        self._are_numbered, self._doubtful = False, ""
 
     def __contains__(self, name: str) -> bool:
         return name in self._places or name in self._aliases
 
+    def _of_request(self, row: Row, request: str) -> str:
+        name = _SAMPLE_NUMBER.sub("", request)
+        if name != request and name in self:
+            self._are_numbered |= request not in self
+            self._doubtful = request if request in self else self._doubtful
+        if self._are_numbered and (doubtful := self._doubtful):
+            self._doubtful = ""
+            raise row.error(
+                f"{doubtful!r} could be a problem, or a numbered sample of another; write ids as NAME:1"
+            )
+        return name if request not in self and name in self else request
+
     def place(self, row: Row, column: str) -> int:
         name = text_in(row, column, required=True).strip()
+        name = self._of_request(row, name) if column == _REQUEST_ID else name
         if name in self._places:
             return self._places[name]
         if name not in self._aliases:
@@ -113,46 +81,95 @@ class _Names:
 
 def _fits(row: Row, problem: DatasetProblem) -> bool:
     """Whether the problem has the split and the statement that the row repeats, if it does."""
-    split = text_in(row, SPLIT.find(row)).strip()
+    split = text_in(row, SPLIT.find(row)).strip().casefold()
     stated = [text for column in STATEMENT.matches(row.values) if (text := text_in(row, column))]
-    return split in ("", problem.split) and all(
-        problem.target.text.endswith(make_target(text, new_header="").text) for text in stated
+    return split in ("", problem.split.casefold()) and all(
+        last_statement(text) == last_statement(problem.target.text) for text in stated
     )
 
 
-def _rows(path: Path, names: _Names, max_mb: int) -> Iterator[Row]:
-    for row in read_table(path, max_mb):
-        # An object whose keys are the problems' names.
-        if not PROBLEM.matches(row.values) and any(key in names for key in row.values):
-            for name, value in row.values.items():
-                yield Row({"name": name, "completion": value}, row.file, row.line)
-        else:
-            yield row
+def _files(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for the tables in it, at any depth, with `part-2` before `part-10`."""
+    files: dict[Path, Path] = {}
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            names = sorted(list_files(path), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+            if not (found := [path / name for name in names if name.lower().endswith(TABLE_SUFFIXES)]):
+                raise InputError(Problem("has no file of JSON Lines, JSON, CSV or Parquet", str(path)))
+        for file in found:
+            if file.resolve() in files:
+                raise InputError(Problem("is given twice, so its samples would count twice", str(file)))
+            files[file.resolve()] = file
+    return list(files.values())
 
 
 class SampleFile:
+    """The samples of one file, or of several files and folders in turn."""
+
     def __init__(
-        self, path: Path, dataset: Dataset, problem_column: str | None, completion_column: str | None
+        self,
+        paths: Path | Sequence[Path],
+        dataset: Dataset,
+        problem_column: str | None,
+        completion_column: str | None,
     ):
-        self._names, self._chosen = _Names(dataset), len(dataset.problems)
-        rows = _rows(path, self._names, dataset.max_row_mb)
-        if (first := next(rows, None)) is None:
+        self._dataset, self._names = dataset, _Names(dataset)
+        self._chosen = problem_column, completion_column
+        self.files = _files([paths] if isinstance(paths, Path) else paths)
+        # Each file may spell its columns in its own way. These are the first one's, once it is read.
+        self.problem_column, self.completion_column = "", ""
+
+    def _rows(self, path: Path) -> Iterator[Row]:
+        for row in read_table(
+            path, self._dataset.max_row_mb, lambda name: PROBLEM.knows(name, self._chosen[0])
+        ):
+            if PROBLEM.matches(row.values) or not any(key in self._names for key in row.values):
+                yield row
+                continue
+            for name, value in row.values.items():  # An object whose keys are the problems' names.
+                is_row = isinstance(value, dict) and COMPLETION.matches(value)
+                yield replace(
+                    row, values={**value, "name": name} if is_row else {"name": name, "completion": value}
+                )
+
+    def _columns(self, first: Row) -> tuple[str, str]:
+        # A `problem` can also be the problem in words. Then the row's `id` may be its name.
+        in_words = {
+            column
+            for column, value in first.values.items()
+            if column.casefold() == "problem"
+            and " " in str(value).strip()
+            and str(value).strip() not in self._names
+        }
+        others = {column: None for column in first.values if column not in in_words}
+        named = replace(first, values=others) if PROBLEM.matches(others) and not self._chosen[0] else first
+        columns = PROBLEM.require(named, self._chosen[0]), COMPLETION.require(first, self._chosen[1])
+        if not self.problem_column:
+            self.problem_column, self.completion_column = columns
+        return columns
+
+    def _samples(self, path: Path, problems: Problems) -> Iterator[SampleRow]:
+        own = None
+        for row in self._rows(path):
+            own, found = own or self._columns(row), None
+            with problems.collect():
+                found = self._names.place(row, own[0]), completions_in(row, own[1])
+            if len(problems) >= _MAX_PROBLEMS:
+                return
+            if found:
+                columns = {key: value for key, value in row.values.items() if key not in own}
+                yield SampleRow(
+                    found[0] if found[0] < len(self._dataset.problems) else None, found[1], columns
+                )
+        if own is None:
             raise InputError(Problem("has no rows", str(path)))
-        self._rows = chain([first], rows)
-        self.problem_column = PROBLEM.require(first, problem_column)
-        self.completion_column = COMPLETION.require(first, completion_column)
 
     def __iter__(self) -> Iterator[SampleRow]:
         """Raises at the end if any row was bad, with the first few."""
-        problems, own = Problems(), (self.problem_column, self.completion_column)
-        with problems.collect():
-            for row in self._rows:
-                found = None
+        problems = Problems()
+        for path in self.files:
+            if len(problems) < _MAX_PROBLEMS:
                 with problems.collect():
-                    found = self._names.place(row, own[0]), _completions(row, own[1])
-                if len(problems) >= _MAX_PROBLEMS:
-                    break
-                if found:
-                    columns = {key: value for key, value in row.values.items() if key not in own}
-                    yield SampleRow(found[0] if found[0] < self._chosen else None, found[1], columns)
+                    yield from self._samples(path, problems)
         problems.refuse()

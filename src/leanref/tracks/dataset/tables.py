@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
@@ -16,16 +17,28 @@ from leanref.tracks.dataset.json_rows import json_values, require_row_size, row_
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PARQUET_ROWS = 256
+_MOST_LINES_OF_TITLE = 30
+_SEPARATORS = ",;\t"
+
+_CSV_SUFFIXES = (".csv", ".tsv")
+TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet", *_CSV_SUFFIXES)
 
 _Rows = Iterator[tuple[int, Any]]
+# Whether a text is the name of a column that the caller looks for.
+IsColumn = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Row:
     values: dict[str, Any]
     file: str
-    # In Parquet, the row's number.
+    # In Parquet, and in JSON that is one object, the row's number.
     line: int
+
+    @property
+    def is_text(self) -> bool:
+        """Whether its file has only text, so that a list has to be printed into a cell."""
+        return self.file.lower().endswith(_CSV_SUFFIXES)
 
     def error(self, message: str) -> InputError:
         return InputError(Problem(message, self.file, self.line))
@@ -36,14 +49,20 @@ def whole_characters(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def _csv_rows(file: TextIO, name: str, max_mb: int) -> _Rows:
-    start, header = [], ""
-    for header in file:
-        is_hint = re.fullmatch(r"sep=.\s*", header)  # Excel's, which the header makes needless.
-        start.append("\n" if is_hint else header)
-        if start[-1].strip(" ,;\t\r\n"):
-            break
-    separator = max(",;\t", key=header.count)
+def _header_and_above(file: TextIO, is_column: IsColumn) -> list[str]:
+    """The first lines, with empty ones for a title or Excel's `sep=` above the header."""
+    lines = list(islice(file, _MOST_LINES_OF_TITLE))
+    for place, line in enumerate(lines):
+        cells = [cell for part in re.split(f"[{_SEPARATORS}]", line) if (cell := part.strip(' "\r\n'))]
+        if len(cells) > 1 and any(map(is_column, cells)):
+            return ["\n"] * place + lines[place:]
+    return ["\n", *lines[1:]] if lines and re.fullmatch(r"sep=.\s*", lines[0]) else lines
+
+
+def _csv_rows(file: TextIO, name: str, max_mb: int, is_column: IsColumn) -> _Rows:
+    start = _header_and_above(file, is_column)
+    header = next((line for line in start if line.strip(f" \r\n{_SEPARATORS}")), "")
+    separator = max(_SEPARATORS, key=header.count)
     csv.field_size_limit(max(csv.field_size_limit(), max_mb * MIB))
     # Lean's indentation matters, so spaces after a separator are dropped only if the header has them too.
     padded = f"{separator} " in header
@@ -97,7 +116,38 @@ def _as_text(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _rows(path: Path, max_mb: int) -> _Rows:
+def _rows_within(whole: dict[str, Any], is_column: IsColumn) -> list[Any] | None:
+    """The rows of a table that is written as one object, as pandas and many scripts do."""
+
+    def are_rows(values: Any) -> bool:
+        is_table = isinstance(values, list) and values and all(isinstance(one, dict) for one in values)
+        return bool(is_table) and any(map(is_column, values[0]))
+
+    values, has_columns = list(whole.values()), any(map(is_column, whole))
+    lists = [key for key in whole if are_rows(whole[key]) and (key in ("results", "data") or not has_columns)]
+    if len(lists) == 1:
+        return list(whole[lists[0]])
+    with suppress(KeyError, TypeError, ValueError):  # Then it is not of that shape.
+        if not has_columns:
+            if are_rows(values) and all(key.isdecimal() for key in whole):
+                return values
+            return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"]]
+        if all(isinstance(one, dict) and one.keys() == values[0].keys() for one in values):
+            return [{column: whole[column][index] for column in whole} for index in values[0]]
+        if all(isinstance(one, list) for one in values):
+            return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
+    return None
+
+
+def _json_rows(file: TextIO, name: str, max_mb: int, is_column: IsColumn) -> _Rows:
+    values = json_values(file, name, max_mb)
+    first = list(islice(values, 2))
+    if len(first) == 1 and isinstance(first[0][1], dict) and (rows := _rows_within(first[0][1], is_column)):
+        return enumerate(rows, 1)
+    return chain(first, values)
+
+
+def _rows(path: Path, max_mb: int, is_column: IsColumn) -> _Rows:
     name, suffix = str(path), path.suffix.lower()
     with path.open("rb") as raw:
         start = raw.peek(4)[:4]
@@ -109,7 +159,7 @@ def _rows(path: Path, max_mb: int) -> _Rows:
             raise InputError(Problem(cause, name))
         text = io.TextIOWrapper(raw, json.detect_encoding(start), newline="")
         try:
-            yield from (_csv_rows if suffix in (".csv", ".tsv") else json_values)(text, name, max_mb)
+            yield from (_csv_rows if suffix in _CSV_SUFFIXES else _json_rows)(text, name, max_mb, is_column)
         except UnicodeDecodeError as error:
             cause = f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}"
             raise InputError(Problem(f"{cause}; save the file as UTF-8", name, _bad_line(raw))) from None
@@ -124,10 +174,13 @@ def _bad_line(raw: BinaryIO) -> int | None:
     return next((number for number, line in lines if line.decode(errors="ignore").encode() != line), None)
 
 
-def read_table(path: Path, max_mb: int) -> Iterator[Row]:
-    """Parquet is known by its first bytes, and CSV by the name's ending. Anything else should be JSON."""
+def read_table(path: Path, max_mb: int, is_column: IsColumn = lambda _: False) -> Iterator[Row]:
+    """Parquet is known by its first bytes, and CSV by the name's ending. Anything else should be JSON.
+
+    `is_column` tells the table from what is around it, such as a title or the settings of a run.
+    """
     try:
-        for line, value in _rows(path, max_mb):
+        for line, value in _rows(path, max_mb, is_column):
             if not isinstance(value, dict):
                 found = json.dumps(value)[:40]
                 raise InputError(
