@@ -1,6 +1,7 @@
 """Every setting. Each is read from the variable `LEANREF_` + its name in capitals."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -89,3 +90,20 @@ def load_settings(**overrides: Any) -> Settings:
         raise InputError(
             Problem(f"LEANREF_{str(detail['loc'][0]).upper()}: {detail['msg']}") for detail in error.errors()
         ) from None
+
+
+_LIMITS = [f"LEANREF_{name.upper()}" for name in Settings.model_fields if name.startswith("max_")]
+
+
+@lru_cache(maxsize=1)
+def _settings_under(limits: tuple[str | None, ...]) -> Settings:
+    return load_settings()
+
+
+def input_limits() -> Settings:
+    """For the `max_` settings alone, which every reader of a user's file applies.
+
+    They are the one exception to the rule that low layers are given their settings. Passing them through
+    every reader would let a caller forget one. It is cheap enough to ask for at every row.
+    """
+    return _settings_under(tuple(map(os.environ.get, _LIMITS)))

@@ -6,9 +6,8 @@ from leanref.files.hashing import sha256
 from leanref.lean.project.builds import Builds
 
 
-def test_the_builds_used_longest_ago_go_first_and_none_in_use(tmp_path, monkeypatch):
-    monkeypatch.setenv("LEANREF_CACHE_MB", "1")
-    builds, keys = Builds(tmp_path), [sha256(str(n)) for n in range(8)]
+def test_the_builds_used_longest_ago_go_first_and_none_in_use(tmp_path):
+    builds, keys = Builds(tmp_path, limit_mb=1), [sha256(str(n)) for n in range(8)]
 
     def put(key):
         builds.put(key, {"olean": os.urandom(300_000)})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from leanref.jobs.blocked import some_of
+from leanref.common import some_of
 from leanref.jobs.change_words import HEADINGS, caveats, grouped, headline, versions
 from leanref.jobs.changes import compare_checks
 from leanref.jobs.stored import load_result

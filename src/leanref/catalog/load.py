@@ -30,7 +30,7 @@ from leanref.files.fields import Problems
 from leanref.files.reading import read_json, read_rows
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.lean.project.files import Project
-from leanref.settings import load_settings
+from leanref.settings import input_limits
 
 NOT_A_CATALOG = f"has no {CORES}, and is not an export with {EXPORT_MANIFEST} and {EXPORT_ROWS}"
 
@@ -127,7 +127,7 @@ class _Loader:
         document = read_json(self.tree[path], path)
         values = document.value.get("cores") if isinstance(document.value, dict) else None
         values = values if isinstance(values, list) else []
-        if len(values) > (limit := load_settings().max_items):
+        if len(values) > (limit := input_limits().max_items):
             raise TooLarge(Problem(f"has {len(values):,} cores, more than the limit of {limit:,}", path))
         entries = [Entry(with_defaults(v, self.config), document, ("cores", i)) for i, v in enumerate(values)]
         valid = self._validated(entries, Formal)

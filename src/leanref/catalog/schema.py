@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from leanref.catalog.model import STANDARD_AXIOMS
-from leanref.files.fields import Nonblank, distinct
+from leanref.files.fields import DISTINCT, Nonblank, must
 from leanref.files.tree import is_safe_path
 from leanref.patterns import KERNEL_NAME
 from leanref.syntax.lexer import IDENTIFIER
@@ -44,55 +44,24 @@ PROSE_FIELDS: dict[str, Any] = {
 
 def check_id(text: str) -> str:
     # An id names files and folders in an export.
-    if not (text.isascii() and text[:1].isalnum() and len(text) <= 100) or not all(
-        character.isalnum() or character in "._-" for character in text
-    ):
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", text):
         raise ValueError(
             "should be up to 100 letters, digits, '.', '_' or '-', starting with a letter or digit"
         )
     return text
 
 
-def _lean_name(text: str) -> str:
-    if not IDENTIFIER.fullmatch(text):
-        raise ValueError(f"{text[:80]!r} is not a Lean name")
-    return text
-
-
-def _kernel_name(text: str) -> str:
-    if not re.fullmatch(KERNEL_NAME, text):
-        raise ValueError(
-            f"{text[:80]!r} should be up to 63 small letters, digits, '_' and '-', with no sign first"
-        )
-    return text
-
-
-def _path(text: str) -> str:
-    if not is_safe_path(text):
-        raise ValueError(f"{text[:200]!r} should be a relative path with '/', and without '..' or './'")
-    return text
-
-
-def _lean_path(text: str) -> str:
-    if not text.endswith(".lean"):
-        raise ValueError(f"{text[:200]!r} is not a .lean file")
-    return text
-
-
-def _one_point(points: int) -> int:
-    if points != 1:
-        raise ValueError("should be 1; a criterion is met or it is not")
-    return points
-
-
+_KERNEL_RULE = "{!r:.82} should be up to 63 small letters, digits, '_' and '-', with no sign first"
 Texts = Annotated[list[Nonblank], Field(min_length=1)]
-LeanName = Annotated[str, AfterValidator(_lean_name)]
-LeanNames = Annotated[list[LeanName], AfterValidator(distinct)]
-RelativePath = Annotated[str, AfterValidator(_path)]
+LeanName = Annotated[str, must(IDENTIFIER.fullmatch, "{!r:.82} is not a Lean name")]
+LeanNames = Annotated[list[LeanName], DISTINCT]
+RelativePath = Annotated[
+    str, must(is_safe_path, "{!r:.202} should be a relative path with '/', and without '..' or './'")
+]
 
 
 class Criterion(BaseModel):
-    points: Annotated[int, AfterValidator(_one_point)]
+    points: Annotated[int, must(lambda points: points == 1, "should be 1; a criterion is met or it is not")]
     criterion: Nonblank
 
 
@@ -100,7 +69,7 @@ class Prose(BaseModel):
     title: Nonblank
     family: Nonblank
     domain: str
-    library_domains: Annotated[Texts, AfterValidator(distinct)]
+    library_domains: Annotated[Texts, DISTINCT]
     skills: Texts
     track_levels: dict[str, Nonblank]
     difficulty_reason: Nonblank
@@ -128,7 +97,9 @@ class Formal(BaseModel):
 
     id: Annotated[str, AfterValidator(check_id)]
     declaration: LeanName
-    source_file: Annotated[RelativePath, AfterValidator(_lean_path)]
+    source_file: Annotated[
+        RelativePath, must(lambda path: path.endswith(".lean"), "{!r:.202} is not a .lean file")
+    ]
     context: str = ""
     lean_enabled: bool = True
     reference_helpers: LeanNames = []
@@ -202,4 +173,4 @@ class ConfigFile(BaseModel):
     limits: LimitsTable = LimitsTable()
     wording: RelativePath | None = None
     lean_only: bool = False
-    kernels: list[Annotated[str, AfterValidator(_kernel_name)]] = []
+    kernels: list[Annotated[str, must(re.compile(KERNEL_NAME).fullmatch, _KERNEL_RULE)]] = []

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
+from leanref.common import reachable
 from leanref.files.hashing import pretty, sha256
 from leanref.lean.project.files import MANIFEST, TOOLCHAIN, Project
 from leanref.syntax.header import join_name, name_parts
@@ -43,19 +44,15 @@ class Sources:
         last = name_parts(name)[-1]
         return [path for path in paths if last in self.project.text(path) and self.find(path, name)]
 
+    def _imported_by(self, path: str) -> list[str]:
+        if path not in self._imports:
+            found = map(self.project.path_of, self.project.header(path).modules)
+            self._imports[path] = list(filter(None, found))
+        return self._imports[path]
+
     def reach(self, paths: Iterable[str]) -> Mapping[str, str | None]:
         """These files and the project's own that they import, each with a file that imports it."""
-        reached: dict[str, str | None] = dict.fromkeys(paths)
-        queue = list(reached)
-        for path in queue:
-            if path not in self._imports:
-                found = map(self.project.path_of, self.project.header(path).modules)
-                self._imports[path] = [imported for imported in found if imported]
-            for imported in self._imports[path]:
-                if imported not in reached:
-                    reached[imported] = path
-                    queue.append(imported)
-        return reached
+        return reachable(paths, self._imported_by)
 
     def context_sha256(self, binding: str, paths: Iterable[str]) -> str:
         """The hash of a binding and of all that its files import."""

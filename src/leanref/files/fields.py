@@ -1,9 +1,9 @@
 """Field types that users' files share, and a way to report all of their problems at once."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -11,19 +11,19 @@ from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.reading import parse_timestamp
 
 
-def _nonblank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("must not be blank")
-    return text
+def must(holds: Callable[[Any], object], cause: str) -> AfterValidator:
+    """A rule for a field. `cause` may quote the value that breaks it, as `{!r:.80}` does."""
+
+    def check(value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(cause.format(value))
+        return value
+
+    return AfterValidator(check)
 
 
-def distinct(names: list[str]) -> list[str]:
-    if len(set(names)) < len(names):
-        raise ValueError("has the same entry twice")
-    return names
-
-
-Nonblank = Annotated[str, AfterValidator(_nonblank)]
+DISTINCT = must(lambda names: len(set(names)) == len(names), "has the same entry twice")
+Nonblank = Annotated[str, must(str.strip, "must not be blank")]
 # One spelling for each time, so that `Z` and `+00:00` hash alike. The offset is kept.
 Timestamp = Annotated[str, AfterValidator(lambda text: parse_timestamp(text).isoformat())]
 

@@ -1,4 +1,4 @@
-"""Signing keys: Ed25519, as PEM files. The libraries are imported late, since most runs have no key."""
+"""Signing keys: Ed25519, as PEM files."""
 
 import base64
 import hashlib
@@ -6,42 +6,39 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from leanref.errors import Conflict, InputError, Problem
 from leanref.files.reading import decode, read_file
 from leanref.files.writing import write_file
 from leanref.settings import Settings
 
-if TYPE_CHECKING:
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-
 _PUBLIC_BLOCK = re.compile(r"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
 
 
 @dataclass(frozen=True)
 class PublicKey:
-    key: "Ed25519PublicKey"
+    key: Ed25519PublicKey
 
     @property
     def id(self) -> str:
         """Its OpenSSH fingerprint, which is the id that cosign expects in an envelope."""
-        from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-
         encoded = self.key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).split()[1]
         digest = hashlib.sha256(base64.b64decode(encoded)).digest()
         return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
 
     @property
     def pem(self) -> str:
-        from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-
         return self.key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
 
 
 @dataclass(frozen=True)
 class PrivateKey:
-    key: "Ed25519PrivateKey"
+    key: Ed25519PrivateKey
 
     @property
     def public(self) -> PublicKey:
@@ -58,12 +55,8 @@ def public_keys_path(private: Path) -> Path:
 
 
 def read_private_key(path: Path) -> PrivateKey:
-    from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-    from cryptography.hazmat.primitives.serialization import load_pem_private_key
-
     try:
-        key = load_pem_private_key(read_file(path), password=None)
+        key = serialization.load_pem_private_key(read_file(path), password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, Ed25519PrivateKey):
@@ -74,14 +67,12 @@ def read_private_key(path: Path) -> PrivateKey:
 
 def read_public_keys(path: Path) -> list[PublicKey]:
     """Every PEM block of a file. That may be the JSON of `GET /v1/keys`, whose line breaks are escaped."""
-    from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-    from cryptography.hazmat.primitives.serialization import load_pem_public_key
-
     text, keys = decode(read_file(path), str(path)), []
     for block in _PUBLIC_BLOCK.finditer(text):
         try:
-            key = load_pem_public_key(block[0].replace("\\n", "\n").replace("\\/", "/").encode())
+            key = serialization.load_pem_public_key(
+                block[0].replace("\\n", "\n").replace("\\/", "/").encode()
+            )
         except (ValueError, UnsupportedAlgorithm):
             key = None
         if not isinstance(key, Ed25519PublicKey):
@@ -96,9 +87,6 @@ def read_public_keys(path: Path) -> list[PublicKey]:
 
 def create_key(path: Path, *, rotate: bool = False) -> PublicKey:
     """With `rotate` it replaces the key at `path`, whose public half is kept."""
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-
     if path.exists() and not rotate:
         raise Conflict(Problem("exists already; to replace it with a new key, give --rotate", str(path)))
     new = PrivateKey(Ed25519PrivateKey.generate())

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
+from securesystemslib.dsse import Envelope
+from securesystemslib.exceptions import VerificationError
+from securesystemslib.signer import CryptoSigner, SSlibKey  # type: ignore[attr-defined]
 
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import json_line, pretty
 from leanref.files.keys import PrivateKey, PublicKey
 from leanref.files.reading import read_json
 from leanref.files.tree import Sha256
-
-if TYPE_CHECKING:
-    from securesystemslib.dsse import Envelope
-    from securesystemslib.signer import SSlibKey  # type: ignore[attr-defined]
 
 _PAYLOAD_TYPE = "application/vnd.in-toto+json"
 
@@ -45,16 +44,11 @@ class Signed:
     key_id: str | None
 
 
-def _library_key(public: PublicKey) -> "SSlibKey":
-    from securesystemslib.signer import SSlibKey  # type: ignore[attr-defined]
-
+def _library_key(public: PublicKey) -> SSlibKey:
     return SSlibKey.from_crypto(public.key, public.id)
 
 
 def sign(key: PrivateKey, hashes: Mapping[str, str], predicate: Mapping[str, Any]) -> bytes:
-    from securesystemslib.dsse import Envelope
-    from securesystemslib.signer import CryptoSigner  # type: ignore[attr-defined]
-
     statement = {
         "_type": "https://in-toto.io/Statement/v1",
         "subject": [{"name": name, "digest": {"sha256": digest}} for name, digest in sorted(hashes.items())],
@@ -66,9 +60,7 @@ def sign(key: PrivateKey, hashes: Mapping[str, str], predicate: Mapping[str, Any
     return pretty(envelope.to_dict())
 
 
-def _envelope(data: bytes, name: str) -> "Envelope":
-    from securesystemslib.dsse import Envelope
-
+def _envelope(data: bytes, name: str) -> Envelope:
     try:
         envelope = Envelope.from_dict(read_json(data, name).value)
         if envelope.payload_type == _PAYLOAD_TYPE and all(isinstance(id, str) for id in envelope.signatures):
@@ -78,9 +70,7 @@ def _envelope(data: bytes, name: str) -> "Envelope":
     raise InputError(Problem("is not a DSSE envelope that holds an in-toto statement", name))
 
 
-def _signer(envelope: "Envelope", keys: Sequence[PublicKey], name: str) -> str:
-    from securesystemslib.exceptions import VerificationError
-
+def _signer(envelope: Envelope, keys: Sequence[PublicKey], name: str) -> str:
     try:
         return next(iter(envelope.verify(list(map(_library_key, keys)), threshold=1)))
     except VerificationError:

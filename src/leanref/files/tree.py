@@ -13,7 +13,7 @@ from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.hashing import SHA256_PATTERN, pretty, sha256
 from leanref.files.reading import decode, read_file, read_json
 from leanref.limits import MIB
-from leanref.settings import load_settings
+from leanref.settings import input_limits
 
 Sha256 = Annotated[str, StringConstraints(pattern=SHA256_PATTERN)]
 
@@ -68,7 +68,7 @@ class Tree(Mapping[str, bytes]):
     folder: str = ""
 
     def __post_init__(self) -> None:
-        limit = load_settings().max_catalog_files
+        limit = input_limits().max_catalog_files
         if len(self.hashes) > limit:
             raise TooLarge(f"{len(self.hashes):,} files are more than the limit of {limit:,}")
         paths = [*self.hashes, self.folder] if self.folder else self.hashes
@@ -121,7 +121,7 @@ def list_files(root: Path) -> list[str]:
 
 def require_catalog_size(root: Path, paths: Collection[str]) -> None:
     """Measures files before any is read, so that too large a folder costs no memory."""
-    settings, size = load_settings(), 0
+    settings, size = input_limits(), 0
     if len(paths) > settings.max_catalog_files:
         raise TooLarge(Problem(f"has more than the limit of {settings.max_catalog_files:,} files", str(root)))
     for path in paths:
@@ -135,7 +135,7 @@ def require_catalog_size(root: Path, paths: Collection[str]) -> None:
 def read_files(root: Path, paths: list[str], *, follow_links: bool = False) -> dict[str, bytes]:
     """Reads files below `root`, within a catalog's limits. No link may lead outside `root`."""
     require_catalog_size(root, paths)
-    files, real_root, limit = {}, root.resolve(), load_settings().max_request_mb * MIB
+    files, real_root, limit = {}, root.resolve(), input_limits().max_request_mb * MIB
     for path in paths:
         file = root / path
         if file.is_symlink() and not follow_links:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-_MAX_NAMES = 5
+from leanref.common import some_of
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,6 @@ class Blocked:
     @property
     def text(self) -> str:
         return f"{some_of(self.ids)}: {self.cause}"
-
-
-def some_of(names: Sequence[str], limit: int = _MAX_NAMES) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
 def titled(name: str, declaration: str | None) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from leanref.jobs.blocked import some_of, titled
+from leanref.common import some_of
+from leanref.jobs.blocked import titled
 
 Change = Mapping[str, Any]
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from leanref.common import some_of
 from leanref.errors import InputError
 from leanref.files.reading.document import describe
-from leanref.jobs.blocked import some_of
 from leanref.jobs.change_words import HEADINGS
 from leanref.lean.verdict import VerdictName
 

@@ -1,37 +1,26 @@
-"""What the two Lean kinds share: the form of their items, and how one is planned and run."""
+"""One item of a Lean job: its form in the queue, its key in the cache, and its outcome."""
 
 import json
-import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from leanref.errors import Fault, InputError, Problem, TooLarge
+from leanref.errors import Fault
 from leanref.files.hashing import json_line, lf, sha256
 from leanref.files.tree import Objects, Tree
-from leanref.jobs.kind import Context, Item, Outcome, Plan
-from leanref.jobs.proofs import MAX_KEPT_PROOFS, keep_proof
-from leanref.lean.checker import Checked, Terms
-from leanref.lean.kernels.registry import KernelName, find_kernel
-from leanref.lean.project.dependencies import environment_name
+from leanref.jobs.kind import Context, Item, Outcome
+from leanref.jobs.proofs import keep_proof
+from leanref.lean.checker import Checked, Checker, Terms
+from leanref.lean.kernels.registry import find_kernel
 from leanref.lean.project.files import Project
-from leanref.lean.project.installs import tag_of
-from leanref.lean.project.named import Name
 from leanref.lean.tasks import Source, Task
-from leanref.limits import MIB, Limits
+from leanref.lean.verdict import Diagnostic
+from leanref.limits import Limits
 from leanref.resources import source_sha256
-from leanref.settings import EngineChoice, load_settings
+from leanref.settings import EngineChoice
 from leanref.syntax.header import parse_header
-
-Timeout = Annotated[float | None, Field(gt=0, le=86_400, description="seconds for each item")]
-MemoryMb = Annotated[int | None, Field(ge=256, le=4 * MIB, description="MiB for each item")]
-EnvironmentName = Annotated[Name | None, Field(description="one of those that /v1/environments lists")]
-EngineField = Annotated[EngineChoice | None, Field(description="by default, the worker's choice")]
-KernelsField = Annotated[
-    tuple[KernelName, ...], Field(max_length=8, description="outside kernels that have to accept a proof too")
-]
-KeepProofs = Annotated[bool, Field(description="keep each passing proof, in lean4export's format, as a file")]
 
 
 class LeanFile(BaseModel):
@@ -51,34 +40,6 @@ def text_sha256(text: str) -> str:
     return sha256(text.rstrip(" \n") + "\n")
 
 
-def require_within_limits(texts: Sequence[tuple[str, str]]) -> None:
-    """Refuses too many texts, an oversized one, and ids that repeat."""
-    settings = load_settings()
-    if not texts:
-        raise InputError("there is nothing to check")
-    if len(texts) > settings.max_items:
-        raise TooLarge(f"{len(texts):,} items are more than the limit of {settings.max_items:,} for a job")
-    seen: set[str] = set()
-    for name, text in texts:
-        if len(text.encode()) > settings.max_lean_file_mb * MIB:
-            raise TooLarge(Problem(f"is larger than the limit of {settings.max_lean_file_mb} MiB", name))
-        if name in seen:
-            raise InputError(Problem("this id is given twice", name))
-        seen.add(name)
-
-
-def project_of(tree: str | None, objects: Objects) -> Project:
-    return Project(Tree.load(tree, objects) if tree else {})
-
-
-def with_pins(digest: str | None, pins: Mapping[str, str], objects: Objects) -> str | None:
-    """The tree that items are checked in: the request's own, with an environment's files added."""
-    if not pins:
-        return digest
-    own = Tree.load(digest, objects).hashes if digest else {}
-    return Tree({**own, **{path: objects.put(text.encode()) for path, text in pins.items()}}, objects).save()
-
-
 class LeanItem(BaseModel):
     """An item's data as it is queued. What an earlier release queued has to keep its meaning."""
 
@@ -96,6 +57,8 @@ class LeanItem(BaseModel):
     job: str | None = None
     kernels: tuple[str, ...] = ()
     keep_proof: bool = False
+    # Why a core has no reference, and so nothing to run.
+    failure: Diagnostic | None = None
 
     @property
     def modules(self) -> list[str]:
@@ -112,10 +75,23 @@ class LeanItem(BaseModel):
     def queued(self, name: str) -> Item:
         return Item(name, self.model_dump(mode="json", exclude_defaults=True))
 
-    def fingerprint(self, context: Context, limits: Limits, **parts: Any) -> dict[str, str] | None:
-        limits = context.within_ceiling(limits)
+    def _project(self, objects: Objects) -> Project:
+        return Project(Tree.load(self.tree, objects) if self.tree else {})
+
+    def granted(self, checker: Checker) -> Limits:
+        return checker.limits(**self.limits)
+
+    @abstractmethod
+    def cache_parts(self) -> dict[str, Any]:
+        """Its `text`, `target` and `policy`: what can change the verdict, besides the project and limits."""
+
+    @abstractmethod
+    def run(self, item_id: str, context: Context) -> Outcome: ...
+
+    def fingerprint(self, context: Context) -> dict[str, str] | None:
+        limits, parts = context.within_ceiling(self.granted(context.checker)), self.cache_parts()
         kernels = [find_kernel(name, context.checker.settings) for name in self.kernels]
-        if self.keep_proof or None in kernels:
+        if self.failure or self.keep_proof or None in kernels:
             return None
         if kernels:
             parts["kernels"] = {kernel.name: kernel.sha256 for kernel in kernels if kernel}
@@ -131,14 +107,12 @@ class LeanItem(BaseModel):
             | {name: sha256(json_line(part)) for name, part in parts.items()}
         )
 
-    def check(
-        self, task: Task, context: Context, limits: Limits, setup_timeout: float | None = None
-    ) -> Checked:
+    def check(self, task: Task, context: Context, setup_timeout: float | None = None) -> Checked:
         def job_modules() -> list[str]:
             return json.loads(context.objects.get(self.job_modules)) if self.job_modules else []
 
         terms = Terms(
-            context.within_ceiling(limits),
+            context.within_ceiling(self.granted(context.checker)),
             context.cancel,
             setup_timeout,
             self.engine,
@@ -169,49 +143,9 @@ class LeanItem(BaseModel):
             "sorries": [sorry.model_dump() for sorry in verdict.sorries],
             "conditions": conditions,
             "execution": execution,
-            "toolchain": checked.toolchain or project_of(self.tree, objects).toolchain,
+            "toolchain": checked.toolchain or self._project(objects).toolchain,
         }
         return Outcome(item_id, verdict.name, verdict.reason, data, retry=verdict.reason == "sandbox")
-
-
-AnyItem = TypeVar("AnyItem", bound=LeanItem)
-
-
-class LazyItems(Mapping[str, AnyItem]):
-    """A job's items, each made when it is asked for: 100,000 at once would take 165 MB."""
-
-    def __init__(
-        self, model: type[AnyItem], shared: dict[str, Any], own: Iterable[tuple[str, dict[str, Any]]]
-    ) -> None:
-        self._model, self._shared, self._own = model, shared, dict(own)
-
-    def __getitem__(self, name: str) -> AnyItem:
-        return self._model.model_validate(self._shared | self._own[name])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._own)
-
-    def __len__(self) -> int:
-        return len(self._own)
-
-
-def lean_plan(items: Mapping[str, LeanItem], tree: str | None, objects: Objects, *inputs: str | None) -> Plan:
-    project = project_of(tree, objects)
-    if len(items) > MAX_KEPT_PROOFS and next(iter(items.values())).keep_proof:
-        raise TooLarge(f"proofs are kept for a job of up to {MAX_KEPT_PROOFS} items, not of {len(items):,}")
-    modules = {name: item.modules for name, item in items.items()}
-    own = sorted(
-        filter(project.path_of, {module for item in items.values() for module in item.trusted_modules})
-    )
-    listed = objects.put(json_line(own)) if own else None
-    job = secrets.token_hex(8) if len(items) > 1 else None
-    queued = [
-        items[name].model_copy(update={"tree": tree, "job_modules": listed, "job": job}).queued(name)
-        for name in sorted(items, key=lambda name: modules[name])
-    ]
-    files = project.files.hashes.values() if isinstance(project.files, Tree) else ()
-    needed = frozenset([*files, *filter(None, [tree, listed, *inputs])])
-    return Plan(queued, needed, environment_name(project), tag_of(project.toolchain))
 
 
 def chosen_limits(*choices: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.bodies import kind_of
 from leanref.jobs.kind import Context, Item, Outcome, Request, Result
-from leanref.jobs.runner import run_items
+from leanref.jobs.runner import run_to_the_end
 from leanref.jobs.signing import require_key_is_no_input
 from leanref.jobs.stored import assemble_job, plan_job, published_key
 from leanref.lean.checker import Checker
@@ -18,10 +18,6 @@ from leanref.store import Store
 from leanref.store.objects import Staged
 from leanref.store.tokens import LOCAL
 from leanref.wire import Options
-
-# Someone is waiting, and a fault that comes twice running will come again.
-_ATTEMPTS = 2
-_FLUSH_SECONDS = 2
 
 
 def run_locally(
@@ -33,7 +29,7 @@ def run_locally(
     project: Path | None = None,
 ) -> Result:
     """`project` is the folder that the inputs came from, whose build Lake may reuse."""
-    started = flushed = time.monotonic()
+    started = time.monotonic()
     require_key_is_no_input(inputs, settings)
     objects = Staged(inputs)
     job = plan_job(request, options, objects, LOCAL, Environments.on_this_machine(settings))
@@ -41,21 +37,15 @@ def run_locally(
     outcomes: dict[str, Outcome] = {}
 
     def keep(outcome: Outcome) -> None:
-        nonlocal flushed
         outcomes[outcome.id] = outcome
         on_progress(len(outcomes), len(job.items))
-        if time.monotonic() - flushed > _FLUSH_SECONDS:
-            store.cache.flush()
-            flushed = time.monotonic()
 
     with Store(settings) as store:
         key = published_key(settings, store)
         on_progress(0, len(items))
         with Checker(settings, project) as checker:
-            context = Context(objects, checker)
-            for _ in range(_ATTEMPTS):
-                run_items(kind_of(request), items, context, store.cache, keep, use_cache=not options.no_cache)
-                items = [item for item in items if outcomes[item.id].retry]
+            context, use_cache = Context(objects, checker), not options.no_cache
+            run_to_the_end(kind_of(request), items, context, store.cache, keep, use_cache=use_cache)
         result = assemble_job(request, [outcomes[name] for name, _ in job.items], objects, key)
         lacking = store.objects.missing((job.inputs | result.needs) & inputs.held.keys())
         job = replace(job, objects={**job.objects, **{digest: inputs.get(digest) for digest in lacking}})

@@ -1,19 +1,25 @@
 """Runs items, with caching and progress, for workers and for the CLI alike."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, replace
 from typing import Any, Protocol
 
+from leanref.common import some_of
 from leanref.errors import Cancelled
 from leanref.files.hashing import json_line, sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome
+from leanref.store.cache import VerdictCache
 
 # The parts of a fingerprint that are not named after a file.
 _PARTS = (
     *("text", "target", "policy", "limits", "engine", "driver", "leanref"),
     *("toolchain", "dependencies", "kernels"),
 )
+# Someone is waiting, and a fault that comes twice running will come again.
+_LOCAL_ATTEMPTS = 2
+_FLUSH_SECONDS = 2
 
 
 class Cache(Protocol):
@@ -32,8 +38,7 @@ def _why(before: Mapping[str, str] | None, now: Mapping[str, str], names_files: 
         return "its last verdict was not one that is cached"
     if not names_files:
         changed = sorted({name if name in _PARTS else "the project's files" for name in changed})
-    more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
-    return f"changed: {', '.join(changed[:5])}{more}"
+    return f"changed: {some_of(changed)}"
 
 
 def _is_lasting(outcome: Outcome) -> bool:
@@ -83,3 +88,35 @@ def run_items(
             context.cancel.set()
             threads.shutdown(cancel_futures=True)
             raise
+
+
+def run_to_the_end(
+    kind: Kind[Any],
+    items: Sequence[Item],
+    context: Context,
+    cache: VerdictCache,
+    on_outcome: Callable[[Outcome], None],
+    *,
+    use_cache: bool = True,
+) -> None:
+    """Does in one process what the queue does for workers. It tries again what met a fault of ours, and saves
+    the cache as it goes. `on_outcome` gets each item's last outcome, once."""
+    faults, flushed = dict[str, Outcome](), time.monotonic()
+
+    def note(outcome: Outcome) -> None:
+        nonlocal flushed
+        if outcome.retry:
+            faults[outcome.id] = outcome
+        else:
+            on_outcome(outcome)
+        if time.monotonic() - flushed > _FLUSH_SECONDS:
+            cache.flush()
+            flushed = time.monotonic()
+
+    for _ in range(_LOCAL_ATTEMPTS):
+        faults.clear()
+        run_items(kind, items, context, cache, note, use_cache=use_cache)
+        items = [item for item in items if item.id in faults]
+    cache.flush()
+    for outcome in faults.values():
+        on_outcome(outcome)

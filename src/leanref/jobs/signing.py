@@ -11,7 +11,6 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import SHA256_PATTERN, sha256
 from leanref.files.keys import PrivateKey, private_key_path, read_private_key
 from leanref.files.reading import read_file
-from leanref.files.signatures import sign
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.bodies import body_bytes, kind_of
 from leanref.jobs.kind import Outcome, Request, Result
@@ -74,6 +73,8 @@ def _input_hashes(request: Request) -> dict[str, str]:
 
 
 def sign_result(key: PrivateKey, request: Request, outcomes: Sequence[Outcome], result: Result) -> bytes:
+    from leanref.files.signatures import sign  # Slow to import, and most runs have no key.
+
     kind = kind_of(request)
     sandboxes = (outcome.data.get("execution", {}).get("sandbox") or {} for outcome in outcomes)
     hashes = {name: sha256(data) for name, data in result.files.items() if name not in kind.forms}

@@ -39,7 +39,7 @@ class Machine:
         # For every sandbox, on top of what the toolchain sets.
         self.variables = dict.fromkeys(_SWITCHED_OFF[settings.fork_tuning], "1")
         self.pool: Pool | None = None
-        self._builds = Builds(settings.cache / "modules")
+        self._builds = Builds(settings.cache / "modules", settings.cache_mb)
         self._lock = threading.RLock()
         self._toolchains: dict[tuple[str, str | None], Toolchain] = {}
         # With the name of the environment that each needs.

@@ -1,6 +1,5 @@
 """Makes the environment of a project: its Lake dependencies, built in a sandbox, hashed and published."""
 
-import hashlib
 import json
 import os
 import re
@@ -14,8 +13,9 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from pathlib import Path
 
+from leanref.common import some_of
 from leanref.errors import Fault, InputError, Problem
-from leanref.files.hashing import pretty, sha256
+from leanref.files.hashing import file_sha256, pretty, sha256
 from leanref.files.tree import list_files
 from leanref.lean.checker import Checker
 from leanref.lean.project import mathlib_cache
@@ -217,8 +217,7 @@ class _Preparation:
         )
 
     def _build(self, targets: Sequence[str]) -> None:
-        more = f" and {len(targets) - 3:,} more" if len(targets) > 3 else ""
-        notice(f"building {', '.join(targets[:3])}{more} in a sandbox; what is current is kept")
+        notice(f"building {some_of(targets, 3)} in a sandbox; what is current is kept")
         _require_success("the dependencies do not build", *self._lake_build(targets))
 
     def _build_unless_long(self, modules: PackageModules, wanted: set[str]) -> None:
@@ -300,10 +299,7 @@ def _imports_of_project(root: Path) -> set[str]:
 
 def _hash_folder(folder: Path) -> str:
     def digest(path: Path) -> str:
-        if path.is_symlink():
-            return f"link {path.readlink()}"
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return f"link {path.readlink()}" if path.is_symlink() else file_sha256(path)
 
     paths = [path for path in folder.rglob("*") if path.is_symlink() or path.is_file()]
     with ThreadPoolExecutor() as threads:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from leanref.common import some_of
 from leanref.lean.engine import Engine
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Surveyed
 from leanref.lean.tasks import Task
 from leanref.lean.verdict import Diagnostic, Verdict, not_passed
-from leanref.lint.findings import AuditRule, Declaration, Finding, Report, Reported, listed
+from leanref.lint.findings import AuditRule, Declaration, Finding, Report, Reported
 
 _SORRY = "sorryAx"
 _MOST_CHAINS = 5
@@ -17,11 +18,11 @@ _MOST_CHAINS = 5
 
 def _finding(one: Surveyed, rule: AuditRule, axioms: list[str], path: str) -> Finding:
     sources = sorted({name for axiom in axioms for name in one.refused[axiom].entries})
-    what = "`sorry`" if rule == "sorry" else listed([f"`{axiom}`" for axiom in axioms])
+    what = "`sorry`" if rule == "sorry" else some_of([f"`{axiom}`" for axiom in axioms])
     if one.kind == "axiom" and len(axioms) == 1 and sources == [one.name]:
         message = "is an axiom that is not permitted"
     elif others := [name for name in sources if name != one.name]:
-        message = f"rests on {what}{' itself, and' * (one.name in sources)} through {listed(others)}"
+        message = f"rests on {what}{' itself, and' * (one.name in sources)} through {some_of(others)}"
     else:
         message = f"uses {what}"
     # The driver leaves out both ends, which for an axiom are one.

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from leanref.common import some_of
 from leanref.lean.examples import ADDED_LINES, after_header
 from leanref.lean.verdict import Diagnostic, Stop
-from leanref.lint.findings import Finding, Report, listed
+from leanref.lint.findings import Finding, Report
 from leanref.lint.open_task import OpenTask
 from leanref.lint.prover import Prover, limit_of
 from leanref.syntax.header import name_parts
@@ -43,7 +44,7 @@ def _unknown_names(task: OpenTask, errors: list[Diagnostic]) -> Iterator[tuple[s
 def _finding(places: dict[str, str], message: str) -> Finding:
     names = sorted(places)
     lines = "\n".join(dict.fromkeys(places[name] for name in names))
-    unknown = listed([f"`{name}`" for name in names])
+    unknown = some_of([f"`{name}`" for name in names])
     evidence = f"{lines}\n-- With `set_option autoImplicit false`, Lean does not know {unknown}."
     return Finding(rule="auto-bound", message=message.format(unknown), about=names, evidence=evidence)
 

@@ -1,6 +1,5 @@
 """What lint and audit have to say."""
 
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -25,7 +24,6 @@ Rule = Literal[LintRule, AuditRule, "closed-by-tactic", "unsafe", "stale-waiver"
 
 # Lean's own limit. It counts steps and not seconds, so another run would meet it again.
 HEARTBEATS = "heartbeats"
-_MOST_LISTED = 5
 
 
 class Finding(BaseModel):
@@ -98,10 +96,3 @@ class Reported(Verdict):
 def rules_sha256() -> str:
     """The hash of this package's source. A report is cached under it, so that new rules are applied."""
     return sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-
-
-def listed(names: Sequence[str], total: int | None = None) -> str:
-    """The first few, for a message."""
-    shown = names[:_MOST_LISTED]
-    rest = (len(names) if total is None else total) - len(shown)
-    return ", ".join(shown) + (f" and {rest} more" if rest else "")

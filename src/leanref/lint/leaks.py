@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from leanref.catalog.model import Catalog, Core
+from leanref.common import some_of
 from leanref.export.leaks import proofs_in_tasks
-from leanref.lint.findings import Finding, listed
+from leanref.lint.findings import Finding
 from leanref.lint.open_task import OpenTask
 from leanref.syntax.header import join_name, name_parts
 from leanref.syntax.scanner import THEOREMS, Source
@@ -41,7 +42,7 @@ def proofs_in_text(everyone: Sequence[Core], chosen: Sequence[Core]) -> Iterator
             yield Finding(
                 id=core.id,
                 rule="proof-in-text",
-                message=f"its text holds the reference proof of {listed(others)}",
+                message=f"its text holds the reference proof of {some_of(others)}",
                 about=others,
                 evidence="\n\n".join(quoted[other] for other in others[:_MOST_QUOTED]),
             )
@@ -73,8 +74,9 @@ def proofs_in_imports(
             return None
         first = by_file[files[0]][0]
         through = next(name for name, reached in leading.items() if files[0] in reached)
-        others = listed(
-            [core.id for file in files[:5] for core in by_file[file][:5]], sum(len(by_file[f]) for f in files)
+        others = some_of(
+            [core.id for file in files[:5] for core in by_file[file][:5]],
+            total=sum(len(by_file[f]) for f in files),
         )
         return Finding(
             rule="proof-in-imports",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from leanref.jobs.blocked import some_of
+from leanref.common import some_of
 from leanref.jobs.change_words import HEADINGS, Change, caveats, grouped, headline, overview, versions
 
 _MAX_GROUPS = 50

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from textwrap import indent
 from typing import Any
 
-from leanref.lint.findings import listed
+from leanref.common import some_of
 from leanref.render.terminal import inert
 
 _MOST_LINES = 12
@@ -27,7 +27,7 @@ def _by_message(label: str, findings: Sequence[Json]) -> Iterator[str]:
     for one in findings:
         ids[f"{one['rule']}: {one['waiver'] or one['message']}"].append(one["id"])
     for message, names in ids.items():
-        yield f"{label}: {listed(names)}: {message}"
+        yield f"{label}: {some_of(names)}: {message}"
 
 
 def _lines(view: Json) -> Iterator[str]:
@@ -42,7 +42,7 @@ def _lines(view: Json) -> Iterator[str]:
             for one in errors[:1]:
                 cause = ": ".join(filter(None, [_place(one), one["message"]]))
                 stopped[_block(f"{item['verdict']} ({item['reason']})", cause)].append(item["id"])
-    yield from (f"not checked: {listed(names)}: {cause}" for cause, names in stopped.items())
+    yield from (f"not checked: {some_of(names)}: {cause}" for cause, names in stopped.items())
     yield from _by_message("not checked", view["unchecked"])
     yield from _by_message("waived", view["waived"])
     yield from _by_message("note", view["notes"])

@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from leanref.jobs.blocked import blocked_lines, some_of, titled
+from leanref.common import some_of
+from leanref.jobs.blocked import blocked_lines, titled
 from leanref.lean.verdict import UNCONFIRMED
 from leanref.render.changes import change_lines
 from leanref.render.ci_output.words import culprit_items

@@ -140,7 +140,7 @@ def _line(
         return Line(row.line, body, None)
     # Only the service knows its environments, and they do not change what the items are.
     anywhere = request.model_copy(update={"environment": None}) if "environment" in body else request
-    none = Environments(settings.model_copy(update={"environment": None, "project": None}), dict)
+    none = Environments(settings.model_copy(update={"environment": None}), dict)
     return Line(row.line, body, len(plan_job(anywhere, options, Staged(objects), LOCAL, none).items))
 
 

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.reading.places import walk
-from leanref.settings import Settings, load_settings
+from leanref.settings import input_limits
 
 Model = TypeVar("Model", bound=BaseModel)
 JsonPath = Sequence[str | int]
@@ -19,12 +19,6 @@ JsonPath = Sequence[str | int]
 _MAX_PROBLEMS = 200_000
 # A list of this length is cheap to validate, however low the limit on items is set.
 _SHORT_LIST = 10_000
-
-
-@cache
-def stated_limits() -> Settings:
-    """Read once, since they are asked for at every row."""
-    return load_settings()
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ class Document:
         value = self.value
         for step in path:
             value = value[step]
-        limit = max(stated_limits().max_items, _SHORT_LIST)
+        limit = max(input_limits().max_items, _SHORT_LIST)
         for name, field in value.items() if isinstance(value, dict) else ():
             if name in model.model_fields and isinstance(field, list) and len(field) > limit:
                 cause = f"{name} has {len(field):,} entries, more than the limit of {limit:,}"

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from leanref.errors import InputError, Problem, TooLarge
-from leanref.files.reading.document import Document, stated_limits
+from leanref.files.reading.document import Document
 from leanref.files.reading.text import decode
+from leanref.settings import input_limits
 
 _BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])', re.DOTALL)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -76,12 +77,12 @@ class _Parser:
 
     def _check_size(self) -> None:
         """Before parsing, since a value of two bytes takes a hundred in memory."""
-        limit = stated_limits().max_json_values
+        limit = input_limits().max_json_values
         if self.text.count(",") >= limit and (many := re.match(f"(?:{_TO_COMMA}){{{limit}}}+", self.text)):
             raise TooLarge(self.problem(f"has more than the limit of {limit:,} JSON values", many.end()))
 
     def _check_depth(self, start: int, end: int) -> None:
-        depth, limit = 0, stated_limits().max_json_depth
+        depth, limit = 0, input_limits().max_json_depth
         if self.text.count("[", start, end) + self.text.count("{", start, end) <= limit:
             return
         for match in _BRACKET.finditer(self.text, start, end):
@@ -188,5 +189,5 @@ def read_rows(data: bytes, name: str) -> list[Document]:
 
 
 def _check_count(rows: int, last: Document) -> None:
-    if rows > (limit := stated_limits().max_items):
+    if rows > (limit := input_limits().max_items):
         raise TooLarge(last.problem(f"has more than the limit of {limit:,} rows"))

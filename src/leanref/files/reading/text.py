@@ -9,12 +9,12 @@ from typing import Any
 
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.limits import MIB
-from leanref.settings import load_settings
+from leanref.settings import input_limits
 
 
 def read_file(path: Path, max_bytes: int | None = None) -> bytes:
     """A file's bytes, without ever holding more than the limit (by default, that of a request)."""
-    limit = load_settings().max_request_mb * MIB if max_bytes is None else max_bytes
+    limit = input_limits().max_request_mb * MIB if max_bytes is None else max_bytes
     parts: list[bytes] = []
     size = 0
     try:

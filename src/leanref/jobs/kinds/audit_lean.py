@@ -1,48 +1,30 @@
 """Says of each declaration of a Lake project whether it rests on `sorry`, or on other axioms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from leanref.catalog.config import read_config
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
-from leanref.files.tree import Objects, Sha256, Tree
+from leanref.files.tree import Objects, Sha256
 from leanref.jobs.findings_result import findings_result, report_of, with_report
-from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
-from leanref.jobs.lean_items import (
-    EngineField,
-    EnvironmentName,
-    LazyItems,
-    LeanItem,
-    MemoryMb,
-    Timeout,
-    chosen_limits,
-    lean_plan,
-    project_of,
-    require_within_limits,
-    text_sha256,
-    with_pins,
-)
+from leanref.jobs.kind import Context, Outcome, Result
+from leanref.jobs.lean_items import LeanItem, text_sha256
+from leanref.jobs.lean_kind import LeanJob, LeanKind, LeanRequest
 from leanref.lean.policy import Policy
-from leanref.lean.project.named import Environments
 from leanref.lint.audit import Audit
 from leanref.lint.findings import AuditRule, rules_sha256
 from leanref.lint.waivers import WAIVERS, Waiver, WaiverFile, Waivers
 
 
-class AuditLean(Request):
+class AuditLean(LeanRequest):
     kind: Literal["audit-lean"] = "audit-lean"
     project: Sha256
     paths: list[str] = Field(description="The project's .lean files.")
     is_subset: bool = Field(False, description="Whether the project has others. No waiver is then stale.")
     permitted_axioms: list[str] = Field([], description=f"Besides those of {CONFIG}, or the standard three.")
     waivers: WaiverFile | None = Field(None, description=f"By default the project's own {WAIVERS}.")
-    environment: EnvironmentName = None
-    engine: EngineField = None
-    timeout: Timeout = None
-    memory_mb: MemoryMb = None
 
     @field_validator("permitted_axioms")
     @classmethod
@@ -57,56 +39,39 @@ class AuditItem(LeanItem):
     def modules(self) -> list[str]:
         return [*super().modules, self.module]
 
+    def cache_parts(self) -> dict[str, Any]:
+        return {"text": self.text, "target": self.path, "policy": [self.permitted, rules_sha256()]}
 
-class _Job:
+    def run(self, item_id: str, context: Context) -> Outcome:
+        return with_report(
+            self, item_id, self.check(Audit(item_id, self.permitted), context), context.objects
+        )
+
+
+class _Job(LeanJob[AuditItem]):
+    item = AuditItem
+
     def __init__(self, request: AuditLean, objects: Objects) -> None:
-        self.tree = tree = Tree.load(request.project, objects)
-        self.project = project = project_of(request.project, objects)
+        super().__init__(request, objects)
+        tree, project = self.tree, self.project
         if missing := [path for path in request.paths if path not in tree or not path.endswith(".lean")]:
             raise InputError(Problem("is not among the project's .lean files", path) for path in missing)
-        config = read_config(tree.get(CONFIG), CONFIG)[0]
-        require_within_limits([(path, project.text(path)) for path in request.paths])
-        self.permitted = sorted({*config.permitted_axioms, *request.permitted_axioms})
-        shared = {
-            "tree": request.project,
-            "permitted": self.permitted,
-            "limits": chosen_limits(
-                config.limits, {"timeout": request.timeout, "memory_mb": request.memory_mb}
-            ),
-            "engine": request.engine,
-        }
-        entries = (
+        self.permitted = sorted({*self.config.permitted_axioms, *request.permitted_axioms})
+        self.shared["permitted"] = self.permitted
+        self.entries = [
             (path, {"text": project.text(path), "path": path, "module": project.module_of(path)})
             for path in request.paths
-        )
-        self.items = LazyItems(AuditItem, shared, entries)
+        ]
         self.waivers = Waivers(request.waivers or WaiverFile.of(tree), get_args(AuditRule))
 
 
-class AuditLeanKind(Kind[AuditLean]):
+class AuditLeanKind(LeanKind[AuditLean]):
     name = "audit-lean"
     request = AuditLean
-    uses_lean = True
-    keep = False
+    job = _Job
 
     def scope(self, request: AuditLean) -> Literal["upload"]:
         return "upload"
-
-    def plan(self, request: AuditLean, objects: Objects, environments: Environments) -> Plan:
-        job = _Job(request, objects)
-        pins = environments.pins_for(job.project, request.environment, is_catalog=False)
-        tree = with_pins(request.project, pins, objects)
-        return lean_plan(job.items, tree, objects, request.project, *job.tree.hashes.values())
-
-    def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
-        data = AuditItem.model_validate(item.data)
-        limits, policy = context.checker.limits(**data.limits), [data.permitted, rules_sha256()]
-        return data.fingerprint(context, limits, text=data.text, target=data.path, policy=policy)
-
-    def run(self, item: Item, context: Context) -> Outcome:
-        data = AuditItem.model_validate(item.data)
-        checked = data.check(Audit(item.id, data.permitted), context, context.checker.limits(**data.limits))
-        return with_report(data, item.id, checked, context.objects)
 
     def assemble(self, request: AuditLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
         job = _Job(request, objects)

@@ -11,13 +11,13 @@ from pydantic import Field, StringConstraints
 from leanref.errors import Fault, InputError, Problem, TooLarge
 from leanref.files.hashing import jsonl
 from leanref.files.tree import Objects, Sha256
-from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
+from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Result
 from leanref.jobs.kinds.grade_lean import KIND as GRADE_LEAN
 from leanref.jobs.kinds.grade_lean import GradeLean, Pair
-from leanref.jobs.lean_items import EngineField, EnvironmentName, KernelsField, MemoryMb, Timeout
+from leanref.jobs.lean_kind import KernelsField, LeanRequest
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
-from leanref.settings import load_settings
+from leanref.settings import input_limits, load_settings
 from leanref.tracks.dataset.dataset_score import STATEMENT_ONLY, dataset_score
 from leanref.tracks.dataset.problems import DatasetProblem, Layout, problem_sha256, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
@@ -29,7 +29,7 @@ Name = Annotated[str | None, StringConstraints(min_length=1, max_length=200, pat
 FileName = Annotated[str, Field(pattern=r"^[^/\x00]*[^./\x00]$", description="Its ending tells the format.")]
 
 
-class GradeDataset(Request):
+class GradeDataset(LeanRequest):
     """The files and the choices of `leanref eval`."""
 
     kind: Literal["grade-dataset"] = "grade-dataset"
@@ -50,10 +50,6 @@ class GradeDataset(Request):
     completion_column: str | None = None
     policy: Policy = Field(default_factory=Policy)
     kernels: KernelsField = ()
-    environment: EnvironmentName = None
-    engine: EngineField = None
-    timeout: Timeout = None
-    memory_mb: MemoryMb = None
 
 
 def _read(request: GradeDataset, problems: Path, samples: Path) -> list[tuple[DatasetProblem, list[str]]]:
@@ -65,7 +61,7 @@ def _read(request: GradeDataset, problems: Path, samples: Path) -> list[tuple[Da
         (),
     )
     answers: list[list[str]] = [[] for _ in dataset.problems]
-    total, limit = 0, load_settings().max_items
+    total, limit = 0, input_limits().max_items
     for row in SampleFile(samples, dataset, request.problem_column, request.completion_column):
         if row.problem is not None:
             answers[row.problem] += row.completions

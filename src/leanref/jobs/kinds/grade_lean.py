@@ -2,37 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from leanref.catalog.config import read_config
-from leanref.catalog.model import Config
-from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import jsonl, sha256
-from leanref.files.tree import Objects, Sha256, Tree
-from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
-from leanref.jobs.lean_items import (
-    EngineField,
-    EnvironmentName,
-    KeepProofs,
-    KernelsField,
-    LazyItems,
-    LeanFile,
-    LeanItem,
-    MemoryMb,
-    Timeout,
-    chosen_limits,
-    lean_plan,
-    lean_text,
-    project_of,
-    require_within_limits,
-    text_sha256,
-    with_pins,
-)
+from leanref.files.tree import Objects, Sha256
+from leanref.jobs.kind import Context, Outcome, Plan, Result
+from leanref.jobs.lean_items import LeanFile, LeanItem, chosen_limits, lean_text, text_sha256
+from leanref.jobs.lean_kind import KeepProofs, KernelsField, LeanJob, LeanKind, LeanRequest, require_short
 from leanref.jobs.lean_result import lean_result, with_mark_warnings
 from leanref.jobs.lean_runs import Answers
 from leanref.jobs.proofs import kernels_of, with_proofs
@@ -46,7 +27,7 @@ from leanref.lean.targets import TARGET_FILE, TargetFile
 from leanref.lean.tasks import CheckReference
 from leanref.lean.verdict import UNCONFIRMED, Diagnostic, not_passed
 from leanref.limits import Limits
-from leanref.settings import load_settings
+from leanref.settings import input_limits
 from leanref.syntax.header import parse_header
 from leanref.syntax.responses import readings
 
@@ -75,7 +56,7 @@ class Pair(LeanFile):
     )
 
 
-class GradeLean(Request):
+class GradeLean(LeanRequest):
     """One of: `target` and `solution` as texts; many such `pairs`; `snippets`; a `catalog` with a run.
 
     All but the last may name the `project` whose modules and dependencies the texts import.
@@ -99,10 +80,6 @@ class GradeLean(Request):
     policy: Policy = Field(default_factory=Policy)
     kernels: KernelsField = ()
     keep_proofs: KeepProofs = False
-    environment: EnvironmentName = None
-    engine: EngineField = None
-    timeout: Timeout = None
-    memory_mb: MemoryMb = None
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -167,6 +144,31 @@ class GradeItem(LeanItem):
         memory = min(self.asked.get("memory_mb", usual.memory_mb), usual.memory_mb)
         return usual.model_copy(update={"timeout": float(timeout), "memory_mb": memory})
 
+    def cache_parts(self) -> dict[str, Any]:
+        places = [self.source and asdict(self.source), self.path, self.solution_path]
+        rules = [self.flags, self.whole_mathlib, self.binds_all_variables, self.rulings]
+        return {
+            "text": [self.solutions, self.unreadable],
+            "target": [self.text, self.answer, places],
+            "policy": [self.permitted, self.allowed, rules],
+        }
+
+    def run(self, item_id: str, context: Context) -> Outcome:
+        # A catalog's own work gets a reference's time. A target that came with the submission does not.
+        setup_timeout = context.checker.limits(**self.limits).timeout if self.trusted_project else None
+        reason = "unreadable" if self.unreadable else "missing-target"
+        checked = Checked(not_passed("failed", reason, self.unreadable or "there is no answer"))
+        for index, solution in enumerate(self.solutions):
+            other = self.check(self.as_task(solution), context, setup_timeout)
+            is_refused = other.verdict.reason == "compile-error"
+            if index == 0 or not is_refused:
+                checked = other
+                checked.execution["reading"] = index
+            messages = (found.message for found in other.verdict.diagnostics)
+            if not (is_refused and any(message.startswith(_NOT_TACTICS) for message in messages)):
+                break
+        return self.outcome(item_id, checked, context.objects)
+
 
 def _target_of(file: LeanFile, rulings: Mapping[str, dict[str, bool]]) -> dict[str, Any]:
     """`rulings` are grouped by how their ids begin."""
@@ -187,17 +189,18 @@ def _solutions_of(file: LeanFile) -> list[str]:
     )
 
 
-class _Job:
+class _Job(LeanJob[GradeItem]):
     """A request's items. Each has the `solutions` that its text can mean, and perhaps a target."""
 
+    item = GradeItem
+
     def __init__(self, request: GradeLean, objects: Objects) -> None:
-        digest = request.catalog or request.project
-        self.tree = tree = Tree.load(digest, objects) if digest else Tree({}, objects)
+        super().__init__(request, objects)
+        tree = self.tree
         self.answers = None
         # By item, its files with a byte-order mark: None for the solution, or the target's name.
         self.marked: dict[str, list[str | None]] = {}
-        entries: list[tuple[str, dict[str, Any]]]
-        limit_mb = load_settings().max_lean_file_mb
+        limit_mb = input_limits().max_lean_file_mb
 
         def read(name: str, solutions: Callable[[], list[str]]) -> dict[str, Any]:
             why = why_unreadable(self.raw[name], limit_mb)
@@ -207,71 +210,61 @@ class _Job:
             self.answers = answers = Answers(
                 tree, objects.get(request.run_metadata), objects.get(request.submissions)
             )
-            self.config = answers.catalog.config
             self.raw = {name: row["response"] or "" for name, row in answers.rows.items()}
-            entries = [
+            self.entries = [
                 (name, answers.references[row["id"]] | read(name, partial(answers.solutions, name)))
                 for name, row in sorted(answers.rows.items())
             ]
         else:
-            self.config = read_config(tree[CONFIG], CONFIG)[0] if CONFIG in tree else Config()
             files: Sequence[LeanFile] | None = request.snippets if request.pairs is None else request.pairs
             if files is None:
                 source, target = request.solution or "", request.target or ""
-                require_within_limits([(SOLUTION_FILE, source)])
                 files = [Pair(id=SOLUTION_FILE, source=source, target=target, answer=request.answer)]
             self.raw = {file.id: file.source for file in files}
             rulings = defaultdict[str, dict[str, bool]](dict)
             for answer_id, is_right in request.policy.rulings.items():
                 rulings[answer_id[:TARGET_DIGITS]][answer_id] = is_right
-            entries = [
+            self.entries = [
                 (file.id, _target_of(file, rulings) | read(file.id, partial(_solutions_of, file)))
                 for file in files
             ]
             for file in files:
                 texts = {None: file.source, TARGET_FILE: file.target if isinstance(file, Pair) else ""}
                 self.marked[file.id] = [name for name, text in texts.items() if text.startswith("\ufeff")]
-        require_within_limits(
-            [(name, max(data.get("answer") or "", data.get("text", ""), key=len)) for name, data in entries]
-        )
         for path in filter(None, [request.target_path, request.solution_path]):
             if path not in tree or request.target is None:
                 raise InputError(Problem("is not among the files of a `project` given with `target`", path))
         self.policy = request.policy.added_to(self.config.allowed_imports, self.config.permitted_axioms)
         self.kernels = kernels_of(request.kernels, self.config.kernels)
-        shared = {
+        self.shared |= {
             "kernels": self.kernels,
             "keep_proof": request.keep_proofs,
-            "tree": digest,
             "path": request.target_path or request.solution_path,
             "solution_path": request.solution_path,
-            "engine": request.engine,
             "whole_mathlib": request.whole_mathlib,
-            "trusted_project": bool(digest),
+            "trusted_project": bool(self.digest),
             "permitted": self.policy.permitted_axioms,
             "allowed": self.policy.allowed_imports,
             "flags": self.policy.flags,
             "limits": chosen_limits(self.config.limits),
             "submission_timeout": self.config.limits.get("submission_timeout"),
-            "asked": chosen_limits({"timeout": request.timeout, "memory_mb": request.memory_mb}),
+            "asked": request.limits,
         }
-        self.items = LazyItems(GradeItem, shared, entries)
 
     def hashes(self, item_id: str) -> dict[str, Any]:
         if self.answers:
             return self.answers.hashes(item_id)
-        item = self.items[item_id]
+        item = self[item_id]
         return {
             "input_sha256": text_sha256(lean_text(self.raw[item_id])),
             "target_sha256": None if item.text is None else text_sha256(item.text),
         }
 
 
-class GradeLeanKind(Kind[GradeLean]):
+class GradeLeanKind(LeanKind[GradeLean]):
     name = "grade-lean"
     request = GradeLean
-    uses_lean = True
-    keep = False
+    job = _Job
 
     def scope(self, request: GradeLean) -> Literal["submit", "upload"]:
         # With a project and no task to limit its imports, a text could print any reference proof.
@@ -279,50 +272,11 @@ class GradeLeanKind(Kind[GradeLean]):
         return "upload" if request.project or (request.catalog and request.policy.loosens) else "submit"
 
     def plan(self, request: GradeLean, objects: Objects, environments: Environments) -> Plan:
-        job = _Job(request, objects)
-        named = request.catalog or request.project
-        pins = environments.pins_for(
-            project_of(named, objects), request.environment, is_catalog=bool(request.catalog)
-        )
-        digest = with_pins(named, pins, objects)
-        inputs = [named, *job.tree.hashes.values(), request.submissions, request.run_metadata]
-        return replace(lean_plan(job.items, digest, objects, *inputs), keep=bool(request.catalog))
-
-    def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
-        data = GradeItem.model_validate(item.data)
-        return data.fingerprint(
-            context,
-            data.granted(context.checker),
-            text=[data.solutions, data.unreadable],
-            target=[data.text, item.data.get("source"), data.path, data.solution_path, data.answer],
-            policy=[
-                data.permitted,
-                data.allowed,
-                data.whole_mathlib,
-                data.flags,
-                data.binds_all_variables,
-                data.rulings,
-            ],
-        )
-
-    def run(self, item: Item, context: Context) -> Outcome:
-        data = GradeItem.model_validate(item.data)
-        # A catalog's own work gets a reference's time. A target that came with the submission does not.
-        setup_timeout = context.checker.limits(**data.limits).timeout if data.trusted_project else None
-        reason = "unreadable" if data.unreadable else "missing-target"
-        checked = Checked(not_passed("failed", reason, data.unreadable or "there is no answer"))
-        for index, solution in enumerate(data.solutions):
-            other = data.check(data.as_task(solution), context, data.granted(context.checker), setup_timeout)
-            is_refused = other.verdict.reason == "compile-error"
-            if index == 0 or not is_refused:
-                checked = other
-                checked.execution["reading"] = index
-            if not (
-                is_refused
-                and any(found.message.startswith(_NOT_TACTICS) for found in other.verdict.diagnostics)
-            ):
-                break
-        return data.outcome(item.id, checked, context.objects)
+        # Among many, a solution that is too long fails by itself.
+        require_short(SOLUTION_FILE, request.solution or "", environments.settings.max_lean_file_mb)
+        plan = super().plan(request, objects, environments)
+        run = filter(None, [request.submissions, request.run_metadata])
+        return replace(plan, inputs=plan.inputs.union(run), keep=bool(request.catalog))
 
     def assemble(
         self,
@@ -354,7 +308,7 @@ class GradeLeanKind(Kind[GradeLean]):
             return f"{item_id}.lean" if job.answers else item_id
 
         for outcome in outcomes:
-            item = job.items[outcome.id]
+            item = job[outcome.id]
             if item.solutions:
                 texts[name_of(outcome.id)] = item.solutions[
                     outcome.data.get("execution", {}).get("reading", 0)
@@ -372,7 +326,7 @@ class GradeLeanKind(Kind[GradeLean]):
 
         files = {}
         if job.answers:
-            named = (name for name in sorted(job.items) if name_of(name) in texts)
+            named = (name for name in sorted(job) if name_of(name) in texts)
             graded = jsonl({"id": name, "source": texts[name_of(name)]} for name in named)
             head["graded_sha256"], files = sha256(graded), {**job.answers.files(), "graded.jsonl": graded}
         warned = [with_mark_warnings(outcome, job.marked.get(outcome.id, ())) for outcome in outcomes]

@@ -1,39 +1,22 @@
 """Looks for what is wrong with the tasks of a catalog or of a dataset."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from leanref.catalog.load import load_catalog
-from leanref.catalog.model import Config
 from leanref.errors import InputError
-from leanref.files.tree import Objects, Sha256, Tree
+from leanref.files.tree import Objects, Sha256
 from leanref.jobs.findings_result import findings_result, report_of, with_report
-from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
-from leanref.jobs.lean_items import (
-    EngineField,
-    EnvironmentName,
-    LazyItems,
-    LeanFile,
-    LeanItem,
-    MemoryMb,
-    Timeout,
-    chosen_limits,
-    lean_plan,
-    lean_text,
-    project_of,
-    require_within_limits,
-    text_sha256,
-    with_pins,
-)
+from leanref.jobs.kind import Context, Outcome, Result
+from leanref.jobs.lean_items import LeanFile, LeanItem, lean_text, text_sha256
+from leanref.jobs.lean_kind import LeanJob, LeanKind, LeanRequest
 from leanref.jobs.references import reference_data, select_cores
 from leanref.lean.checker import Checked, Checker
 from leanref.lean.policy import Policy
-from leanref.lean.project.named import Environments
 from leanref.lean.targets import TargetFile
 from leanref.lean.tasks import CheckReference
-from leanref.lean.verdict import Diagnostic
 from leanref.limits import Limits
 from leanref.lint.duplicates import duplicates
 from leanref.lint.findings import Finding, LintRule, Report, Reported, rules_sha256
@@ -42,7 +25,7 @@ from leanref.lint.task import Lint
 from leanref.lint.waivers import WAIVERS, Waiver, WaiverFile, Waivers
 
 
-class LintLean(Request):
+class LintLean(LeanRequest):
     """A `catalog`, or `problems`: targets whose last theorem has `sorry` for its proof."""
 
     kind: Literal["lint-lean"] = "lint-lean"
@@ -50,10 +33,6 @@ class LintLean(Request):
     problems: list[LeanFile] | None = None
     only: list[str] | None = None
     waivers: WaiverFile | None = Field(None, description=f"By default a catalog's own {WAIVERS}.")
-    environment: EnvironmentName = None
-    engine: EngineField = None
-    timeout: Timeout = None
-    memory_mb: MemoryMb = None
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -66,8 +45,6 @@ class LintItem(LeanItem):
     # With `sorry` for its proof. A core's reference is in `text`.
     task: str = ""
     allowed: tuple[str, ...] = ()
-    # Why a core has neither.
-    failure: Diagnostic | None = None
 
     @property
     def modules(self) -> list[str]:
@@ -87,44 +64,44 @@ class LintItem(LeanItem):
         usual = checker.limits().model_dump()
         return checker.limits(**{name: min(value, usual[name]) for name, value in self.limits.items()})
 
-
-class _Job:
-    def __init__(self, request: LintLean, objects: Objects) -> None:
-        self.tree = Tree.load(request.catalog, objects) if request.catalog else Tree({}, objects)
-        self.catalog = catalog = load_catalog(self.tree) if request.catalog else None
-        self.config = catalog.config if catalog else Config()
-        self.is_subset = request.only is not None
-        entries: list[tuple[str, dict[str, Any]]]
-        if catalog:
-            entries = [
-                (
-                    core.id,
-                    reference_data(catalog, core)
-                    | {"task": f"{core.row.get('lean_task', '')}  sorry\n", "path": core.row["source_file"]},
-                )
-                for core in select_cores(catalog, request.only)
-            ]
-        else:
-            entries = [(one.id, {"text": lean_text(one.source)}) for one in request.problems or ()]
-            wanted = {name for name, _ in entries}
-            if unknown := sorted(set(request.only or ()) - wanted):
-                raise InputError(f"no problem has the id {unknown[0]!r}")
-            wanted = set(request.only or wanted)
-            entries = [entry for entry in entries if entry[0] in wanted]
-        require_within_limits([(name, data.get("text", "")) for name, data in entries])
-        asked = {"timeout": request.timeout, "memory_mb": request.memory_mb}
-        shared = {
-            "tree": request.catalog,
-            "permitted": sorted(self.config.permitted_axioms),
-            "allowed": self.config.allowed_imports,
-            "limits": chosen_limits(self.config.limits, asked),
-            "engine": request.engine,
+    def cache_parts(self) -> dict[str, Any]:
+        return {
+            "text": [self.text, self.task],
+            "target": [self.source and asdict(self.source), self.path],
+            "policy": [self.permitted, self.allowed, rules_sha256()],
         }
-        self.items = LazyItems(LintItem, shared, entries)
+
+    def run(self, item_id: str, context: Context) -> Outcome:
+        if failure := self.failure:
+            message = f"it cannot be extracted: {failure.message}"
+            finding = Finding(rule="broken-task", message=message, file=failure.file, line=failure.line)
+            checked = Checked(Reported.of(Report(findings=[finding])))
+        else:
+            checked = self.check(self.as_task(), context)
+        return with_report(self, item_id, checked, context.objects)
+
+
+class _Job(LeanJob[LintItem]):
+    item = LintItem
+
+    def __init__(self, request: LintLean, objects: Objects) -> None:
+        super().__init__(request, objects)
+        self.is_subset, self.entries = request.only is not None, []
+        if catalog := self.catalog:
+            for core in select_cores(catalog, request.only):
+                task = {"task": f"{core.row.get('lean_task', '')}  sorry\n", "path": core.row["source_file"]}
+                self.entries.append((core.id, reference_data(catalog, core) | task))
+        else:
+            problems, only = request.problems or (), set(request.only or ())
+            if unknown := only.difference(one.id for one in problems):
+                raise InputError(f"no problem has the id {min(unknown)!r}")
+            chosen = (one for one in problems if one.id in only or not only)
+            self.entries = [(one.id, {"text": lean_text(one.source)}) for one in chosen]
+        self.shared["allowed"] = self.config.allowed_imports
         self.waivers = Waivers(request.waivers or WaiverFile.of(self.tree), get_args(LintRule))
 
     def hashes(self, item_id: str) -> dict[str, Any]:
-        text = self.items[item_id].text
+        text = self[item_id].text
         hashes = {"input_sha256": None if text is None else text_sha256(text)}
         if self.catalog:
             hashes["binding_sha256"] = self.catalog.cores[item_id].row.get("binding_sha256")
@@ -134,14 +111,14 @@ class _Job:
         yield from duplicates(reports)
         if catalog := self.catalog:
             everyone = [core for core in catalog.cores.values() if core.reference]
-            chosen = [catalog.cores[name] for name in self.items if catalog.cores[name].reference]
+            chosen = [catalog.cores[name] for name in self if catalog.cores[name].reference]
             yield from proofs_in_text(everyone, chosen)
             yield from proofs_in_imports(catalog, everyone, chosen)
 
     def reports(self, outcomes: Sequence[Outcome]) -> dict[str, Report]:
         """In the job's order, with what concerns several tasks, and with each finding at its task."""
         own = {outcome.id: report_of(outcome) for outcome in outcomes}
-        reports = {name: own[name] or Report() for name in self.items}
+        reports = {name: own[name] or Report() for name in self}
         for finding in list(self._between_tasks(reports)):
             reports[finding.id].findings.append(finding)
         for name, report in reports.items():
@@ -153,45 +130,14 @@ class _Job:
         return reports
 
 
-class LintLeanKind(Kind[LintLean]):
+class LintLeanKind(LeanKind[LintLean]):
     name = "lint-lean"
     request = LintLean
-    uses_lean = True
-    keep = False
+    job = _Job
 
     def scope(self, request: LintLean) -> Literal["submit", "upload"]:
         # A catalog's findings quote its proofs. A dataset's hold only what their sender could work out.
         return "upload" if request.catalog else "submit"
-
-    def plan(self, request: LintLean, objects: Objects, environments: Environments) -> Plan:
-        job = _Job(request, objects)
-        pins = environments.pins_for(
-            project_of(request.catalog, objects), request.environment, is_catalog=bool(request.catalog)
-        )
-        tree = with_pins(request.catalog, pins, objects)
-        return lean_plan(job.items, tree, objects, request.catalog, *job.tree.hashes.values())
-
-    def fingerprint(self, item: Item, context: Context) -> Mapping[str, str] | None:
-        data = LintItem.model_validate(item.data)
-        if data.failure:
-            return None
-        return data.fingerprint(
-            context,
-            data.granted(context.checker),
-            text=[data.text, data.task],
-            target=[item.data.get("source"), data.path],
-            policy=[data.permitted, data.allowed, rules_sha256()],
-        )
-
-    def run(self, item: Item, context: Context) -> Outcome:
-        data = LintItem.model_validate(item.data)
-        if failure := data.failure:
-            message = f"it cannot be extracted: {failure.message}"
-            finding = Finding(rule="broken-task", message=message, file=failure.file, line=failure.line)
-            checked = Checked(Reported.of(Report(findings=[finding])))
-        else:
-            checked = data.check(data.as_task(), context, data.granted(context.checker))
-        return with_report(data, item.id, checked, context.objects)
 
     def assemble(self, request: LintLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
         job = _Job(request, objects)

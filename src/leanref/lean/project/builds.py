@@ -13,7 +13,6 @@ from leanref.errors import Conflict, Fault
 from leanref.files.hashing import json_line, sha256
 from leanref.files.writing import new_folder
 from leanref.limits import MIB
-from leanref.settings import load_settings
 
 _KEEP_DAYS = 30
 # An entry used this lately stays even past the limit, or a large project could never be built.
@@ -38,8 +37,8 @@ class Stored:
 class Builds:
     """An entry is a folder of files that are named by their hashes, and an index of their real names."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, limit_mb: int) -> None:
+        self.folder, self._limit = folder, limit_mb * MIB
         # How much may be written before the folder is measured again.
         self._room = 0
 
@@ -85,7 +84,7 @@ class Builds:
         self._room -= size
         if self._room >= 0:
             return
-        limit, entries = load_settings().cache_mb * MIB, []
+        limit, entries = self._limit, []
         for entry in self.folder.glob(f"{'[0-9a-f]' * 64}*"):
             with suppress(OSError):
                 held = sum(file.stat().st_size for file in entry.iterdir())

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pydantic import RootModel
 
+from leanref.common import reachable
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import lf, sha256
 from leanref.files.reading import decode, read_json, read_toml
@@ -173,13 +174,11 @@ class Project:
 
     def files_behind(self, modules: Iterable[str]) -> list[str]:
         """Every file that building these could need, whichever source Lake takes for a module."""
-        seen, sources, waiting = set(), [], list(modules)
-        while waiting:
-            if (module := waiting.pop()) not in seen:
-                seen.add(module)
-                for path in self._paths_of(module):
-                    sources.append(path)
-                    waiting += self.header(path).modules
+
+        def sources_of(names: Iterable[str]) -> Iterator[str]:
+            return (path for name in names for path in self._paths_of(name))
+
+        sources = reachable(sources_of(modules), lambda path: sources_of(self.header(path).modules))
         return list(dict.fromkeys([*sources, *(name for path in sources for name in self.data_of(path))]))
 
     def has_library(self, top: str) -> bool:

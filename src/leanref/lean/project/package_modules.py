@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from leanref.common import reachable
 from leanref.files.reading import decode
 from leanref.lean.project.files import Project
 from leanref.lean.project.snapshot import DiskFiles
@@ -59,12 +60,7 @@ class PackageModules:
         return sorted(modules - imported, key=name_parts) or sorted(modules)
 
     def closure(self, modules: Iterable[str]) -> set[str]:
-        reached, waiting = set(), list(modules)
-        while waiting:
-            if (module := waiting.pop()) not in reached and self.has(module):
-                reached.add(module)
-                waiting += self._imports_of(module) or ()
-        return reached
+        return set(filter(self.has, reachable(modules, lambda module: self._imports_of(module) or ())))
 
     def with_dependents(self, modules: Iterable[str], among: set[str]) -> list[str]:
         """These modules first, and then all that import them, however indirectly."""
@@ -72,10 +68,4 @@ class PackageModules:
         for module in sorted(among):
             for name in among.intersection(self._imports_of(module) or ()):
                 importers[name].append(module)
-        found = [module for module in dict.fromkeys(modules) if module in among]
-        seen = set(found)
-        for module in found:
-            new = [name for name in importers[module] if name not in seen]
-            found += new
-            seen.update(new)
-        return found
+        return list(reachable((module for module in modules if module in among), importers.__getitem__))

@@ -10,7 +10,7 @@ from leanref.files.tree import is_safe_path, list_files, require_catalog_size
 from leanref.lean.project.dependencies import PATH_PACKAGES, read_manifest
 from leanref.lean.project.files import LAKEFILES, MANIFEST, TOOLCHAIN, Project
 from leanref.limits import MIB
-from leanref.settings import load_settings
+from leanref.settings import input_limits
 
 
 class DiskFiles(Mapping[str, bytes]):
@@ -19,7 +19,7 @@ class DiskFiles(Mapping[str, bytes]):
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.read: dict[str, bytes] = {}
-        self._settings = load_settings()
+        self._settings = input_limits()
         self._size = 0
 
     def __contains__(self, path: object) -> bool:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from leanref.jobs.blocked import blocked_lines, some_of
+from leanref.common import some_of
+from leanref.jobs.blocked import blocked_lines
 from leanref.jobs.change_words import grouped, headline
 from leanref.render.changes import old_and_new
 from leanref.render.ci_output.step_summary import step_summary

@@ -4,7 +4,8 @@ import html
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from leanref.jobs.blocked import blocked_lines, some_of
+from leanref.common import some_of
+from leanref.jobs.blocked import blocked_lines
 from leanref.jobs.change_words import HEADINGS, caveats, grouped, headline, overview, versions
 from leanref.render.ci_output.words import Json, details, outcome, short, title, unblocked
 from leanref.render.terminal import inert

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from leanref.common import reachable
 from leanref.tracks.graph.specs import TaskSpec
 
 
@@ -11,13 +12,7 @@ def _users_of(node: str, edges: list[list[str]]) -> set[str]:
     users: dict[str, list[str]] = {}
     for user, used in edges:
         users.setdefault(used, []).append(user)
-    found: set[str] = set()
-    queue = [node]
-    while queue:
-        new = set(users.get(queue.pop(), [])) - found
-        found |= new
-        queue += new
-    return found
+    return set(reachable(users.get(node, []), lambda used: users.get(used, [])))
 
 
 def answer_nodes(task: TaskSpec, graph: Mapping[str, Any]) -> list[str]:

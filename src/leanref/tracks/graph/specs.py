@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from leanref.catalog.schema import check_id
 from leanref.errors import Problem
-from leanref.files.fields import Nonblank, distinct
+from leanref.files.fields import DISTINCT, Nonblank
 from leanref.files.reading import Document
 from leanref.lean.project.files import Project
 
@@ -17,7 +17,7 @@ SLICES = "compiled_graph_slices.json"
 _WITH_REMOVE = ("affected-targets", "paths-to-interface", "typed-paths-to-interface")
 
 
-Names = Annotated[list[Nonblank], Field(min_length=1), AfterValidator(distinct)]
+Names = Annotated[list[Nonblank], Field(min_length=1), DISTINCT]
 
 
 class TaskSpec(BaseModel):
@@ -82,7 +82,7 @@ class Slices(BaseModel):
     slices: Annotated[
         list[Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]],
         Field(min_length=1, max_length=16),
-        AfterValidator(distinct),
+        DISTINCT,
     ]
 
 

@@ -13,7 +13,7 @@ from leanref.files.hashing import pretty, sha256
 from leanref.files.reading import parse_timestamp, read_json
 from leanref.files.sealing import MANIFEST
 from leanref.limits import MIB
-from leanref.settings import load_settings
+from leanref.settings import input_limits
 from leanref.tracks.prose import packet as packets
 from leanref.tracks.prose.attachments import attachment_files
 from leanref.tracks.prose.frozen import load_frozen
@@ -73,7 +73,7 @@ def future_problems(metadata: bytes) -> Iterator[Problem]:
 
 
 def _require_within_limits(files: Mapping[str, bytes]) -> None:
-    settings = load_settings()
+    settings = input_limits()
     for name, data in files.items():
         if len(data) > settings.max_request_mb * MIB:
             raise TooLarge(Problem(f"would be larger than the limit of {settings.max_request_mb} MiB", name))

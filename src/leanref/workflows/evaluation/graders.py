@@ -1,6 +1,5 @@
 """Grades any number of pairs as `grade-lean` jobs of bounded size, in this process or through a service."""
 
-import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +12,7 @@ from leanref.files.tree import MemoryObjects
 from leanref.jobs.kind import Context, Outcome
 from leanref.jobs.kinds.grade_lean import KIND, GradeLean
 from leanref.jobs.remote import require_completed
-from leanref.jobs.runner import run_items
+from leanref.jobs.runner import run_to_the_end
 from leanref.jobs.view import item_view, view
 from leanref.lean.checker import Checker
 from leanref.lean.project.named import Environments
@@ -25,8 +24,6 @@ _JOB_ITEMS = 1000
 _JOB_CHARACTERS = 2_000_000
 # So that the workers have other jobs while one waits for its slowest item.
 _JOBS_AHEAD = 4
-_FLUSH_SECONDS = 2
-_ATTEMPTS = 2
 
 Pair = dict[str, Any]
 OnItem = Callable[[dict[str, Any]], None]
@@ -81,25 +78,8 @@ class LocalGrader(Grader):
 
     def _run(self, request: GradeLean, objects: MemoryObjects, on_outcome: Callable[[Outcome], None]) -> None:
         items = KIND.plan(request, objects, Environments.on_this_machine(self._settings)).items
-        context, faults, flushed = Context(objects, self._checker), dict[str, Outcome](), time.monotonic()
-
-        def note(outcome: Outcome) -> None:
-            nonlocal flushed
-            if outcome.retry:
-                faults[outcome.id] = outcome
-            else:
-                on_outcome(outcome)
-            if time.monotonic() - flushed > _FLUSH_SECONDS:
-                self._cache.flush()
-                flushed = time.monotonic()
-
-        for _ in range(_ATTEMPTS):
-            faults.clear()
-            run_items(KIND, items, context, self._cache, note, use_cache=not self._options.no_cache)
-            items = [item for item in items if item.id in faults]
-        self._cache.flush()
-        for outcome in faults.values():
-            on_outcome(outcome)
+        context, use_cache = Context(objects, self._checker), not self._options.no_cache
+        run_to_the_end(KIND, items, context, self._cache, on_outcome, use_cache=use_cache)
 
     def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
         for body in self._bodies(pairs):
