@@ -79,6 +79,7 @@ services:
       <<: *settings
       LEANREF_ADMIN_TOKEN: ${LEANREF_ADMIN_TOKEN:?set it in .env}
       LEANREF_ALLOWED_ORIGINS:
+      LEANREF_LARGE_REQUEST_SECONDS:
       LEANREF_MAX_QUEUED_JOBS:
       LEANREF_PLAN_MEMORY_MB:
     # It cannot read the private key, which is root's.

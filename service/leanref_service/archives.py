@@ -15,7 +15,6 @@ from typing import IO, Any
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.tree import is_safe_path
 from leanref.limits import MIB
-from leanref.settings import Settings
 
 # A member's name, its size, and how to open it; or None for that, if it is a link or a device.
 Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]
@@ -86,10 +85,10 @@ def _zip_members(data: bytes) -> Iterator[Member]:
             yield name, member.file_size, partial(archive.open, member) if is_file else None
 
 
-def read_archive(data: bytes, settings: Settings) -> dict[str, bytes]:
-    """Its files by path, without hidden ones such as `.git` and `.lake`."""
-    room, most = settings.max_catalog_mb * MIB, settings.max_catalog_files
-    too_large = TooLarge(f"the archive unpacks to more than the limit of {settings.max_catalog_mb} MiB")
+def read_archive(data: bytes, limit_mb: int, most: int) -> dict[str, bytes]:
+    """Its files by path, without hidden ones such as `.git` and `.lake`. There may be `most` of them."""
+    room = limit_mb * MIB
+    too_large = TooLarge(f"the archive unpacks to more than the limit of {limit_mb} MiB")
     zipped = data.startswith(b"PK")
     members = _zip_members(data) if zipped else _tar_members(data, room + most * _HEADER_BYTES, too_large)
     files: dict[str, bytes] = {}

@@ -1,47 +1,30 @@
 """Accepting a catalog, or a plain Lake project, as trusted Lean."""
 
 import tempfile
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import Fault, InputError, Problem, TooLarge
-from leanref.files.reading import read_json
 from leanref.files.tree import Manifest, MemoryObjects, Tree
 from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.tokens import Scope
-from leanref_service.access import Principal
-from leanref_service.archives import is_archive, read_archive
-from leanref_service.large import LARGE_BYTES
-from leanref_service.service import Service
+from leanref_service.archives import is_archive
+from leanref_service.intake import Intake
+from leanref_service.large import Received
 
 
-def add_catalog(service: Service, data: bytes, principal: Principal, folder: str | None = None) -> str:
+def add_catalog(intake: Intake, body: Received, folder: str | None) -> str:
     """Stores a tree from an archive, or from a manifest of uploaded files, and gives its hash."""
-    principal.require(Scope.UPLOAD)
-    settings = service.settings
-    if len(data) <= LARGE_BYTES:
-        if not is_archive(data):
-            return _store_catalog(service.store, settings, data, principal.id, folder)
-        # Only unpacking shows whether an archive is large.
-        small = settings.model_copy(
-            update={"max_catalog_mb": min(LARGE_BYTES // MIB, settings.max_catalog_mb)}
-        )
-        with suppress(TooLarge):
-            return _store_catalog(service.store, small, data, principal.id, folder)
-    return service.large.call(principal.id, None, _store_catalog, settings, data, principal.id, folder)
-
-
-def _store_catalog(store: Store, settings: Settings, data: bytes, owner: str, folder: str | None) -> str:
-    objects = MemoryObjects()
-    if is_archive(data):
-        tree = _from_archive(read_archive(data, settings), folder, objects)
+    intake.principal.require(Scope.UPLOAD)
+    store, owner, objects = intake.store, intake.principal.id, MemoryObjects()
+    if is_archive(data := intake.content(body)):
+        tree = _from_archive(intake.unpack(data, intake.settings.max_catalog_mb), folder, objects)
     else:
-        manifest = read_json(data, "request").parse(Manifest)
+        manifest = intake.parse(body, Manifest)
         tree = Tree(manifest.files, objects, manifest.folder)
-        _require_uploaded(store, settings, tree)
+        _require_uploaded(store, intake.settings, tree)
     digest = tree.save()
     store.objects.upload(map(objects.get, {digest, *store.objects.missing(objects.held)}), owner)
     store.objects.register_catalog(digest, owner)

@@ -1,11 +1,11 @@
-"""From a submission to stored jobs: what its token may ask, planning, and queueing."""
+"""From a request's body to stored files and jobs: what its token may ask, planning, and queueing."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
@@ -15,6 +15,7 @@ from leanref.jobs.kind import Request
 from leanref.jobs.stored import load_request, plan_job
 from leanref.jobs.unreadable import with_surrogates_marked
 from leanref.lean.project.named import Environments
+from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.jobs import Idempotency
@@ -23,7 +24,11 @@ from leanref.store.records import JobRecord, NewJob, new_id
 from leanref.store.tokens import Scope
 from leanref.wire import BATCH_PRIORITY, TREE_FIELDS, Options
 from leanref_service.access import Principal
+from leanref_service.archives import read_archive
 from leanref_service.large import LARGE_BYTES, IsLarge, Received, is_large
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
 
 _HASH = re.compile(SHA256_PATTERN)
 _LARGE_ITEMS = 20_000
@@ -62,49 +67,82 @@ class Intake:
     def __init__(
         self, store: Store, settings: Settings, principal: Principal, key: str | None, *, small_only: bool
     ) -> None:
-        self._store, self._settings, self._principal, self._key = store, settings, principal, key
+        self.store, self.settings, self.principal, self._key = store, settings, principal, key
         self._small_only = small_only
         self._objects = _SmallObjects(store.objects) if small_only else store.objects
         self._environments = Environments(settings, store.environments.all)
         self._items = 0
 
-    def _read(self, body: Received) -> Document:
-        if self._small_only and body.is_large:
+    def content(self, body: Received) -> bytes:
+        """For a body that is not JSON."""
+        if self._small_only and body.size > LARGE_BYTES:
             raise IsLarge
-        data = body.read()
+        return body.read()
+
+    def json_content(self, body: Received) -> bytes:
+        data = self.content(body)
+        if self._small_only and is_large(data):
+            raise IsLarge
+        return data
+
+    def parse(self, body: Received, model: type[Model]) -> Model:
+        return read_json(self.json_content(body), "request").parse(model)
+
+    def unpack(self, archive: bytes, limit_mb: int) -> dict[str, bytes]:
+        # Only unpacking shows whether an archive is large.
+        room_mb = min(limit_mb, LARGE_BYTES // MIB) if self._small_only else limit_mb
+        try:
+            return read_archive(archive, room_mb, self.settings.max_catalog_files)
+        except TooLarge:
+            if room_mb < limit_mb:
+                raise IsLarge from None
+            raise
+
+    def upload(self, contents: Sequence[bytes]) -> list[str]:
+        self.principal.require(Scope.SUBMIT)
+        return self.store.objects.upload(contents, self.principal.id)
+
+    def upload_body(self, body: Received) -> str:
+        return self.upload([self.content(body)])[0]
+
+    def upload_archive(self, body: Received) -> list[str]:
+        """Unpacked, it may be no larger than any other request."""
+        return self.upload(list(self.unpack(self.content(body), self.settings.max_request_mb).values()))
+
+    def _read(self, body: Received) -> Document:
+        data = self.json_content(body)
         # Half a character in one model's response fails that item, and not the whole request.
         return read_json(with_surrogates_marked(data) if b'"grade-lean"' in data else data, "request")
 
     def body(self, body: Received) -> list[JobRecord]:
-        return self._submit(*read_body(self._read(body)))
+        return self.submit(*read_body(self._read(body)))
 
-    def parsed(self, request: Request, options: Options) -> list[JobRecord]:
-        """For routes that have read the body themselves."""
-        files = [file for _, value in request if isinstance(value, list) for file in value]
-        size = sum(len(getattr(file, "source", "")) for file in files)
-        if self._small_only and (len(files) > _LARGE_ITEMS or size > LARGE_BYTES):
-            raise IsLarge
-        return self._submit(request, options)
+    def submit_together(self, requests: Sequence[Request], options: Options) -> list[JobRecord]:
+        """Queues all of them or none, without making a batch of them."""
+        for request in requests:
+            self.principal.require(kind_of(request).scope(request))
+        planned = [self._plan(request, options) for request in requests]
+        return self._queue(planned, None, None) if planned else []
 
-    def _submit(self, request: Request, options: Options) -> list[JobRecord]:
-        self._principal.require(kind_of(request).scope(request))
+    def submit(self, request: Request, options: Options) -> list[JobRecord]:
+        self.principal.require(kind_of(request).scope(request))
         once = self._idempotency(lambda: [body_of(request), options.model_dump()])
-        earlier = once and self._store.jobs.replay(once)
+        earlier = once and self.store.jobs.replay(once)
         return earlier or self._queue([self._plan(request, options)], once, None)
 
     def retry(self, job: JobRecord) -> list[JobRecord]:
         options = Options.model_construct(
             priority=job.priority, labels={**job.labels, "retry_of": job.id}, no_cache=job.no_cache
         )
-        return self._submit(load_request(job, self._objects), options)
+        return self.submit(load_request(job, self._objects), options)
 
     def batch(self, body: Received, batch_id: str | None) -> list[JobRecord]:
         document = self._read(body)
         defaults = document.parse(BatchRequest)
-        if (count := len(document.value["jobs"])) > (limit := self._settings.max_queued_jobs):
+        if (count := len(document.value["jobs"])) > (limit := self.settings.max_queued_jobs):
             raise TooLarge(f"{count:,} jobs are more than the queue's limit of {limit:,}; send them in parts")
         once = self._idempotency(lambda: [batch_id, document.value])
-        if once and (earlier := self._store.jobs.replay(once)):
+        if once and (earlier := self.store.jobs.replay(once)):
             return earlier
         planned: list[NewJob] = []
         problems: list[Problem] = []
@@ -114,7 +152,7 @@ class Intake:
             except InputError as error:
                 problems += error.problems
                 continue
-            self._principal.require(kind_of(request).scope(request))
+            self.principal.require(kind_of(request).scope(request))
             options = Options.model_construct(
                 priority=next(p for p in (own.priority, defaults.priority, BATCH_PRIORITY) if p is not None),
                 labels=defaults.labels | own.labels,
@@ -133,7 +171,7 @@ class Intake:
     def _idempotency(self, content: Callable[[], Any]) -> Idempotency | None:
         if self._key is None:
             return None
-        return Idempotency(self._principal.id, self._key, sha256(json_line(content())))
+        return Idempotency(self.principal.id, self._key, sha256(json_line(content())))
 
     def _plan(self, request: Request, options: Options) -> NewJob:
         # Small files can make a large dataset: Parquet is compressed, and each sample repeats its statement.
@@ -142,9 +180,9 @@ class Intake:
         # Lists hold texts, and never hashes.
         body = request.model_dump(exclude={name for name, value in request if isinstance(value, list)})
         self._check_references(body)
-        job = plan_job(request, options, Staged(self._objects), self._principal.id, self._environments)
+        job = plan_job(request, options, Staged(self._objects), self.principal.id, self._environments)
         self._items += len(job.items)
-        ceilings = self._principal.ceilings
+        ceilings = self.principal.ceilings
         return replace(
             job,
             inputs=job.inputs | set(_trees(body)),
@@ -154,13 +192,13 @@ class Intake:
 
     def _check_references(self, body: dict[str, Any]) -> None:
         """Trust comes from how bytes arrived, never from knowing their hash."""
-        if Scope.UPLOAD not in self._principal.scopes:
+        if Scope.UPLOAD not in self.principal.scopes:
             for digest in _trees(body):
-                if not self._store.objects.is_catalog(digest):
+                if not self.store.objects.is_catalog(digest):
                     raise InputError(
                         f"no catalog has the hash {digest}; it is uploaded with the scope `upload`"
                     )
-        if not self._principal.sees_gold:  # Or an error message could quote any stored file to it.
+        if not self.principal.sees_gold:  # Or an error message could quote any stored file to it.
             named = [
                 value
                 for name, field in body.items()
@@ -168,14 +206,14 @@ class Intake:
                 for value in (field.values() if isinstance(field, dict) else [field])
                 if isinstance(value, str) and _HASH.fullmatch(value)
             ]
-            if named and (missing := self._store.objects.missing(named, self._principal.id)):
+            if named and (missing := self.store.objects.missing(named, self.principal.id)):
                 raise NoSuchObject(missing[0])
 
     def _queue(
         self, new: Sequence[NewJob], once: Idempotency | None, batch_id: str | None
     ) -> list[JobRecord]:
-        limit = self._settings.max_queued_jobs
-        return self._store.jobs.add(new, idempotency=once, batch_id=batch_id, max_queued=limit)
+        limit = self.settings.max_queued_jobs
+        return self.store.jobs.add(new, idempotency=once, batch_id=batch_id, max_queued=limit)
 
 
 def take_in(
@@ -183,9 +221,9 @@ def take_in(
     settings: Settings,
     principal: Principal,
     key: str | None,
-    step: Callable[[Intake], list[JobRecord]],
+    step: Callable[[Intake], T],
     small_only: bool = False,
-) -> list[JobRecord]:
+) -> T:
     return step(Intake(store, settings, principal, key, small_only=small_only))
 
 

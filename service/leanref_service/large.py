@@ -1,10 +1,11 @@
-"""Large inputs and results. They are handled one at a time, and parsed in a process of their own.
+"""Large inputs and results. Each is handled in a process of its own, and only a few at once.
 
 A thread would not do: one call to a parser can hold the interpreter, and so every request, for seconds.
 """
 
 import os
 import pickle
+import re
 import resource
 import signal
 import subprocess
@@ -22,12 +23,16 @@ from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.ceilings import QueueFull
+from leanref_service.problems import MAX_PROBLEMS
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 LARGE_BYTES = 4 * MIB
-_LARGE_KEYS = 50_000
+_LARGE_VALUES = 50_000
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+# An owner has at most one of these, so that a request that is stuck holds up no other owner.
+_HELPERS = 2
 # Each waits in one of the API's threads.
 _WAITING_PER_TOKEN = 4
 # An exit code.
@@ -39,7 +44,15 @@ class IsLarge(Exception):
 
 
 def is_large(data: bytes) -> bool:
-    return len(data) > LARGE_BYTES or data.count(b'":') > _LARGE_KEYS
+    """Whether it has many bytes, or many JSON values, each of which may become a problem to describe."""
+
+    def has_many_values(text: bytes) -> bool:
+        return max(text.count(b","), text.count(b"\n")) > _LARGE_VALUES
+
+    if len(data) > LARGE_BYTES:
+        return True
+    # Commas in strings part no values. Past this many strings the rest can stay, since it is large anyway.
+    return has_many_values(data) and has_many_values(_JSON_STRING.sub(b"", data, count=2 * _LARGE_VALUES))
 
 
 @dataclass(frozen=True)
@@ -52,31 +65,39 @@ class Received:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     @property
-    def is_large(self) -> bool:
-        return not isinstance(self.content, bytes) or is_large(self.content)
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
 
 
 class LargeWork:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._turn = threading.Lock()
-        self._counting = threading.Lock()
-        self._waiting = Counter[str]()
+        self._changed = threading.Condition()
+        self._under_way = Counter[str]()
+        self._running: set[str] = set()
 
     @contextmanager
-    def turn(self, owner: str) -> Iterator[None]:
-        with self._counting:
-            if self._waiting[owner] >= _WAITING_PER_TOKEN:
+    def _turn(self, owner: str) -> Iterator[None]:
+        def is_free() -> bool:
+            return owner not in self._running and len(self._running) < _HELPERS
+
+        with self._changed:
+            if self._under_way[owner] >= _WAITING_PER_TOKEN:
                 raise QueueFull(
                     f"this token has {_WAITING_PER_TOKEN} large requests under way; try again later"
                 )
-            self._waiting[owner] += 1
+            self._under_way[owner] += 1
+            if not self._changed.wait_for(is_free, self._settings.large_request_seconds):
+                self._under_way -= Counter([owner])
+                raise QueueFull("the service is busy with other large requests; try again later")
+            self._running.add(owner)
         try:
-            with self._turn:
-                yield
+            yield
         finally:
-            with self._counting:
-                self._waiting[owner] -= 1
+            with self._changed:
+                self._under_way -= Counter([owner])
+                self._running.remove(owner)
+                self._changed.notify_all()
 
     def call(
         self,
@@ -89,8 +110,15 @@ class LargeWork:
         """What `function` gives or raises in a new process, with a store and at most this much memory."""
         order = pickle.dumps((self._settings, memory_mb, function, args, kwargs))
         command = [sys.executable, "-P", "-c", f"from {__name__} import _obey; _obey()"]
-        with self.turn(owner):
-            done = subprocess.run(command, input=order, stdout=subprocess.PIPE)
+        seconds = self._settings.large_request_seconds
+        try:
+            with self._turn(owner):
+                done = subprocess.run(command, input=order, stdout=subprocess.PIPE, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise Fault(
+                f"a large request did not finish within {seconds:g} s; "
+                "send it in smaller parts, or raise LEANREF_LARGE_REQUEST_SECONDS"
+            ) from None
         # Libraries that are not written in Python abort when they get no memory.
         if memory_mb and done.returncode in (_NO_MEMORY, -signal.SIGABRT):
             raise TooLarge(
@@ -138,4 +166,6 @@ def _obey() -> None:
         if not isinstance(error, LeanrefError):
             raise
         answer = error
+        if isinstance(error, InputError):  # No reply shows more, and the API would have to hold them all.
+            InputError.__init__(error, error.problems[:MAX_PROBLEMS])
     _Pickler(sys.stdout.buffer).dump(answer)

@@ -15,7 +15,7 @@ from leanref.store.database import StoreError, StoreFull, storable
 from leanref.wire import InputProblem, ProblemDocument
 
 MEDIA_TYPE = "application/problem+json"
-_MAX_PROBLEMS = 1000
+MAX_PROBLEMS = 1000
 _STATUSES = (
     (TooLarge, 413),
     (Conflict, 409),
@@ -52,7 +52,7 @@ def problem_response(
         detail=storable(detail),
         problems=[
             InputProblem(message=storable(one.message), file=one.file and storable(one.file), line=one.line)
-            for one in problems[:_MAX_PROBLEMS]
+            for one in problems[:MAX_PROBLEMS]
         ],
     )
     return Response(document.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)

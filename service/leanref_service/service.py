@@ -3,28 +3,22 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
 from functools import partial
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from leanref.broker import Announcer
-from leanref.errors import TooLarge
 from leanref.jobs.kind import Request
 from leanref.lean.project.named import Environments
-from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.store import Store
 from leanref.store.batches import BatchRecord
 from leanref.store.records import SHORT_ID, JobRecord
 from leanref.store.space import keep_reserve
-from leanref.store.tokens import Scope
 from leanref.wire import Options
 from leanref_service.access import Access, Principal
-from leanref_service.archives import read_archive
 from leanref_service.changes import Changes
 from leanref_service.documents import result_json
-from leanref_service.intake import Intake, take_in
+from leanref_service.intake import Intake, Model, take_in
 from leanref_service.large import LARGE_BYTES, IsLarge, LargeWork, Received
 from leanref_service.problems import Refusal
 
@@ -60,30 +54,29 @@ class Service:
     def batch(self, batch_id: str) -> BatchRecord:
         return _only("batch", batch_id, self.store.batches.starting_with)
 
-    def upload(self, contents: Sequence[bytes], principal: Principal) -> list[str]:
-        principal.require(Scope.SUBMIT)
-        return self.store.objects.upload(contents, principal.id)
+    def take_in(
+        self, step: Callable[[Intake], T], principal: Principal, key: str | None = None, *, plans: bool = True
+    ) -> T:
+        """What `step` gives: in this process, or in one of its own if it meets a large input.
 
-    def upload_body(self, body: Received, principal: Principal) -> str:
-        with self.large.turn(principal.id) if isinstance(body.content, Path) else nullcontext():
-            return self.upload([body.read()], principal)[0]
+        A step that `plans` jobs or parses JSON gets a limit on memory. An upload needs no more than its size.
+        """
+        arguments = self.settings, principal, key, step
+        try:
+            return take_in(self.store, *arguments, small_only=True)
+        except IsLarge:
+            memory_mb = self.settings.plan_memory_mb if plans else None
+        in_helper: Callable[..., T] = take_in
+        return self.large.call(principal.id, memory_mb, in_helper, *arguments)
 
-    def upload_archive(self, body: Received, principal: Principal) -> list[str]:
-        def store_within(megabytes: int) -> list[str]:
-            settings = self.settings.model_copy(update={"max_catalog_mb": megabytes})
-            return self.upload(list(read_archive(body.read(), settings).values()), principal)
-
-        # Unpacked, it may be no larger than any other request. Only unpacking shows whether it is large.
-        if isinstance(body.content, bytes):
-            with suppress(TooLarge):
-                return store_within(min(LARGE_BYTES // MIB, self.settings.max_request_mb))
-        with self.large.turn(principal.id):
-            return store_within(self.settings.max_request_mb)
+    def parse(self, body: Received, model: type[Model], principal: Principal) -> Model:
+        parsed: Model = self.take_in(partial(Intake.parse, body=body, model=model), principal)
+        return parsed
 
     def submit(
         self, request: Request, options: Options, principal: Principal, key: str | None = None
     ) -> JobRecord:
-        return self._accept(partial(Intake.parsed, request=request, options=options), principal, key)[0]
+        return self._accept(partial(Intake.submit, request=request, options=options), principal, key)[0]
 
     def submit_body(self, body: Received, principal: Principal, key: str | None) -> JobRecord:
         return self._accept(partial(Intake.body, body=body), principal, key)[0]
@@ -147,19 +140,19 @@ class Service:
     def _accept(
         self, step: Callable[[Intake], list[JobRecord]], principal: Principal, key: str | None
     ) -> list[JobRecord]:
-        arguments = self.settings, principal, key, step
-        try:
-            jobs = take_in(self.store, *arguments, small_only=True)
-        except IsLarge:
-            jobs = self.large.call(principal.id, self.settings.plan_memory_mb, take_in, *arguments)
+        jobs = self.take_in(step, principal, key)
+        self.announce(jobs)
+        return jobs
+
+    def announce(self, jobs: Sequence[JobRecord]) -> None:
+        """Tells workers and waiting clients of jobs that were queued."""
         # One message for a lane is enough: a worker goes on claiming until nothing is left.
         for lane, job_id in {job.lane: job.id for job in jobs}.items():
             self._announcer.queued(job_id, lane)
-        self.changes.notify(jobs[0].batch_id or jobs[0].id)
+        self.changes.notify(*{job.batch_id or job.id for job in jobs})
         for job in jobs:
             fields = {"job": job.id, "kind": job.kind, "items": job.total, "batch": job.batch_id}
             log.info("job accepted", extra={**fields, "token": job.owner})
-        return jobs
 
 
 def _only(what: str, prefix: str, find: Callable[[str], list[Record]]) -> Record:

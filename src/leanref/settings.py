@@ -61,6 +61,7 @@ class Settings(BaseSettings):
     max_catalog_mb: int = Field(512, ge=1)
     max_catalog_files: int = Field(50_000, ge=1)
     plan_memory_mb: int = Field(320, ge=100)
+    large_request_seconds: float = Field(120, gt=0)
     result_output_mb: int = Field(32, ge=1)
 
     # Unset, the store is a SQLite file in `home`.

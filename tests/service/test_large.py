@@ -1,12 +1,25 @@
 """Inputs and results that are too large for the API's own process, on SQLite and on PostgreSQL."""
 
+import io
 import json
+import os
+import signal
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
-from leanref.files.hashing import pretty
+import psutil
+import pytest
+
+from leanref.errors import Fault
+from leanref.files.hashing import pretty, sha256
 from leanref.jobs.gathering import gather
+from leanref.settings import load_settings
 from leanref.store.records import NewResult
-from leanref_service.large import LARGE_BYTES
+from leanref_service.large import LARGE_BYTES, LargeWork, is_large
 from queues import claim, serving
+from services import eventually
+from stuck import answer, stay_stuck
+from support import ROOT
 
 HALF = "-" * (LARGE_BYTES // 2)
 
@@ -36,6 +49,73 @@ def test_a_large_request_is_refused_with_its_line_or_at_the_limit_on_memory(home
         refused = api.post("/v1/jobs", content=pretty(body))
         assert (refused.status_code, "limit of 200 MiB of memory" in refused.text) == (413, True)
         assert sum(api.get("/v1/counts").json().values()) == 0
+
+
+@pytest.fixture
+def helpers(monkeypatch):
+    """The names of the steps that were given a helper process."""
+    steps, call = [], LargeWork.call
+
+    def noting(self, owner, memory_mb, function, *args):
+        steps.append(args[-1].func.__name__)
+        return call(self, owner, memory_mb, function, *args)
+
+    monkeypatch.setattr(LargeWork, "call", noting)
+    return steps
+
+
+def test_a_stuck_request_holds_up_no_other_token_and_is_ended(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    settings, started = load_settings(), tmp_path / "started"
+    work = LargeWork(settings)
+    with ThreadPoolExecutor() as threads:
+        stuck = threads.submit(work.call, "one", None, stay_stuck, started)
+        pid = int(eventually(lambda: started.exists() and started.read_text()))
+        assert work.call("another", None, answer) == 42 and not stuck.done()
+        os.kill(pid, signal.SIGKILL)
+    assert isinstance(stuck.exception(), Fault)
+
+    settings.large_request_seconds = 1
+    with pytest.raises(Fault, match="did not finish within 1 s"):
+        work.call("one", None, stay_stuck, started)
+    assert not [child for child in psutil.Process().children() if "_obey" in " ".join(child.cmdline())]
+    settings.large_request_seconds = 120
+    assert work.call("one", None, answer) == 42
+
+
+def test_values_make_a_body_large_and_commas_in_its_texts_do_not():
+    assert is_large(json.dumps({"snippets": ["rfl"] * 60_000}).encode())
+    assert not is_large(json.dumps({"code": 'simp [a, "b"]\n' * 60_000}).encode())
+
+
+@pytest.mark.parametrize(("route", "field"), [("/api/check", "snippets"), ("/verify", "codes")])
+def test_a_mistaken_kimina_request_is_described_briefly_by_a_helper(home, helpers, route, field):
+    with serving(home) as api:
+        refused = api.post(route, json={field: [{"name": n, "text": "rfl"} for n in range(30_000)]})
+    assert (refused.status_code, helpers) == (422, ["_accept"])
+    assert all(one["message"].startswith(f"{field}[0].") for one in refused.json()["problems"])
+
+
+def test_large_forms_and_uploads_are_read_by_a_helper(home, helpers):
+    files = [("files", (f"{name}.lean", f"{HALF}{name}")) for name in "ab"]
+    with serving(home) as api:
+        assert api.post("/v1/objects", content="small").status_code == 201
+        assert api.post("/v1/objects", content=HALF * 3).json() == {"sha256": sha256(HALF * 3)}
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+            packed.writestr("large.txt", HALF * 4)
+        assert api.post("/v1/objects/bulk", content=archive.getvalue()).json() == {
+            "hashes": [sha256(HALF * 4)]
+        }
+        assert api.post("/ui/submit?what=files", files=files, follow_redirects=False).status_code == 303
+        assert [name for _, name, _ in claim(api.store).items] == ["a.lean", "b.lean"]
+        refused = api.post("/ui/submit?what=files", files=[*files, files[0]], data={"labels": "kept=yes"})
+        assert (refused.status_code, "was chosen twice" in refused.text, "kept=yes" in refused.text) == (
+            422,
+            True,
+            True,
+        )
+    assert helpers == ["upload_body", "upload_archive", "read_filled", "body", "read_filled"]
 
 
 def test_a_result_cuts_only_the_longest_output_and_keeps_its_error():

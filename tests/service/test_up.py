@@ -220,6 +220,14 @@ def test_kimina_s_own_self_test_and_refusals(service):
     [result] = check_snippets(service, "#check Nat").json()["results"]
     place = {"pos": {"line": 1, "column": 0}, "endPos": {"line": 1, "column": 6}}
     assert result["response"]["messages"] == [{"severity": "info", **place, "data": "Nat : Type"}]
-    refused = check_snippets(service, GOOD, infotree="full")
-    assert (refused.status_code, "infotree" in refused.json()["detail"]) == (422, True)
+    # Hilbert asks for an info tree, reads only the messages, and knows a sorry only by these words.
+    good, unproved = check_snippets(service, GOOD, "theorem t : 1 = 2 := sorry", infotree="original").json()[
+        "results"
+    ]
+    assert good["response"] == {"env": 0}
+    assert {
+        "severity": "warning",
+        "pos": {"line": 1, "column": 0},
+        "data": "declaration uses 'sorry'",
+    } in unproved["response"]["messages"]
     assert check_snippets(service).status_code == 422

@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from starlette.datastructures import FormData, UploadFile
-
-from leanref.errors import InputError, Problem
+from leanref.errors import InputError, LeanrefError, Problem
 from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
 from leanref.files.reading import decode_lean
 from leanref.store.database import StoreError
 from leanref.store.records import JobRecord
+from leanref_service.access import Principal
 from leanref_service.archives import is_archive
 from leanref_service.catalogs import add_catalog
 from leanref_service.dashboard.choices import FOLDER, Choice, Upload
 from leanref_service.dashboard.describing import describe, with_files
+from leanref_service.dashboard.forms import FilledForm, read_form
 from leanref_service.dashboard.labels import read_labels
-from leanref_service.dashboard.visit import Visit, texts
+from leanref_service.intake import Intake
 from leanref_service.large import Received
+from leanref_service.service import Service
 
 _MOST_LABELS = 32
 
@@ -35,27 +36,30 @@ def _labels(text: str) -> dict[str, str]:
     return labels
 
 
-class Submission:
-    def __init__(self, visit: Visit, choice: Choice, form: FormData) -> None:
-        self._visit, self._choice, self._form = visit, choice, form
-        # What the form should hold if it is shown again.
-        self.fields = texts(form)
-        # By field, the names of the files that were chosen.
-        self.chosen = {
-            field: names
-            for field in ("archive", *(upload.field for upload in choice.uploads))
-            if (names := [file.filename or "" for file in self._uploaded(field)])
-        }
+@dataclass
+class Filled:
+    """A Submit form that was read: the job's body, or what is wrong with it."""
 
-    def _uploaded(self, field: str) -> list[UploadFile]:
-        return [one for one in self._form.getlist(field) if isinstance(one, UploadFile) and one.filename]
+    # What the form should hold if it is shown again.
+    fields: dict[str, str]
+    # By field, the names of the files that were chosen.
+    chosen: dict[str, list[str]]
+    body: bytes | LeanrefError
+
+
+class _Reader:
+    """Stores a form's files, and makes the body of its job."""
+
+    def __init__(self, intake: Intake, choice: Choice, form: FilledForm) -> None:
+        self._intake, self._choice = intake, choice
+        self.fields, self._uploaded = form.texts, form.files
 
     def _files(self, upload: Upload) -> dict[str, bytes]:
         files: dict[str, bytes] = {}
-        for file in self._uploaded(upload.field):
-            if file.filename in files:
-                raise InputError(Problem("was chosen twice", file.filename))
-            files[file.filename or ""] = file.file.read()
+        for file in self._uploaded.get(upload.field, []):
+            if file.name in files:
+                raise InputError(Problem("was chosen twice", file.name))
+            files[file.name] = file.content
         if upload.pasted_as and (text := self.fields.get(upload.text_field, "")).strip():
             if files and (upload.form != "sources" or upload.pasted_as in files):
                 raise InputError(f"“{upload.label}” has both a file and pasted text; keep one of them")
@@ -68,27 +72,26 @@ class Submission:
         if upload.form in ("text", "sources"):
             sources = [{"id": name, "source": decode_lean(data, name)} for name, data in files.items()]
             return sources if upload.form == "sources" else sources[0]["source"]
-        digests = self._visit.service.upload(list(files.values()), self._visit.principal)
+        digests = self._intake.upload(list(files.values()))
         return dict(zip(files, digests, strict=True)) if upload.form == "hashes" else digests[0]
 
     def _catalog(self) -> str:
-        service = self._visit.service
-        for archive in self._uploaded("archive")[:1]:
+        for archive in self._uploaded.get("archive", [])[:1]:
             # Whatever becomes of the archive, the list must not offer another catalog in its place.
             self.fields["catalog"] = ""
-            if not is_archive(data := archive.file.read()):
+            if not is_archive(archive.content):
                 cause = "is not a zip or tar archive; pack the Lake project as .zip or .tar.gz"
-                raise InputError(Problem(cause, archive.filename))
+                raise InputError(Problem(cause, archive.name))
             folder = self.fields.get(FOLDER.field, "").strip() or None
             try:
-                self.fields["catalog"] = add_catalog(service, data, self._visit.principal, folder)
+                self.fields["catalog"] = add_catalog(self._intake, Received(archive.content), folder)
             except InputError as error:
-                named = (replace(one, file=one.file or archive.filename) for one in error.problems)
+                named = (replace(one, file=one.file or archive.name) for one in error.problems)
                 raise type(error)(named) from None
         digest = self.fields.get("catalog", "")
         if not re.fullmatch(SHA256_PATTERN, digest):
             raise InputError("choose a catalog")
-        if not service.store.objects.is_catalog(digest):
+        if not self._intake.store.objects.is_catalog(digest):
             raise InputError("the service no longer has that catalog; choose another, or send it again")
         return digest
 
@@ -102,7 +105,7 @@ class Submission:
                 raise InputError(f"“{typed.label}” holds a tab or another character that cannot be shown")
             yield typed.field, True if typed.form == "tick" else text
 
-    def _body(self) -> dict[str, Any]:
+    def body(self) -> dict[str, Any]:
         body: dict[str, Any] = {"kind": self._choice.kind}
         if self._choice.catalog:  # First, so that an archive is kept even if the rest is refused.
             body["catalog"] = self._catalog()
@@ -118,38 +121,41 @@ class Submission:
             body.setdefault("dataset", PurePosixPath(body["problems_file"]).stem[:200])
         return body
 
-    def _reworded(self, problem: Problem) -> Problem:
-        message = problem.message
-        for typed in (*self._choice.typed, FOLDER):
-            if typed.called:
-                message = message.replace(
-                    typed.called, f"“{typed.label}”{' under More options' * typed.is_rare}"
-                )
-        if problem.file == "request":
-            return Problem(message)
-        # A job calls its inputs by their fields. The user knows them by their files' names.
-        names: dict[str | None, str] = {upload.field: upload.label for upload in self._choice.uploads}
-        names |= {field: chosen[0] for field, chosen in self.chosen.items()}
-        return Problem(message, names.get(problem.file, problem.file), problem.line)
 
-    @contextmanager
-    def _in_own_words(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise type(error)(map(self._reworded, error.problems)) from None
+def read_filled(intake: Intake, choice: Choice, body: Received, content_type: str) -> Filled:
+    form = read_form(intake.content(body), content_type)
+    offered = ("archive", *(upload.field for upload in choice.uploads))
+    chosen = {field: [file.name for file in form.files[field]] for field in offered if field in form.files}
+    try:
+        return Filled(form.texts, chosen, json_line(_Reader(intake, choice, form).body()))
+    except LeanrefError as error:
+        return Filled(form.texts, chosen, error)
 
-    def submit(self) -> JobRecord:
-        service = self._visit.service
-        with self._in_own_words():
-            body = json_line(self._body())
-            # One copy of the form, sent twice with the same content, makes one job.
-            once = self.fields.get("once")
-            key = sha256(json_line([once, sha256(body)])) if once else None
-            job = service.submit_body(Received(body), self._visit.principal, key)
-        if names := [name for chosen in self.chosen.values() for name in chosen]:
-            with suppress(StoreError):  # The job is accepted, and must not be reported as refused.
-                service.store.descriptions.add(
-                    {job.seq: with_files(describe(service, job), names)}, replace=True
-                )
-        return job
+
+def _reworded(problem: Problem, choice: Choice, filled: Filled) -> Problem:
+    message = problem.message
+    for typed in (*choice.typed, FOLDER):
+        if typed.called:
+            message = message.replace(typed.called, f"“{typed.label}”{' under More options' * typed.is_rare}")
+    if problem.file == "request":
+        return Problem(message)
+    # A job calls its inputs by their fields. The user knows them by their files' names.
+    names: dict[str | None, str] = {upload.field: upload.label for upload in choice.uploads}
+    names |= {field: chosen[0] for field, chosen in filled.chosen.items()}
+    return Problem(message, names.get(problem.file, problem.file), problem.line)
+
+
+def submit_filled(service: Service, principal: Principal, choice: Choice, filled: Filled) -> JobRecord:
+    try:
+        if isinstance(filled.body, LeanrefError):
+            raise filled.body
+        # One copy of the form, sent twice with the same content, makes one job.
+        once = filled.fields.get("once")
+        key = sha256(json_line([once, sha256(filled.body)])) if once else None
+        job = service.submit_body(Received(filled.body), principal, key)
+    except InputError as error:
+        raise type(error)(_reworded(problem, choice, filled) for problem in error.problems) from None
+    if names := [name for chosen in filled.chosen.values() for name in chosen]:
+        with suppress(StoreError):  # The job is accepted, and must not be reported as refused.
+            service.store.descriptions.add({job.seq: with_files(describe(service, job), names)}, replace=True)
+    return job

@@ -1,19 +1,21 @@
 """One request for a page: who makes it, and what it asks for."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 from urllib.parse import unquote, urlencode
 
 from fastapi import Depends, Request, Response
-from starlette.datastructures import FormData
 
+from leanref.errors import TooLarge
+from leanref.limits import MIB
 from leanref.store import Store
 from leanref.store.tokens import LOCAL
 from leanref_service.access import Principal
+from leanref_service.dashboard.forms import read_form
 from leanref_service.dashboard.rendering import render
 from leanref_service.large import LARGE_BYTES
-from leanref_service.routes.common import Services
+from leanref_service.routes.common import LargeBody, Services
 from leanref_service.service import Service
 
 COOKIE = "leanref_token"
@@ -63,6 +65,10 @@ class Visit:
     def section(self) -> str:
         return self.request.url.path.removeprefix("/ui/").partition("/")[0]
 
+    @property
+    def content_type(self) -> str:
+        return self.request.headers.get("content-type", "")
+
     def has(self, scope: str) -> bool:
         return scope in self.principal.scopes
 
@@ -103,14 +109,12 @@ def _visit(request: Request, service: Services) -> Visit:
 Visitor = Annotated[Visit, Depends(_visit)]
 
 
-async def _form(request: Request, _: Visitor) -> AsyncIterator[FormData]:
+def _form(visit: Visitor, body: LargeBody) -> dict[str, str]:
     """Read only once the sender is known, so that strangers cost no memory."""
-    async with request.form(max_part_size=LARGE_BYTES) as form:
-        yield form
+    if body.size > LARGE_BYTES:
+        raise TooLarge(f"this form takes at most {LARGE_BYTES // MIB} MiB")
+    return read_form(body.read(), visit.content_type).texts
 
 
-Form = Annotated[FormData, Depends(_form)]
-
-
-def texts(form: FormData) -> dict[str, str]:
-    return {name: value for name, value in form.items() if isinstance(value, str)}
+# The text fields of a form that takes no files.
+Form = Annotated[dict[str, str], Depends(_form)]

@@ -59,15 +59,6 @@ Uploader = Annotated[Principal, _needing(Scope.UPLOAD)]
 Admin = Annotated[Principal, _needing(Scope.ADMIN)]
 
 
-async def _body(request: Request) -> bytes:
-    return await request.body()
-
-
-# Bodies go through `leanref.files.reading`, not FastAPI.
-# List it after the principal, so that no body is read before its sender has been admitted.
-Body = Annotated[bytes, Depends(_body)]
-
-
 async def _received(request: Request) -> AsyncIterator[Received]:
     content, parts = bytearray(), request.stream()
     async for part in parts:
@@ -90,7 +81,8 @@ async def _received(request: Request) -> AsyncIterator[Received]:
         yield Received(path)
 
 
-# As `Body`, but a large one waits for its turn on disk.
+# Bodies go through `leanref.files.reading`, not FastAPI. A large one waits for its turn on disk.
+# List it after the principal, so that no body is read before its sender has been admitted.
 LargeBody = Annotated[Received, Depends(_received)]
 IdempotencyKey = Annotated[
     str | None,

@@ -7,8 +7,9 @@ verdict but `passed` must carry one of those.
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
@@ -21,13 +22,17 @@ from leanref.jobs.kinds import kind_named
 from leanref.lean.project.named import Name, UnknownEnvironment
 from leanref.limits import MIB
 from leanref.patterns import ENVIRONMENT_NAME
+from leanref.settings import Settings
+from leanref.store import Store
 from leanref.store.records import JobRecord, State
 from leanref.store.workers import missing_from_workers
 from leanref.wire import Options
 from leanref_service.access import Principal
 from leanref_service.documents import result_document
+from leanref_service.intake import Intake
+from leanref_service.large import Received
 from leanref_service.problems import Refusal
-from leanref_service.routes.common import Body, Services, Submitter, json_body
+from leanref_service.routes.common import LargeBody, Services, Submitter, json_body
 from leanref_service.service import Service
 
 router = APIRouter(tags=["kimina"])
@@ -35,10 +40,9 @@ router = APIRouter(tags=["kimina"])
 _SEVERITIES = {"error": "error", "warning": "warning"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _START = {"line": 1, "column": 0}
-# The older client knows a sorry only by the words that Lean once had for it.
+# The older client, and Hilbert's, know a sorry only by the words that Lean once had for it.
 _OLD_SORRY_WARNING = {"severity": "warning", "pos": _START, "data": "declaration uses 'sorry'"}
 
-_Asked = TypeVar("_Asked", bound=BaseModel)
 InEnvironment = Annotated[str, Path(pattern=ENVIRONMENT_NAME)]
 Target = Annotated[
     str | None,
@@ -50,22 +54,13 @@ Seconds = Annotated[
 NamedEnvironment = Annotated[Name | None, Field(description="Not Kimina's. Its clients name one in the URL.")]
 
 
-def _no_info_tree(kind: str | None) -> None:
-    if kind is not None:
-        raise ValueError("leanref does not produce info trees; send null")
-
-
 def _whole_characters(name: str) -> str:
     if _SURROGATE.search(name):
         raise ValueError("an id holds a lone surrogate")
     return name
 
 
-InfoTree = Annotated[
-    str | None,
-    AfterValidator(_no_info_tree),
-    Field(description="Not supported: anything but null is refused."),
-]
+InfoTree = Annotated[str | None, Field(description="Ignored: no reply has an info tree.")]
 Id = Annotated[str, AfterValidator(_whole_characters)]
 
 
@@ -76,7 +71,8 @@ class Snippet(BaseModel):
 
 
 class CheckRequest(BaseModel):
-    snippets: list[Snippet] = Field(min_length=1)
+    # A request in the wrong shape has the same mistakes in every snippet, so only the first is described.
+    snippets: list[Snippet] = Field(min_length=1, fail_fast=True)
     timeout: Seconds = 30
     debug: bool = Field(False, description="Adds `diagnostics`.")
     reuse: bool = Field(True, description="False recomputes the verdicts. No snippet ever sees another.")
@@ -104,19 +100,19 @@ class Code(BaseModel):
 
 
 class VerifyRequest(BaseModel):
-    codes: list[Code]
+    codes: list[Code] = Field(fail_fast=True)
     timeout: Seconds = 300
     disable_cache: bool = False
     environment: NamedEnvironment = None
     infotree_type: InfoTree = None
 
     def as_check(self) -> CheckRequest:
-        """With positions for ids, since these may repeat."""
+        """Not validated again, since these ids may repeat and there may be none."""
         snippets = [
-            Snippet(id=str(index), code=one.proof or one.code or "", target=one.target)
-            for index, one in enumerate(self.codes)
+            Snippet(id=str(one.custom_id), code=one.proof or one.code or "", target=one.target)
+            for one in self.codes
         ]
-        return CheckRequest(
+        return CheckRequest.model_construct(
             snippets=snippets,
             timeout=self.timeout,
             reuse=not self.disable_cache,
@@ -172,6 +168,7 @@ def _response(item: Mapping[str, Any]) -> dict[str, Any]:
     if item["reason"] == "sorry":
         # The client looks at errors first, and would class our own message about the sorry as one.
         messages = [{**one, "severity": "warning"} if one["severity"] == "error" else one for one in messages]
+        messages.append(_OLD_SORRY_WARNING)
         sorries = sorries or [{"pos": _START, "endPos": _START, "goal": ""}]
     elif item["verdict"] == "passed":
         sorries = []  # With a target, a lemma that the proof does not use may have one.
@@ -203,16 +200,12 @@ def to_kimina(name: str, item: Mapping[str, Any], job_id: str, timeout: float, d
     return result
 
 
-def _to_older(code: Code, result: SnippetResult) -> CodeResult:
+def _to_older(result: SnippetResult) -> CodeResult:
     response = result.response and {**result.response, "time": result.time}
-    if response and "sorries" in response:
-        response["messages"] = [*response.get("messages", ()), _OLD_SORRY_WARNING]
-    return CodeResult(
-        custom_id=str(code.custom_id), error=result.error, response=response, leanref=result.leanref
-    )
+    return CodeResult(custom_id=result.id, error=result.error, response=response, leanref=result.leanref)
 
 
-def _read(body: bytes, model: type[_Asked]) -> _Asked:
+def _read(body: bytes, is_older: bool) -> CheckRequest:
     try:
         document = read_json(body, "request")
     except InputError as error:
@@ -221,23 +214,37 @@ def _read(body: bytes, model: type[_Asked]) -> _Asked:
             raise
         text = decode(body, "request").strip()
         document = Document(json.JSONDecoder().raw_decode(text)[0], "request", text)
-    return document.parse(model)
+    return document.parse(VerifyRequest).as_check() if is_older else document.parse(CheckRequest)
 
 
-def _refusal(snippet: Snippet, service: Service) -> str | None:
+def _refusal(snippet: Snippet, settings: Settings) -> str | None:
     for name, text in (("snippet", snippet.code), ("target", snippet.target or "")):
         if _SURROGATE.search(text):
             return f"the {name} holds a lone surrogate, which is half of a character"
-        if len(text.encode()) > (limit := service.settings.max_lean_file_mb) * MIB:
+        if len(text.encode()) > (limit := settings.max_lean_file_mb) * MIB:
             return f"the {name} is larger than the limit of {limit} MiB"
     return None
 
 
-def _submit(service: Service, asked: CheckRequest, timeout: float, principal: Principal) -> list[JobRecord]:
-    """A job for the snippets that have a target, and one for those that have none."""
+@dataclass
+class _Accepted:
+    """What the reply needs of a request. It holds none of the snippets' text."""
+
+    # One for each snippet, with an error if that snippet was refused.
+    results: list[SnippetResult]
+    jobs: list[JobRecord]
+    timeout: float
+    debug: bool
+
+
+def _accept(intake: Intake, body: Received, is_older: bool, environment: str | None) -> _Accepted:
+    """Queues a job for the snippets that have a target, and one for those that have none."""
+    asked = _read(intake.json_content(body), is_older)
+    timeout = float(min(asked.timeout or float("inf"), intake.settings.submission_timeout))
+    results = [SnippetResult(id=one.id, error=_refusal(one, intake.settings)) for one in asked.snippets]
     snippets, pairs = [], []
     for index, snippet in enumerate(asked.snippets):
-        if _refusal(snippet, service):
+        if results[index].error:
             continue
         # Positions serve as ids, since Kimina's may be any text.
         file = {"id": str(index), "source": snippet.code}
@@ -247,10 +254,15 @@ def _submit(service: Service, asked: CheckRequest, timeout: float, principal: Pr
             pairs.append({**file, "target": snippet.target})
     forms: list[dict[str, Any]] = [{"snippets": snippets, "whole_mathlib": True}] if snippets else []
     forms += [{"pairs": pairs}] if pairs else []
-    shared = {"kind": "grade-lean", "timeout": timeout, "environment": asked.environment}
+    shared = {"kind": "grade-lean", "timeout": timeout, "environment": environment or asked.environment}
+    requests = [kind_named("grade-lean").request.model_validate(shared | form) for form in forms]
     options = Options(priority=0, labels={"via": "kimina"}, no_cache=not asked.reuse)
-    model = kind_named("grade-lean").request
-    return [service.submit(model.model_validate(shared | form), options, principal) for form in forms]
+    try:
+        jobs = intake.submit_together(requests, options)
+    except UnknownEnvironment as error:
+        # The client would try a refused request again, and then drop the reason.
+        results, jobs = [SnippetResult(id=one.id, error=f"no verdict: {error}") for one in results], []
+    return _Accepted(results, jobs, timeout, asked.debug)
 
 
 async def _ended(
@@ -269,52 +281,51 @@ async def _ended(
     return job, cause
 
 
+def _judged(store: Store, job: JobRecord, principal: Principal, asked: _Accepted) -> dict[int, SnippetResult]:
+    """By the snippets' positions."""
+    items = {int(item["id"]): item for item in result_document(store, job, principal)["items"]}
+    return {
+        index: to_kimina(asked.results[index].id, item, job.id, asked.timeout, asked.debug)
+        for index, item in items.items()
+    }
+
+
 def _results(
-    service: Service,
-    asked: CheckRequest,
-    timeout: float,
-    ended: Sequence[tuple[JobRecord, str | None]],
-    principal: Principal,
+    service: Service, principal: Principal, asked: _Accepted, ended: Sequence[tuple[JobRecord, str | None]]
 ) -> list[SnippetResult]:
-    found, otherwise = {}, None
+    found: dict[int, SnippetResult] = {}
+    otherwise = None
     for job, cause in ended:
-        if job.state != State.COMPLETED:
+        if job.state == State.COMPLETED:
+            found |= service.on_result(job, principal.id, _judged, principal, asked)
+        else:
             otherwise = f"no verdict: {cause or f'job {job.id} is {job.state}'}"
-            continue
-        for item in result_document(service.store, job, principal)["items"]:
-            index = int(item["id"])
-            found[index] = to_kimina(asked.snippets[index].id, item, job.id, timeout, asked.debug)
     return [
-        found.get(index) or SnippetResult(id=snippet.id, error=_refusal(snippet, service) or otherwise)
-        for index, snippet in enumerate(asked.snippets)
+        found.get(index) or SnippetResult(id=result.id, error=result.error or otherwise)
+        for index, result in enumerate(asked.results)
     ]
 
 
 async def _check(
-    request: Request, service: Service, principal: Principal, asked: CheckRequest
+    request: Request, service: Service, principal: Principal, body: Received, *, is_older: bool
 ) -> list[SnippetResult]:
-    # Kimina's clients can set only their base URL.
-    asked.environment = request.path_params.get("name", asked.environment)
-    timeout = float(min(asked.timeout or float("inf"), service.settings.submission_timeout))
-    try:
-        jobs = await run_in_threadpool(_submit, service, asked, timeout, principal)
-    except UnknownEnvironment as error:
-        # The client would try a refused request again, and then drop the reason.
-        return [SnippetResult(id=snippet.id, error=f"no verdict: {error}") for snippet in asked.snippets]
-    ended = [await _ended(request, service, principal, job) for job in jobs]
+    # Kimina's clients can set only their base URL, so it may name the environment.
+    step = partial(_accept, body=body, is_older=is_older, environment=request.path_params.get("name"))
+    asked = await run_in_threadpool(service.take_in, step, principal)
+    await run_in_threadpool(service.announce, asked.jobs)
+    ended = [await _ended(request, service, principal, job) for job in asked.jobs]
     if service.changes.closed and any(job.state == State.CANCELLED for job, _ in ended):
         raise Refusal(503, "the service is stopping; try again")
-    return await run_in_threadpool(_results, service, asked, timeout, ended, principal)
+    return await run_in_threadpool(_results, service, principal, asked, ended)
 
 
 @router.post("/api/check/", include_in_schema=False, response_model_exclude_none=True)
 @router.post("/api/check", response_model_exclude_none=True, openapi_extra=json_body("CheckRequest"))
 async def check_snippets(
-    request: Request, service: Services, principal: Submitter, body: Body
+    request: Request, service: Services, principal: Submitter, body: LargeBody
 ) -> CheckResponse:
     """Checks untrusted snippets, and answers once all have their verdicts."""
-    asked = await run_in_threadpool(_read, body, CheckRequest)
-    return CheckResponse(results=await _check(request, service, principal, asked))
+    return CheckResponse(results=await _check(request, service, principal, body, is_older=False))
 
 
 @router.post(
@@ -323,7 +334,7 @@ async def check_snippets(
     openapi_extra=json_body("CheckRequest"),
 )
 async def check_snippets_in(
-    name: InEnvironment, request: Request, service: Services, principal: Submitter, body: Body
+    name: InEnvironment, request: Request, service: Services, principal: Submitter, body: LargeBody
 ) -> CheckResponse:
     """The same in a named environment, for clients that can set only their base URL."""
     return await check_snippets(request, service, principal, body)
@@ -333,12 +344,11 @@ async def check_snippets_in(
 @router.post("/one_pass_verify_batch", include_in_schema=False, response_model_exclude_none=True)
 @router.post("/verify", response_model_exclude_none=True, openapi_extra=json_body("VerifyRequest"))
 async def verify_codes(
-    request: Request, service: Services, principal: Submitter, body: Body
+    request: Request, service: Services, principal: Submitter, body: LargeBody
 ) -> VerifyResponse:
     """The same check, in the shapes of Kimina's older client."""
-    asked = await run_in_threadpool(_read, body, VerifyRequest)
-    results = await _check(request, service, principal, asked.as_check()) if asked.codes else []
-    return VerifyResponse(results=list(map(_to_older, asked.codes, results)))
+    results = await _check(request, service, principal, body, is_older=True)
+    return VerifyResponse(results=list(map(_to_older, results)))
 
 
 @router.get("/environments/{name}/health", include_in_schema=False)

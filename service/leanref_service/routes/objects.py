@@ -1,18 +1,18 @@
 """Files and catalogs, by hash."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 
 from leanref.errors import TooLarge
 from leanref.files.hashing import SHA256_PATTERN
-from leanref.files.reading import read_json
 from leanref.store.objects import NoSuchObject
 from leanref.wire import Hashes, Stored
 from leanref_service.catalogs import add_catalog
+from leanref_service.intake import Intake
 from leanref_service.problems import Refusal
 from leanref_service.routes.common import (
-    Body,
     LargeBody,
     Reader,
     Services,
@@ -46,7 +46,7 @@ def bytes_response(data: bytes, digest: str) -> Response:
 @router.post("/objects", status_code=201, openapi_extra=binary_body(_OCTETS))
 def upload_object(service: Services, principal: Submitter, body: LargeBody, response: Response) -> Stored:
     """Stores the body as it is."""
-    digest = service.upload_body(body, principal)
+    digest = service.take_in(partial(Intake.upload_body, body=body), principal, plans=False)
     response.headers["Location"] = f"/v1/objects/{digest}"
     return Stored(sha256=digest)
 
@@ -54,15 +54,15 @@ def upload_object(service: Services, principal: Submitter, body: LargeBody, resp
 @router.post("/objects/bulk", status_code=201, openapi_extra=binary_body("application/x-tar", _OCTETS))
 def upload_objects(service: Services, principal: Submitter, body: LargeBody) -> Hashes:
     """Stores each file of an archive, and gives their hashes in its order."""
-    return Hashes(hashes=service.upload_archive(body, principal))
+    return Hashes(hashes=service.take_in(partial(Intake.upload_archive, body=body), principal, plans=False))
 
 
 @router.post("/objects/missing", openapi_extra=json_body("Hashes"))
-def find_missing_objects(service: Services, principal: Submitter, body: Body) -> Hashes:
+def find_missing_objects(service: Services, principal: Submitter, body: LargeBody) -> Hashes:
     """Which of these have to be uploaded before this token may name them."""
-    if len(body) > (most := max(service.settings.max_items, 10_000)) * _BYTES_PER_HASH:
+    if body.size > (most := max(service.settings.max_items, 10_000)) * _BYTES_PER_HASH:
         raise TooLarge(f"ask about at most {most:,} hashes at once")
-    asked = read_json(body, "request").parse(Hashes).hashes
+    asked = service.parse(body, Hashes, principal).hashes
     return Hashes(hashes=service.store.objects.missing(asked, None if principal.sees_gold else principal.id))
 
 
@@ -80,12 +80,12 @@ def get_object(sha256: Digest, service: Services, principal: Reader) -> Response
 def upload_catalog(
     service: Services,
     principal: Uploader,
-    body: Body,
+    body: LargeBody,
     response: Response,
     folder: Annotated[str | None, Query(description="Which catalog, if the archive holds several.")] = None,
 ) -> Stored:
     """Stores a catalog with its Lean sources: an archive of its project, or a manifest of uploaded files."""
-    digest = add_catalog(service, body, principal, folder)
+    digest = service.take_in(partial(add_catalog, body=body, folder=folder), principal, plans=False)
     response.headers["Location"] = f"/v1/catalogs/{digest}"
     return Stored(sha256=digest)
 

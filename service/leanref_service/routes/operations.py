@@ -5,13 +5,12 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 
-from leanref.files.reading import read_json
 from leanref.store.database import StoreError
 from leanref.store.prune import prune
 from leanref.wire import EnvironmentList, KeyList, Pruned, Readiness, Worker
 from leanref_service.documents import environment_documents, worker_document
 from leanref_service.metrics import StoreCollector
-from leanref_service.routes.common import Admin, Body, Reader, Services, json_body
+from leanref_service.routes.common import Admin, LargeBody, Reader, Services, json_body
 
 router = APIRouter(tags=["operations"])
 
@@ -80,7 +79,7 @@ def metrics(service: Services, _: Reader) -> Response:
 
 
 @router.post("/v1/prune", openapi_extra=json_body("PruneRequest"))
-def prune_jobs(service: Services, _: Admin, body: Body) -> Pruned:
+def prune_jobs(service: Services, principal: Admin, body: LargeBody) -> Pruned:
     """Removes old jobs and the objects that nothing needs. Frozen runs and scores stay."""
-    asked = read_json(body, "request").parse(PruneRequest)
+    asked = service.parse(body, PruneRequest, principal)
     return prune(service.store, asked.older_than_days, dry_run=asked.dry_run)

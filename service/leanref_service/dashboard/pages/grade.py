@@ -17,7 +17,7 @@ from leanref_service.dashboard.frozen_runs import frozen_runs, open_run
 from leanref_service.dashboard.grading import MAX_REASON, Grading, Outdated, Task, fingerprint
 from leanref_service.dashboard.rendering import download, see
 from leanref_service.dashboard.standing import Role, Standing
-from leanref_service.dashboard.visit import Form, Visit, Visitor, texts, wants_json
+from leanref_service.dashboard.visit import Form, Visit, Visitor, wants_json
 from leanref_service.dashboard.written import Writer
 from leanref_service.problems import Refusal, status_of
 
@@ -126,8 +126,8 @@ def show_task(visit: Visitor, work: Work, number: int, role: Role | None = None)
 
 
 @router.post("/{job_id}/tasks/{number}")
-def save_marks(visit: Visitor, work: Work, form: Form, number: int, role: Role) -> Response:
-    standing, fields = work.standing(), texts(form)
+def save_marks(visit: Visitor, work: Work, fields: Form, number: int, role: Role) -> Response:
+    standing = work.standing()
     _, task, following = _find(work, standing, standing.require(role), number)
     try:
         standing = work.mark(role, task, fields)
@@ -146,7 +146,7 @@ def _score(visit: Visit, work: Grading) -> Response:
     if not (score_job := _score_job(visit, standing)):
         service, principal = visit.service, visit.principal
         packet = Tree(service.job(work.job_id).files or {}, visit.store.objects).save()
-        sheets = service.upload([pretty(sheet) for sheet in standing.sheets], principal)
+        sheets = visit.store.objects.upload(map(pretty, standing.sheets), principal.id)
         fields = dict(zip(("adjudication", "second_adjudication", "resolution"), sheets, strict=False))
         request = ProseScoreRequest.model_validate({"packet": packet, **fields})
         key = f"score {work.job_id} after {standing.score_job}"
@@ -156,8 +156,7 @@ def _score(visit: Visit, work: Grading) -> Response:
 
 
 @router.post("/{job_id}/finish")
-def finish(visit: Visitor, work: Work, form: Form) -> Response:
-    fields = texts(form)
+def finish(visit: Visitor, work: Work, fields: Form) -> Response:
     name = fields.get("name", "").strip()
     try:
         if not fields.get("attest"):

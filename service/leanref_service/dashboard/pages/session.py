@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from leanref_service.dashboard.rendering import render, see
-from leanref_service.dashboard.visit import COOKIE, texts
+from leanref_service.dashboard.visit import COOKIE
 from leanref_service.problems import Refusal
 from leanref_service.routes.common import Services
 
@@ -28,7 +28,7 @@ def sign_in_page(service: Services, next: str = "") -> Response:
 @router.post("/sign-in")
 async def sign_in(request: Request, service: Services) -> Response:
     async with request.form(max_files=0, max_fields=4) as form:
-        fields = texts(form)
+        fields = {name: str(value) for name, value in form.items()}
     secret, address = fields.get("token", "").strip(), _own(fields.get("next", ""))
     try:
         await run_in_threadpool(service.access.authenticate, secret)

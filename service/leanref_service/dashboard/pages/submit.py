@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from fastapi import APIRouter, Response
 
@@ -10,10 +11,11 @@ from leanref.store.tokens import Scope
 from leanref_service.dashboard.choices import CHOICES, FOLDER, Choice
 from leanref_service.dashboard.rendering import see
 from leanref_service.dashboard.stored_catalogs import stored_catalogs
-from leanref_service.dashboard.submission import Submission
-from leanref_service.dashboard.visit import Form, Visit, Visitor, wants_json
+from leanref_service.dashboard.submission import read_filled, submit_filled
+from leanref_service.dashboard.visit import Visit, Visitor, wants_json
 from leanref_service.documents import environment_documents
 from leanref_service.problems import Refusal, status_of
+from leanref_service.routes.common import LargeBody
 
 router = APIRouter(prefix="/submit")
 
@@ -59,14 +61,16 @@ def show_form(visit: Visitor) -> Response:
 
 
 @router.post("")
-def submit(visit: Visitor, form: Form) -> Response:
-    submission = Submission(visit, _chosen(visit), form)
+def submit(visit: Visitor, body: LargeBody) -> Response:
+    service, choice = visit.service, _chosen(visit)
+    read = partial(read_filled, choice=choice, body=body, content_type=visit.content_type)
+    filled = service.take_in(read, visit.principal, plans=False)
     try:
-        return see(f"/ui/jobs/{submission.submit().id}")
+        return see(f"/ui/jobs/{submit_filled(service, visit.principal, choice, filled).id}")
     except LeanrefError as error:
         if wants_json(visit.request):  # The page's script sent it, and the form is still as it was filled.
             raise
         # No page can choose files for its user. But an archive that was stored is now in the list.
-        kept = {"archive"} if submission.fields.get("catalog") else set()
-        lost = [name for field, names in submission.chosen.items() if field not in kept for name in names]
-        return _page(visit, submission.fields, error, lost)
+        kept = {"archive"} if filled.fields.get("catalog") else set()
+        lost = [name for field, names in filled.chosen.items() if field not in kept for name in names]
+        return _page(visit, filled.fields, error, lost)
