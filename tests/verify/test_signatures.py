@@ -163,3 +163,20 @@ def test_a_key_is_never_among_the_files_that_a_sandbox_is_given(command, copy, k
         assert "a signing key may not lie in" in command("key", "create", code=2)
     monkeypatch.setenv("LEANREF_SIGNING_KEY", str(tmp_path / "absent"))
     assert "absent: cannot be read" in command("grade-graph", "--catalog", catalog, "--self-test", code=2)
+
+
+def test_a_prose_score_has_its_signature_beside_it(made, command, key, tmp_path):
+    frozen, score = made / "frozen", tmp_path / "score.json"
+    sheet = load(frozen / "adjudication-template.json") | {
+        "grader_id": "A",
+        "adjudicated_at": "2100-01-01T00:00:00Z",
+    }
+    for mark in (mark for item in sheet["items"].values() for mark in item["criteria"]):
+        mark.update(score=1, rationale="It is met.")
+    write_files(tmp_path, {"sheet.json": json.dumps(sheet)})
+    command(
+        "prose", "score", "--packet", frozen, "--adjudication", tmp_path / "sheet.json", "--output", score
+    )
+    assert "signed 1 file" in command("verify", score, "--key", f"{key}.pub")
+    edit(score, lambda report: report.update(scope="edited"))
+    command("verify", score, "--key", f"{key}.pub", code=1)

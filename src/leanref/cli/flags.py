@@ -106,6 +106,11 @@ Labels = Annotated[
     list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="A job's label. May be repeated.")
 ]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", callback=new_folder, help="A new folder to write.")]
+Harbor = Annotated[bool, typer.Option("--harbor", help="Also write the tasks that Harbor can run.")]
+HarborImage = Annotated[
+    str | None,
+    typer.Option(metavar="IMAGE", help="Their base image; python:3.12-slim by default. Implies --harbor."),
+]
 CatalogPath = Annotated[Path, typer.Option(metavar="DIR", help="A source catalog, or an export.")]
 MetadataPath = Annotated[Path, typer.Option(metavar="FILE", help="The run's metadata, as JSON.")]
 SubmissionsPath = Annotated[Path, typer.Option(metavar="FILE", help="The responses, as JSON Lines.")]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import secrets
 from collections.abc import Iterator, Sequence
@@ -92,3 +93,10 @@ def as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([_COLUMNS, *([cell(row[name]) for name in _COLUMNS] for row in rows)])
     return text.getvalue().encode()
+
+
+def as_jsonl(rows: Sequence[dict[str, Any]], client: Client) -> bytes:
+    """Adds its whole `result` to each row."""
+    for row in rows:
+        row["result"] = client.result(row["job_id"]) if row["state"] == "completed" else None
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()

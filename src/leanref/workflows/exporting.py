@@ -1,23 +1,29 @@
-"""Exporting a catalog from its folder."""
+"""Exporting a catalog from its folder, and taking its wording from an export."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from leanref.catalog.admission import core_subjects
+from leanref.catalog.config import naming_wording, read_config
 from leanref.catalog.model import Catalog
-from leanref.errors import InputError, Problem
+from leanref.catalog.schema import CONFIG
+from leanref.errors import Conflict, InputError, Problem
 from leanref.export.bundle import NOTICES, Options, export_files
 from leanref.export.receipt import RECEIPT, currency_problems
+from leanref.export.wording import derive_wording
+from leanref.files.hashing import pretty
 from leanref.files.reading import read_file, read_json
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import read_files
-from leanref.files.writing import write_folder
+from leanref.files.writing import write_file, write_folder
 from leanref.lean.project.files import find_project
 from leanref.tracks.graph.tasks import graph_tasks
 from leanref.workflows.compiled import compiled_constants
-from leanref.workflows.inputs import open_catalog
+from leanref.workflows.inputs import open_catalog, open_source_catalog
 from leanref.workflows.running import Runner
+
+WORDING = "wording.json"
 
 
 def _notices(catalog: Path) -> dict[str, bytes]:
@@ -69,3 +75,16 @@ def export_catalog(
     if not receipt and any(core.lean_enabled for core in catalog.cores.values()):
         runner.say("The references were not checked; --receipt requires that they were.")
     return files[MANIFEST]
+
+
+def adopt_wording(folder: Path, source: Path) -> list[str]:
+    """Gives a catalog the fixed strings of the benchmark in `source`, and returns their keys."""
+    loaded = open_source_catalog(folder, "whose rows need no wording file")
+    config = loaded.tree.get(loaded.tree.in_folder(CONFIG))
+    if named := read_config(config, CONFIG)[1]:
+        cause = f"names the wording file {named} already; remove that line and that file to derive it again"
+        raise Conflict(Problem(cause, str(folder / CONFIG)))
+    derived = derive_wording(source, loaded)
+    write_file(folder / WORDING, pretty(derived))
+    write_file(folder / CONFIG, naming_wording(config, WORDING), replace=True)
+    return list(derived)

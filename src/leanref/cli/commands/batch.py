@@ -1,6 +1,5 @@
 """`leanref batch`: many jobs from one file."""
 
-import json
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -48,7 +47,7 @@ def batch(
     from leanref.files.writing import write_file
     from leanref.jobs.remote import upload_inputs
     from leanref.render.delivery import job_exit_code
-    from leanref.workflows.batch import as_csv, result_row, submit_lines, wait_for_batch
+    from leanref.workflows.batch import as_csv, as_jsonl, result_row, submit_lines, wait_for_batch
     from leanref.workflows.batch_file import read_batch
     from leanref.workflows.running import connect
 
@@ -71,12 +70,7 @@ def batch(
             return 0
         jobs = wait_for_batch(client, batch_id, runner)
         rows = [result_row(one, jobs[job_id]) for one, job_id in zip(lines, ids, strict=True)]
-        if form == "csv":
-            data = as_csv(rows)
-        else:
-            for row in rows:
-                row["result"] = client.result(row["job_id"]) if row["state"] == "completed" else None
-            data = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+        data = as_csv(rows) if form == "csv" else as_jsonl(rows, client)
         code = max(job_exit_code(client, jobs[row["job_id"]], row.get("result")) for row in rows)
     write_file(output, data, replace=True) if output else sys.stdout.buffer.write(data)
     say(", ".join(f"{count} {state}" for state, count in Counter(row["state"] for row in rows).items()))

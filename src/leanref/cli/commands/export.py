@@ -7,21 +7,17 @@ from typing import Annotated
 import typer
 
 from leanref.cli.app import command
-from leanref.cli.flags import CatalogPath, JsonFlag, NewFolder, runner_for
-from leanref.render.terminal import inert, say
+from leanref.cli.flags import CatalogPath, Harbor, HarborImage, JsonFlag, NewFolder, runner_for
+from leanref.render.columns import print_json
+from leanref.render.terminal import print_lines, say
 
 
 @command("export", example="--catalog catalog --output export --harbor")
 def export(
     catalog: CatalogPath,
     output: NewFolder,
-    harbor: Annotated[
-        bool, typer.Option("--harbor", help="Also write admitted graph tasks for Harbor.")
-    ] = False,
-    harbor_image: Annotated[
-        str | None,
-        typer.Option(metavar="IMAGE", help="The Harbor tasks' base image; python:3.12-slim by default."),
-    ] = None,
+    harbor: Harbor = False,
+    harbor_image: HarborImage = None,
     previous: Annotated[
         list[Path] | None,
         typer.Option(
@@ -50,5 +46,5 @@ def export(
         "{graph_tasks} graph tasks ({editorial_accepted_graph_tasks} admitted)"
     ).format(**manifest)
     say("Difficulty levels are provisional.")
-    text = inert(f"Exported {counts} to {output}\nmanifest_sha256 {digest}")
-    print(json.dumps({"manifest_sha256": digest, **manifest}, indent=2) if as_json else text)
+    lines = f"Exported {counts} to {output}", f"manifest_sha256 {digest}"
+    print_json({"manifest_sha256": digest, **manifest}) if as_json else print_lines(*lines)

@@ -8,6 +8,8 @@ import typer
 
 from leanref.cli.app import command, group
 from leanref.cli.flags import (
+    Harbor,
+    HarborImage,
     JobFlags,
     JsonFlag,
     MetadataPath,
@@ -32,10 +34,8 @@ def export(
     seed: Annotated[int, typer.Option(help="Decides the sample and the order of candidates.")] = 0,
     agree: Annotated[int, typer.Option(min=0, help="The most captures to sample for agree.")] = 200,
     outcome: Annotated[int, typer.Option(min=0, help="The most captures to sample for outcome.")] = 100,
-    harbor: Annotated[
-        bool, typer.Option("--harbor", help="Also write Harbor tasks, for both tiers.")
-    ] = False,
-    harbor_image: Annotated[str | None, typer.Option(help="Their base image. Implies --harbor.")] = None,
+    harbor: Harbor = False,
+    harbor_image: HarborImage = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Turn a record of rulings into tasks, with the gold kept apart."""

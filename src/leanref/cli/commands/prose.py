@@ -100,6 +100,7 @@ def prepare(
 
 
 def _score(packet: Path, output: Path | None, job: JobFlags, **sheets: Path | None) -> None:
+    from leanref.files.sealing import SIGNATURE, signature_beside
     from leanref.files.writing import write_file
     from leanref.render.tracks import prose_score_lines
     from leanref.workflows.track_jobs import prose_score_work
@@ -109,6 +110,8 @@ def _score(packet: Path, output: Path | None, job: JobFlags, **sheets: Path | No
     result = job.run(prose_score_work(packet, **sheets), output)
     if output:
         write_file(output, result.files[result.main])
+        if SIGNATURE in result.files:
+            write_file(signature_beside(output), result.files[SIGNATURE], replace=True)
     job.show(result, prose_score_lines(result))
 
 
