@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test serve lint install
+.PHONY: run test test-quick serve lint install
 
 run: install
 	$(BIN)/leanref setup
@@ -14,6 +14,12 @@ serve: install
 test: install
 	$(BIN)/leanref setup
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+QUICK := catalog export files scoring store syntax tracks cli/test_help.py lint/test_waivers.py \
+	service/test_ceilings.py service/test_items.py service/test_settings.py workers/test_shares.py
+
+test-quick: install
+	$(BIN)/pytest --quick --numprocesses 2 --dist loadfile -rfE $(addprefix tests/,$(QUICK))
 
 lint: install
 	$(BIN)/ruff check .

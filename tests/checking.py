@@ -16,7 +16,7 @@ from leanref.jobs.view import view
 from leanref.lean.checker import Checker
 from leanref.lean.project.named import Environments
 from leanref.settings import load_settings
-from support import missing
+from support import leaves_the_quick_tier, missing
 
 BACKENDS = ["docker", "bubblewrap"]
 ENGINES = ["fork", "plain"]
@@ -27,6 +27,7 @@ class DictCache(dict):
 
 
 def new_checker(backend="auto", **settings):
+    leaves_the_quick_tier("Lean")
     checker = Checker(load_settings(sandbox=backend, **settings))
     try:
         checker.prepare()

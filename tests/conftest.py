@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from leanref.sandbox.bubblewrap import find_bubblewrap, namespace_problem
 from leanref.settings import load_settings
 from leanref.store import Store
 from leanref.tracks.prose.frozen import load_frozen
 from services import running_postgres
-from support import SAMPLE, missing
+from support import NO_LEAN, SAMPLE, missing
 from tracks_support import frozen_files, load
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -31,6 +32,32 @@ def home(tmp_path_factory, monkeypatch):
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("LEANREF_HOME", str(path))
     return path
+
+
+# Their commands and workers choose a back end as a user's do, so they use Docker where it runs.
+WITH_THE_USUAL_SANDBOX = (
+    "cli/test_check.py",
+    "cli/test_wheel.py",
+    "lean/project/test_named.py",
+    "service/test_compose.py",
+    "workers/test_faults.py",
+    "workers/test_queue.py",
+)
+
+
+@pytest.fixture(scope="session")
+def has_bubblewrap():
+    program = find_bubblewrap(load_settings())
+    return program is not None and namespace_problem(program) is None
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_sandbox(request, has_bubblewrap):
+    """Each command starts sandboxes of its own, and bubblewrap's start a second sooner than Docker's."""
+    with pytest.MonkeyPatch.context() as patch:
+        if has_bubblewrap and not request.path.as_posix().endswith(WITH_THE_USUAL_SANDBOX):
+            patch.setenv("LEANREF_SANDBOX", "bubblewrap")
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -122,6 +149,12 @@ SAME_ON_BOTH_ENGINES = (
 
 def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="Also run what CI has no time for.")
+    parser.addoption("--quick", action="store_true", help="Skip what needs Lean, PostgreSQL or a service.")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        os.environ["LEANREF_LEAN"] = NO_LEAN
 
 
 def is_thorough(item):

@@ -24,6 +24,7 @@ from leanref.sandbox.docker import OWNER_LABEL
 from leanref.sandbox.programs import find_or_install, install
 from leanref.settings import load_settings
 from leanref.store import Store
+from support import leaves_the_quick_tier
 
 
 def eventually(condition, seconds=60, what="the condition"):
@@ -60,6 +61,7 @@ class Service:
 @contextmanager
 def running_service(home, python=sys.executable, **env):
     """A real `leanref up`. The keywords are environment variables, such as LEANREF_SANDBOX="docker"."""
+    leaves_the_quick_tier("service")
     home = Path(home)
     home.mkdir(parents=True, exist_ok=True)
     log = home / "up.log"
@@ -155,6 +157,7 @@ class Postgres(Program):
 
 @contextmanager
 def running_postgres():
+    leaves_the_quick_tier("PostgreSQL")
     # Not below pytest's folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="leanref-postgres-") as folder:
         server = Postgres(Path(folder))
@@ -168,6 +171,7 @@ class Cluster:
     """Redis, the API and workers as processes of their own, to be killed one by one."""
 
     def __init__(self, folder, database_url=None, **settings):
+        leaves_the_quick_tier("service")
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._cleanup = ExitStack()

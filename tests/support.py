@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from forked import run_forked
+
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLE = ROOT / "catalog"
 # Files of SamplingOptimisationGeometryBench and the hashes that it published, which are not ours to ship.
@@ -17,6 +19,18 @@ needs_published = pytest.mark.skipif(
 )
 
 
+# What `--quick` names as its Lean. There is none there, so no sandbox can start.
+NO_LEAN = "/no-lean-in-the-quick-tier"
+
+
+def _for_python(env):
+    """The variables that only a new Python would heed."""
+    return {name: env[name] for name in ("PYTHONPATH", "PYTHONHASHSEED", "PYTHONIOENCODING") if name in env}
+
+
+_FOR_THIS_PYTHON = _for_python(os.environ)
+
+
 def missing(what):
     """Skips for want of a program. CI has to have everything, so there it fails."""
     if os.environ.get("CI"):
@@ -24,15 +38,23 @@ def missing(what):
     pytest.skip(f"needs {what}")
 
 
+def leaves_the_quick_tier(what):
+    """Call it before starting anything that `--quick` does without."""
+    if os.environ.get("LEANREF_LEAN") == NO_LEAN:
+        pytest.skip(f"the quick tier has no {what}")
+
+
 def leanref(*arguments, env=None, cwd=None, code=None):
     """Runs the real command. `code` asserts its exit code."""
-    done = subprocess.run(
-        [sys.executable, "-m", "leanref", *map(str, arguments)],
-        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
-        cwd=cwd,
-        capture_output=True,
-        encoding="utf-8",
-    )
+    arguments = list(map(str, arguments))
+    env = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    if _for_python(env) == _FOR_THIS_PYTHON:
+        done = run_forked(arguments, env, cwd or ".")
+    else:
+        command = [sys.executable, "-m", "leanref", *arguments]
+        done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, encoding="utf-8")
+    if NO_LEAN in done.stdout + done.stderr:
+        leaves_the_quick_tier("Lean")
     assert "Traceback" not in done.stderr, done.stderr
     assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done

@@ -8,6 +8,7 @@ from leanref.resources import PINNED_TOOLCHAIN
 from leanref.settings import load_settings
 from leanref.syntax.header import name_parts
 from leanref.syntax.scanner import THEOREMS, Source
+from support import leaves_the_quick_tier
 
 
 def plain(name):
@@ -35,6 +36,7 @@ def compare(source, ilean):
 
 
 def test_theorem_names_and_lines_agree():
+    leaves_the_quick_tier("Lean")
     toolchain = require_toolchain(PINNED_TOOLCHAIN, load_settings(), install=True).prefix
     sources, total, differences = toolchain / "src/lean", 0, {}
     for file in sorted([*(sources / "Init").rglob("*.lean"), *(sources / "Std").rglob("*.lean")]):
