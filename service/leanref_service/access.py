@@ -35,7 +35,7 @@ class Principal:
 
     def sees_details(self, job: JobRecord) -> bool:
         """Whether it may have all of a job's result, and not only verdicts and reasons."""
-        untrusted_lean = job.lane == Lane.LEAN and job.scope == Scope.SUBMIT
+        untrusted_lean = (job.lane == Lane.LEAN or job.kind == "publish-run") and job.scope == Scope.SUBMIT
         return self.sees_gold or (untrusted_lean and job.owner == self.id)
 
     def controls(self, owner: str) -> bool:

@@ -12,6 +12,7 @@ from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
 from leanref.files.reading import Document, read_json
 from leanref.jobs.bodies import body_of, kind_of, read_body
 from leanref.jobs.kind import Request
+from leanref.jobs.kinds.grade_dataset import NamedRun
 from leanref.jobs.stored import load_request, plan_job
 from leanref.jobs.unreadable import with_surrogates_marked
 from leanref.lean.project.named import Environments
@@ -161,6 +162,8 @@ class Intake:
             try:
                 planned.append(self._plan(request, options))
             except InputError as error:
+                if count == 1 and isinstance(error, TooLarge):  # So that its sender knows to split it.
+                    raise
                 problems += (
                     document.problem(f"jobs[{index}]: {one}", ("jobs", index)) for one in error.problems
                 )
@@ -175,7 +178,7 @@ class Intake:
 
     def _plan(self, request: Request, options: Options) -> NewJob:
         # Small files can make a large dataset: Parquet is compressed, and each sample repeats its statement.
-        if self._small_only and (self._items > _LARGE_ITEMS or kind_of(request).name == "grade-dataset"):
+        if self._small_only and (self._items > _LARGE_ITEMS or isinstance(request, NamedRun)):
             raise IsLarge
         # Lists hold texts, and never hashes.
         body = request.model_dump(exclude={name for name, value in request if isinstance(value, list)})

@@ -5,6 +5,7 @@
 Each problem is read from the dataset's own columns, as `leanref eval` reads them.
 """
 
+import os
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
@@ -14,27 +15,55 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from leanref.client import Client
 from leanref.errors import InputError
 from leanref.files.reading import describe
 from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.settings import load_settings
 from leanref.tracks.dataset.columns import STATEMENT
 from leanref.tracks.dataset.completions import completion_text
+from leanref.tracks.dataset.failures import explained
 from leanref.tracks.dataset.problems import Layout, target_in
 from leanref.tracks.dataset.rulings import read_rulings
 from leanref.tracks.dataset.tables import Row
 from leanref.wire import Options
 from leanref.workflows.evaluation.graders import Grader, LocalGrader, RemoteGrader
+from leanref.workflows.running import connect
 
 __all__ = ["LeanReward"]
 
 _STATEMENT = replace(STATEMENT, option="statement_column")
-_STARTING = threading.Lock()
+
+
+class _Graders:
+    """The rewards' graders. Trainers fork their workers, so each serves only the process that started it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        # By reward, its grader and what closes that.
+        self.started = weakref.WeakKeyDictionary[
+            "LeanReward", tuple[Grader, "weakref.finalize[[], LeanReward]"]
+        ]()
+        # Those of a parent process. They are kept, since collecting them would end its sandboxes.
+        self._inherited: list[Grader] = []
+        os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
+
+    def _before_fork(self) -> None:
+        for grader, _ in list(self.started.values()):
+            grader.before_fork()
+
+    def _after_fork(self) -> None:
+        self.lock = threading.Lock()
+        for grader, closing in self.started.values():
+            closing.detach()
+            self._inherited.append(grader)
+        self.started.clear()
+
+
+_GRADERS = _Graders()
 
 
 class LeanReward:
-    """A function in the shape that TRL's `GRPOTrainer` calls. Threads may share one, and it pickles."""
+    """A function in the shape that TRL's `GRPOTrainer` calls. It may be shared, pickled or forked."""
 
     def __init__(
         self,
@@ -60,14 +89,10 @@ class LeanReward:
         whole_policy = {**(policy or {}), **read_rulings([Path(rulings)] if rulings else [])}
         given = {"environment": environment, "timeout": timeout, "policy": whole_policy or None}
         self._fields = {name: value for name, value in given.items() if value is not None}
-        self._grader: Grader | None = None
         try:
             GradeLean.model_validate({"pairs": [], **self._fields})
         except ValidationError as error:
             raise InputError("; ".join(map(describe, error.errors()))) from None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_grader": None}
 
     def __enter__(self) -> Self:
         return self
@@ -77,29 +102,26 @@ class LeanReward:
 
     def close(self) -> None:
         """Ends the warm sandboxes or the connection. A later call starts them again."""
-        with _STARTING:
-            grader, self._grader = self._grader, None
-        if grader:
-            grader.close()
+        with _GRADERS.lock:
+            started = _GRADERS.started.pop(self, None)
+        if started:
+            started[1]()
+
+    def _new_grader(self) -> Grader:
+        settings = load_settings(server=self._server, token=self._token)
+        if not settings.server:
+            return LocalGrader(self._fields, Options(), settings)
+        return RemoteGrader(self._fields, Options(labels={"via": "reward"}), settings, connect(settings))
 
     def _started(self) -> Grader:
-        with _STARTING:
-            if self._grader is None:
-                settings = load_settings(server=self._server, token=self._token)
-                if settings.server:
-                    client = Client(
-                        settings.server, settings.token.get_secret_value() if settings.token else None
-                    )
-                    self._grader = RemoteGrader(
-                        self._fields, Options(labels={"via": "reward"}), settings, client
-                    )
-                else:
-                    self._grader = LocalGrader(self._fields, Options(), settings)
-                weakref.finalize(self, self._grader.close)
-            return self._grader
+        with _GRADERS.lock:
+            if self not in _GRADERS.started:
+                grader = self._new_grader()
+                _GRADERS.started[self] = grader, weakref.finalize(self, grader.close)
+            return _GRADERS.started[self][0]
 
     def grade(self, completions: Sequence[Any], **columns: Any) -> list[dict[str, Any]]:
-        """Each completion's item, with its `verdict`, `reason` and `diagnostics`, for your own reward."""
+        """Each completion's item, for your own reward. Its `diagnostics` have the lines of its `text`."""
         lists = {name: values for name, values in columns.items() if isinstance(values, list | tuple)}
         pairs, ids, order = [], dict[tuple[Any, str], str](), []
         for place, completion in enumerate(completions):
@@ -118,6 +140,7 @@ class LeanReward:
             order.append(ids[target, text])
         items: dict[str, dict[str, Any]] = {}
         self._started().grade(pairs, lambda item: items.update({item["id"]: item}))
+        items = {pair["id"]: explained(items[pair["id"]], pair) for pair in pairs}
         return [items[name] for name in order]
 
     def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float | None]:

@@ -12,6 +12,7 @@ from leanref.errors import InputError
 from leanref.files.reading import read_json
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import Tree
+from leanref.results.evaluation import PROBLEMS
 from leanref.store import Store
 from leanref.store.database import StoreError, storable
 from leanref.store.descriptions import Description
@@ -66,8 +67,8 @@ def catalog_named(service: Service, digest: str) -> Description:
 def _source(service: Service, request: dict[str, Any]) -> Description:
     if digest := request.get("catalog"):
         return catalog_named(service, digest)
-    if request["kind"] == "grade-dataset":
-        digest = request["problems"]
+    if request["kind"] in ("grade-dataset", "publish-run"):
+        digest = request.get("problems") or request["files"][PROBLEMS]
         return Description("dataset", _name(request.get("dataset")) or digest[:SHORT_ID], None, digest)
     if digest := request.get("reference"):
         return Description("export", digest[:SHORT_ID], None, digest)
@@ -98,6 +99,7 @@ def describe(service: Service, job: JobRecord) -> Description:
         if digest := request.get("run_metadata"):
             run = read_json(service.store.objects.get_if_within(digest, LARGE_BYTES) or b"{}", "run").value
         is_answered = any(request.get(field) for field in ("submissions", "samples", "adjudication"))
+        is_answered |= job.kind == "publish-run"
         found = replace(
             found,
             run_id=_name(run.get("run_id")) or found.run_id,

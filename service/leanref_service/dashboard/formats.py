@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from leanref.files.hashing import sha256
 from leanref.store.batches import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord
-from leanref.tracks.graph.rules import NECESSITY
+from leanref.tracks.graph.track import graph_verdict, why_malformed
 from leanref_service.dashboard.labels import write_labels
 
 
@@ -109,32 +108,6 @@ def hashes(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         for digest in value if isinstance(value, list) and found else [value]:
             if found and isinstance(digest, str):
                 yield name, digest
-
-
-def graph_verdict(result: Mapping[str, Any]) -> tuple[str, str]:
-    """A graded graph answer in a word or two, and their tone."""
-    if result["points"]:
-        return "right", "good"
-    if not result["valid_schema"]:
-        return "malformed" if result["submitted"] else "missing", "warn"
-    return "claims necessity" if result["structural_exact"] else "wrong nodes", "bad"
-
-
-def why_malformed(answer: Any) -> str:
-    """For a graph answer that the grader did not accept as one."""
-    wanted = {"nodes", NECESSITY}
-    if not isinstance(answer, dict):
-        return f"The answer should be an object with “nodes” and “{NECESSITY}”, not {as_json(answer)[:60]}"
-    if missing := sorted(wanted - answer.keys()):
-        return f"The answer lacks “{'” and “'.join(missing)}”"
-    if extra := sorted(answer.keys() - wanted):
-        return f"The answer has a key that it may not have: “{extra[0][:60]}”"
-    nodes = answer["nodes"]
-    if not isinstance(nodes, list) or not all(isinstance(node, str) for node in nodes):
-        return f"“nodes” should be a list of names, not {as_json(nodes)[:60]}"
-    if repeated := [node for node, times in Counter(nodes).items() if times > 1]:
-        return f"“nodes” names {repeated[0][:120]} more than once"
-    return f"“{NECESSITY}” should be true or false, not {as_json(answer[NECESSITY])[:60]}"
 
 
 FILTERS = {

@@ -1,11 +1,12 @@
 """The frozen prose runs that a service holds, and the one that a report scores."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 from leanref.files.tree import Tree
 from leanref.jobs.kinds.prose_score import ProseScoreRequest
-from leanref.jobs.stored import load_result
+from leanref.jobs.stored import load_request, load_result
 from leanref.store import Store
 from leanref.store.jobs import JobFilter
 from leanref.store.records import JobRecord, State
@@ -50,3 +51,9 @@ def scored_run(store: Store, job: JobRecord) -> dict[str, Any]:
     run = _scored(store, job.request_sha256)
     frozen = (one for one in frozen_runs(store).values() if run.packet_sha256 in (one.files or {}).values())
     return {"run": run, "frozen_job": next(frozen, None), "written": Writer()}
+
+
+def frozen_files(store: Store, job: JobRecord) -> Mapping[str, bytes]:
+    """Those of the frozen run that a job scores. Empty for any other job."""
+    request = load_request(job, store.objects) if job.kind == "prose-score" else None
+    return Tree.load(request.packet, store.objects) if isinstance(request, ProseScoreRequest) else {}

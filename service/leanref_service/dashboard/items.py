@@ -11,10 +11,10 @@ from leanref.jobs.stored import load_result
 from leanref.jobs.view import item_view, view
 from leanref.store import Store
 from leanref.store.records import VERDICT_COLUMNS, JobRecord
+from leanref.tracks.lean.track import UNANSWERED, shown_as
 from leanref_service.dashboard.visit import page_of
 from leanref_service.documents import public_item
 
-UNANSWERED = "unanswered"
 FINDING_LISTS = ("findings", "unchecked", "waived", "notes")
 _FINDINGS_LISTED = 100
 _WORST_FIRST = {"failed": 0, "error": 1, "limit": 2, "blocked": 3, UNANSWERED: 4, "passed": 5}
@@ -27,14 +27,6 @@ class Asked:
     search: str = ""
     verdict: str = ""
     page: int | None = None
-
-
-def shown_as(item: Mapping[str, Any]) -> str:
-    """Its verdict. But an answer that lacks the target's theorem has the same reason as no answer at all."""
-    is_missing = item["reason"] == "missing-target" and any(
-        one["message"] == "there is no answer" for one in item.get("diagnostics", ())
-    )
-    return UNANSWERED if is_missing else str(item["verdict"])
 
 
 def _for_page(item: Item, in_full: bool) -> Item:

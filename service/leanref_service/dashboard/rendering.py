@@ -29,7 +29,7 @@ def _static(name: str) -> str:
 
 
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
+    loader=jinja2.ChoiceLoader([jinja2.PackageLoader(__package__), jinja2.PackageLoader("leanref.render")]),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

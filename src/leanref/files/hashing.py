@@ -56,3 +56,8 @@ def lf(text: str) -> str:
 def sha256_lf(text: str) -> str:
     """The hash of a text, whatever line ends it was saved with."""
     return sha256(lf(text))
+
+
+def lean_text(source: str) -> str:
+    """A text as it is checked and hashed, however it was saved."""
+    return lf(source).lstrip("\ufeff")

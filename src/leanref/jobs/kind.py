@@ -102,6 +102,8 @@ class Kind(ABC, Generic[R]):
     keep: ClassVar[bool] = True
     # The files of its result that people fill in, which a signature therefore leaves out.
     forms: ClassVar[tuple[str, ...]] = ()
+    # Whether its result is made here. Our key must not vouch for one that was only handed in.
+    is_signed: ClassVar[bool] = True
 
     def scope(self, request: R) -> Literal["submit", "upload", "grade"]:
         """The scope that a token needs to send this request."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from leanref.errors import Fault
-from leanref.files.hashing import json_line, lf, sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.files.tree import Objects, Tree
 from leanref.jobs.kind import Context, Item, Outcome
 from leanref.jobs.proofs import keep_proof
@@ -28,11 +28,6 @@ class LeanFile(BaseModel):
 
     id: Annotated[str, StringConstraints(min_length=1, max_length=1000)]
     source: str
-
-
-def lean_text(source: str) -> str:
-    """A text as it is checked and hashed, however it was saved."""
-    return lf(source).lstrip("\ufeff")
 
 
 def text_sha256(text: str) -> str:

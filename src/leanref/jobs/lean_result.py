@@ -7,11 +7,14 @@ from typing import Any
 
 from leanref.files.hashing import pretty, sha256
 from leanref.jobs.kind import Outcome, Result
-from leanref.jobs.view import EXECUTION, details_of
+from leanref.jobs.view import details_of
 from leanref.lean.programs import driver_sha256
 from leanref.lean.project.advisories import advisories
 from leanref.lean.verdict import Diagnostic
 from leanref.resources import PINNED_TOOLCHAIN
+from leanref.results.evaluation import Toolchain
+from leanref.results.lean import Item, LeanResult
+from leanref.results.stored import EXECUTION, RESULT
 
 _MARK_WARNING = (
     "checked without its byte-order mark, but Lean itself refuses the file: save it as plain UTF-8"
@@ -60,7 +63,7 @@ def lean_result(
     def hashed(outcome: Outcome) -> dict[str, Any]:
         data = outcome.data
         verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": data.get("axioms", [])}
-        return {"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})}
+        return Item(id=outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})).as_json()
 
     def details(outcome: Outcome) -> dict[str, Any]:
         row = details_of(outcome, partial(place, outcome.id))
@@ -71,16 +74,15 @@ def lean_result(
     # Of the Lean that ran, whatever name led to it.
     known = advisories(min((sandbox["lean_version"] for sandbox in sandboxes), default=toolchain))
     summary = {**counts(outcomes), **head.get("summary", {})}
-    result = pretty(
-        {
-            **head,
-            "schema_version": 1,
-            "toolchain": {"name": toolchain, "advisories": known},
-            "driver_sha256": driver_sha256(),
-            "summary": summary,
-            "items": [partial(hashed, outcome) for outcome in by_id],
-        }
+    fields = LeanResult(
+        **{**head, "summary": summary},
+        schema_version=1,
+        toolchain=Toolchain(name=toolchain, advisories=known),
+        driver_sha256=driver_sha256(),
+        items=[],
     )
+    # There may be 100,000 items, so each is made only as it is written.
+    result = pretty(fields.as_json() | {"items": [partial(hashed, outcome) for outcome in by_id]})
     record = {
         **(execution or {}),
         "schema_version": 1,
@@ -90,4 +92,4 @@ def lean_result(
         # Keys are written in order, so by now the items have named their files.
         "sources": lambda: {name: digest for name in files if (digest := source(name))},
     }
-    return Result({"result.json": result, EXECUTION: pretty(record)}, "result.json", summary)
+    return Result({RESULT: result, EXECUTION: pretty(record)}, RESULT, summary)

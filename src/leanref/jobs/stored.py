@@ -59,7 +59,9 @@ def assemble_job(
     request: Request, outcomes: Sequence[Outcome], objects: Staged, key: PrivateKey | None
 ) -> NewResult:
     result = kind_of(request).assemble(request, outcomes, objects)
-    signature = {SIGNATURE: sign_result(key, request, outcomes, result)} if key else {}
+    signature = (
+        {SIGNATURE: sign_result(key, request, outcomes, result)} if key and kind_of(request).is_signed else {}
+    )
     return NewResult(
         files={**result.files, **signature},
         main=result.main,

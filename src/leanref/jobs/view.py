@@ -7,8 +7,7 @@ from typing import Any
 from leanref.files.hashing import sha256
 from leanref.jobs.kind import Outcome, Result
 from leanref.lean.verdict import Diagnostic
-
-EXECUTION = "execution.json"
+from leanref.results.stored import EXECUTION
 
 
 def details_of(outcome: Outcome, place: Callable[[Diagnostic], Diagnostic]) -> dict[str, Any]:
@@ -52,3 +51,9 @@ def view(result: Result) -> dict[str, Any]:
     if EXECUTION not in result.files:
         return {**head, "report": main}
     return {**merged({**main, "execution": json.loads(result.files[EXECUTION])}), **head}
+
+
+def main_file(result: Result) -> dict[str, Any]:
+    """As a track reads it: a report, or a Lean result with its execution."""
+    shown = view(result)
+    return dict(shown.get("report", shown))

@@ -7,10 +7,12 @@ from typing import Any
 from leanref.files.hashing import pretty, sha256
 from leanref.render.columns import print_columns
 from leanref.render.terminal import inert
+from leanref.results.evaluation import Evaluation
 from leanref.tracks.dataset.rulings import WORKSHEET
 
 _MAX_GROUPS = 50
 _MAX_ANSWERS = 20
+_MAX_NAMES = 8
 
 
 def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
@@ -36,7 +38,7 @@ def _rows(title: str, scores: Mapping[str, Any]) -> Iterator[list[str]]:
         yield _row(f"{title}, compiling", scores["score_of_compiling"])
 
 
-def _notes(report: Mapping[str, Any]) -> Iterator[str]:
+def notes_on(report: Mapping[str, Any]) -> Iterator[str]:
     summary = report["summary"]
     if count := summary["invalid_statements"]:
         yield f"Statements that do not compile: {count:,}. Only the compiling rows leave them out."
@@ -58,11 +60,8 @@ def _notes(report: Mapping[str, Any]) -> Iterator[str]:
         yield f"advisory: Lean {advisory['fixed_in']} fixes {advisory['summary']}"
 
 
-def show_report(report: Mapping[str, Any], as_json: bool) -> None:
-    digest = sha256(pretty(report))
-    if as_json:
-        sys.stdout.buffer.write(pretty({**report, "result_sha256": digest}))
-        return
+def score_table(report: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """Its head and its rows."""
     rows = list(_rows("all", report))
     if report["score_with_disproofs"]:
         rows.append(_row("all, with disproofs", report["score_with_disproofs"]))
@@ -71,17 +70,41 @@ def show_report(report: Mapping[str, Any], as_json: bool) -> None:
     for column, groups in report["breakdown"].items():
         for label in list(groups)[:_MAX_GROUPS]:
             rows += _rows(f"{column}={label[:40]}", groups[label])
-    head = [f"pass@{k} (95% interval)" for k in report["score"]["pass_at_k"]]
-    print_columns(["group", "problems", "solved", *head], rows)
-    if any(len(groups) > _MAX_GROUPS for groups in report["breakdown"].values()):
+    return [
+        "group",
+        "problems",
+        "solved",
+        *(f"pass@{k} (95% interval)" for k in report["score"]["pass_at_k"]),
+    ], rows
+
+
+def commonest_first(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _listed(counts: Mapping[str, int], most: int | None = None) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in commonest_first(counts)[:most])
+
+
+def show_report(evaluation: Evaluation, as_json: bool) -> None:
+    report, digest = evaluation.as_json(), sha256(evaluation.as_bytes())
+    if as_json:
+        sys.stdout.buffer.write(pretty({**report, "result_sha256": digest}))
+        return
+    print_columns(*score_table(report))
+    if any(len(groups) > _MAX_GROUPS for groups in evaluation.breakdown.values()):
         print("... and more groups, which --json and --output have")
     print()
-    for verdict in (
-        name for name in ("passed", "failed", "limit", "error", "skipped") if name in report["reasons"]
-    ):
-        reasons = sorted(report["reasons"][verdict].items(), key=lambda pair: (-pair[1], pair[0]))
-        listed = ", ".join(f"{count:,} {name}" for name, count in reasons)
-        print(f"{report['summary'][verdict]:,} {verdict}: {listed}")
-    for note in _notes(report):
+    for verdict in ("passed", "failed", "limit", "error", "skipped"):
+        if verdict in evaluation.reasons:
+            print(f"{evaluation.summary[verdict]:,} {verdict}: {_listed(evaluation.reasons[verdict])}")
+    if evaluation.failures:
+        print(f"Why they failed: {_listed(evaluation.failures)}")
+    if names := evaluation.unknown_names:
+        print(inert(f"Commonest unknown names: {_listed(names, _MAX_NAMES)}"))
+    if unsolved := evaluation.unsolved:
+        more = f" and {len(unsolved) - _MAX_NAMES:,} more" if len(unsolved) > _MAX_NAMES else ""
+        print(inert(f"Unsolved: {', '.join(unsolved[:_MAX_NAMES])}{more}"))
+    for note in notes_on(report):
         print(inert(note))
     print(f"result_sha256 {digest}")

@@ -8,7 +8,7 @@ from leanref.render.columns import print_columns
 from leanref.render.evaluation import with_interval
 from leanref.render.terminal import inert
 
-_HEAD = ("rank", "run", "score (95% interval)", "solved", "minus the first (95% interval, paired)")
+HEAD = ("rank", "run", "score (95% interval)", "solved", "minus the first (95% interval, paired)")
 _TASKS_LISTED = 20
 
 
@@ -41,18 +41,22 @@ def _solved_by_one(metric: Mapping[str, Any]) -> Iterator[str]:
             yield f"Only {row['run']} solved {', '.join(tasks[:_TASKS_LISTED])}{more}"
 
 
-def _sections(comparison: Mapping[str, Any]) -> Iterator[tuple[str, list[list[str]], list[str]]]:
+def sections(comparison: Mapping[str, Any]) -> Iterator[tuple[str, list[list[str]], list[str]]]:
     """Each metric's title, rows and notes. A note that the next metric has too is left to that one."""
-    metrics = comparison["metrics"]
+    metrics = dict(comparison["metrics"])
+    for column, groups in comparison.get("breakdown", {}).items():
+        metrics |= {
+            f"{name}, {column}={label}": one for label in groups for name, one in groups[label].items()
+        }
     notes = [list(_solved_by_one(metric)) for metric in metrics.values()]
     for (name, metric), own, following in zip(metrics.items(), notes, [*notes[1:], []], strict=True):
         yield f"{name}, on {metric['tasks']:,} tasks", _rows(metric), [] if own == following else own
 
 
 def print_table(comparison: Mapping[str, Any]) -> None:
-    for place, (title, rows, notes) in enumerate(_sections(comparison)):
+    for place, (title, rows, notes) in enumerate(sections(comparison)):
         print("\n" * bool(place) + inert(title))
-        print_columns(_HEAD, rows)
+        print_columns(HEAD, rows)
         for note in notes:
             print(inert(" ".join(note.split())))
 
@@ -67,7 +71,7 @@ def _line(cells: Sequence[str]) -> str:
 
 def print_markdown(comparison: Mapping[str, Any]) -> None:
     blocks = []
-    for title, rows, notes in _sections(comparison):
-        table = "\n".join([_line(_HEAD), "|--:|---|--:|--:|--:|", *map(_line, rows)])
+    for title, rows, notes in sections(comparison):
+        table = "\n".join([_line(HEAD), "|--:|---|--:|--:|--:|", *map(_line, rows)])
         blocks += [f"### {_escaped(title)}", table, *map(_escaped, notes)]
     print("\n\n".join(blocks))

@@ -1,41 +1,16 @@
 """Ranks runs on the same tasks under the same conditions, and refuses any others."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
 from leanref.errors import InputError, Problem
 from leanref.scoring import intervals
-
-# Ends the name of a metric that counts unconfirmed answers as right. It is shown only if some run has any.
-WITH_UNCONFIRMED = " with unconfirmed answers"
-
-
-@dataclass(frozen=True)
-class Metric:
-    # By task.
-    tallies: Mapping[str, intervals.Tally]
-    solved: set[str]
-
-    @property
-    def in_order(self) -> list[intervals.Tally]:
-        return [self.tallies[task] for task in sorted(self.tallies)]
-
-
-@dataclass(frozen=True)
-class Standing:
-    """One run."""
-
-    name: str
-    track: str
-    # The hash of each, by id.
-    tasks: Mapping[str, str]
-    # Its `policy` and, if it ran Lean, its `environment`.
-    conditions: Mapping[str, Mapping[str, Any]]
-    metrics: Mapping[str, Metric]
-    no_verdict: int = 0
+from leanref.scoring.standing import Metric, Standing
 
 
 def _some(names: Collection[str]) -> str:
@@ -47,8 +22,7 @@ def _shown(value: Any) -> str:
     return _some(list(map(str, value))) if is_long else json.dumps(value, ensure_ascii=False)
 
 
-def differences(first: Standing, other: Standing) -> Iterator[str]:
-    """All that keeps two runs from being compared."""
+def _differences(first: Standing, other: Standing) -> Iterator[str]:
     if first.track != other.track:
         yield f"the tracks differ: {first.name} is on {first.track}, and {other.name} on {other.track}"
         return
@@ -68,63 +42,132 @@ def differences(first: Standing, other: Standing) -> Iterator[str]:
                 yield f"the {part} differs: {key} is {values}"
 
 
-def _plain(metrics: Collection[str]) -> list[str]:
-    return [metric for metric in metrics if not metric.endswith(WITH_UNCONFIRMED)]
+def _shared_ks(runs: Sequence[Standing]) -> list[int]:
+    """Those that all of the runs report, or else those that one reports and all can give."""
+    possible = sorted(k for k in {k for run in runs for k in run.ks} if all(run.gives(k) for run in runs))
+    return [k for k in possible if all(k in run.ks for run in runs)] or possible
 
 
-def _require_comparable(runs: Sequence[Standing]) -> list[str]:
-    """Gives the metrics that all of them have."""
-    causes = [cause for other in runs[1:] for cause in differences(runs[0], other)]
+def metrics_of(runs: Sequence[Standing], ks: Sequence[int] = ()) -> list[str]:
+    """The names of the metrics on which comparable runs are ranked."""
+    if not runs[0].samples:
+        return [name for name in runs[0].points if all(name in run.points for run in runs)]
+    first = {run.name_of_first for run in runs}
+    names = [min(first) if k == 1 and len(first) == 1 else f"pass@{k}" for k in ks or _shared_ks(runs)]
+    variants = sorted({variant for run in runs for variant in run.variants})
+    return [name + variant for name in names for variant in ("", *variants)]
+
+
+def _lacking(run: Standing, k: int) -> str:
+    if not run.samples:
+        return f"{run.name} is no run of Lean proofs, so --k does not apply"
+    cause = (
+        "was run with --first-success" if k <= run.most_k else f"has a problem with only {run.most_k} samples"
+    )
+    return f"{run.name} {cause}, so it gives no pass@{k}"
+
+
+def refusals(runs: Sequence[Standing], ks: Sequence[int] = ()) -> list[str]:
+    """All that keeps the runs from being ranked together."""
+    causes = [cause for other in runs[1:] for cause in _differences(runs[0], other)]
     causes += [
         f"{run.name} has no verdict for {run.no_verdict:,} of its answers, so grade it again"
         for run in runs
         if run.no_verdict
     ]
-    shared = [metric for metric in runs[0].metrics if all(metric in run.metrics for run in runs)]
-    shared = [
-        metric
-        for metric in shared
-        if not metric.endswith(WITH_UNCONFIRMED)
-        or any(run.metrics[metric] != run.metrics[metric.removesuffix(WITH_UNCONFIRMED)] for run in runs)
-    ]
-    if not (shared or causes):
-        each = "; ".join(f"{run.name} has {', '.join(_plain(run.metrics)) or 'none'}" for run in runs)
+    causes += [f"{run.name} is a self-test with the reference answers" for run in runs if run.is_self_test]
+    causes += dict.fromkeys(_lacking(run, k) for run in runs for k in ks if not run.gives(k))
+    if not (causes or metrics_of(runs, ks)):
+        each = "; ".join(f"{run.name} has {', '.join(metrics_of([run])) or 'none'}" for run in runs)
         causes.append(f"the runs share no metric: {each}")
-    if causes:
-        raise InputError(map(Problem, causes))
-    return shared
+    return causes
 
 
-def _leaderboard(metrics: Mapping[str, Metric]) -> dict[str, Any]:
-    scores = {name: intervals.score(metric.in_order) for name, metric in metrics.items()}
+@dataclass(frozen=True)
+class Place:
+    rank: int
+    run: Standing
+    metric: Metric
+
+
+def rank(runs: Sequence[Standing], metric: str) -> list[Place]:
+    """The runs that have the metric, the best first. Equal scores share a rank, and keep their order."""
+    found = {run: measured for run in runs if (measured := run.metric(metric))}
     # Sums of the same shares in another order can differ in their last digit.
-    level = {name: round(score.value, 12) for name, score in scores.items()}
-    ranked = sorted(metrics, key=lambda name: -level[name])
+    levels = {run: round(measured.estimate.value, 12) for run, measured in found.items()}
+    places = (Place(1 + sum(one > levels[run] for one in levels.values()), run, found[run]) for run in found)
+    return sorted(places, key=lambda place: place.rank)
+
+
+@lru_cache(maxsize=512)
+def lead(ours: Metric, theirs: Metric) -> intervals.Estimate:
+    """Our score minus theirs."""
+    return intervals.lead(theirs.in_order, ours.in_order)
+
+
+def _leaderboard(places: Sequence[Place]) -> dict[str, Any]:
     rows, pairs = [], []
-    for name in ranked:
-        by_others = set[str]().union(*(metrics[other].solved for other in ranked if other != name))
+    for place in places:
+        by_others = set[str]().union(*(other.metric.solved for other in places if other is not place))
         rows.append(
             {
-                "rank": 1 + sum(value > level[name] for value in level.values()),
-                "run": name,
-                "score": scores[name].value,
-                "interval": scores[name].interval,
-                "solved": len(metrics[name].solved),
-                "solved_only_here": sorted(metrics[name].solved - by_others),
+                "rank": place.rank,
+                "run": place.run.name,
+                "score": place.metric.estimate.value,
+                "interval": place.metric.estimate.interval,
+                "solved": len(place.metric.solved),
+                "solved_only_here": sorted(place.metric.solved - by_others),
             }
         )
-    for better, worse in combinations(ranked, 2):
-        lead = intervals.difference(metrics[worse].in_order, metrics[better].in_order)
-        pairs.append({"run": better, "minus": worse, "difference": lead.value, "interval": lead.interval})
-    return {"tasks": len(metrics[ranked[0]].tallies), "leaderboard": rows, "differences": pairs}
+    for better, worse in combinations(places, 2):
+        gap = lead(better.metric, worse.metric)
+        pairs.append(
+            {
+                "run": better.run.name,
+                "minus": worse.run.name,
+                "difference": gap.value,
+                "interval": gap.interval,
+            }
+        )
+    return {"tasks": len(places[0].metric.tallies), "leaderboard": rows, "differences": pairs}
 
 
-def compare(runs: Sequence[Standing]) -> dict[str, Any]:
-    """The runs' names have to be distinct."""
-    metrics = _require_comparable(runs)
+def _groups(runs: Sequence[Standing], column: str) -> dict[str, set[str]]:
+    """By the column's value, its tasks. All runs have the same tasks, so any that has the column serves."""
+    for run in runs:
+        groups = defaultdict[str, set[str]](set)
+        for task, columns in run.groups.items():
+            for label in columns.get(column, ()):
+                groups[label].add(task)
+        if groups:
+            return dict(sorted(groups.items()))
+    known = sorted({name for run in runs for columns in run.groups.values() for name in columns})
+    others = f"they have {', '.join(known)}" if known else "they have none"
+    raise InputError(
+        f"--by {column}: no run has this column of the tasks; {others}. `leanref eval --by` keeps one"
+    )
+
+
+def compare(runs: Sequence[Standing], ks: Sequence[int] = (), by: Sequence[str] = ()) -> dict[str, Any]:
+    """The runs' names have to be distinct. `by` names columns of the tasks, whose groups are ranked too."""
+    if causes := refusals(runs, ks):
+        raise InputError(map(Problem, causes))
+    metrics = metrics_of(runs, ks)
+
+    def boards(runs: Sequence[Standing]) -> dict[str, Any]:
+        ranked = {name: rank(runs, name) for name in metrics}
+        return {name: _leaderboard(places) for name, places in ranked.items() if places}
+
+    breakdown = {
+        column: {
+            label: boards([run.on(tasks) for run in runs]) for label, tasks in _groups(runs, column).items()
+        }
+        for column in by
+    }
     return {
         "schema_version": 1,
         "track": runs[0].track,
         "runs": [run.name for run in runs],
-        "metrics": {name: _leaderboard({run.name: run.metrics[name] for run in runs}) for name in metrics},
+        "metrics": boards(runs),
+        **({"breakdown": breakdown} if by else {}),
     }

@@ -1,10 +1,11 @@
 """From the verdicts of a problem's samples to pass@k."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from leanref.lean.verdict import UNCONFIRMED
+from leanref.results.evaluation import ProblemScore
 from leanref.scoring import intervals
 from leanref.scoring.pass_at_k import pass_at_k
 
@@ -19,6 +20,17 @@ class Count:
     no_verdict: int = 0
     # Failed only because their answer could be neither confirmed nor refuted.
     unconfirmed: int = 0
+
+    @classmethod
+    def of(cls, items: Iterable[Mapping[str, Any]]) -> "Count":
+        count = cls()
+        for item in items:
+            count.add(item)
+        return count
+
+    @classmethod
+    def of_row(cls, row: ProblemScore) -> "Count":
+        return cls(row.samples, row.passed, row.disproved, row.no_verdict, row.unconfirmed)
 
     def row(self) -> dict[str, int]:
         """As a report has it."""

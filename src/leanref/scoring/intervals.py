@@ -74,10 +74,32 @@ def score(tallies: Sequence[Tally]) -> Estimate:
     return Estimate(right / len(tallies), [round(float(end), 12) for end in interval])
 
 
-def difference(first: Sequence[Tally], second: Sequence[Tally]) -> Estimate:
-    """The second score minus the first, on the same tasks in the same order, which are resampled in pairs."""
-    gains = [
+def _gains(first: Sequence[Tally], second: Sequence[Tally]) -> list[Tally]:
+    return [
         [(after - before, possible) for (before, possible), (after, _) in zip(one, other, strict=True)]
         for one, other in zip(first, second, strict=True)
     ]
-    return _bootstrap(gains)
+
+
+def difference(first: Sequence[Tally], second: Sequence[Tally]) -> Estimate:
+    """The second score minus the first, on the same tasks in the same order, which are resampled in pairs.
+
+    Judgment reports store this interval. It is too narrow on few tasks, so runs are compared by `lead`.
+    """
+    return _bootstrap(_gains(first, second))
+
+
+def lead(first: Sequence[Tally], second: Sequence[Tally]) -> Estimate:
+    """Like `difference`, but its interval is found with two more tasks: each run wholly wins one of them.
+
+    A bootstrap sees only the outcomes that occurred, so three wins out of three would read as certainty.
+    This is Agresti and Min's adjustment for paired proportions, applied to resampling.
+    """
+    import numpy as np
+
+    gains = _gains(first, second)
+    table = np.array(gains, dtype=float)
+    value, sizes = _mean_of_classes(table.sum(axis=0)), table[:, :, 1].mean(axis=0)
+    added = ([(sign * size, size) for size in sizes] for sign in (1, -1))
+    ends = [value, *(_bootstrap([*gains, *added]).interval or ())]
+    return Estimate(value, [min(ends), max(ends)])

@@ -3,29 +3,38 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from leanref.catalog.snapshot import is_catalog
 from leanref.errors import InputError, Problem
 from leanref.export.receipt import RECEIPT
 from leanref.files.keys import PublicKey
-from leanref.verify import evaluation, exports, graph, judgment, lean_result, lean_run, prose, receipt, seals
-from leanref.verify.folder import RESULT, read_folder
-from leanref.verify.subject import Source, Subject
+from leanref.files.reading import read_file
+from leanref.results.folder import read_folder
+from leanref.results.stored import PACKET, RESULT
+from leanref.results.subject import Subject
+from leanref.tracks.judgment.reference import REFERENCE, read_reference
+from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
+from leanref.tracks.registry import all_tracks
+from leanref.verify import exports, judgment_export, receipt, seals
+from leanref.workflows.inputs import open_catalog
 
 Check = Callable[[Subject], None]
 
 CHECKS: tuple[Check, ...] = (
     seals.check_manifests,
-    lean_result.check_result,
-    lean_run.check_run,
+    *(track.verify for track in all_tracks()),
     receipt.check_receipt,
-    evaluation.check_evaluation,
     exports.check_export,
-    graph.check_rows,
-    graph.check_report,
-    prose.check_frozen_run,
-    prose.check_report,
-    judgment.check_export,
-    judgment.check_report,
+    judgment_export.check_export,
 )
+
+
+def open_source(folder: Path, project: Path | None) -> object:
+    """The frozen run, the judgment export or the catalog in a folder."""
+    if (folder / PACKET).is_file():
+        return load_frozen(read_frozen_folder(folder))
+    if (folder / REFERENCE).is_file() and not is_catalog(folder):
+        return read_reference(read_file(folder / REFERENCE), str(folder / REFERENCE))
+    return open_catalog(folder, project)
 
 
 def _nothing_to_compare(subject: Subject, path: Path) -> Problem:
@@ -36,7 +45,7 @@ def _nothing_to_compare(subject: Subject, path: Path) -> Problem:
 
 def verify(
     path: Path,
-    source: Source | None = None,
+    source: object = None,
     *,
     expect: str | None = None,
     keys: Sequence[PublicKey] = (),

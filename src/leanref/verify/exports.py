@@ -14,12 +14,12 @@ from leanref.errors import InputError, Problem
 from leanref.export.bundle import NOTICES, Options, export_files
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import MemoryObjects, Tree
+from leanref.results.parts import pick
+from leanref.results.subject import Subject, counted
 from leanref.tracks.graph import rules
 from leanref.tracks.graph.rows import REFERENCES, question_row
 from leanref.tracks.graph.tasks import graph_tasks
 from leanref.verify.harbor import harbor_image, harbor_scripts
-from leanref.verify.parts import pick
-from leanref.verify.subject import Subject, counted
 
 # What follows from the rows. An export's other files are copies from its catalog.
 _DERIVED = re.compile(

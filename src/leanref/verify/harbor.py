@@ -5,9 +5,9 @@ from types import ModuleType
 
 from leanref.export.harbor import COLLECTOR, SCORER, VERIFIER, current_scripts
 from leanref.files.hashing import sha256
+from leanref.results.subject import Subject
 from leanref.tracks.graph import rules
 from leanref.tracks.judgment import scorer
-from leanref.verify.subject import Subject
 
 # The SHA-256 of every version of a script that leanref has exported. Add to these, and never remove one.
 _COLLECTORS = {"14b92b37681f8d1849c6e94154539f3a81d51b21066017e9c7fa5dd5f7d20f34"}

@@ -4,9 +4,9 @@ from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem
 from leanref.export.receipt import RECEIPT, currency_problems, has_project, other_inputs
 from leanref.jobs.kinds.check_lean import CheckLean, input_hashes
-from leanref.verify.folder import RESULT
-from leanref.verify.parts import pick, without
-from leanref.verify.subject import Subject
+from leanref.results.parts import pick, without
+from leanref.results.stored import RESULT
+from leanref.results.subject import Subject
 
 
 def _check_against_result(subject: Subject, name: str) -> None:

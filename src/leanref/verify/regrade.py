@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from leanref.errors import InputError, Problem
+from leanref.results.parts import agreeing, pick
+from leanref.results.stored import EVALUATION, RESULT
+from leanref.results.subject import Subject
 from leanref.tracks.dataset.problems import DatasetProblem
-from leanref.verify.evaluation import SampleTable, problems_of, table_of
-from leanref.verify.folder import RESULT
-from leanref.verify.parts import agreeing, pick
-from leanref.verify.subject import Subject
+from leanref.tracks.dataset.verify import SampleTable, problems_of, table_of
 from leanref.workflows.evaluation.graders import Grader, Pair
 from leanref.workflows.evaluation.grading import OnProgress, check_statements, describe_conditions
-from leanref.workflows.evaluation.report import REPORT as EVALUATION
 
 Fields = Mapping[str, Any]
 

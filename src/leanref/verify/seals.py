@@ -8,11 +8,9 @@ from leanref.export.harbor import ADAPTER_MANIFEST
 from leanref.files.keys import PublicKey
 from leanref.files.sealing import MANIFEST, SIGNATURE, listing_problems, sealed_hashes
 from leanref.files.signatures import read_signature
+from leanref.results.stored import EVALUATION, PACKET, RESULT
+from leanref.results.subject import Subject, counted
 from leanref.tracks.prose import attachments
-from leanref.tracks.prose.packet import PACKET
-from leanref.verify.folder import RESULT
-from leanref.verify.subject import Subject, counted
-from leanref.workflows.evaluation.report import REPORT as EVALUATION
 
 
 def _listed(subject: Subject, manifest: str) -> dict[str, str]:

@@ -7,12 +7,13 @@ from typing import Any
 from leanref.catalog.schema import CONFIG
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import InputError, Problem
+from leanref.files.hashing import lean_text
 from leanref.files.reading import decode_lean, read_file
 from leanref.files.tree import MemoryObjects, Objects, Tree, list_files
 from leanref.jobs.kinds.audit_lean import AuditLean
 from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.jobs.kinds.lint_lean import LintLean
-from leanref.jobs.lean_items import LeanFile, lean_text
+from leanref.jobs.lean_items import LeanFile
 from leanref.lean.policy import Policy
 from leanref.lean.project.files import LAKEFILES, find_project
 from leanref.lean.project.snapshot import project_files

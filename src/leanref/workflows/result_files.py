@@ -7,7 +7,7 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import sha256, sha256_lf
 from leanref.files.reading import read_file, read_json
 from leanref.files.sealing import MANIFEST, sealed_hashes
-from leanref.jobs.view import EXECUTION
+from leanref.results.stored import EXECUTION
 
 
 def read_result_file(path: Path) -> dict[str, Any]:

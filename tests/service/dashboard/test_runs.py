@@ -9,7 +9,7 @@ from dashboard_support import chosen, graph_run, lean_run
 from leanref.client import Client
 from leanref.files.hashing import jsonl
 from leanref.scoring.comparison import compare
-from leanref.workflows.evaluation.standings import standing
+from leanref.tracks.registry import standing
 
 SECRET = "41 + 1"
 PROBLEMS = [

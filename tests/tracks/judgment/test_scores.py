@@ -10,8 +10,8 @@ from leanref.scoring.comparison import compare
 from leanref.tracks.judgment.reference import read_reference
 from leanref.tracks.judgment.report import build_report, run_rules, summarise
 from leanref.tracks.judgment.scorer import CHOICES
+from leanref.tracks.registry import standing
 from leanref.tracks.run import read_run
-from leanref.workflows.evaluation.standings import standing
 
 METADATA = {
     "run_id": "r",

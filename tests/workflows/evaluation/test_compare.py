@@ -12,7 +12,7 @@ from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.scoring.comparison import compare
 from leanref.tracks.graph.report import grade_run, load_suite, self_test
 from leanref.tracks.prose.report import score_report
-from leanref.workflows.evaluation.standings import standing
+from leanref.tracks.registry import standing
 from support import write_files
 from tracks_support import GRAPH_RUN, filled
 

@@ -5,11 +5,11 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
+from leanref.render.curves import curves
+from leanref.scoring.comparison import lead
 from leanref.store.descriptions import Source
 from leanref.store.records import JobRecord, Lane
-from leanref_service.dashboard.answers import answers_to
-from leanref_service.dashboard.boards import Board, Run, estimate, lead, scores_of, sort_into_boards
-from leanref_service.dashboard.chart import curves
+from leanref_service.dashboard.boards import Board, Run, answers_to, sort_into_boards, standing_of
 from leanref_service.dashboard.cores import cores_of
 from leanref_service.dashboard.describing import catch_up, descriptions_of
 from leanref_service.dashboard.visit import Visit, Visitor
@@ -20,7 +20,6 @@ from leanref_service.problems import Refusal
 router = APIRouter(prefix="/runs")
 
 _MOST_RUNS = 50
-_MOST_CURVES = 6
 # By whether the first run solved a task, and whether the second did.
 _SOLVED_BY = {
     (True, False): "first only",
@@ -40,22 +39,20 @@ def list_runs(visit: Visitor) -> Response:
 
 def _sees_tasks(visit: Visit, job: JobRecord) -> bool:
     """Lean's verdicts are for every reader. On the other tracks, which answers were right gives gold away."""
-    return job.lane == Lane.LEAN or visit.principal.sees_details(job)
+    return job.lane == Lane.LEAN or job.kind == "publish-run" or visit.principal.sees_details(job)
 
 
 def _shown(visit: Visit, board: Board, earlier: list[Board]) -> dict[str, Any]:
     metric = board.chosen(visit.query("metric"))
     rows = board.rows(metric)
-    drawn = [row.run for row in rows[:_MOST_CURVES]] if len(board.ks) > 1 else []
     like = next((other for other in earlier if other.standing.track == board.standing.track), None)
-    causes = like.differences(board.runs[0].scores) if like else []
+    causes = like.refusals(board.standing) if like else []
     return {
         "board": board,
         "metric": metric,
         "rows": rows,
         "sees_tasks": all(_sees_tasks(visit, run.job) for run in board.runs),
-        "drawn": drawn,
-        "chart": curves([board.curve(run) for run in drawn]) if drawn else None,
+        "chart": curves([row.run.standing for row in rows]),
         "is_apart": bool(causes),
         "causes": causes if visit.principal.sees_gold else [],
     }
@@ -87,16 +84,16 @@ def _run(visit: Visit, job_id: str) -> Run:
         visit.principal.require_gold()
     if not (sent := descriptions_of(visit.service, [job])[job.seq]).is_run:
         raise Refusal(422, f"job {job.id} scored no run")
-    if isinstance(scores := scores_of(visit.service, job.id), str):
-        raise Refusal(422, f"job {job.id} cannot be compared: {scores}")
-    return Run(job, sent, scores)
+    if isinstance(found := standing_of(visit.service, job.id), str):
+        raise Refusal(422, f"job {job.id} cannot be compared: {found}")
+    return Run(job, sent, found)
 
 
 def _pair(visit: Visit) -> Board:
     if len(ids := visit.queries("run")) != 2:
         raise Refusal(422, "tick exactly two runs to see them side by side")
     board = Board([_run(visit, job_id) for job_id in ids])
-    if causes := board.differences(board.runs[1].scores):
+    if causes := board.refusals(board.runs[1].standing):
         said = causes if visit.principal.sees_gold else ["they differ in their tasks, policy or environment"]
         raise Refusal(422, "\n".join(["these runs cannot be compared:", *said]))
     return board
@@ -123,7 +120,7 @@ def _task(visit: Visit, board: Board, task: str) -> Response:
         statement=statement,
         track=board.standing.track,
         written=Writer(),
-        is_lean=bool(board.ks),
+        is_lean=bool(board.standing.samples),
         expected=next((side.expected for side in sides if side), None),
         sides=sides,
         page=visit.page_of(range(max((len(side.given) for side in sides if side), default=0))),
@@ -135,7 +132,7 @@ def compare_runs(visit: Visitor) -> Response:
     board = _pair(visit)
     if task := visit.request.query_params.get("task"):
         return _task(visit, board, task)
-    first, second = (run.scores for run in board.runs)
+    first, second = board.standings
     metrics = [name for name in board.metrics if first.metric(name) and second.metric(name)]
     metric = visit.query("metric") if visit.query("metric") in metrics else metrics[0]
     ours, theirs = first.metric(metric), second.metric(metric)
@@ -148,8 +145,8 @@ def compare_runs(visit: Visitor) -> Response:
         runs=board.runs,
         metrics=metrics,
         metric=metric,
-        estimates=[estimate(scores, metric) for scores in (first, second)],
-        lead=lead(first, second, metric),
+        estimates=[ours.estimate, theirs.estimate],
+        lead=lead(ours, theirs),
         measured=[ours, theirs],
         counts={group: counts[group] for group in order},
         page=visit.page_of(sorted(tasks, key=lambda task: (order.index(groups[task]), task))),

@@ -1,12 +1,13 @@
 """`leanref compare`."""
 
+import sys
 from typing import Annotated, Literal
 
 import typer
 
 from leanref.cli.app import command
 from leanref.cli.dataset_flags import Ks, read_ks
-from leanref.cli.flags import JsonFlag, Server
+from leanref.cli.flags import JsonFlag, QueueFlags, Server
 from leanref.errors import InputError
 from leanref.render.columns import print_json
 
@@ -17,7 +18,11 @@ def compare(
         list[str], typer.Argument(metavar="RUN RUN...", help="Result folders or files, or job ids.")
     ],
     k: Ks = None,
-    form: Annotated[Literal["table", "markdown", "json"], typer.Option("--format")] = "table",
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also rank within each group of tasks. May be repeated."),
+    ] = None,
+    form: Annotated[Literal["table", "markdown", "json", "html"], typer.Option("--format")] = "table",
     as_json: JsonFlag = False,
     server: Server = None,
 ) -> None:
@@ -25,19 +30,16 @@ def compare(
 
     Runs on different tasks, or under different policies or environments, are refused.
     """
-    from leanref.cli.results import read_result
     from leanref.render.leaderboard import print_markdown, print_table
+    from leanref.render.pages import comparison_page
     from leanref.scoring import comparison
-    from leanref.workflows.evaluation.standings import standing
+    from leanref.workflows.finding import read_standings
 
     if len(runs) < 2:
         raise InputError("give at least two runs to compare")
-    names = [
-        f"{run} ({runs[:place].count(run) + 1})" if run in runs[:place] else run
-        for place, run in enumerate(runs)
-    ]
-    ks = read_ks(k)
-    found = comparison.compare(
-        [standing(name, read_result(run, server), ks) for name, run in zip(names, runs, strict=True)]
-    )
-    {"table": print_table, "markdown": print_markdown, "json": print_json}["json" if as_json else form](found)
+    ks, standings = read_ks(k), read_standings(runs, QueueFlags(server).runner().settings)
+    found = comparison.compare(standings, ks, by or ())
+    if form == "html" and not as_json:
+        sys.stdout.buffer.write(comparison_page(found, standings))
+    else:
+        {"table": print_table, "markdown": print_markdown}.get("json" if as_json else form, print_json)(found)

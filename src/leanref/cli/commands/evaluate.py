@@ -1,7 +1,9 @@
-"""`leanref eval`."""
+"""`leanref eval` and `leanref publish`."""
 
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -17,9 +19,37 @@ from leanref.cli.flags import (
 )
 from leanref.errors import InputError
 
+if TYPE_CHECKING:
+    from leanref.jobs.kinds.grade_dataset import NamedRun
+
+
+@dataclass(frozen=True)
+class RunNames:
+    dataset: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Its leaderboard. For `eval`, by default, the problems' file."),
+    ] = None
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="What wrote the samples.")] = None
+    run_id: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: its folder, or the samples' file.")
+    ] = None
+
+    def checked(self, dataset: str, run_id: str) -> "NamedRun":
+        """The arguments are the defaults."""
+        from leanref.files.reading import Document
+        from leanref.jobs.kinds.grade_dataset import NamedRun
+
+        names = {
+            "dataset": self.dataset or dataset[:200],
+            "model": self.model,
+            "run_id": self.run_id or run_id[:200],
+        }
+        return Document(names, "the run's names", "").parse(NamedRun)
+
 
 @command("eval", example="minif2f.jsonl samples.jsonl --split test --k 1,8 --environment mathlib")
 def evaluate(
+    naming: RunNames,
     reading: DatasetFlags,
     rules: PolicyFlags,
     lean: LeanFlags,
@@ -52,19 +82,21 @@ def evaluate(
         str | None, typer.Option(metavar="COLUMN", help="In the samples, the completions.")
     ] = None,
     kernel: Kernels = None,
-) -> None:
+) -> int:
     """Grade a prover's samples on a dataset, and give pass@k. If interrupted, the same command resumes."""
-    from leanref.cli.evaluating import Work, run_evaluation
     from leanref.render.evaluation import show_report
+    from leanref.render.pages import evaluation_page
     from leanref.tracks.dataset.problems import read_dataset
     from leanref.tracks.dataset.samples import SampleFile
+    from leanref.workflows.evaluation.run import Run, run_evaluation
 
     runner, ks = queue.runner(lean), read_ks(k)
     if table_format and not output:
         raise InputError("--format is for the table that --output holds; name a folder with --output")
     policy = rules.policy().model_dump(mode="json", exclude_defaults=True)
     dataset = read_dataset(problems, reading.layout(give_answers), runner.settings, by or ())
-    work = Work(
+    run = Run(
+        naming.checked(problems.resolve().stem, (output or samples).resolve().stem),
         dataset,
         SampleFile(samples, dataset, problem_column, completion_column),
         ks,
@@ -72,6 +104,23 @@ def evaluate(
         first_success,
         lean.fields(kernels=sorted(set(kernel or ())), policy=policy),
     )
-    report = run_evaluation(work, runner, output, table_format or "jsonl")
+    report = run_evaluation(
+        run, runner, output, table_format or "jsonl", partial(evaluation_page, run.names.run_id or "")
+    )
     show_report(report, as_json)
-    raise typer.Exit(3 if report["summary"]["error"] else 0)
+    return 3 if report.summary["error"] else 0
+
+
+@command("publish", example="run-a --dataset minif2f --model my-prover --server URL")
+def publish_run(
+    naming: RunNames,
+    queue: QueueFlags,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `leanref eval --output` wrote.")],
+) -> None:
+    """List a finished evaluation under Runs on a service, marked as graded elsewhere."""
+    from leanref.workflows.evaluation.publishing import publish
+
+    runner = queue.runner()
+    if not (runner.settings.server and naming.dataset):
+        raise InputError("give --dataset, to name its leaderboard, and --server or LEANREF_SERVER")
+    print(publish(folder, naming.checked(naming.dataset, folder.resolve().name), runner))

@@ -1,36 +1,14 @@
 """`leanref verify`"""
 
-import json
 import re
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from leanref.cli.app import command
-from leanref.cli.flags import EnvironmentName, MachineFlags
+from leanref.cli.flags import EnvironmentName, MachineFlags, runner_for
 from leanref.errors import InputError
-from leanref.render.terminal import inert, say
-
-if TYPE_CHECKING:
-    from leanref.verify.regrade import Regraded
-    from leanref.verify.subject import Source, Subject
-
-
-def _open_source(folder: Path, project: Path | None) -> "Source":
-    from leanref.catalog.snapshot import is_catalog
-    from leanref.files.reading import read_file
-    from leanref.tracks.judgment.reference import REFERENCE, read_reference
-    from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
-    from leanref.tracks.prose.packet import PACKET
-    from leanref.workflows.inputs import open_catalog
-
-    if (folder / PACKET).is_file():
-        return load_frozen(read_frozen_folder(folder))
-    if (folder / REFERENCE).is_file() and not is_catalog(folder):
-        return read_reference(read_file(folder / REFERENCE), str(folder / REFERENCE))
-    return open_catalog(folder, project)
 
 
 def _hash(text: str) -> str:
@@ -38,27 +16,6 @@ def _hash(text: str) -> str:
     if not re.fullmatch("[0-9a-f]{64}", digest):
         raise InputError(f"--expect takes a whole SHA-256, of 64 hexadecimal digits, not {text[:80]!r}")
     return digest
-
-
-def _report(found: "Subject", regraded: "Regraded | None", is_verified: bool, as_json: bool) -> None:
-    # Once a check has failed, others were cut short, and what they left is no news.
-    for gap in found.gaps if found.problems else found.unchecked:
-        say(f"not checked: {gap}")
-    for problem in found.problems:
-        say(f"error: {problem}")
-    if as_json:
-        findings = {
-            "verified": is_verified,
-            "result_sha256": found.hashes[found.main] if found.main and not found.problems else None,
-            "checked": found.checked,
-            "unchecked": found.unchecked,
-            "unchecked_parts": found.unchecked_parts,
-            "problems": list(map(asdict, found.problems)),
-            "regrade": regraded and asdict(regraded),
-        }
-        print(json.dumps(findings, indent=2))
-    elif not found.problems:
-        print(inert("\n".join(f"verified {claim}" for claim in found.checked)))
 
 
 @command("verify", example="results --catalog catalog --key keys.pem")
@@ -103,19 +60,20 @@ def verify(
     It works offline. It exits with 1 if anything differs, and with 3 if --regrade could not decide an item.
     """
     from leanref.files.keys import read_public_keys
+    from leanref.render.verification import show_findings
     from leanref.verify import checks
 
     if not regrade and (target or solution or answer or request or environment):
         raise InputError("--target, --solution, --answer, --request and --environment go with --regrade")
     digest = None if expect is None else _hash(expect)
     keys = [one for file in key or () for one in read_public_keys(file)]
-    source = _open_source(catalog, project) if catalog else None
+    source = checks.open_source(catalog, project) if catalog else None
     found, regraded = checks.verify(path, source, expect=digest, keys=keys, will_regrade=regrade), None
     if regrade and not found.problems:
-        from leanref.cli import regrading
+        from leanref.verify import regrading
 
         inputs = regrading.Inputs(catalog, project, target, solution, answer, request, environment)
-        regraded = regrading.regrade(found, inputs, machine.settings())
+        regraded = regrading.regrade(found, inputs, runner_for(machine.settings(), no_cache=True))
     is_undecided = bool(regraded and regraded.undecided)
-    _report(found, regraded, not found.problems and not is_undecided, as_json)
+    show_findings(found, regraded, not found.problems and not is_undecided, as_json)
     raise typer.Exit(1 if found.problems else 3 if is_undecided else 0)

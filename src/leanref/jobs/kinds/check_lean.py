@@ -8,12 +8,12 @@ from pydantic import model_validator
 
 from leanref.errors import InputError, Problem
 from leanref.export.receipt import RECEIPT, receipt
-from leanref.files.hashing import json_line, sha256
+from leanref.files.hashing import json_line, lean_text, sha256
 from leanref.files.reading import is_plain_utf8
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.blame import Blame
 from leanref.jobs.kind import Context, Outcome, Result
-from leanref.jobs.lean_items import LeanFile, LeanItem, lean_text, text_sha256
+from leanref.jobs.lean_items import LeanFile, LeanItem, text_sha256
 from leanref.jobs.lean_kind import KeepProofs, KernelsField, LeanJob, LeanKind, LeanRequest
 from leanref.jobs.lean_result import lean_result, with_details, with_mark_warnings
 from leanref.jobs.proofs import kernels_of, with_proofs

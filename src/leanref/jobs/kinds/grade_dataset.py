@@ -11,25 +11,34 @@ from pydantic import Field, StringConstraints
 from leanref.errors import Fault, InputError, Problem, TooLarge
 from leanref.files.hashing import jsonl
 from leanref.files.tree import Objects, Sha256
-from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Result
+from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.kinds.grade_lean import KIND as GRADE_LEAN
 from leanref.jobs.kinds.grade_lean import GradeLean, Pair
 from leanref.jobs.lean_kind import KernelsField, LeanRequest
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
 from leanref.settings import input_limits, load_settings
-from leanref.tracks.dataset.dataset_score import STATEMENT_ONLY, dataset_score
+from leanref.tracks.dataset.job_score import SAMPLES, STATEMENT_ONLY, dataset_score, summary_of
 from leanref.tracks.dataset.problems import DatasetProblem, Layout, problem_sha256, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
 
-SAMPLES = "samples.jsonl"
 _NO_ANSWER = {"severity": "error", "message": "there is no answer"}
 
 Name = Annotated[str | None, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 FileName = Annotated[str, Field(pattern=r"^[^/\x00]*[^./\x00]$", description="Its ending tells the format.")]
 
 
-class GradeDataset(LeanRequest):
+class NamedRun(Request):
+    dataset: Name = Field(None, description="Runs that give one name are listed together.")
+    model: Name = None
+    run_id: Name = None
+
+    @property
+    def names(self) -> dict[str, str]:
+        return self.model_dump(include=set(NamedRun.model_fields), exclude_none=True)
+
+
+class GradeDataset(NamedRun, LeanRequest):
     """The files and the choices of `leanref eval`."""
 
     kind: Literal["grade-dataset"] = "grade-dataset"
@@ -37,9 +46,6 @@ class GradeDataset(LeanRequest):
     samples: Sha256
     problems_file: FileName = "problems.jsonl"
     samples_file: FileName = "samples.jsonl"
-    dataset: Name = Field(None, description="Runs that give one name are listed together.")
-    model: Name = None
-    run_id: Name = None
     split: str | None = None
     header: str | None = None
     name_column: str | None = None
@@ -138,10 +144,7 @@ class GradeDatasetKind(Kind[GradeDataset]):
         found = dataset_score(
             {problem.name: problem_sha256(problem) for problem, _ in run}, map(vars, outcomes)
         )
-        named = request.model_dump(include={"dataset", "model", "run_id"}, exclude_none=True)
-        counts = {name: number for name, number in found["summary"].items() if name != "error"}
-        scores = {name: found[name] for name in ("score", "score_with_unconfirmed") if name in found}
-        more = {"dataset": found, "summary": {**named, **counts, **scores}}
+        more = {"dataset": found, "summary": request.names | summary_of(found)}
         result = GRADE_LEAN.assemble(_as_pairs(request, run), outcomes, objects, more)
         rows = (
             {"name": problem.name, "completions": samples, "statement": problem.target.text}

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import jsonl, sha256
+from leanref.files.hashing import jsonl, lean_text, sha256
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Context, Outcome, Plan, Result
-from leanref.jobs.lean_items import LeanFile, LeanItem, chosen_limits, lean_text, text_sha256
+from leanref.jobs.lean_items import LeanFile, LeanItem, chosen_limits, text_sha256
 from leanref.jobs.lean_kind import KeepProofs, KernelsField, LeanJob, LeanKind, LeanRequest, require_short
 from leanref.jobs.lean_result import lean_result, with_mark_warnings
 from leanref.jobs.lean_runs import Answers

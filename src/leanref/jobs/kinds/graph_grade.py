@@ -4,12 +4,13 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from leanref.files.hashing import pretty
 from leanref.files.sealing import seal
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
-from leanref.tracks.graph.report import REPORT, grade_run, load_suite, self_test
+from leanref.results.reports import GraphReport
+from leanref.results.stored import GRAPH_SCORE
+from leanref.tracks.graph.report import grade_run, load_suite, self_test
 
 _SUMMARY = (
     "track",
@@ -50,7 +51,7 @@ class GraphGrade(SingleItemKind[GraphGradeRequest]):
             report = self_test(suite)
         summary = {key: report["run_metadata"][key] for key in ("run_id", "model")}
         summary |= {key: report[key] for key in _SUMMARY}
-        return Result(seal({REPORT: pretty(report)}), REPORT, summary)
+        return Result(seal({GRAPH_SCORE: GraphReport(**report).as_bytes()}), GRAPH_SCORE, summary)
 
     def inputs(self, request: GraphGradeRequest, objects: Objects) -> set[str | None]:
         return {*tree_objects(request.catalog, objects), request.run_metadata, request.submissions}

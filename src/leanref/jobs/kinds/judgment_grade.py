@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from leanref.files.hashing import pretty
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind
+from leanref.results.reports import JudgmentReport
+from leanref.results.stored import JUDGMENT_SCORE
 from leanref.tracks.judgment.reference import read_reference
-from leanref.tracks.judgment.report import REPORT, build_report, run_rules, summarise
+from leanref.tracks.judgment.report import build_report, run_rules, summarise
 from leanref.tracks.run import read_run
 
 
@@ -31,7 +32,9 @@ class JudgmentGrade(SingleItemKind[JudgmentGradeRequest]):
         rules = run_rules(reference)
         run = read_run(objects.get(request.run_metadata), objects.get(request.submissions), rules)
         report = build_report(reference, run)
-        return Result({REPORT: pretty(report)}, REPORT, summarise(report))
+        return Result(
+            {JUDGMENT_SCORE: JudgmentReport(**report).as_bytes()}, JUDGMENT_SCORE, summarise(report)
+        )
 
 
 KIND = JudgmentGrade()

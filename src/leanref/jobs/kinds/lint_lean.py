@@ -7,10 +7,11 @@ from typing import Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from leanref.errors import InputError
+from leanref.files.hashing import lean_text
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.findings_result import findings_result, report_of, with_report
 from leanref.jobs.kind import Context, Outcome, Result
-from leanref.jobs.lean_items import LeanFile, LeanItem, lean_text, text_sha256
+from leanref.jobs.lean_items import LeanFile, LeanItem, text_sha256
 from leanref.jobs.lean_kind import LeanJob, LeanKind, LeanRequest
 from leanref.jobs.references import reference_data, select_cores
 from leanref.lean.checker import Checked, Checker

@@ -13,10 +13,10 @@ from leanref.files.sealing import MANIFEST
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
+from leanref.results.stored import PACKET
 from leanref.tracks.prose.attachments import name_problems
 from leanref.tracks.prose.freeze import TEMPLATE, freeze, future_problems
 from leanref.tracks.prose.frozen import FrozenRun
-from leanref.tracks.prose.packet import PACKET
 from leanref.tracks.run import SUBMISSIONS
 
 

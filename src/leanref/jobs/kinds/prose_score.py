@@ -4,14 +4,13 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from leanref.files.hashing import pretty
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
 from leanref.jobs.single import SingleItemKind, tree_objects
+from leanref.results.reports import ProseReport
+from leanref.results.stored import PROSE_SCORE
 from leanref.tracks.prose.frozen import load_frozen
 from leanref.tracks.prose.report import panel_report, score_report
-
-REPORT = "prose-score.json"
 
 
 class ProseScoreRequest(Request):
@@ -52,7 +51,7 @@ class ProseScore(SingleItemKind[ProseScoreRequest]):
             },
             "graders": 2 if request.second_adjudication else 1,
         }
-        return Result({REPORT: pretty(report)}, REPORT, summary)
+        return Result({PROSE_SCORE: ProseReport(**report).as_bytes()}, PROSE_SCORE, summary)
 
     def inputs(self, request: ProseScoreRequest, objects: Objects) -> set[str | None]:
         sheets = (request.adjudication, request.second_adjudication, request.resolution)

@@ -19,8 +19,6 @@ from leanref.tracks.graph.wording import phrase
 from leanref.tracks.metadata import GraphRun
 from leanref.tracks.run import Response, Rules, Run, read_run
 
-REPORT = "graph-score.json"
-
 _SCOPE = (
     "Reading of a supplied graph. Graph distance is neither mathematical depth nor necessity. "
     f"How the answers were produced was not verified. {POOLING}"

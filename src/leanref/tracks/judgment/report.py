@@ -15,7 +15,6 @@ from leanref.tracks.judgment.reference import Gold, Reference
 from leanref.tracks.metadata import RunMetadata
 from leanref.tracks.run import Response, Rules, Run
 
-REPORT = "judgment-score.json"
 _FEW = 30
 _CELLS = {
     (True, True): "both_right",

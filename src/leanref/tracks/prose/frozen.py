@@ -13,11 +13,12 @@ from leanref.files.hashing import sha256
 from leanref.files.reading import read_json
 from leanref.files.sealing import MANIFEST, seal_problems
 from leanref.files.tree import list_files, read_files
+from leanref.results.stored import PACKET
 from leanref.tracks.prose import attachments
 from leanref.tracks.prose import packet as packets
 from leanref.tracks.run import read_run
 
-_NAMES = (MANIFEST, packets.PACKET, packets.METADATA, packets.PROMPTS, packets.RESPONSES, packets.PLAN)
+_NAMES = (MANIFEST, PACKET, packets.METADATA, packets.PROMPTS, packets.RESPONSES, packets.PLAN)
 
 
 class _Criterion(BaseModel):
@@ -62,7 +63,7 @@ class FrozenRun:
     @classmethod
     def of(cls, packet: Mapping[str, Any], files: Mapping[str, bytes]) -> "FrozenRun":
         index = sha256(files[attachments.INDEX]) if attachments.INDEX in files else None
-        return cls(packet, sha256(files[packets.PACKET]), sha256(files[MANIFEST]), index)
+        return cls(packet, sha256(files[PACKET]), sha256(files[MANIFEST]), index)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -87,30 +88,28 @@ def load_frozen(files: Mapping[str, bytes]) -> FrozenRun:
     """The run, once every hash holds and every file is what the packet implies."""
     if problems := seal_problems(files) or attachments.attachment_problems(files):
         raise InputError(problems)
-    if packets.PACKET not in files:
-        raise InputError(Problem("is missing, so this is not a frozen prose run", packets.PACKET))
-    document = read_json(files[packets.PACKET], packets.PACKET)
+    if PACKET not in files:
+        raise InputError(Problem("is missing, so this is not a frozen prose run", PACKET))
+    document = read_json(files[PACKET], PACKET)
     document.parse(_Packet)
     packet = document.value
     purpose = read_json(files[MANIFEST], MANIFEST).parse(_Manifest).purpose
     try:
         expected = packets.sealed_files(packet, purpose)
     except (KeyError, TypeError) as error:
-        raise InputError(
-            Problem(f"lacks a field, or has one of the wrong type: {error}", packets.PACKET)
-        ) from None
+        raise InputError(Problem(f"lacks a field, or has one of the wrong type: {error}", PACKET)) from None
     if changed := [name for name, data in expected.items() if files.get(name) != data]:
-        raise InputError(Problem(f"is not what {packets.PACKET} implies; it was changed", n) for n in changed)
+        raise InputError(Problem(f"is not what {PACKET} implies; it was changed", n) for n in changed)
     rules = packets.rules(packet["reference_cores"], packet["split"])
     run = read_run(
         files[packets.METADATA], files[packets.RESPONSES], rules, (packets.METADATA, packets.RESPONSES)
     )
     if run.selected != [core["id"] for core in packet["reference_cores"]]:
-        raise InputError(Problem("does not hold exactly the cores that the run selects", packets.PACKET))
+        raise InputError(Problem("does not hold exactly the cores that the run selects", PACKET))
     if packet.get("registered_plan_sha256") != (
         sha256(files[packets.PLAN]) if packets.PLAN in expected else None
     ):
-        raise InputError(Problem(f"does not match registered_plan_sha256 in {packets.PACKET}", packets.PLAN))
+        raise InputError(Problem(f"does not match registered_plan_sha256 in {PACKET}", packets.PLAN))
     return FrozenRun.of(packet, files)
 
 
@@ -118,7 +117,7 @@ def read_frozen_folder(path: Path) -> dict[str, bytes]:
     """A frozen run's own files. Graders' worksheets often lie beside them, and are left out."""
     folder = path.parent if path.is_file() else path
     names = list_files(folder)
-    if missing := [name for name in (packets.PACKET, MANIFEST) if name not in names]:
+    if missing := [name for name in (PACKET, MANIFEST) if name not in names]:
         raise InputError(
             Problem(f"has no {missing[0]}; name a folder that `prose prepare` wrote", str(folder))
         )

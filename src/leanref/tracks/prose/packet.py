@@ -6,11 +6,11 @@ from typing import Any, Literal
 from leanref.catalog.prompts import prose_prompt_row
 from leanref.files.hashing import jsonl, pretty, sha256
 from leanref.files.sealing import seal
+from leanref.results.stored import PACKET
 from leanref.tracks.metadata import ProseRun
 from leanref.tracks.run import Response, Rules
 
 TRACK = "natural-language"
-PACKET = "rubric-packet.json"
 METADATA = "run-metadata.json"
 PROMPTS = "prompts.jsonl"
 RESPONSES = "responses.jsonl"

@@ -47,6 +47,10 @@ class Grader(ABC):
     def close(self) -> None:
         self._resources.close()
 
+    def before_fork(self) -> None:
+        """Lets go of what a child process must not inherit."""
+        return
+
     def _bodies(self, pairs: Iterable[Pair]) -> Iterator[dict[str, Any]]:
         most, batch, size = min(_JOB_ITEMS, self._settings.max_items), list[Pair](), 0
         for pair in pairs:
@@ -73,8 +77,13 @@ class LocalGrader(Grader):
 
     def __init__(self, fields: Mapping[str, Any], options: Options, settings: Settings) -> None:
         super().__init__(fields, options, settings)
-        self._cache = self._resources.enter_context(Store(settings)).cache
+        self._store = self._resources.enter_context(Store(settings))
+        self._cache = self._store.cache
         self._checker = self._resources.enter_context(Checker(settings))
+
+    def before_fork(self) -> None:
+        """An open SQLite connection that crosses a fork can corrupt its database. It is reopened."""
+        self._store.database.close()
 
     def _run(self, request: GradeLean, objects: MemoryObjects, on_outcome: Callable[[Outcome], None]) -> None:
         items = KIND.plan(request, objects, Environments.on_this_machine(self._settings)).items
@@ -105,6 +114,9 @@ class RemoteGrader(Grader):
         super().__init__({**fields, **options.model_dump()}, options, settings)
         self._client, self._on_obstacle = self._resources.enter_context(client), on_obstacle
 
+    def _send(self, body: dict[str, Any]) -> str:
+        return self._client.submit(body).id
+
     def _follow(self, job_id: str, on_item: OnItem) -> None:
         for item in self._client.items(job_id, on_idle=lambda job: self._on_obstacle(job.waiting_for)):
             on_item(item)
@@ -114,7 +126,7 @@ class RemoteGrader(Grader):
         """Fits the work to a service or a token that takes less at a time."""
         while True:
             try:
-                running.append(self._client.submit(body).id)
+                running.append(self._send(body))
                 return
             except TooLarge:
                 if not (half := len(body["pairs"]) // 2):
@@ -147,6 +159,20 @@ class RemoteGrader(Grader):
                     self._client.cancel(job_id)
 
     def result(self, pair: Pair) -> dict[str, Any]:
-        job = self._client.submit(next(self._bodies([pair])))
-        self._follow(job.id, lambda item: None)
-        return self._client.result(job.id)
+        job_id = self._send(next(self._bodies([pair])))
+        self._follow(job_id, lambda item: None)
+        return self._client.result(job_id)
+
+
+class BatchGrader(RemoteGrader):
+    """All of its jobs form one batch, so that they are listed, and can be cancelled, together."""
+
+    batch_id: str | None = None
+
+    def _send(self, body: dict[str, Any]) -> str:
+        # A batch's jobs yield to others by default, but someone is waiting for these.
+        batch = self._client.submit_batch(
+            [{**body, "priority": self._options.priority or 0}], add_to=self.batch_id
+        )
+        self.batch_id = batch.id
+        return batch.job_ids[0]

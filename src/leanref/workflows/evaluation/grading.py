@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from leanref.errors import Fault, InputError
+from leanref.results.lean import LeanResult, first_error
+from leanref.tracks.dataset.failures import explained
+from leanref.tracks.dataset.job_score import item_id
 from leanref.tracks.dataset.problems import DatasetProblem
-from leanref.tracks.lean.conditions import lean_conditions
 from leanref.workflows.evaluation.graders import Grader, Pair
-from leanref.workflows.evaluation.ledger import Ledger, first_error
+from leanref.workflows.evaluation.ledger import Ledger
 
 # Hears how many are done, and of how many.
 OnProgress = Callable[[int, int], None]
@@ -32,7 +34,7 @@ class Statements:
 def _against_itself(problems: Sequence[DatasetProblem], place: int) -> Pair:
     """It fails for its `sorry` if the statement compiles, and is an `invalid-target` if not."""
     target = problems[place].target
-    return target.pair(str(place), target.text, "file")
+    return target.pair(item_id(problems[place].name, 0), target.text, "file")
 
 
 def check_statements(
@@ -41,13 +43,14 @@ def check_statements(
     invalid: dict[int, str] = {}
     too_slow: dict[int, dict[str, Any]] = {}
     reasons, done = set(), 0
+    places = {item_id(problem.name, 0): place for place, problem in enumerate(problems)}
 
     def note(item: dict[str, Any]) -> None:
         nonlocal done
         if item["reason"] == "target-limit":
-            too_slow[int(item["id"])] = item
+            too_slow[places[item["id"]]] = item
         elif item["verdict"] == "error":
-            place, cause = int(item["id"]), first_error(item) or item["reason"]
+            place, cause = places[item["id"]], first_error(item) or item["reason"]
             # `environment` is an import of a library that is not there.
             if item["reason"] not in ("invalid-target", "environment"):
                 raise Fault(f"the statement of {problems[place].name} could not be checked: {cause}")
@@ -78,7 +81,9 @@ def describe_conditions(
         raise Fault(
             f"the statement of {problems[place].name} compiled once but not twice: {first_error(item)}"
         )
-    return {name: result[name] for name in ("toolchain", "driver_sha256")} | lean_conditions(result)
+    return {name: result[name] for name in ("toolchain", "driver_sha256")} | LeanResult.model_validate(
+        result
+    ).conditions(result["execution"]).as_json()
 
 
 def _rounds(most: int) -> Iterator[tuple[int, int]]:
@@ -100,27 +105,33 @@ def grade_samples(
     first_success: bool,
 ) -> None:
     for place, item in statements.too_slow.items():
-        for attempt, _ in ledger.ungraded(place, 1, ledger.counts[place]):
-            ledger.record({**item, "id": attempt})
+        for number, _ in ledger.ungraded(place, 1, ledger.counts[place]):
+            ledger.record(place, number, item)
     waiting = [
         place for place, count in enumerate(ledger.counts) if count and place not in statements.invalid
     ]
     done, total = 0, sum(map(ledger.count_ungraded, waiting))
 
+    # By id, the pairs that are being graded, each with its problem's place and its sample's number.
+    sent: dict[str, tuple[int, int, Pair]] = {}
+
+    def pairs(first: int, last: int) -> Iterator[Pair]:
+        for place in waiting:
+            for number, completion in ledger.ungraded(place, first, last):
+                pair = problems[place].target.pair(item_id(problems[place].name, number), completion)
+                sent[pair["id"]] = place, number, pair
+                yield pair
+
     def note(item: dict[str, Any]) -> None:
         nonlocal done
-        ledger.record(item)
+        place, number, pair = sent.pop(item["id"])
+        ledger.record(place, number, explained(item, pair))
         on_progress(done := done + 1, total)
 
     on_progress(0, total)
     most = max(ledger.counts)
     for first, last in _rounds(most) if first_success else [(1, most)]:
-        pairs = (
-            problems[place].target.pair(str(attempt), completion)
-            for place in waiting
-            for attempt, completion in ledger.ungraded(place, first, last)
-        )
-        grader.grade(pairs, note)
+        grader.grade(pairs(first, last), note)
         solved = {place for place in waiting if ledger.has_passed(place, first, last)}
         total -= sum(map(ledger.count_ungraded, solved))
         waiting = [place for place in waiting if place not in solved and ledger.counts[place] > last]

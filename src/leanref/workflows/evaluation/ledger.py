@@ -5,18 +5,16 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from leanref.errors import Fault
 from leanref.files.hashing import json_line
+from leanref.results.lean import first_error
+from leanref.tracks.dataset.report import OWN_COLUMNS, Sample
 from leanref.tracks.dataset.samples import SampleRow
 from leanref.tracks.dataset.table_writer import type_of
 from leanref.tracks.dataset.tables import whole_characters
-
-_MESSAGE_CHARACTERS = 2000
-_KEPT = ("verdict", "reason", "axioms", "answers", "answer_checked", "answer_id")
 
 # An attempt is one completion for one problem. Samples that repeat it share its verdict.
 _SCRATCH = """
@@ -35,17 +33,6 @@ _JOURNAL = """
     DELETE FROM verdicts WHERE verdict = 'error';
 """
 _UNGRADED = "FROM attempts WHERE problem = ? AND NOT EXISTS (SELECT 1 FROM verdicts WHERE attempt = id)"
-
-
-@dataclass(frozen=True)
-class Sample:
-    problem: int
-    # Among its problem's samples, from 1, in the order of the file.
-    number: int
-    completion: str
-    columns: dict[str, Any]
-    # None if it has not been graded.
-    item: dict[str, Any] | None
 
 
 class Ledger:
@@ -111,24 +98,23 @@ class Ledger:
         return int(self._db.execute(f"SELECT count(*) {_UNGRADED}", [problem]).fetchone()[0])
 
     def ungraded(self, problem: int, first: int, last: int) -> Iterator[tuple[int, str]]:
-        """The attempts that the problem's samples `first` to `last` add, each with its id."""
-        query = f"SELECT id {_UNGRADED} AND number BETWEEN ? AND ? ORDER BY number"
-        for (attempt,) in self._db.execute(query, [problem, first, last]).fetchall():
-            yield attempt, self._db.execute("SELECT text FROM attempts WHERE id = ?", [attempt]).fetchone()[0]
+        """The attempts that the problem's samples `first` to `last` add, each with its sample's number."""
+        query = f"SELECT id, number {_UNGRADED} AND number BETWEEN ? AND ? ORDER BY number"
+        for attempt, number in self._db.execute(query, [problem, first, last]).fetchall():
+            yield number, self._db.execute("SELECT text FROM attempts WHERE id = ?", [attempt]).fetchone()[0]
 
     def has_passed(self, problem: int, first: int, last: int) -> bool:
         query = """SELECT 1 FROM attempts JOIN verdicts ON attempt = id
                    WHERE problem = ? AND number BETWEEN ? AND ? AND verdict = 'passed'"""
         return bool(self._db.execute(query, [problem, first, last]).fetchone())
 
-    def record(self, item: Mapping[str, Any]) -> None:
-        kept = {
-            **{name: item.get(name) for name in _KEPT},
-            "message": None if item["verdict"] == "passed" else first_error(item),
-            "seconds": item.get("seconds"),
-        }
-        row = [int(item["id"]), item["verdict"], json_line(kept).decode()]
-        self._db.execute("INSERT INTO verdicts VALUES (?, ?, ?)", row)
+    def record(self, problem: int, number: int, item: Mapping[str, Any]) -> None:
+        kept = {name: item[name] for name in OWN_COLUMNS if name in item}
+        kept["message"] = None if item["verdict"] == "passed" else first_error(item)
+        row = [item["verdict"], json_line(kept).decode(), problem, number]
+        self._db.execute(
+            "INSERT INTO verdicts SELECT id, ?, ? FROM attempts WHERE problem = ? AND number = ?", row
+        )
         self._db.commit()
 
     def samples(self) -> Iterator[Sample]:
@@ -138,8 +124,3 @@ class Ledger:
                    LEFT JOIN verdicts ON verdicts.attempt = samples.attempt ORDER BY samples.rowid"""
         for problem, number, text, columns, item in self._db.execute(query):
             yield Sample(problem, number, text, json.loads(columns), item and json.loads(item))
-
-
-def first_error(item: Mapping[str, Any]) -> str | None:
-    errors = (one["message"] for one in item.get("diagnostics") or () if one["severity"] == "error")
-    return next((message[:_MESSAGE_CHARACTERS] for message in errors), None)

@@ -1,6 +1,5 @@
 """A graded run of Lean answers: its items against its responses, and its score against its items."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,12 +7,12 @@ from leanref.catalog.model import Catalog
 from leanref.catalog.wording import phrase
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty, sha256
-from leanref.scoring.totals import breakdown, totals
+from leanref.results.parts import pick, without
+from leanref.results.stored import RESULT
+from leanref.results.subject import Subject, counted
 from leanref.syntax.responses import readings
+from leanref.tracks.lean.score import answers_by_item, labels_of, score_run, summary_of
 from leanref.tracks.prose.packet import METADATA, RESPONSES
-from leanref.verify.folder import RESULT
-from leanref.verify.parts import pick
-from leanref.verify.subject import Subject, counted
 
 GRADED = "graded.jsonl"
 
@@ -36,18 +35,15 @@ def _selected(result: Row) -> list[str]:
 
 def _answers(result: Row, responses: Sequence[Row]) -> dict[str, Row]:
     """By item id, in the items' order. A task with no answer is an item too."""
-    metadata, selected = result["run_metadata"], set(_selected(result))
-    unanswered = selected.difference(row["id"] for row in responses)
-    rows = [*responses, *({"id": name, "attempt": 1, "response": None} for name in unanswered)]
-    samples = metadata.get("samples") or 1
-    if wrong := [row for row in rows if row["attempt"] not in range(1, samples + 1)]:
+    selected, samples = _selected(result), result["run_metadata"].get("samples") or 1
+    if wrong := [row for row in responses if row["attempt"] not in range(1, samples + 1)]:
         raise InputError(
             Problem(f"has an attempt at {wrong[0]['id']} that the run does not allow", RESPONSES)
         )
-    by_id = {row["id"] if samples == 1 else f"{row['id']}#{row['attempt']}": row for row in rows}
-    if len(by_id) < len(rows) or not {row["id"] for row in rows} <= selected:
+    given = {(row["id"], row["attempt"]) for row in responses}
+    if len(given) < len(responses) or not {task for task, _ in given} <= set(selected):
         raise InputError(Problem("answers a task twice, or one that the run does not select", RESPONSES))
-    return dict(sorted(by_id.items()))
+    return answers_by_item(selected, samples, responses)
 
 
 def _item(name: str, row: Row) -> Row:
@@ -73,45 +69,17 @@ def _check_inputs(subject: Subject, answers: Mapping[str, Row]) -> None:
     subject.record(f"that {RESPONSES} and {METADATA} are the ones that were graded")
 
 
-def _task_scores(result: Row, answers: Mapping[str, Row]) -> list[Row]:
-    responses, passed = defaultdict[str, list[str]](list), defaultdict[str, int](int)
-    for item in result["items"]:
-        row = answers[item["id"]]
-        responses[row["id"]] += [] if row["response"] is None else [row["response"]]
-        passed[row["id"]] += item["verdict"] == "passed" and item["reason"] != "disproof"
-    return [
-        {
-            "id": name,
-            "attempts": len(responses[name]),
-            "nonempty": any(text.strip() for text in responses[name]),
-            "passed_attempts": passed[name],
-            "points": min(passed[name], 1),
-            "max_points": 1,
-        }
-        for name in _selected(result)
-    ]
-
-
 def _check_score(subject: Subject, answers: Mapping[str, Row]) -> None:
     result = subject.fields(RESULT)
-    metadata, recorded, tasks = result["run_metadata"], result["score"], _task_scores(result, answers)
-    # Only a catalog can confirm a task's family and level.
+    metadata, recorded = result["run_metadata"], result["score"]
     labels = {row["id"]: pick(row, "family", "level") for row in recorded["results"]}
-    rows = [{**task, **labels[task["id"]]} for task in tasks]
-    samples = metadata.get("samples") or 1
-    score = {
-        "metric": "first-attempt" if samples == 1 else f"pass@{samples}",
-        **totals(rows),
-        "breakdown": breakdown(rows),
-        "results": tasks,
-    }
-    summary = {
-        **pick(metadata, "run_id", "model", "track", "retrieval_profile"),
-        **pick(score, "metric", "points", "max_points"),
-        "is_subset": recorded["is_subset"],
-    }
-    subject.follows(RESULT, {"score": score, "summary": summary}, "the items")
-    subject.record(f"the score, {score['points']} of {score['max_points']}, from the items' verdicts")
+    labels = {name: labels[name] for name in _selected(result)}
+    score = score_run(labels, answers, result["items"], metadata.get("samples") or 1, recorded["is_subset"])
+    # Only a catalog can confirm a task's family and level, and whether the run is on a subset.
+    expected = without(score.as_json(), "limits", "is_subset")
+    expected["results"] = [without(row, "family", "level") for row in expected["results"]]
+    subject.follows(RESULT, {"score": expected, "summary": summary_of(metadata, score)}, "the items")
+    subject.record(f"the score, {score.points} of {score.max_points}, from the items' verdicts")
 
 
 def _check_graded_texts(subject: Subject, catalog: Catalog, answers: Mapping[str, Row]) -> None:
@@ -132,9 +100,7 @@ def _check_against(subject: Subject, catalog: Catalog, answers: Mapping[str, Row
         raise InputError(
             Problem(f"is a run on {name}, a Lean task that the catalog lacks", RESULT) for name in unknown
         )
-    labels = [
-        {"family": cores[name]["family"], "level": cores[name]["track_levels"]["lean"]} for name in selected
-    ]
+    labels = [labels_of(cores[name]) for name in selected]
     expected = {
         "catalog": {"name": catalog.name, "version": catalog.version, "split": catalog.split},
         "items": [{"binding_sha256": cores[row["id"]].get("binding_sha256")} for row in answers.values()],

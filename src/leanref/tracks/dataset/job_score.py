@@ -4,12 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from leanref.files.hashing import sha256
+from leanref.results.parts import pick
 from leanref.scoring.counts import Count, score, score_with_unconfirmed
 
+SAMPLES = "samples.jsonl"
 # Ends the id of an item that is no sample: it finds out whether a problem with no answer compiles.
 STATEMENT_ONLY = "#0"
 # The reasons that blame a problem's statement. `environment` is an import of a library that is not there.
 _INVALID = ("invalid-target", "environment")
+
+
+def item_id(problem: str, number: int) -> str:
+    """An id has at most 1,000 characters, so a very long name gives way to its hash."""
+    return f"{problem if len(problem) <= 900 else sha256(problem)}#{number}"
 
 
 def dataset_score(problems: Mapping[str, str], items: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
@@ -43,3 +51,9 @@ def dataset_score(problems: Mapping[str, str], items: Iterable[Mapping[str, Any]
             {"name": name, "sha256": digest, **counts[name].row()} for name, digest in problems.items()
         ],
     }
+
+
+def summary_of(found: Mapping[str, Any]) -> dict[str, Any]:
+    """What any reader may see of a dataset's score. `found` is that of a job or of an evaluation."""
+    counts = pick(found["summary"], "problems", "invalid_statements", "problems_without_samples", "samples")
+    return counts | pick(found, *found.keys() & {"score", "score_with_unconfirmed"})

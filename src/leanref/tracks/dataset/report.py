@@ -1,7 +1,7 @@
 """What an evaluation found: its report, and its table of samples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,36 +10,49 @@ from leanref.files.hashing import file_sha256, pretty
 from leanref.files.sealing import MANIFEST, SIGNATURE
 from leanref.files.writing import new_folder
 from leanref.lean.verdict import UNCONFIRMED
+from leanref.results.evaluation import PROBLEMS, Evaluation
+from leanref.results.stored import EVALUATION
 from leanref.scoring.counts import Count, score, score_with_unconfirmed
 from leanref.tracks.dataset.columns import labels_of
+from leanref.tracks.dataset.failures import unknown_names
 from leanref.tracks.dataset.problems import DatasetProblem, problem_sha256
 from leanref.tracks.dataset.rulings import WORKSHEET, write_worksheet
 from leanref.tracks.dataset.table_writer import Types, write_table
-from leanref.workflows.evaluation.ledger import Sample
 
-REPORT, PROBLEMS = "evaluation.json", "problems.jsonl"
+PAGE = "report.html"
+_UNKNOWN_NAMES_LISTED = 20
 OWN_COLUMNS: dict[str, set[type]] = {
     "name": {str},
     "sample": {int},
     "verdict": {str},
     "reason": {str},
+    "failure": {str},
     "message": {str},
+    "errors": {list},
     "axioms": {list},
     "answers": {list},
     "answer_checked": {bool},
     "answer_id": {str},
     "seconds": {float},
     "completion": {str},
+    "text": {str},
 }
 
 
-def _grouping(problem: DatasetProblem, report: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The groups that a problem is in, for each of its columns that the report is broken down by."""
-    return {
-        column: labels_of(problem.columns[column])
-        for column in report["breakdown"]
-        if column in problem.columns
-    }
+@dataclass(frozen=True)
+class Sample:
+    problem: int
+    # Among its problem's samples, from 1, in the order of the file.
+    number: int
+    completion: str
+    columns: dict[str, Any]
+    # None if it has not been graded.
+    item: dict[str, Any] | None
+
+
+def _grouping(problem: DatasetProblem, by: Iterable[str]) -> dict[str, list[str]]:
+    """The groups that a problem is in, for each of those columns that it has."""
+    return {column: labels_of(problem.columns[column]) for column in by if column in problem.columns}
 
 
 class Graded(Protocol):
@@ -54,7 +67,7 @@ class Graded(Protocol):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class GradedRun:
     problems: Sequence[DatasetProblem]
     # By place, why a statement does not compile.
     invalid: Mapping[int, str]
@@ -82,7 +95,7 @@ class Evaluation:
             return {"score": everything, "score_of_compiling": everything}
         return {"score": everything, "score_of_compiling": score(compiling, ks) if compiling else None}
 
-    def report(self, ks: Sequence[int], by: Sequence[str], conditions: Mapping[str, Any]) -> dict[str, Any]:
+    def report(self, ks: Sequence[int], by: Sequence[str], conditions: Mapping[str, Any]) -> Evaluation:
         """`by` names columns of the problems, or else of the samples."""
         counts = {place: Count() for place in range(len(self.problems))}
         # By column, then by its value: the counts of the problems in that group.
@@ -94,6 +107,7 @@ class Evaluation:
                     groups[column][label][place] = counts[place]
         reasons, unchecked = defaultdict[str, Counter[str]](Counter), 0
         unconfirmed: dict[str, dict[str, Any]] = {}
+        failures, unknown = Counter[str](), Counter[str]()
         for sample, item in self._graded():
             if item["reason"] == UNCONFIRMED:
                 row = {
@@ -104,15 +118,19 @@ class Evaluation:
                 said = {"answers": item["answers"], "message": item.get("message")}
                 unconfirmed.setdefault(item["answer_id"], row | said)["samples"] += 1
             counts[sample.problem].add(item)
+            failures.update(filter(None, [item.get("failure")]))
+            unknown.update(sorted(unknown_names(item.get("errors") or ())))
             reasons[item["verdict"]][item["reason"] or "proof"] += 1
-            unchecked += item["verdict"] == "passed" and bool(item["answers"]) and not item["answer_checked"]
+            unchecked += (
+                item["verdict"] == "passed" and bool(item.get("answers")) and not item.get("answer_checked")
+            )
             for column in groups.keys() - of_problems:
                 for label in labels_of(sample.columns.get(column)):
                     groups[column][label].setdefault(sample.problem, Count()).add(item)
         disproofs = (
             [count.with_disproofs() for count in counts.values()] if reasons["passed"]["disproof"] else []
         )
-        return {
+        fields = {
             "schema_version": 1,
             "kind": "evaluation",
             **conditions,
@@ -135,14 +153,19 @@ class Evaluation:
                 for column, found in groups.items()
             },
             "reasons": {verdict: dict(found) for verdict, found in reasons.items() if found},
+            "failures": failures,
+            "unknown_names": dict(unknown.most_common(_UNKNOWN_NAMES_LISTED)),
+            "unsolved": [one.name for place, one in enumerate(self.problems) if not counts[place].passed],
             "invalid_statements": [
                 {"name": self.problems[place].name, "message": cause} for place, cause in self.invalid.items()
             ],
             "results": [
                 {"name": problem.name, "sha256": problem_sha256(problem), **counts[place].row()}
+                | ({"groups": grouping} if (grouping := _grouping(problem, by)) else {})
                 for place, problem in enumerate(self.problems)
             ],
         }
+        return Evaluation.model_validate(fields)
 
     def _write_samples(self, path: Path, column_types: Types) -> None:
         names = {column: column for column in column_types}
@@ -162,7 +185,8 @@ class Evaluation:
     def write(
         self,
         folder: Path,
-        report: Mapping[str, Any],
+        report: Evaluation,
+        page: bytes,
         table_format: str,
         column_types: Types,
         sign: Callable[[Mapping[str, str]], bytes] | None = None,
@@ -173,16 +197,17 @@ class Evaluation:
                 "name": one.name,
                 "target": one.target.text,
                 "answer": one.target.answered,
-                "columns": _grouping(one, report),
+                "columns": _grouping(one, report.breakdown),
             }
             for one in self.problems
         )
         with new_folder(folder) as partial:
-            (partial / REPORT).write_bytes(pretty(report))
+            (partial / EVALUATION).write_bytes(report.as_bytes())
+            (partial / PAGE).write_bytes(page)
             write_table(partial / PROBLEMS, {}, problems)
             self._write_samples(partial / f"samples.{table_format}", column_types)
-            if unconfirmed := report.get("unconfirmed_answers"):
-                write_worksheet(partial / WORKSHEET, unconfirmed)
+            if report.unconfirmed_answers:
+                write_worksheet(partial / WORKSHEET, (row.as_json() for row in report.unconfirmed_answers))
             hashes = {path.name: file_sha256(path) for path in partial.iterdir()}
             (partial / MANIFEST).write_bytes(pretty({"files": hashes}))
             if sign:

@@ -8,17 +8,16 @@ from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty
 from leanref.files.sealing import MANIFEST
-from leanref.jobs.kinds.prose_score import REPORT
+from leanref.results.parts import pick, without
+from leanref.results.stored import PACKET
+from leanref.results.subject import Subject
 from leanref.scoring.totals import breakdown, totals
 from leanref.tracks.prose import attachments
 from leanref.tracks.prose import packet as packets
 from leanref.tracks.prose.freeze import TEMPLATE
 from leanref.tracks.prose.frozen import FrozenRun, load_frozen
-from leanref.tracks.prose.packet import PACKET
 from leanref.tracks.prose.report import cohens_kappa
 from leanref.tracks.prose.worksheet import blank_worksheet
-from leanref.verify.parts import pick, without
-from leanref.verify.subject import Subject
 
 Fields = Mapping[str, Any]
 
@@ -100,11 +99,8 @@ def _check_against(subject: Subject, name: str, run: FrozenRun) -> None:
     subject.record("that its cores and criteria are those of the frozen run")
 
 
-def check_report(subject: Subject) -> None:
-    name = subject.named(REPORT)
-    if not name or not (name == REPORT or "judgments_automatically_verified" in subject.fields(name)):
-        return
-    subject.main, report = name, subject.fields(name)
+def check_report(subject: Subject, name: str) -> None:
+    report = subject.fields(name)
     results = list(map(_result, report["results"]))
     rows = [{**row, **worked_out} for row, worked_out in zip(report["results"], results, strict=True)]
     expected = {"results": results, **totals(rows), "breakdown": without(breakdown(rows), "scope")}

@@ -5,12 +5,12 @@ from typing import Any
 
 from leanref.catalog.model import Catalog
 from leanref.files.hashing import jsonl, pretty
+from leanref.results.parts import pick
+from leanref.results.subject import Subject, counted
 from leanref.tracks.graph import rules
-from leanref.tracks.graph.report import REPORT, Suite, grade_run, self_test
+from leanref.tracks.graph.report import Suite, grade_run, self_test
 from leanref.tracks.graph.rows import REFERENCES, read_references
 from leanref.tracks.graph.tasks import graph_tasks
-from leanref.verify.parts import pick
-from leanref.verify.subject import Subject, counted
 
 Fields = Mapping[str, Any]
 
@@ -46,11 +46,8 @@ def _graded_again(report: Fields, suite: Suite) -> dict[str, Any]:
     return grade_run(suite, pretty(report["run_metadata"]), jsonl(report["raw_submissions"]))
 
 
-def check_report(subject: Subject) -> None:
-    name = subject.named(REPORT)
-    if not name or not (name == REPORT or "frozen_graph_items" in subject.fields(name)):
-        return
-    subject.main, report = name, subject.fields(name)
+def check_report(subject: Subject, name: str) -> None:
+    report = subject.fields(name)
     tasks = read_references(jsonl(report["frozen_graph_items"]), f"{name}, frozen_graph_items")
     again = _graded_again(report, Suite(tasks, None, {}))
     expected = pick(again, *_SCORES, *(_OWN_SCORES + _OWN_FLAGS if "scorer_rules_version" in report else ()))

@@ -5,22 +5,17 @@ it. All else is listed as unchecked, so that a new kind or field is never accept
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
-from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.reading import Document, read_json, read_rows
-from leanref.tracks.judgment.reference import Reference
-from leanref.tracks.prose.frozen import FrozenRun
-from leanref.verify.folder import Folder
-from leanref.verify.parts import MISSING, differences, left_over, name_of
+from leanref.results.folder import Folder
+from leanref.results.parts import MISSING, differences, left_over, name_of
 
-# What a result was graded against.
-Source = Catalog | Reference | FrozenRun
-S = TypeVar("S", Catalog, Reference, FrozenRun)
+S = TypeVar("S")
 
 _DIFFERENCES_NAMED = 20
 _PARTS_NAMED = 40
@@ -45,7 +40,8 @@ def counted(number: int, noun: str) -> str:
 
 
 class Subject:
-    def __init__(self, folder: Folder, source: Source | None = None) -> None:
+    def __init__(self, folder: Folder, source: object = None) -> None:
+        """`source` is what the result was graded against: a catalog, an export or a frozen run."""
         self.folder, self.files, self.hashes = folder, folder.files, folder.hashes
         # The file whose hash is `result_sha256`, once a check has recognised it.
         self.main: str | None = None
@@ -73,6 +69,14 @@ class Subject:
         if only := self.folder.only:
             return only if only.endswith(name[name.rindex(".") :]) else None
         return name if name in self.files else None
+
+    def main_file_of(self, name: str, recognises: Callable[[Mapping[str, Any]], bool]) -> str | None:
+        """The report that is usually called `name`, if it is here. It becomes the subject's main file."""
+        found = self.named(name)
+        if not found or not (found == name or recognises(self.fields(found))):
+            return None
+        self.main = found
+        return found
 
     def require(self, *names: str) -> None:
         if missing := [name for name in names if name not in self.hashes]:

@@ -15,25 +15,18 @@ from leanref.files.tree import MemoryObjects, is_safe_path
 from leanref.jobs.bodies import read_body
 from leanref.jobs.kind import Request
 from leanref.jobs.kinds import kind_named
-from leanref.jobs.local import run_locally
-from leanref.jobs.view import EXECUTION
 from leanref.lean.policy import Policy
-from leanref.render.progress import ProgressBar
-from leanref.settings import Settings
+from leanref.results.stored import EVALUATION, EXECUTION, RESULT
+from leanref.results.subject import Subject
+from leanref.tracks.lean.verify_run import is_run
 from leanref.tracks.prose.packet import METADATA, RESPONSES
-from leanref.verify.folder import RESULT
-from leanref.verify.lean_run import is_run
 from leanref.verify.regrade import Regraded, compare_results, regrade_evaluation
-from leanref.verify.subject import Subject
-from leanref.wire import Options
 from leanref.workflows.evaluation.graders import LocalGrader
-from leanref.workflows.evaluation.report import REPORT as EVALUATION
 from leanref.workflows.inputs import snapshot_files
 from leanref.workflows.lean_jobs import pair_fields
+from leanref.workflows.running import Runner, Work
 
 Fields = Mapping[str, Any]
-
-_AFRESH = Options(no_cache=True)
 
 
 @dataclass(frozen=True)
@@ -118,31 +111,33 @@ def _request(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> Reques
     return request
 
 
-def _regrade_evaluation(subject: Subject, inputs: Inputs, settings: Settings) -> Regraded:
+def _regrade_evaluation(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded:
     policy = subject.fields(EVALUATION)["policy"]
     fields = {"policy": _policy(policy), "timeout": policy["timeout"], "environment": inputs.environment}
-    with LocalGrader(fields | _kernels(policy), _AFRESH, settings) as grader, ProgressBar("regrading") as bar:
+    with (
+        LocalGrader(fields | _kernels(policy), runner.options, runner.settings) as grader,
+        runner.progress("regrading") as bar,
+    ):
         return regrade_evaluation(subject, grader, bar.update)
 
 
-def _regrade(subject: Subject, inputs: Inputs, settings: Settings) -> Regraded | None:
+def _regrade(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded | None:
     if subject.main == EVALUATION:
-        return _regrade_evaluation(subject, inputs, settings)
+        return _regrade_evaluation(subject, inputs, runner)
     if subject.main != RESULT:
         return None
     objects = MemoryObjects()
     request = _request(subject, inputs, objects)
-    with ProgressBar("regrading") as bar:
-        fresh = run_locally(request, _AFRESH, objects, settings, bar.update)
+    fresh = runner.run_here(Work(request, objects), "regrading")
     with subject.reading():
         return compare_results(subject, json.loads(fresh.files[fresh.main]))
     return None
 
 
-def regrade(subject: Subject, inputs: Inputs, settings: Settings) -> Regraded | None:
-    """Always on this machine and without the cache. None for a kind that has no Lean to run."""
+def regrade(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded | None:
+    """Always on this machine; the runner has to ask for no cache. None for a kind that has no Lean to run."""
     try:
-        return _regrade(subject, inputs, settings)
+        return _regrade(subject, inputs, runner)
     except (LookupError, TypeError, ValidationError) as error:
         cause = (
             f"does not say how to run it again; a field is missing or of the wrong type: {str(error)[:200]}"

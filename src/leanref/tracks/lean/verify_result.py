@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
 from leanref.errors import InputError, Problem
-from leanref.jobs.view import EXECUTION
 from leanref.lean.verdict import UNCONFIRMED, VerdictName
-from leanref.verify.folder import RESULT
-from leanref.verify.subject import Subject, counted
+from leanref.results.stored import EXECUTION, RESULT
+from leanref.results.subject import Subject, counted
 
-_KINDS = ("check-lean", "grade-lean")
+_GRADING = ("check-lean", "grade-lean")
+# The kinds that have findings, each with the field of a finding that names its item.
+_ITEM_OF_FINDING = {"lint-lean": "id", "audit-lean": "file"}
 
 
 def _summary(result: Mapping[str, Any]) -> dict[str, int]:
@@ -23,7 +24,29 @@ def _summary(result: Mapping[str, Any]) -> dict[str, int]:
         unconfirmed := sum(item["reason"] == UNCONFIRMED for item in items)
     ) or "unconfirmed_answers" in result["summary"]:
         summary["unconfirmed_answers"] = unconfirmed
+    if result["kind"] in _ITEM_OF_FINDING:
+        summary |= {name: len(result[name]) for name in ("findings", "unchecked", "waived", "notes")}
+    if result["kind"] == "audit-lean":
+        summary["declarations"] = sum(len(item["declarations"]) for item in items)
     return summary
+
+
+def _finding_problems(result: Mapping[str, Any]) -> Iterator[str]:
+    key = _ITEM_OF_FINDING[result["kind"]]
+    # A stale waiver is a fault of the file of waivers, and of no item.
+    faulted = {one[key] for one in result["findings"] if one["rule"] != "stale-waiver"}
+    unchecked = {one[key] for one in result["unchecked"]}
+    waived = {(one[key], one["id"]) for one in result["waived"]}
+    for item in result["items"]:
+        name = item["id"]
+        if item["verdict"] == "passed" and (name in faulted or name in unchecked):
+            yield f"{name} passed, yet has a finding or a rule that was not checked"
+        if item["reason"] == "findings" and name not in faulted:
+            yield f"{name} failed for its findings, yet has none"
+        for one in item.get("declarations", ()) if item["verdict"] == "passed" else ():
+            barred = set(one.get("axioms") or ()) - set(result["policy"]["permitted_axioms"])
+            if barred and (name, one["name"]) not in waived:
+                yield f"{name} passed, yet {one['name']} rests on {min(barred)}, and no waiver covers it"
 
 
 def _item_problems(result: Mapping[str, Any]) -> Iterator[str]:
@@ -75,15 +98,16 @@ def check_result(subject: Subject) -> None:
     )
     subject.covers(EXECUTION, {"result_sha256": digest})
     result = subject.fields(RESULT)
-    if result.get("kind") not in _KINDS:
+    if result.get("kind") not in (*_GRADING, *_ITEM_OF_FINDING):
         subject.gaps.append(f"what {RESULT} says, since this release does not know its kind")
         return
-    subject.problems += (Problem(message, RESULT) for message in _item_problems(result))
+    is_grading = result["kind"] in _GRADING
+    problems = (_item_problems if is_grading else _finding_problems)(result)
+    subject.problems += (Problem(message, RESULT) for message in problems)
     subject.follows(RESULT, {"schema_version": 1, "summary": _summary(result)}, "the items")
     ids = [{"id": item["id"]} for item in result["items"]]
     subject.follows(EXECUTION, {"schema_version": 1, "items": ids}, RESULT)
     subject.covers(RESULT, {"items": ids})
-    subject.record(
-        f"that the summary follows from {counted(len(ids), 'item')}, and that none passed against the policy"
-    )
+    rule = "none passed against the policy" if is_grading else "each verdict agrees with the findings"
+    subject.record(f"that the summary follows from {counted(len(ids), 'item')}, and that {rule}")
     _check_proof_files(subject)

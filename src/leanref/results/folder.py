@@ -9,11 +9,7 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import file_sha256, sha256
 from leanref.files.sealing import MANIFEST, SIGNATURE, signature_beside
 from leanref.files.tree import list_files, read_files
-from leanref.jobs.view import EXECUTION
-from leanref.tracks.prose.packet import PACKET
-from leanref.workflows.evaluation.report import REPORT as EVALUATION
-
-RESULT = "result.json"
+from leanref.results.stored import EVALUATION, EXECUTION, PACKET, RESULT
 
 # These mean nothing without their neighbours.
 _PARTS_OF_A_FOLDER = (MANIFEST, SIGNATURE, RESULT, EXECUTION, PACKET, EVALUATION)

@@ -1,0 +1,41 @@
+"""Pages that stand alone: they have no script, and load nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from leanref.render.curves import curves
+from leanref.render.evaluation import commonest_first, notes_on, score_table
+from leanref.render.leaderboard import HEAD, sections
+from leanref.results.evaluation import Evaluation
+from leanref.scoring.standing import Standing
+from leanref.tracks.registry import standing
+
+
+def _page(title: str, runs: Sequence[Standing], parts: Sequence[tuple[Any, ...]]) -> bytes:
+    """Each part has a heading, a table's head and rows, and some lines of text."""
+    templates = Environment(
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    # Where samples have no verdict, a point of the curve would pass for a score.
+    chart = None if any(run.no_verdict for run in runs) else curves(runs)
+    values = {"title": title, "chart": chart, "names": [run.name for run in runs], "parts": parts}
+    return templates.get_template("page.html").render(values).encode(errors="replace")
+
+
+def evaluation_page(name: str, evaluation: Evaluation) -> bytes:
+    report = evaluation.as_json()
+    names = "Many samples that use one unknown name were probably written for another version of Mathlib."
+    parts = [
+        ("Score", *score_table(report), list(notes_on(report))),
+        ("Why samples failed", ["kind", "samples"], commonest_first(evaluation.failures), []),
+        ("Unknown names", ["name", "samples"], commonest_first(evaluation.unknown_names), [names]),
+        ("Unsolved problems", ["problem"], [[problem] for problem in evaluation.unsolved], []),
+    ]
+    return _page(name, [standing(name, report)], [part for part in parts if part[2]])
+
+
+def comparison_page(comparison: Mapping[str, Any], runs: Sequence[Standing]) -> bytes:
+    parts = [(title, HEAD, rows, notes) for title, rows, notes in sections(comparison)]
+    return _page(f"{len(runs)} runs compared", runs, parts)

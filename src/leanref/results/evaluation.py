@@ -1,0 +1,92 @@
+"""`evaluation.json`, which `leanref eval` writes, and the part of it that a `grade-dataset` job has too."""
+
+from typing import Literal
+
+from leanref.results.stored import Json, Number, Stored
+
+PROBLEMS = "problems.jsonl"
+TABLES = ("samples.jsonl", "samples.csv", "samples.parquet")
+
+
+class Toolchain(Stored):
+    name: str
+    advisories: list[dict[str, str]]
+
+
+class Conditions(Stored):
+    """Runs that differ in these are not compared."""
+
+    policy: Json
+    environment: Json
+
+
+class Score(Stored):
+    """Each figure is by k, and is None where the samples cannot give it."""
+
+    problems: int = 0
+    solved: int = 0
+    pass_at_k: dict[str, Number | None]
+    intervals: dict[str, list[Number] | None] = {}
+    # The score if all samples with no verdict were wrong, and if all were right.
+    bounds: dict[str, list[Number] | None] = {}
+
+
+class ProblemScore(Stored):
+    name: str
+    sha256: str
+    samples: int
+    passed: int
+    disproved: int = 0
+    no_verdict: int = 0
+    unconfirmed: int = 0
+    # For each of the dataset's columns that the report is broken down by, the groups that the problem is in.
+    groups: dict[str, list[str]] = {}
+
+
+class InvalidStatement(Stored):
+    name: str
+    message: str = ""
+
+
+class UnconfirmedAnswer(Stored):
+    name: str
+    answer_id: str
+    samples: int
+    answers: list[dict[str, str]] = []
+    message: str | None = None
+
+
+class Group(Stored):
+    score: Score
+    score_of_compiling: Score | None
+
+
+class Scored(Stored):
+    """A prover's samples on a dataset, counted and scored."""
+
+    first_success: bool
+    summary: dict[str, int]
+    # None if no statement compiles.
+    score: Score | None
+    score_with_unconfirmed: Score | None = None
+    invalid_statements: list[InvalidStatement]
+    results: list[ProblemScore]
+
+
+class Evaluation(Scored, Conditions):
+    schema_version: int = 1
+    kind: Literal["evaluation"]
+    score: Score
+    toolchain: Toolchain | None = None
+    driver_sha256: str = ""
+    samples_sha256: str = ""
+    score_of_compiling: Score | None = None
+    score_with_disproofs: Score | None = None
+    # By column, and then by its value.
+    breakdown: dict[str, dict[str, Group]] = {}
+    # Numbers of samples: by verdict and reason, by kind of failure, and by a name that Lean did not know.
+    reasons: dict[str, dict[str, int]] = {}
+    failures: dict[str, int] = {}
+    unknown_names: dict[str, int] = {}
+    unsolved: list[str] = []
+    unconfirmed_answers: list[UnconfirmedAnswer] = []

@@ -1,0 +1,122 @@
+"""The reports of the tracks without Lean. Each also opens those that the benchmark's own tools wrote."""
+
+from typing import Any
+
+from leanref.results.stored import Json, Number, Stored
+
+
+class Report(Stored):
+    schema_version: int = 1
+    run_metadata: Json
+    # It changes only when a grade could.
+    scorer_rules_version: int | None = None
+
+
+class GraphRow(Stored):
+    id: str
+    submitted: bool
+    valid_schema: bool
+    points: int
+    max_points: int
+
+
+class GraphReport(Report):
+    track: str = ""
+    results: list[GraphRow]
+    points: int
+    max_points: int
+    question_count: int
+    submitted: int = 0
+    breakdown: Json = {}
+    self_test: bool = False
+    is_subset: bool = False
+    catalog_version: str | None = None
+    # All that is needed to grade it again.
+    raw_submissions: list[Json]
+    frozen_graph_items: list[Json]
+    question_bindings: dict[str, str]
+    public_prompt_bindings: dict[str, str] = {}
+    legacy_graph_binding_used: bool = False
+    legacy_binding_ids: list[str] = []
+    grader_sha256_lf: str = ""
+    execution_policy_verified: bool = False
+    selection_scope: str = ""
+    scope: str = ""
+    scoring_policy: str = ""
+
+
+class ProseRow(Stored):
+    id: str
+    family: str
+    level: str
+    binding_sha256: str
+    submitted: bool
+    nonempty: bool
+    # The marks, each with its criterion's text.
+    criteria: list[Json]
+    points: int
+    max_points: int
+
+
+class ProseReport(Report):
+    results: list[ProseRow]
+    points: int
+    max_points: int
+    selected_cores: int
+    selected_families: int
+    missing_or_empty_count: int
+    breakdown: Json
+    catalog_version: str
+    split: str
+    manifest_sha256: str
+    packet_sha256: str
+    attachments_sha256: str | None = None
+    registered_plan_sha256: str | None = None
+    scorer_sha256_lf: str = ""
+    scope: str = ""
+    scoring_policy: str = ""
+    # What the report does not claim.
+    judgments_automatically_verified: bool
+    selection_timing_verified: bool = False
+    execution_verified: bool = False
+    grader_identity_authenticated: bool = False
+    unseen_generalization_claim: bool = False
+    # From one grader.
+    grader: Json | None = None
+    adjudication_sha256: str | None = None
+    # From a panel.
+    report_kind: str | None = None
+    initial_graders: list[Json] = []
+    initial_adjudication_sha256: list[str] = []
+    resolver: Json | None = None
+    resolution_sha256: str | None = None
+    criterion_agreement: Json | None = None
+
+
+class JudgmentRow(Stored):
+    id: str
+    family: str
+    tier: str
+    capture: str
+    binding_sha256: str
+    submitted: bool
+    valid: bool
+    answer: Any
+    gold: Any
+    score: Number
+
+
+class JudgmentReport(Report):
+    track: str
+    results: list[JudgmentRow]
+    # The scores of each family and tier, and where the two families part.
+    families: Json
+    disagreement: Json
+    raw_submissions: list[Json]
+    record: Json
+    export: Json
+    support_labelled_by: list[Json]
+    selection_scope: str
+    limits: list[str]
+    scorer_sha256_lf: str
+    execution_policy_verified: bool

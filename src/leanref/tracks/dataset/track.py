@@ -1,0 +1,90 @@
+"""A prover's samples on a dataset: the folder of `leanref eval`, or the result of a `grade-dataset` job."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from leanref.errors import InputError, Problem
+from leanref.results.evaluation import PROBLEMS, TABLES, Conditions, Evaluation, Scored
+from leanref.results.lean import LeanResult
+from leanref.results.stored import EVALUATION
+from leanref.results.subject import Subject
+from leanref.scoring.counts import Count
+from leanref.scoring.standing import Standing
+from leanref.tracks.dataset.job_score import SAMPLES
+from leanref.tracks.dataset.verify import check_evaluation, check_job, rows_of
+from leanref.tracks.lean.track import as_answer
+from leanref.tracks.track import Answer, Answers, Fields, Files, Track, row_of
+
+
+def _read(result: Fields) -> tuple[Scored, Conditions]:
+    if result["kind"] == "evaluation":
+        evaluation = Evaluation.model_validate(result)
+        return evaluation, Conditions(policy=evaluation.policy, environment=evaluation.environment)
+    # All of its items, of which there may be 100,000, have one environment.
+    one = next(([item] for item in result["items"] if "lean_options" in item), [])
+    job = LeanResult.model_validate({**result, "items": one})
+    return Scored.model_validate(job.dataset), job.conditions(result["execution"])
+
+
+def _from_table(files: Files, task: str) -> list[Answer]:
+    """Empty if the run was published without its samples."""
+    with tempfile.TemporaryDirectory(prefix="leanref-") as folder:
+        for name in (name for name in TABLES if name in files):
+            (path := Path(folder, name)).write_bytes(files[name])
+            rows = (row for _, row in rows_of(path) if row["name"] == task and row["verdict"] != "skipped")
+            return [
+                as_answer(
+                    row | {"diagnostics": [{"severity": "error", "message": row["message"] or ""}]},
+                    row["completion"],
+                )
+                for row in rows
+            ]
+    return []
+
+
+class DatasetTrack(Track):
+    main_file = EVALUATION
+
+    def recognises(self, result: Fields) -> bool:
+        return result.get("kind") == "evaluation" or (
+            result.get("kind") == "grade-lean" and "dataset" in result
+        )
+
+    def standing(self, name: str, result: Fields) -> Standing:
+        scored, conditions = _read(result)
+        if not scored.score:
+            raise InputError(Problem("has no score, since none of its statements compiles", name))
+        invalid = frozenset(row.name for row in scored.invalid_statements)
+        conditions.environment["statements_that_do_not_compile"] = sorted(invalid)
+        return Standing(
+            name,
+            "dataset",
+            {row.name: row.sha256 for row in scored.results},
+            conditions.as_json(),
+            samples={row.name: Count.of_row(row) for row in scored.results},
+            ks=sorted(map(int, scored.score.pass_at_k)),
+            stopped_early=scored.first_success,
+            invalid=invalid,
+            groups={row.name: row.groups for row in scored.results if row.groups},
+            no_verdict=scored.summary["error"],
+        )
+
+    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+        if result["kind"] == "evaluation":
+            problem = row_of(map(json.loads, files[PROBLEMS].splitlines()), task, "name")
+            return Answers(_from_table(files, task), problem["target"])
+        row = row_of(map(json.loads, files[SAMPLES].splitlines()), task, "name")
+        items = {item["id"]: item for item in result["items"]}
+        given = [
+            as_answer(items[f"{task}#{number}"], text) for number, text in enumerate(row["completions"], 1)
+        ]
+        return Answers(given, row["statement"])
+
+    def verify(self, subject: Subject) -> None:
+        for check in (check_evaluation, check_job):
+            with subject.reading():
+                check(subject)
+
+
+TRACK = DatasetTrack()

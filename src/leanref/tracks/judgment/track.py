@@ -1,0 +1,52 @@
+"""Editorial decisions, graded against a record of real ones."""
+
+from collections import defaultdict
+
+from leanref.results.reports import JudgmentReport
+from leanref.results.stored import JUDGMENT_SCORE
+from leanref.results.subject import Subject
+from leanref.scoring.intervals import Tally
+from leanref.scoring.standing import Metric, Standing
+from leanref.tracks.judgment import scorer
+from leanref.tracks.judgment.interval import tally
+from leanref.tracks.judgment.verify import check_report
+from leanref.tracks.track import Answer, Answers, Fields, Files, Track, as_text, row_of, run_policy
+
+
+class JudgmentTrack(Track):
+    main_file = JUDGMENT_SCORE
+
+    def recognises(self, result: Fields) -> bool:
+        """An export's reference names the same track, and has no results."""
+        return result.get("track") == "judgment" and "results" in result
+
+    def standing(self, name: str, result: Fields) -> Standing:
+        report, tallies = JudgmentReport.model_validate(result), defaultdict[str, dict[str, Tally]](dict)
+        for row in report.results:
+            marks = scorer.marks({"family": row.family, "answer": row.gold}, row.answer)
+            tallies[f"{row.family} {row.tier} balanced accuracy"][row.id] = tally(
+                marks, scorer.CHOICES[row.family]
+            )
+        right = {row.id for row in report.results if row.score == 1}
+        return Standing(
+            name,
+            "judgment",
+            {row.id: row.binding_sha256 for row in report.results},
+            {"policy": run_policy(report.run_metadata, report.scorer_rules_version)},
+            {metric: Metric(found, right & found.keys()) for metric, found in sorted(tallies.items())},
+        )
+
+    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+        report = JudgmentReport.model_validate(result)
+        row = next(row for row in report.results if row.id == task)
+        text = as_text(row_of(report.raw_submissions, task).get("answer"))
+        wrong = Answer("wrong", "bad", text) if row.valid else Answer("malformed", "warn", text)
+        answer = Answer("right", "good", text) if row.score == 1 else wrong
+        return Answers([answer] * row.submitted, None, as_text(row.gold))
+
+    def verify(self, subject: Subject) -> None:
+        if name := subject.main_file_of(JUDGMENT_SCORE, self.recognises):
+            check_report(subject, name)
+
+
+TRACK = JudgmentTrack()

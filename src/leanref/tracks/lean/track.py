@@ -1,0 +1,86 @@
+"""Lean proofs: a run on a catalog, or solutions to given targets."""
+
+import json
+from collections import Counter
+
+from leanref.errors import InputError, Problem
+from leanref.lean.verdict import UNCONFIRMED
+from leanref.results.lean import LeanResult, first_error
+from leanref.results.stored import RESULT
+from leanref.results.subject import Subject
+from leanref.scoring.counts import Count
+from leanref.scoring.standing import Standing
+from leanref.tracks.lean.verify_result import check_result
+from leanref.tracks.lean.verify_run import check_run
+from leanref.tracks.prose.packet import RESPONSES
+from leanref.tracks.track import Answer, Answers, Fields, Files, Track, run_policy
+
+UNANSWERED = "unanswered"
+_LONGEST = 20_000
+
+
+def shown_as(item: Fields) -> str:
+    """Its verdict. But an answer that lacks the target's theorem has the same reason as no answer at all."""
+    is_missing = item["reason"] == "missing-target" and first_error(item) == "there is no answer"
+    return UNANSWERED if is_missing else str(item["verdict"])
+
+
+def as_answer(item: Fields, text: str | None) -> Answer:
+    if shown_as(item) == UNANSWERED:
+        return Answer(UNANSWERED, "unanswered")
+    text, error = text or "", first_error(item)
+    cut = text if len(text) <= _LONGEST else f"{text[:_LONGEST]}\n… (the job’s files have the rest)"
+    notes = [error] if error and item["verdict"] != "passed" else []
+    return Answer(item["verdict"], item["verdict"], cut, item["reason"], notes)
+
+
+class LeanTrack(Track):
+    main_file = RESULT
+
+    def recognises(self, result: Fields) -> bool:
+        return result.get("kind") == "grade-lean" and "dataset" not in result
+
+    def standing(self, name: str, result: Fields) -> Standing:
+        read = LeanResult.model_validate(result)
+        conditions = read.conditions(result["execution"]).as_json()
+        conditions["policy"] |= run_policy(read.run_metadata)
+        # An attempt that was declared and not sent is a wrong one.
+        k = read.run_metadata.get("samples") or 1
+        if read.score:
+            rows = read.score.results
+            tasks = {item.core_id: item.binding_sha256 or "" for item in read.items}
+            doubted = Counter(item.core_id for item in read.items if item.reason == UNCONFIRMED)
+            samples = {row.id: Count(k, row.passed_attempts, unconfirmed=doubted[row.id]) for row in rows}
+            groups = {row.id: {"family": [row.family], "level": [row.level]} for row in rows}
+        elif all(item.target_sha256 for item in read.items):
+            tasks = {item.id: item.target_sha256 or "" for item in read.items}
+            samples, groups = {item["id"]: Count.of([item]) for item in result["items"]}, {}
+        else:
+            raise InputError(Problem("has snippets without targets, so it is no run on fixed tasks", name))
+        first = "passed" if not read.score else "first-attempt" if k == 1 else "pass@1"
+        return Standing(
+            name,
+            "lean",
+            tasks,
+            conditions,
+            samples=samples,
+            ks=[k],
+            name_of_first=first,
+            groups=groups,
+            no_verdict=read.summary["error"],
+        )
+
+    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+        rows = map(json.loads, files[RESPONSES].splitlines())
+        texts = {row["attempt"]: row["response"] for row in rows if row["id"] == task}
+        items = {item["attempt"]: item for item in result["items"] if item["core_id"] == task}
+        return Answers([as_answer(items[attempt], texts.get(attempt)) for attempt in sorted(items)])
+
+    def verify(self, subject: Subject) -> None:
+        """Also the results of Lean jobs that grade nothing, since they have the same format."""
+        for check in (check_result, check_run):
+            with subject.reading():
+                check(subject)
+
+
+TRACK = LeanTrack()

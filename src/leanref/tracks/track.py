@@ -1,0 +1,79 @@
+"""All that scores, comparison, verification and pages know of a track."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from leanref.results.reports import GraphRow, ProseRow
+from leanref.results.stored import Json
+from leanref.results.subject import Subject
+from leanref.scoring.standing import Metric, Standing
+
+# A result's main file as `--json` shows it, so a Lean job's comes with its execution.
+Fields = Mapping[str, Any]
+Files = Mapping[str, bytes]
+
+_PROFILES = ("retrieval_profile", "prompt_profile", "attempt_policy")
+
+
+@dataclass(frozen=True)
+class Answer:
+    # In a word or two.
+    verdict: str
+    tone: Literal["good", "warn", "bad", "passed", "failed", "limit", "error", "unanswered"]
+    text: str = ""
+    reason: str | None = None
+    # Lean's first error, or the marks.
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a run answered to one task."""
+
+    given: Sequence[Answer]
+    task: str | None = None
+    expected: str | None = None
+
+
+class Track(ABC):
+    """A folder of `tracks` defines one as `TRACK` in its `track.py`, and is then found."""
+
+    # The main file of its results, where those are folders.
+    main_file: ClassVar[str]
+
+    @abstractmethod
+    def recognises(self, result: Fields) -> bool:
+        """By what the result says that it is."""
+
+    @abstractmethod
+    def standing(self, name: str, result: Fields) -> Standing:
+        """Raises `InputError` if the result is no run that could be ranked."""
+
+    @abstractmethod
+    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+        """`files` are those of the result, and of any frozen run that it scores."""
+
+    @abstractmethod
+    def verify(self, subject: Subject) -> None:
+        """Works out again what it can of its own files among the subject's, if there are any."""
+
+
+def run_policy(metadata: Fields, rules_version: int | None = None) -> Json:
+    """What a run's metadata and its scorer say of the conditions under which it was made."""
+    return {name: metadata.get(name) for name in _PROFILES} | {"scorer_rules_version": rules_version}
+
+
+def by_points(rows: Sequence[GraphRow] | Sequence[ProseRow]) -> dict[str, Metric]:
+    solved = {row.id for row in rows if row.points == row.max_points}
+    return {"points": Metric({row.id: [(row.points, row.max_points)] for row in rows}, solved)}
+
+
+def row_of(rows: Iterable[Fields], task: str, key: str = "id") -> Fields:
+    return next((row for row in rows if row[key] == task), {})
+
+
+def as_text(answer: Any) -> str:
+    return json.dumps(answer, indent=2, ensure_ascii=False)
