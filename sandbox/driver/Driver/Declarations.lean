@@ -88,11 +88,24 @@ where
 def runMetaIn (env : Environment) (action : MetaM α) (options : Options := {}) : IO α :=
   (·.1) <$> action.toIO { fileName := "", fileMap := default, options, maxHeartbeats := 0, maxRecDepth := 100000 } { env }
 
+/-- Each shared part is visited once. `Expr.replace` would start afresh below every projection. -/
+private unsafe def renameShared (rename : Name → Name) (e : Expr) : StateM (PtrMap Expr Expr) Expr := do
+  if let some done := (← get).find? e then return done
+  let go := renameShared rename
+  let done ← match e with
+    | .const name levels => pure (if rename name == name then e else .const (rename name) levels)
+    | .proj name index inner => .proj (rename name) index <$> go inner
+    | .app function argument => e.updateApp! <$> go function <*> go argument
+    | .lam _ type body _ => e.updateLambdaE! <$> go type <*> go body
+    | .forallE _ type body _ => e.updateForallE! <$> go type <*> go body
+    | .letE _ type value body _ => e.updateLetE! <$> go type <*> go value <*> go body
+    | .mdata _ inner => e.updateMData! <$> go inner
+    | _ => pure e
+  modify (·.insert e done)
+  return done
+
 /-- The term with other names for its constants, those of projections included. -/
-partial def renameIn (rename : Name → Name) (e : Expr) : Expr := e.replace fun
-  | .const name levels => some (.const (rename name) levels)
-  | .proj name index inner => some (.proj (rename name) index (renameIn rename inner))
-  | _ => none
+def renameIn (rename : Name → Name) (e : Expr) : Expr := unsafe (renameShared rename e).run' mkPtrMap
 
 def renameDeclaration (rename : Name → Name) (declaration : Declaration) : Declaration :=
   let term := renameIn rename
