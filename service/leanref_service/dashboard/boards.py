@@ -24,6 +24,8 @@ def _read(store: Store, job: JobRecord) -> Standing | str:
         found = standing(job.id[:SHORT_ID], main_file(load_result(job, store.objects)))
     except InputError as error:
         return f"it {error.problems[0].message}"
+    if found.is_self_test:
+        return "it is a self-test with the reference answers"
     causes = refusals([found])
     return causes[0].replace(found.name, "it") if causes else found
 

@@ -31,6 +31,8 @@ class Item(Stored):
     statement_sha256: str | None = None
     answer_checked: bool = False
     answer_id: str | None = None
+    # Of a catalog's reference.
+    declaration: str | None = None
     # Of an audited module.
     declarations: list[Json] = []
 

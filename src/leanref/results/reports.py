@@ -16,6 +16,8 @@ class GraphRow(Stored):
     id: str
     submitted: bool
     valid_schema: bool
+    structural_exact: bool
+    truth_boundary: bool
     points: int
     max_points: int
 

@@ -75,7 +75,6 @@ def refusals(runs: Sequence[Standing], ks: Sequence[int] = ()) -> list[str]:
         for run in runs
         if run.no_verdict
     ]
-    causes += [f"{run.name} is a self-test with the reference answers" for run in runs if run.is_self_test]
     causes += dict.fromkeys(_lacking(run, k) for run in runs for k in ks if not run.gives(k))
     if not (causes or metrics_of(runs, ks)):
         each = "; ".join(f"{run.name} has {', '.join(metrics_of([run])) or 'none'}" for run in runs)

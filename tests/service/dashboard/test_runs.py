@@ -59,7 +59,7 @@ def test_a_dataset_is_submitted_ranked_and_compared_down_to_its_answers(site, si
     page.get_by_role("link", name="Leaderboard").click()
     expected = compare([standing(id, site.admin.result(id)) for id in (strong, weak[0].id)])["metrics"]
     for metric in ("pass@1", "pass@2"):
-        page.get_by_role("link", name=metric).click()
+        page.get_by_role("link", name=metric, exact=True).click()
         rows = page.locator(".board tbody tr")
         expect(rows).to_contain_text(["strong", "weak"])
         for row, known in zip(rows.all(), expected[metric]["leaderboard"], strict=True):

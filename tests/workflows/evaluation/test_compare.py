@@ -1,8 +1,10 @@
 """`leanref compare`, on every track."""
 
 import json
+import re
 
 import pytest
+from scipy.stats import multinomial
 
 from checking import run as run_job
 from leanref.errors import InputError
@@ -10,6 +12,7 @@ from leanref.files.hashing import jsonl, pretty
 from leanref.files.sealing import seal
 from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.scoring.comparison import compare
+from leanref.scoring.intervals import lead
 from leanref.tracks.graph.report import grade_run, load_suite, self_test
 from leanref.tracks.prose.report import score_report
 from leanref.tracks.registry import standing
@@ -74,14 +77,49 @@ def test_a_leaderboard_with_paired_differences(command, folders):
         (evaluation(B, environment={"toolchain": "v2"}), 'the environment differs: toolchain is "v1" in a'),
         (evaluation(B, summary={"error": 2}), "b has no verdict for 2"),
         (
-            evaluation(B, score={"pass_at_k": {"2": None}}),
-            "share no metric: a has pass@1, pass@4; b has pass@2",
+            evaluation(B, 8, first_success=True, score={"pass_at_k": {"8": None}}),
+            "share no metric: a has pass@1, pass@4; b has pass@8",
         ),
         ({"kind": "evaluation"}, "b: is not a result as leanref writes it"),
     ],
 )
 def test_runs_that_differ_are_not_ranked(command, folders, other, message):
     assert message in command("compare", *folders(a=evaluation(A), b=other), code=2).err
+
+
+def test_runs_are_ranked_within_groups_and_drawn_together(command, folders):
+    grouped = evaluation(A)
+    for row in grouped["results"]:
+        row["groups"] = {"topic": ["<first>" if row["name"] in "pq" else "second"]}
+    runs = folders(a=grouped, b=evaluation(B))
+    groups = json.loads(command("compare", *runs, "--by", "topic", "--json").out)["breakdown"]["topic"]
+    found = {label: [row["score"] for row in one["pass@1"]["leaderboard"]] for label, one in groups.items()}
+    assert found == {"<first>": [5 / 8, 2 / 8], "second": [2 / 8, 1 / 8]}
+    page = command("compare", *runs, "--by", "topic", "--format", "html").out
+    assert re.findall("<title>(.*pass@2.*?)</title>", page) == ["a: pass@2 is 58.3%", "b: pass@2 is 33.3%"]
+    assert "pass@4, topic=&lt;first&gt;, on 2 tasks" in page
+    assert "they have topic" in command("compare", *runs, "--by", "year", code=2).err
+
+
+def lead_on(wins, losses, ties):
+    outcomes = [(1, 0)] * wins + [(0, 1)] * losses + [(0, 0)] * ties
+    ours, theirs = ([[(pair[side], 1)] for pair in outcomes] for side in (0, 1))
+    return lead(theirs, ours).interval
+
+
+def test_three_wins_out_of_three_prove_nothing_and_thirty_do():
+    assert lead_on(3, 0, 0) == [-0.2, 1]
+    assert lead_on(0, 0, 3)[0] < 0 < lead_on(0, 0, 3)[1]
+    assert lead_on(30, 0, 0)[0] > 0.75
+
+
+def test_the_paired_interval_covers_the_truth_on_three_tasks():
+    """Every outcome is weighed by its chance, so nothing is simulated."""
+    outcomes = [(wins, losses, 3 - wins - losses) for wins in range(4) for losses in range(4 - wins)]
+    found = {outcome: lead_on(*outcome) for outcome in outcomes}
+    for win, loss in [(0.5, 0.5), (0.1, 0.1), (0.3, 0.1), (0.5, 0), (0.7, 0.1), (0.9, 0.05)]:
+        covered = [one for one, (low, high) in found.items() if low <= win - loss <= high]
+        assert sum(multinomial.pmf(one, 3, [win, loss, 1 - win - loss]) for one in covered) >= 0.95
 
 
 def test_an_edited_result_is_refused(command, folders, tmp_path):

@@ -1,7 +1,9 @@
 """`leanref eval` and the reward, with real Lean in this process."""
 
 import json
+import multiprocessing
 import pickle
+import re
 
 import pytest
 
@@ -37,7 +39,7 @@ def test_a_run_is_scored_broken_down_and_tabulated(command, inputs, tmp_path):
     rows = [row.values for row in read_table(tmp_path / "out" / "samples.csv", 1)]
     shown = [(row["verdict"], row["completion"], row["input_verdict"]) for row in rows[2:4]]
     assert (len(rows), shown) == (12, [("passed", "rfl", "0"), ("failed", "'=skip", "1")])
-    assert "verified the hashes of 3 files" in command("verify", tmp_path / "out").out
+    assert "verified the hashes of 4 files" in command("verify", tmp_path / "out").out
 
 
 @pytest.mark.parametrize(
@@ -64,8 +66,8 @@ def test_an_interrupted_run_resumes_and_first_success_grades_no_more_than_it_nee
     files = inputs(STATEMENTS, {"easy": ["skip", "rfl", "trivial"], "false": ["skip", "rfl", "trivial"]})
     graded, record = [], Ledger.record
 
-    def press_ctrl_c_at_the_second(ledger, item):
-        record(ledger, item)
+    def press_ctrl_c_at_the_second(ledger, problem, number, item):
+        record(ledger, problem, number, item)
         graded.append(item["id"])
         if len(graded) == 2:
             raise KeyboardInterrupt
@@ -75,7 +77,7 @@ def test_an_interrupted_run_resumes_and_first_success_grades_no_more_than_it_nee
     assert "the same command resumes" in command(*arguments, code=130).err
     printed = command(*arguments, "--json")
     assert "resuming, with 2 verdicts" in printed.err
-    assert sorted(graded) == ["1", "2", "4", "5", "6"]
+    assert sorted(graded) == ["easy#1", "easy#2", "false#1", "false#2", "false#3"]
     report = json.loads(printed.out)
     assert (report["score"]["pass_at_k"], report["reasons"]["skipped"]) == (
         {"3": 1 / 4},
@@ -117,3 +119,62 @@ def test_the_reward_tells_no_verdict_from_wrong():
         assert logged == {"leanref/no_verdict": 1 / 5}
         with pytest.raises(InputError, match="statement_column; the columns are goal"):
             pickle.loads(pickle.dumps(reward))(completions=["rfl"], goal=["True"])
+
+
+def test_the_reward_works_in_a_forked_process_and_still_in_its_parent():
+    def score(word):
+        return reward([f"rfl -- {word}", f"skip -- {word}"], formal_statement=[STATEMENTS["easy"]] * 2)
+
+    def in_child():
+        sending.send(score("child"))
+        reward.close()
+
+    forking = multiprocessing.get_context("fork")
+    receiving, sending = forking.Pipe(duplex=False)
+    with LeanReward() as reward:
+        assert score("before") == [1, 0]
+        (child := forking.Process(target=in_child)).start()
+        try:
+            assert receiving.poll(300) and receiving.recv() == [1, 0]
+            child.join(60)
+        finally:
+            child.kill()
+        assert score("after") == [1, 0]
+
+
+FAILURES = [
+    ("intro h\n  exact (h", "cut-off"),
+    ("<think>so the proof is", "cut-off"),
+    ("", "empty"),
+    ("intro h\n  exact ) h", "syntax"),
+    ("intro h\n  exact Nat.no_such h", "unknown-name"),
+    ("intro h\n  exact h", "type-error"),
+    ("intro h\n  assumption", "failed-tactic"),
+    ("intro h", "unsolved-goals"),
+    ("theorem t (n : Nat) : n = n := rfl", "changed-statement"),
+    ("intro h\n  sorry", "sorry"),
+]
+
+
+def test_each_failure_is_explained_counted_and_shown(command, inputs, tmp_path):
+    statements = {"<b>t": "theorem t (n : Nat) : n < 1 → n = 0 := by"}
+    files = inputs(statements, {"<b>t": [text for text, _ in FAILURES]})
+    printed = command("eval", *files, "--output", tmp_path / "out").out
+    rows = [row.values for row in read_table(tmp_path / "out" / "samples.jsonl", 1)]
+    assert [row["failure"] for row in rows] == [kind for _, kind in FAILURES]
+    unknown, unsolved = rows[4], rows[7]
+    (error,) = unknown["errors"]
+    assert unknown["text"].splitlines()[error["line"] - 1][error["column"] :] == "Nat.no_such h"
+    assert (unsolved["errors"][0]["message"], unsolved["errors"][0]["goals"]) == (
+        "unsolved goals",
+        "n : Nat\nh : n < 1\n⊢ n = 0",
+    )
+    assert "Why they failed: 2 cut-off, 1 changed-statement" in printed
+    assert "Commonest unknown names: 1 Nat.no_such\nUnsolved: <b>t\n" in printed
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert (page.count("<circle"), page.count('class="interval"')) == (5, 5)
+    assert "<td>&lt;b&gt;t</td>" in page and not re.search("<script|src=|href=", page)
+    command("verify", tmp_path / "out")
+    with LeanReward() as reward:
+        (item,) = reward.grade([FAILURES[4][0]], formal_statement=list(statements.values()))
+    assert (item["text"], item["diagnostics"][0]["line"]) == (unknown["text"], error["line"])

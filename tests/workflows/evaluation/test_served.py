@@ -6,8 +6,10 @@ import json
 import httpx
 import pytest
 
+from forging import edit, hash_again
 from leanref.client import AsyncClient, Client, NotFound
 from leanref.reward import LeanReward
+from leanref.workflows.evaluation.ledger import Ledger
 from services import running_service
 
 TARGET = "theorem t : 1 + 1 = 2 := sorry"
@@ -32,9 +34,59 @@ def test_a_served_evaluation_in_many_jobs_is_the_local_one(url, command, inputs)
     assert local["score"]["pass_at_k"] == {"1": 1 / 12, "6": 1 / 2}
     with Client(url) as client:
         jobs = list(client.jobs(labels={"run": "x"}))
-    assert [job.progress.done for job in jobs] == [3, 3, 1, 2]
-    compared = json.loads(command("compare", jobs[0].id, jobs[0].id, "--server", url, "--json").out)
-    assert [row["score"] for row in compared["metrics"]["passed"]["leaderboard"]] == [0, 0]
+        names = [item["id"] for job in jobs[1:] for item in client.result(job.id)["items"]]
+    published, *grading = jobs
+    assert [job.progress.done for job in grading] == [3, 3, 1, 2]
+    assert sorted(names) == ["a#0", *(f"a#{number}" for number in range(7)), "b#0"]
+    assert {published.summary["graded"]} == {
+        f"in batch {job.batch_id}, as its sender says" for job in grading
+    }
+    assert published.result_sha256 == local["result_sha256"]
+    assert published.id in httpx.get(f"{url}/ui/runs/board?dataset=problems").text
+    compared = json.loads(command("compare", published.id, published.id, "--server", url, "--json").out)
+    assert [row["score"] for row in compared["metrics"]["pass@6"]["leaderboard"]] == [1 / 2] * 2
+
+
+def test_a_run_is_cancelled_as_a_whole_and_resumes(url, command, inputs, monkeypatch):
+    slow = "by\n  run_tac IO.sleep 8000\n  rfl"
+    files = inputs({"a": f"import Lean\n{TARGET}"}, {"a": ["rfl", *(f"{slow} -- {n}" for n in range(2))]})
+    arguments, record = ["eval", *files, "--server", url, "--run-id", "stopped", "--json"], Ledger.record
+
+    def cancel_the_batch(ledger, *verdict):
+        record(ledger, *verdict)
+        with Client(url) as client:
+            client.cancel_batch(next(client.jobs(labels={"run": "stopped"})).batch_id)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "record", cancel_the_batch)
+        assert "is cancelled" in command(*arguments, code=3).err
+    resumed = command(*arguments)
+    assert "resuming, with" in resumed.err and json.loads(resumed.out)["summary"]["passed"] == 3
+
+
+def test_a_folder_is_published_unless_it_was_edited(url, command, inputs, tmp_path, monkeypatch):
+    def publish(folder, code=0):
+        return command("publish", tmp_path / folder, "--dataset", "<toy>", "--server", url, code=code)
+
+    filler = f"<think>{'so ' * 400_000}</think>skip"
+    files = inputs({"a": TARGET}, {"a": ["rfl", "exact mistaken", filler]})
+    command("eval", *files, "--output", tmp_path / "whole")
+    command("eval", *files, "--first-success", "--output", tmp_path / "early")
+    whole, early = publish("whole").out.strip(), publish("early").out.strip()
+    board = httpx.get(f"{url}/ui/runs/board", params={"dataset": "<toy>"}).text
+    assert (board.count('class="card board"'), board.count("· graded elsewhere")) == (1, 2)
+    answers = httpx.get(f"{url}/ui/runs/compare", params={"run": [whole, early], "task": "a"}).text
+    assert "exact mistaken" in answers and httpx.get(f"{url}/ui/jobs/{whole}").status_code == 200
+
+    monkeypatch.setenv("LEANREF_MAX_REQUEST_MB", "1")
+    too_large = publish("whole")
+    assert "each problem's counts only" in too_large.err
+    command("jobs", "download", too_large.out.strip(), "--server", url, "--output", tmp_path / "counts")
+    assert "no table of samples" in command("verify", tmp_path / "counts").err
+    monkeypatch.delenv("LEANREF_MAX_REQUEST_MB")
+    edit(tmp_path / "whole/evaluation.json", lambda report: report["score"]["pass_at_k"].update({"1": 1}))
+    hash_again(tmp_path / "whole")
+    assert "score.pass_at_k.1 does not follow" in publish("whole", code=2).err
 
 
 def test_the_reward_uses_a_service(url):

@@ -46,6 +46,8 @@ class Run:
 def _load(run: Run, ledger: Ledger, runner: Runner) -> list[int]:
     """Reads and validates everything before any Lean runs. Gives the ks to report."""
     problems, samples = run.dataset.problems, run.samples
+    for note in run.dataset.notes:
+        runner.say(note)
     for row in samples:
         ledger.add(row)
     for column in (column for column in run.by if column not in run.dataset.columns):
@@ -59,6 +61,7 @@ def _load(run: Run, ledger: Ledger, runner: Runner) -> list[int]:
     ks = choose_ks(run.ks, problems, ledger.counts, first_success=run.first_success)
     others = f"; {ledger.passed_over:,} more are for other splits" if ledger.passed_over else ""
     source = f"by {samples.problem_column}, from {samples.completion_column}"
+    source += f", in {len(samples.files):,} files" if len(samples.files) > 1 else ""
     runner.say(f"{len(problems):,} problems, {sum(ledger.counts):,} samples ({source}){others}")
     return ks
 
