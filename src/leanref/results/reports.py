@@ -16,8 +16,8 @@ class GraphRow(Stored):
     id: str
     submitted: bool
     valid_schema: bool
-    structural_exact: bool
-    truth_boundary: bool
+    structural_exact: int
+    truth_boundary: int
     points: int
     max_points: int
 
