@@ -92,10 +92,10 @@ def test_a_table_with_headers_and_splits(tmp_path):
             "formal_statement": f"{STATEMENT} := by\n",
             "goal": "g",
         }
-        for name, split in (("a", "valid"), ("b", "Test"))
+        for name, split in (("a", "valid"), ("b", "Test."))
     ]
     (problem,) = dataset(tmp_path, rows, splits=["test"]).problems
-    assert (problem.name, problem.columns) == ("b", {"split": "Test", "goal": "g"})
+    assert (problem.name, problem.columns) == ("b", {"split": "Test.", "goal": "g"})
     assert problem.target.text == f"import A\nopen B\n\n{STATEMENT}{HOLE}"
     assert dataset(tmp_path, rows, header="import C\nopen B").problems[0].target.text == (
         f"import C\nopen B\n-- The header above replaces: import A\n\n{STATEMENT}{HOLE}"

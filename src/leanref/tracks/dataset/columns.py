@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +24,11 @@ _PRINTED_VALUE = re.compile(
 @lru_cache(maxsize=1024)  # Every row has the same few.
 def _plain(column: str) -> str:
     return re.sub(r"[\s_-]+", "", column).casefold()
+
+
+def plain_split(split: str) -> str:
+    """`Test` and `test.` are the split `test`."""
+    return unicodedata.normalize("NFKC", split).strip().rstrip(".").casefold()
 
 
 @dataclass(frozen=True)

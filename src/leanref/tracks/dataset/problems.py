@@ -23,6 +23,7 @@ from leanref.tracks.dataset.columns import (
     STATEMENT,
     answers_in,
     header_in,
+    plain_split,
     text_in,
 )
 from leanref.tracks.dataset.lean_files import open_theorems
@@ -208,15 +209,14 @@ def read_dataset(
     if not (problems := list(distinct.values())):
         raise InputError(Problem("has no theorem with a `sorry`" if is_lean else "has no rows", str(path)))
     _number_namesakes(problems)
-    # `Test` and `test` are one split.
-    splits = sorted({problem.split.casefold() for problem in problems} - {""})
-    if unknown := [split for split in layout.splits if split.casefold() not in splits]:
+    splits = sorted({plain_split(problem.split) for problem in problems} - {""})
+    if unknown := [split for split in layout.splits if plain_split(split) not in splits]:
         have = f"its splits are {', '.join(splits[:40])}" if splits else "it has no column named split"
         raise InputError(Problem(f"has no split {unknown[0]!r}; {have}", str(path)))
-    chosen = {split.casefold() for split in layout.splits or ["", *splits]}
+    chosen = {plain_split(split) for split in layout.splits or ["", *splits]}
     return Dataset(
-        [problem for problem in problems if problem.split.casefold() in chosen],
-        [problem for problem in problems if problem.split.casefold() not in chosen],
+        [problem for problem in problems if plain_split(problem.split) in chosen],
+        [problem for problem in problems if plain_split(problem.split) not in chosen],
         list(columns),
         settings.max_request_mb,
         notes,

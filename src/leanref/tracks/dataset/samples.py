@@ -11,7 +11,7 @@ from typing import Any
 from leanref.errors import InputError, Problem
 from leanref.files.fields import Problems
 from leanref.files.tree import list_files
-from leanref.tracks.dataset.columns import COMPLETION, PROBLEM, SPLIT, STATEMENT, text_in
+from leanref.tracks.dataset.columns import COMPLETION, PROBLEM, SPLIT, STATEMENT, plain_split, text_in
 from leanref.tracks.dataset.completions import completions_in
 from leanref.tracks.dataset.problems import Dataset, DatasetProblem
 from leanref.tracks.dataset.tables import TABLE_SUFFIXES, Row, read_table
@@ -81,9 +81,9 @@ class _Names:
 
 def _fits(row: Row, problem: DatasetProblem) -> bool:
     """Whether the problem has the split and the statement that the row repeats, if it does."""
-    split = text_in(row, SPLIT.find(row)).strip().casefold()
+    split = plain_split(text_in(row, SPLIT.find(row)))
     stated = [text for column in STATEMENT.matches(row.values) if (text := text_in(row, column))]
-    return split in ("", problem.split.casefold()) and all(
+    return split in ("", plain_split(problem.split)) and all(
         last_statement(text) == last_statement(problem.target.text) for text in stated
     )
 
