@@ -19,6 +19,10 @@ from leanref.syntax.theorem import proof_start
 # A line that the next, indented one goes on from.
 _OPENS_BLOCK = re.compile(r"(?:\b(?:by|with|do|from|first|conv)|=>|:=|<;>|[,(\[⟨{=↦])\Z")
 _STARTS_BLOCK = re.compile(r"[·.]|(?:calc|case|next)\b")
+_OTHER_COMMAND = re.compile(
+    r"#|(?:deriving|initialize|d?simproc|(?:un)?seal|recall|suppress_compilation)\Z"
+    r"|(?:declare|register|compile)_|run_(?:cmd|elab|meta)"
+)
 # The first field of a structure. A few tactics have the same shape.
 _FIELD = re.compile(r"(?!(?:have|let|replace|obtain)[I']? )[\w']+ +:=")
 
@@ -36,8 +40,9 @@ def _proofs(block: Source, target: Command) -> list[Command]:
     ]
 
 
-def _answer_index(blocks: Sequence[Block], sources: Sequence[Source], target: Command, statement: str) -> int:
+def _answer_index(blocks: Sequence[Block], sources: Sequence[Source], asked: Source, statement: str) -> int:
     """Of the blocks that look most like an answer, the last."""
+    target = asked.commands[-1]
     proofs = [_proofs(source, target) for source in sources]
     # A theorem that a block of tactics uses is its helper, and not the answer.
     tactics = (source.masked for source, found in zip(sources, proofs, strict=True) if not found)
@@ -50,7 +55,7 @@ def _answer_index(blocks: Sequence[Block], sources: Sequence[Source], target: Co
             not all(line.lstrip().startswith("#") for line in lines),
             not UNFINISHED.search(source.masked),
             statement in _squeezed(source.masked),
-            block.continues_prompt and _starts_with_proof(source),
+            block.continues_prompt and _starts_with_proof(source, asked),
             any(one.written_name not in helpers for one in proofs[index]),
             not block.is_aside,
         )
@@ -140,22 +145,19 @@ def _without_copies(
     return replaced(answer.text, ((one, "") for one in copies))
 
 
-def _starts_with_proof(answer: Source) -> bool:
-    """Whether it begins with tactics or a term, and not with a command."""
+def _starts_with_proof(answer: Source, asked: Source) -> bool:
+    """Whether it begins with tactics or a term, and not with a command of Lean's or of the task's."""
     if answer.header_end or not answer.commands:
         return False
     keyword = answer.commands[0].keyword
-    return keyword not in (*KEYWORDS, MODULE_DOC, "deriving") and not keyword.startswith("#")
+    commands = {*KEYWORDS, MODULE_DOC, *(one.keyword for one in asked.commands if one.keyword)}
+    return keyword not in commands and not _OTHER_COMMAND.match(keyword)
 
 
-def _without_run_on(answer: Source, target: Command, statement: str) -> Source:
-    """A model that continues a proof may run on into theorems of its own, which are no part of the answer."""
-    if not _starts_with_proof(answer):
-        return answer
-    # At the margin, an unknown first word can also be a library's command, above the theorem itself.
-    name = target.written_name
-    restates = name in _declared(answer) if name else statement in _squeezed(answer.masked)
-    if restates and not answer.column_of(answer.commands[0].start):
+def _without_run_on(answer: Source, asked: Source) -> Source:
+    """A model that continues a proof may run on into more theorems, even the task's again. They are no part
+    of the answer."""
+    if not _starts_with_proof(answer, asked):
         return answer
     later = [one for one in answer.commands[1:] if not answer.column_of(one.outer_start)]
     if not any(one.keyword in DECLARATIONS | PROOFS for one in later):
@@ -218,8 +220,8 @@ def _completions(asked: Source, blocks: Sequence[Block], slot: str | None) -> li
     target = asked.commands[-1]
     statement = _squeezed(asked.masked[target.name_end or target.keyword_end : len(_signature(asked, slot))])
     sources = [Source(block.code) for block in blocks]
-    answers = [_without_run_on(source, target, statement) for source in sources]
-    index = _answer_index(blocks, answers, target, statement)
+    answers = [_without_run_on(source, asked) for source in sources]
+    index = _answer_index(blocks, answers, asked, statement)
     answer, asked = _without_old_header(answers[index], asked)
     asked = _without_filled_holes(asked, [*sources[:index], answer])
     helpers = _helpers(answer, sources[:index], asked)
