@@ -14,10 +14,12 @@ from leanref.catalog.snapshot import snapshot_catalog
 from leanref.client import Client, NotFound
 from leanref.errors import Fault
 from leanref.files.tree import MemoryObjects
+from leanref.render.progress import ProgressBar
 from leanref.settings import load_settings
 from leanref.wire import Options
 from leanref.workflows.batch import submit_lines
 from leanref.workflows.batch_file import read_batch
+from leanref.workflows.running import Runner
 from services import eventually, free_port, running_service
 from support import SAMPLE, leanref, leanref_json, write_files
 
@@ -158,7 +160,17 @@ def test_a_batch_of_mixed_kinds(client, tmp_path):
 def test_an_interrupted_batch_resumes_without_duplicates(client, tmp_path):
     file = batch_file(tmp_path, [{"kind": "check-lean", "files": ["Good é.lean"]}] * 130)
     lines = read_batch(file, MemoryObjects(), Options(), load_settings())
-    batch_id, first = next(submit_lines(client, lines, str(file)))
+
+    def interrupt(announcement):
+        """The batch is announced once its first part is accepted."""
+        raise KeyboardInterrupt(announcement.split()[1].rstrip(":"))
+
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        submit_lines(
+            client, lines, str(file), False, Runner(load_settings(), Options(), interrupt, ProgressBar)
+        )
+    batch_id = str(stopped.value)
+    first = [job.id for job in client.jobs(batch_id=batch_id)][::-1]
     assert client.batch(batch_id).total == len(first) == 100
     results = [json.loads(row) for row in leanref("batch", file, code=0).stdout.splitlines()]
     assert [row["job_id"] for row in results[:100]] == first

@@ -16,7 +16,7 @@ _MAX_PROBLEMS = 200
 
 
 def build_app() -> typer.Typer:
-    for module in pkgutil.walk_packages(commands.__path__, f"{commands.__name__}."):
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
         importlib.import_module(module.name)
     return _app
 
