@@ -17,7 +17,7 @@ from leanref.jobs.kinds.grade_lean import GradeLean, Pair
 from leanref.jobs.lean_kind import KernelsField, LeanRequest
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
-from leanref.settings import input_limits, load_settings
+from leanref.settings import input_limits
 from leanref.tracks.dataset.job_score import SAMPLES, STATEMENT_ONLY, dataset_score, summary_of
 from leanref.tracks.dataset.problems import DatasetProblem, Layout, problem_sha256, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
@@ -63,7 +63,7 @@ def _read(request: GradeDataset, problems: Path, samples: Path) -> list[tuple[Da
     dataset = read_dataset(
         problems,
         Layout(*columns, [request.split] if request.split else (), request.header),
-        load_settings(),
+        input_limits(),
         (),
     )
     answers: list[list[str]] = [[] for _ in dataset.problems]
