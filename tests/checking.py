@@ -37,10 +37,15 @@ def new_checker(backend="auto", **settings):
 
 
 @cache
-def shared_checker(backend="auto"):
+def _kept_warm(backend):
     checker = new_checker(backend)
     atexit.register(checker.close)
     return checker
+
+
+def shared_checker(backend=None):
+    """By default on the back end that the test's commands use; see `cheap_sandbox`."""
+    return _kept_warm(backend or load_settings().sandbox)
 
 
 def run(request, objects=None, checker=None, cache=None, cancel=None):

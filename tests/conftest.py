@@ -34,11 +34,12 @@ def home(tmp_path_factory, monkeypatch):
     return path
 
 
-# Their commands and workers choose a back end as a user's do, so they use Docker where it runs.
+# These choose a back end as a user's do, so they use Docker where it runs.
 WITH_THE_USUAL_SANDBOX = (
     "cli/test_check.py",
     "cli/test_wheel.py",
     "lean/project/test_named.py",
+    "lean/test_grading.py",
     "service/test_compose.py",
     "workers/test_faults.py",
     "workers/test_queue.py",
@@ -53,7 +54,7 @@ def has_bubblewrap():
 
 @pytest.fixture(scope="module", autouse=True)
 def cheap_sandbox(request, has_bubblewrap):
-    """Each command starts sandboxes of its own, and bubblewrap's start a second sooner than Docker's."""
+    """Each command and each call of Lake starts a sandbox, which takes Docker a second longer."""
     with pytest.MonkeyPatch.context() as patch:
         if has_bubblewrap and not request.path.as_posix().endswith(WITH_THE_USUAL_SANDBOX):
             patch.setenv("LEANREF_SANDBOX", "bubblewrap")
