@@ -13,6 +13,8 @@ from leanref.tracks.graph import rules
 from leanref.tracks.judgment import scorer
 from leanref.verify.checks import verify
 from leanref.verify.harbor import released_hashes
+from tracks_support import export as export_of
+from tracks_support import refusal
 
 EXPORTS = ["export", "judgment-export"]
 
@@ -42,6 +44,12 @@ def test_a_stored_export_verifies_after_the_modules_are_edited(made, monkeypatch
     source = harbor.module_source
     monkeypatch.setattr(harbor, "module_source", lambda module: source(module) + "# A later release.\n")
     assert not verify(made / kind).problems
+
+
+def test_a_stored_export_verifies_after_the_search_for_leaks_has_grown_stricter(made, monkeypatch):
+    monkeypatch.setattr("leanref.export.leaks._GOLD_KEYS", {"question"})
+    assert "would hold the answer field question" in refusal(export_of, made / "catalog")
+    assert not verify(made / "export").problems
 
 
 @pytest.mark.parametrize("kind", EXPORTS)

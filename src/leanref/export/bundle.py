@@ -65,6 +65,8 @@ class Options:
     notices: Mapping[str, bytes] | None = None
     # Rows of earlier exports, each with its file. What was public in them has to stay so.
     earlier: Sequence[tuple[str, Row]] = ()
+    # Off where a stored export is built again: it passed the search of its day, and today's may be stricter.
+    search_for_leaks: bool = True
 
 
 def is_prompt_only(name: str) -> bool:
@@ -244,8 +246,9 @@ def export_files(catalog: Catalog, constants: Constants, options: Options) -> di
             options.harbor_image, options.harbor_scripts or harbor.current_scripts(rules)
         )
         files |= _harbor_files(catalog, admitted(graph_rows), runtime, notices)
-    reports = {review.file: catalog.tree[review.file] for review in admission.read_reviews(catalog)}
-    require_no_leaks(files, is_prompt_only, cores, graph_rows, reports)
+    if options.search_for_leaks:
+        reports = {review.file: catalog.tree[review.file] for review in admission.read_reviews(catalog)}
+        require_no_leaks(files, is_prompt_only, cores, graph_rows, reports)
     counts = {
         "cores": len(cores),
         "qa_views": len(prompts),

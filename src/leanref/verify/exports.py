@@ -46,7 +46,7 @@ def _no_lean(*_: object) -> NoReturn:
 
 def _check_by_building(subject: Subject, catalog: Catalog) -> None:
     notices = {name: subject.files[name] for name in NOTICES if name in subject.files}
-    options = Options(harbor_image(subject), harbor_scripts(subject, rules), notices)
+    options = Options(harbor_image(subject), harbor_scripts(subject, rules), notices, search_for_leaks=False)
     built = export_files(catalog, _no_lean, options)
     derived = {name: data for name, data in built.items() if _DERIVED.fullmatch(name)}
     subject.rebuilt(derived, _ROWS)
