@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from leanref.errors import InputError, Problem
-from leanref.files.sealing import MANIFEST
 from leanref.files.spreadsheets import text_of
 from leanref.results.evaluation import PROBLEMS, TABLES, Evaluation
 from leanref.results.parts import differences, pick, without
@@ -157,7 +156,7 @@ def check_evaluation(subject: Subject) -> None:
         return
     subject.main = EVALUATION
     report, problems = subject.document(EVALUATION).parse(Evaluation), problems_of(subject)
-    is_whole = bool(subject.hashes.keys() & {MANIFEST, *TABLES})
+    is_whole = any(name in subject.hashes for name in TABLES)
     (_check_against_table if is_whole else _check_against_counts)(subject, report, problems)
     subject.covers(
         PROBLEMS, [pick(row, "name", "target", "answer") for row in subject.document(PROBLEMS).value]
