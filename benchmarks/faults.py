@@ -180,7 +180,7 @@ def drive(cluster, tokens, bodies, objects, patience, progress):
     """Submits with a bounded number unfinished, so that faults meet submissions as well as work."""
     with ExitStack() as stack:
         clients = [stack.enter_context(Client(cluster.url, token, patience=300)) for token in tokens]
-        upload_inputs(clients[0], bodies, objects)
+        upload_inputs(clients[0], bodies, objects, load_settings())
 
         def one(client, body):
             job = client.wait(client.submit(body).id, timeout=patience)

@@ -28,6 +28,7 @@ from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.remote import upload_inputs
 from leanref.resources import SAMPLE_CATALOG
+from leanref.settings import load_settings
 from services import Cluster, eventually, running_postgres
 from tracks_support import PROSE_RUN
 
@@ -86,7 +87,7 @@ class Case:
             "submissions": objects.put(jsonl(answers)),
         }
         for client in (self._cluster.client, self._user):
-            upload_inputs(client, [body], objects)
+            upload_inputs(client, [body], objects, load_settings())
         return self._finish(body)
 
     def _start_seconds(self):

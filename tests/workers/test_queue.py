@@ -95,7 +95,7 @@ def test_urgent_and_plain_jobs_overtake_a_batch_and_cancelling_frees_the_sandbox
     endless = begun(cluster, job_of(*[nap(500_000)] * 3))
     objects = MemoryObjects()
     graph = {"kind": "graph-grade", "catalog": snapshot_catalog(SAMPLE, objects).save(), "self_test": True}
-    upload_inputs(client, [graph], objects)
+    upload_inputs(client, [graph], objects, load_settings())
     assert client.wait(client.submit(graph).id, timeout=60).state == "completed"
     assert client.cancel(endless.id).state == "cancelled"
     finished(cluster, client.submit(job_of(nap(0))))  # There is only one slot.

@@ -10,6 +10,7 @@ from leanref.client import Client
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.remote import upload_inputs
+from leanref.settings import load_settings
 from services import Cluster, eventually
 from support import SAMPLE
 from tracks_support import PROSE_RUN
@@ -99,7 +100,7 @@ def test_the_cache_tells_a_token_nothing_of_others_or_of_a_catalog_s_files(clust
         "submissions": objects.put(jsonl([row])),
     }
     for client in (cluster.client, first):
-        upload_inputs(client, [run], objects)
+        upload_inputs(client, [run], objects, load_settings())
     items(first, run)
     namesake = {"kind": "grade-lean", "snippets": [{"id": "fm-004", "source": "def a := 1"}]}
     assert items(second, namesake)[0]["rechecked"] == "not checked before"
