@@ -101,5 +101,6 @@ def lead(first: Sequence[Tally], second: Sequence[Tally]) -> Estimate:
     table = np.array(gains, dtype=float)
     value, sizes = _mean_of_classes(table.sum(axis=0)), table[:, :, 1].mean(axis=0)
     added = ([(sign * size, size) for size in sizes] for sign in (1, -1))
-    ends = [value, *(_bootstrap([*gains, *added]).interval or ())]
+    # Rounded, since an end at zero can come out a hair beside it.
+    ends = [value, *(round(end, 12) + 0 for end in _bootstrap([*gains, *added]).interval or ())]
     return Estimate(value, [min(ends), max(ends)])
