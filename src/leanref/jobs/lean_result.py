@@ -63,7 +63,8 @@ def lean_result(
     def hashed(outcome: Outcome) -> dict[str, Any]:
         data = outcome.data
         verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": data.get("axioms", [])}
-        return Item(id=outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})).as_json()
+        fields = {"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})}
+        return Item.model_validate(fields).as_json()
 
     def details(outcome: Outcome) -> dict[str, Any]:
         row = details_of(outcome, partial(place, outcome.id))
