@@ -1,5 +1,6 @@
 """Questions on a given graph of dependencies."""
 
+import json
 from collections import Counter
 from typing import Any, Literal
 
@@ -23,7 +24,7 @@ def graph_verdict(result: Fields) -> tuple[str, Literal["good", "warn", "bad"]]:
 
 
 def _start_of(value: Any) -> str:
-    return " ".join(as_text(value).split())[:60]
+    return json.dumps(value, ensure_ascii=False)[:60]
 
 
 def why_malformed(answer: Any) -> str:
