@@ -81,7 +81,11 @@ class SampleTable:
                 "reason": values["reason"] or None,
                 "answer_id": values.get("answer_id"),
             }
-            item |= {flag: _is_set(values[flag]) for flag in ("answers", "answer_checked")}
+            # The score depends only on whether it has answers, and not on what they are.
+            item |= {
+                "answers": [{}] * _is_set(values["answers"]),
+                "answer_checked": _is_set(values["answer_checked"]),
+            }
             if self._is_explained:
                 errors = values["errors"] or []
                 item |= {
