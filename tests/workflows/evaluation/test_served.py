@@ -78,6 +78,14 @@ def test_a_folder_is_published_unless_it_was_edited(url, command, inputs, tmp_pa
     answers = httpx.get(f"{url}/ui/runs/compare", params={"run": [whole, early], "task": "a"}).text
     assert "exact mistaken" in answers and httpx.get(f"{url}/ui/jobs/{whole}").status_code == 200
 
+    # This gives only pass@2, and the last one only pass@3. The dashboard refuses what `compare` does.
+    shorter = inputs({"a": TARGET}, {"a": ["rfl", "skip"]}, "shorter")
+    command("eval", *shorter, "--first-success", "--output", tmp_path / "short")
+    short = publish("short").out.strip()
+    assert "share no metric" in command("compare", early, short, "--server", url, code=2).err
+    assert httpx.get(f"{url}/ui/runs/compare", params={"run": [early, short]}).status_code == 422
+    assert httpx.get(f"{url}/ui/runs/board", params={"dataset": "<toy>"}).text.count('"card board"') == 2
+
     monkeypatch.setenv("LEANREF_MAX_REQUEST_MB", "1")
     too_large = publish("whole")
     assert "each problem's counts only" in too_large.err
