@@ -81,6 +81,12 @@ def test_each_is_read_as_its_authors_mean_it(tmp_path):
     assert list(map(outcome, items)) == [case[2] for case in cases], list(map(said, items))
 
 
+def test_a_verina_function_with_no_precondition_is_tested_without_one(tmp_path):
+    files = {name: text.replace(" (h_precond : True)", "") for name, text in VERINA.items()}
+    (pad,) = read_dataset(write_files(tmp_path, files), Layout(), load_settings()).problems
+    assert '#guard pad ("a") == ("a!")' in pad.target.text
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [

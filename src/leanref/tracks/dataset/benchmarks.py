@@ -74,11 +74,13 @@ def _verina(description: Path, settings: Settings) -> Iterator[Stated]:
         text = re.sub(rf"(?s)-- !benchmark @start {part}\b.*?-- !benchmark @end {part}\b", other, text)
     text = re.sub(r"\n{3,}", "\n\n", re.sub(r"(?m)^ *-- !benchmark.*\n?", "", text)).strip() + "\n\n"
     document, signature = read_json(read_file(tests), str(tests)), task.signature
+    # Nearly every function takes a proof of its precondition, which a test need not give.
+    has_precondition = re.search(rf"def {re.escape(signature.name)}\s[^=]*precond", text)
     for test in document.parse(RootModel[list[_VerinaTest]]).root:
         if lacking := [one.param_name for one in signature.parameters if one.param_name not in test.input]:
             raise InputError(Problem(f"a test gives no value for {lacking[0]}", str(tests)))
         inputs = [_literal(test.input[one.param_name], one.param_type) for one in signature.parameters]
-        call = " ".join([signature.name, *inputs, "(by sorry)"])
+        call = " ".join([signature.name, *inputs, *["(by sorry)"] * bool(has_precondition)])
         text += f"#guard {call} == {_literal(test.expected, signature.return_type)}\n"
     words = description.with_name("description.txt")
     yield Stated(task.id, file, text, {"description": lean_text(words, settings)} if words.is_file() else {})
