@@ -18,7 +18,7 @@ from leanref.jobs.lean_kind import KernelsField, LeanRequest
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
 from leanref.settings import input_limits
-from leanref.tracks.dataset.job_score import SAMPLES, STATEMENT_ONLY, dataset_score, summary_of
+from leanref.tracks.dataset.job_score import SAMPLES, STATEMENT_ONLY, dataset_score, item_id, summary_of
 from leanref.tracks.dataset.problems import DatasetProblem, Layout, problem_sha256, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
 
@@ -104,8 +104,8 @@ def _load(request: GradeDataset, objects: Objects) -> list[tuple[DatasetProblem,
 def _pairs(problem: DatasetProblem, samples: Sequence[str]) -> Iterator[dict[str, Any]]:
     target = problem.target
     if not any(map(str.strip, samples)):
-        yield target.pair(problem.name + STATEMENT_ONLY, target.text, "file")
-    yield from (target.pair(f"{problem.name}#{number}", text) for number, text in enumerate(samples, 1))
+        yield target.pair(item_id(problem.name, 0), target.text, "file")
+    yield from (target.pair(item_id(problem.name, number), text) for number, text in enumerate(samples, 1))
 
 
 def _as_pairs(request: GradeDataset, run: Sequence[tuple[DatasetProblem, list[str]]]) -> GradeLean:

@@ -12,7 +12,7 @@ SAMPLES = "samples.jsonl"
 # Ends the id of an item that is no sample: it finds out whether a problem with no answer compiles.
 STATEMENT_ONLY = "#0"
 # The reasons that blame a problem's statement. `environment` is an import of a library that is not there.
-_INVALID = ("invalid-target", "environment")
+STATEMENT_FAULTS = ("invalid-target", "environment")
 
 
 def item_id(problem: str, number: int) -> str:
@@ -28,7 +28,7 @@ def dataset_score(problems: Mapping[str, str], items: Iterable[Mapping[str, Any]
     counts, invalid = {name: Count() for name in problems}, []
     for name, count in counts.items():
         own = by_problem[name]
-        is_blamed = any(item["verdict"] == "error" and item["reason"] in _INVALID for item in own)
+        is_blamed = any(item["verdict"] == "error" and item["reason"] in STATEMENT_FAULTS for item in own)
         if is_invalid := is_blamed and not any(item["verdict"] == "passed" for item in own):
             invalid.append(name)
         for item in own:

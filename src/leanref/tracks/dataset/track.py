@@ -11,7 +11,7 @@ from leanref.results.stored import EVALUATION
 from leanref.results.subject import Subject
 from leanref.scoring.counts import Count
 from leanref.scoring.standing import Standing
-from leanref.tracks.dataset.job_score import SAMPLES
+from leanref.tracks.dataset.job_score import SAMPLES, item_id
 from leanref.tracks.dataset.verify import check_evaluation, check_job, rows_of
 from leanref.tracks.lean.track import as_answer
 from leanref.tracks.track import Answer, Answers, Fields, Files, Track, row_of
@@ -77,7 +77,7 @@ class DatasetTrack(Track):
         row = row_of(map(json.loads, files[SAMPLES].splitlines()), task, "name")
         items = {item["id"]: item for item in result["items"]}
         given = [
-            as_answer(items[f"{task}#{number}"], text) for number, text in enumerate(row["completions"], 1)
+            as_answer(items[item_id(task, number)], text) for number, text in enumerate(row["completions"], 1)
         ]
         return Answers(given, row["statement"])
 

@@ -14,7 +14,7 @@ from leanref.results.stored import EVALUATION, RESULT
 from leanref.results.subject import Subject
 from leanref.scoring.counts import Count, score, score_with_unconfirmed
 from leanref.settings import load_settings
-from leanref.tracks.dataset.job_score import SAMPLES, STATEMENT_ONLY, dataset_score, summary_of
+from leanref.tracks.dataset.job_score import SAMPLES, dataset_score, item_id, summary_of
 from leanref.tracks.dataset.problems import DatasetProblem, problem_sha256
 from leanref.tracks.dataset.report import OWN_COLUMNS, GradedRun, Sample
 from leanref.tracks.dataset.tables import Row, read_table
@@ -176,8 +176,8 @@ def check_job(subject: Subject) -> None:
     items, names = [], []
     for _, row in rows_of(subject.folder.root / SAMPLES):
         names.append(name := row["name"])
-        items += [{"id": f"{name}#{number}"} for number in range(1, len(row["completions"]) + 1)]
-        items += [] if any(map(str.strip, row["completions"])) else [{"id": name + STATEMENT_ONLY}]
+        items += [{"id": item_id(name, number)} for number in range(1, len(row["completions"]) + 1)]
+        items += [] if any(map(str.strip, row["completions"])) else [{"id": item_id(name, 0)}]
     subject.follows(RESULT, {"items": sorted(items, key=lambda item: item["id"])}, SAMPLES)
     # A problem's hash also covers its true answer, which the result does not hold.
     found = dataset_score(dict.fromkeys(names, ""), result["items"])

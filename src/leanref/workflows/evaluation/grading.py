@@ -7,7 +7,7 @@ from typing import Any
 from leanref.errors import Fault, InputError
 from leanref.results.lean import LeanResult, first_error
 from leanref.tracks.dataset.failures import explained
-from leanref.tracks.dataset.job_score import item_id
+from leanref.tracks.dataset.job_score import STATEMENT_FAULTS, item_id
 from leanref.tracks.dataset.problems import DatasetProblem
 from leanref.workflows.evaluation.graders import Grader, Pair
 from leanref.workflows.evaluation.ledger import Ledger
@@ -51,8 +51,7 @@ def check_statements(
             too_slow[places[item["id"]]] = item
         elif item["verdict"] == "error":
             place, cause = places[item["id"]], first_error(item) or item["reason"]
-            # `environment` is an import of a library that is not there.
-            if item["reason"] not in ("invalid-target", "environment"):
+            if item["reason"] not in STATEMENT_FAULTS:
                 raise Fault(f"the statement of {problems[place].name} could not be checked: {cause}")
             invalid[place] = cause
             reasons.add(item["reason"])
