@@ -139,6 +139,7 @@ SAME_ON_BOTH_ENGINES = (
     "test_a_file_has_one_hash_however_it_is_saved",
     "test_a_permitted_axiom_has_to_be_the_targets_own",
     "test_a_mismatch_shows_both_sides",
+    "test_messages_name_the_real_files_and_include_what_lean_was_asked",
     "test_a_proof_is_replayed_from_nothing",
     "test_objects_stay_whole_across_threads_and_past_the_allocators_region",
     "test_scratch_fills_up",

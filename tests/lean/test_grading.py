@@ -107,11 +107,33 @@ def test_a_permitted_axiom_has_to_be_the_targets_own(tmp_path):
     (item,) = leanref_json(*arguments, "Honest.lean", cwd=tmp_path, code=0)["items"]
     assert item["axioms"] == ["oracle"]
     assert [(one["file"], "byte-order mark" in one["message"]) for one in item["diagnostics"]] == [
-        ("Solution.lean", True)
+        ("Honest.lean", True)
     ]
     printed = leanref(*arguments, "Wrong.lean", cwd=tmp_path, code=1).stdout
-    assert "Solution.lean:2:8: error: `goal` rests on axioms that are not permitted: `oracle`" in printed
+    assert "Wrong.lean:2:8: error: `goal` rests on axioms that are not permitted: `oracle`" in printed
     assert "advisory: Lean 4.33.1" in printed
+
+
+def test_messages_name_the_real_files_and_include_what_lean_was_asked(tmp_path):
+    files = {
+        "Challenge.lean": "theorem goal (n : Nat) : n ≤ n := sorry\n",
+        "Target.lean": "#check Nat.succ\ntheorem goal (n : Nat) : n ≤ n := Nat.le_refl n\n"
+        + "#check 1\n" * 11,
+        "Broken.lean": "#check Nat.succ\ntheorem goal : missing := by sorry\nexample : False := trivial\n",
+    }
+
+    def printed(target, solution, code):
+        arguments = ("grade-lean", "--target", target, "--solution", solution)
+        return leanref(*arguments, cwd=write_files(tmp_path, files), code=code).stdout
+
+    passed = printed("Challenge.lean", "Target.lean", 0)
+    assert "Target.lean:1:0: info: Nat.succ (n : Nat) : Nat" in passed
+    assert "info: 2 more; --json has them all" in passed
+    failed = printed("Challenge.lean", "Broken.lean", 1)
+    assert failed.index("Broken.lean:3:19: error") < failed.index("Broken.lean:1:0: info: Nat.succ")
+    arguments = ("grade-lean", "--target", "Broken.lean", "--solution", "Target.lean")
+    [item] = leanref_json(*arguments, cwd=tmp_path, code=2)["items"]
+    assert (item["id"], {found["file"] for found in item["diagnostics"]}) == ("Target.lean", {"Broken.lean"})
 
 
 @pytest.mark.parametrize("engine", ["fork"], indirect=True)  # Both have the same decoder.

@@ -40,7 +40,7 @@ def test_a_forged_verdict_is_found_by_grading_again(command, texts, tmp_path):
     set_verdict(out, "passed", None)
     assert "items[].verdict" in command("verify", out, "--json")["unchecked_parts"]["result.json"]
     found = command("verify", out, "--regrade", *texts("Wrong.lean"), "--json", code=1)
-    assert (causes(found), found["regrade"]["checker_changes"]) == ({"Solution.lean": "verdict"}, {})
+    assert (causes(found), found["regrade"]["checker_changes"]) == ({"Wrong.lean": "verdict"}, {})
     assert "was checked with other inputs" in command("verify", out, "--regrade", *texts(), code=1)
     assert "give --target and --solution" in command("verify", out, "--regrade", code=2)
 

@@ -37,24 +37,26 @@ def _table(items: list[dict[str, Any]]) -> Table:
     return table
 
 
-def _explanations(items: list[dict[str, Any]]) -> dict[str, list[str]]:
+def _messages(item: Mapping[str, Any], with_info: bool) -> Iterator[str]:
+    for severity in ("error", "warning", "info") if with_info else ("error", "warning"):
+        wanted = [found for found in item["diagnostics"] if found["severity"] == severity]
+        if severity == "warning" and item["verdict"] == "passed":
+            wanted = [found for found in wanted if found["message"].startswith(_OUR_WARNINGS)]
+        for found in wanted[:_MAX_DIAGNOSTICS]:
+            place = ":".join(str(found[key]) for key in ("file", "line", "column") if found[key] is not None)
+            place = f"{place}: " if place and item["verdict"] != "error" else ""
+            yield f"{place}{severity}: {found['message']}"
+        if more := len(wanted[_MAX_DIAGNOSTICS:]):
+            yield f"{severity}: {more:,} more; --json has them all"
+
+
+def _explanations(items: list[dict[str, Any]], with_info: bool) -> dict[str, list[str]]:
     """Each message once, with the items that it concerns: many can fail in the same words."""
     concerned: dict[str, list[str]] = {}
     for item in items:
         title = titled(item["id"], item.get("declaration"))
-        wanted = [
-            found
-            for found in item["diagnostics"]
-            if found["severity"] == "error"
-            or (
-                found["severity"] == "warning"
-                and (item["verdict"] != "passed" or found["message"].startswith(_OUR_WARNINGS))
-            )
-        ]
-        for found in sorted(wanted, key=lambda found: found["severity"])[:_MAX_DIAGNOSTICS]:
-            place = ":".join(str(found[key]) for key in ("file", "line", "column") if found[key] is not None)
-            place = f"{place}: " if place and item["verdict"] != "error" else ""
-            names = concerned.setdefault(f"{place}{found['severity']}: {found['message']}", [])
+        for message in _messages(item, with_info):
+            names = concerned.setdefault(message, [])
             names += [title] if names[-1:] != [title] else []
     return concerned
 
@@ -82,7 +84,7 @@ def show(view: Mapping[str, Any]) -> None:
         with console.capture() as table:
             console.print(_table(rows))
         print("\n".join(row.rstrip() for row in table.get().splitlines()))
-    for message, names in _explanations([*culprit_items(view), *unblocked]).items():
+    for message, names in _explanations([*culprit_items(view), *unblocked], len(items) <= _MAX_ROWS).items():
         console.print(Text(inert(f"\n{some_of(names)}"), "bold"), soft_wrap=True)
         print(inert("  " + message.replace("\n", "\n    ")))
     for item in unblocked if len(items) <= _MAX_ROWS else ():

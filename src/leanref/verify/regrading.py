@@ -84,7 +84,9 @@ def _grade_fields(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> d
         raise _needs("--target and --solution, or --request")
     fields = pair_fields(inputs.target, inputs.solution, inputs.project, policy["allowed_imports"], objects)
     answer = inputs.answer and decode_lean(read_file(inputs.answer), str(inputs.answer))
-    return {**fields, "answer": answer, "policy": policy}
+    # The file may have been renamed since.
+    name = subject.fields(RESULT)["items"][0]["id"]
+    return {**fields, "solution_name": name, "answer": answer, "policy": policy}
 
 
 def _request(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> Request:

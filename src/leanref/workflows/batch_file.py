@@ -24,6 +24,7 @@ from leanref.settings import Settings
 from leanref.store.objects import Staged
 from leanref.store.tokens import LOCAL
 from leanref.wire import Options
+from leanref.workflows.inputs import name_of
 
 _HASH = re.compile(SHA256_PATTERN)
 _LEAN_PATH = re.compile(r".*\.lean", re.IGNORECASE)
@@ -105,7 +106,7 @@ class _Resolver:
         project = None
         if isinstance(body.get("catalog"), str) and isinstance(body.get("project"), str):
             project = self._path(body.pop("project"))
-        for name, value in body.items():
+        for name, value in list(body.items()):
             schema = fields.get(name, {})
             if name == "project" and isinstance(value, str) and not _HASH.fullmatch(value):
                 body[name] = self._project(value, body.get("paths"))
@@ -117,6 +118,7 @@ class _Resolver:
                 body[name] = [self._source(one) for one in value]
             elif name in ("target", "solution") and isinstance(value, str) and _LEAN_PATH.fullmatch(value):
                 body[name] = self._text(value)
+                body.setdefault(f"{name}_name", name_of(self._path(value)))
         return body
 
 

@@ -62,6 +62,11 @@ def snapshot_files(
     return Tree.of(found, objects), root, relative
 
 
+def name_of(file: Path) -> str:
+    """What a result calls a file. Its folder is left out, so that the result is the same from anywhere."""
+    return os.fsencode(file.name).decode(errors="replace")
+
+
 def open_catalog(folder: Path, project: Path | None = None) -> Catalog:
     return load_catalog(snapshot_catalog(folder, MemoryObjects(), project))
 

@@ -21,7 +21,7 @@ from leanref.lint.waivers import WAIVERS
 from leanref.settings import Settings
 from leanref.syntax.header import parse_header
 from leanref.tracks.dataset.problems import Layout, read_dataset
-from leanref.workflows.inputs import config_in, put_files, require_project, root_of
+from leanref.workflows.inputs import config_in, name_of, put_files, require_project, root_of
 from leanref.workflows.running import Work
 
 
@@ -101,7 +101,8 @@ def pair_work(
     objects = MemoryObjects()
     texts = pair_fields(target, solution, project, policy.allowed_imports, objects)
     texts |= {"answer": decode_lean(read_file(answer), str(answer))} if answer else {}
-    request = GradeLean.model_validate({**texts, **fields, "policy": policy})
+    names = {"target_name": name_of(target), "solution_name": name_of(solution)}
+    request = GradeLean.model_validate({**texts, **names, **fields, "policy": policy})
     return Work(request, objects, root_of(target.parent, project).resolve())
 
 

@@ -37,6 +37,7 @@ _FORMS = ({"target", "solution"}, {"pairs"}, {"snippets"}, {"catalog", "submissi
 _NOT_TACTICS = ("unknown tactic", "unexpected token", "unexpected identifier")
 
 
+_FileName = Annotated[str, Field(min_length=1, max_length=1000)]
 TrueAnswer = Annotated[
     str | None, Field(description="The target with the true answers in their holes. It is never shown.")
 ]
@@ -66,6 +67,8 @@ class GradeLean(LeanRequest):
     target: str | None = None
     solution: str | None = None
     answer: TrueAnswer = None
+    target_name: _FileName = Field(TARGET_FILE, description="What messages call `target`.")
+    solution_name: _FileName = Field(SOLUTION_FILE, description="Likewise. It is also the item's id.")
     target_path: str | None = Field(None, description="Its place in `project`, whose options then apply.")
     solution_path: str | None = Field(None, description="Likewise. If only one has a place, both use it.")
     pairs: list[Pair] | None = None
@@ -219,7 +222,7 @@ class _Job(LeanJob[GradeItem]):
             files: Sequence[LeanFile] | None = request.snippets if request.pairs is None else request.pairs
             if files is None:
                 source, target = request.solution or "", request.target or ""
-                files = [Pair(id=SOLUTION_FILE, source=source, target=target, answer=request.answer)]
+                files = [Pair(id=request.solution_name, source=source, target=target, answer=request.answer)]
             self.raw = {file.id: file.source for file in files}
             rulings = defaultdict[str, dict[str, bool]](dict)
             for answer_id, is_right in request.policy.rulings.items():
@@ -273,7 +276,7 @@ class GradeLeanKind(LeanKind[GradeLean]):
 
     def plan(self, request: GradeLean, objects: Objects, environments: Environments) -> Plan:
         # Among many, a solution that is too long fails by itself.
-        require_short(SOLUTION_FILE, request.solution or "", environments.settings.max_lean_file_mb)
+        require_short(request.solution_name, request.solution or "", environments.settings.max_lean_file_mb)
         plan = super().plan(request, objects, environments)
         run = filter(None, [request.submissions, request.run_metadata])
         return replace(plan, inputs=plan.inputs.union(run), keep=bool(request.catalog))
@@ -304,7 +307,8 @@ class GradeLeanKind(LeanKind[GradeLean]):
 
         def name_of(item_id: str, is_target: bool = False) -> str:
             if is_target:
-                return TARGET_FILE if request.target is not None else f"{item_id} (target)"
+                has_own_name = request.target is not None and request.target_name != item_id
+                return request.target_name if has_own_name else f"{item_id} (target)"
             return f"{item_id}.lean" if job.answers else item_id
 
         for outcome in outcomes:
