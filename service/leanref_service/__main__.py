@@ -10,7 +10,7 @@ from types import FrameType
 import uvicorn
 
 from leanref.errors import InputError, LeanrefError
-from leanref.jobs.kinds import NAMES, kind_named
+from leanref.jobs.kinds import ALL_NAMES, kind_named
 from leanref.logs import log_as_json
 from leanref.settings import Settings, load_settings
 from leanref_service.app import create_app
@@ -47,7 +47,7 @@ def serve(settings: Settings) -> None:
             f"with no token, anyone who reaches {settings.host} could do anything; "
             "make one with `leanref token create`, or set LEANREF_ADMIN_TOKEN"
         )
-    for name in NAMES:  # Now, rather than while the first job waits.
+    for name in ALL_NAMES:  # Now, rather than while the first job waits.
         kind_named(name)
     gc.freeze()  # Or each full collection would walk all that has been imported.
     listener = _listen(settings)

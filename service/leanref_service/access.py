@@ -11,6 +11,9 @@ from leanref.store.records import JobRecord, Lane
 from leanref.store.tokens import ADMIN, LOCAL, Scope, granted
 from leanref_service.problems import Refusal
 
+# The kinds that run no Lean, but whose result is a run of Lean proofs.
+RUNS_OF_LEAN = ("publish-run", "score-episodes")
+
 
 @dataclass(frozen=True)
 class Principal:
@@ -19,6 +22,8 @@ class Principal:
     name: str
     scopes: frozenset[Scope]
     ceilings: Ceilings = field(default_factory=Ceilings)
+    # The one run of episodes that it may work on. Such a token has no scope.
+    run: str | None = None
 
     def require(self, scope: str) -> None:
         if scope not in self.scopes:
@@ -35,7 +40,7 @@ class Principal:
 
     def sees_details(self, job: JobRecord) -> bool:
         """Whether it may have all of a job's result, and not only verdicts and reasons."""
-        untrusted_lean = (job.lane == Lane.LEAN or job.kind == "publish-run") and job.scope == Scope.SUBMIT
+        untrusted_lean = (job.lane == Lane.LEAN or job.kind in RUNS_OF_LEAN) and job.scope == Scope.SUBMIT
         return self.sees_gold or (untrusted_lean and job.owner == self.id)
 
     def controls(self, owner: str) -> bool:
@@ -66,5 +71,5 @@ class Access:
         if self._admin and secrets.compare_digest(sha256(secret.encode(errors="replace")), self._admin):
             return Principal(ADMIN, ADMIN, frozenset(Scope))
         if token := self._tokens.find(secret):
-            return Principal(token.id, token.name, granted(token.scopes), token.ceilings)
+            return Principal(token.id, token.name, granted(token.scopes), token.ceilings, token.run)
         raise Refusal(401, "the token is unknown or revoked")

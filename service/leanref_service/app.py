@@ -12,7 +12,7 @@ from leanref import __version__
 from leanref.settings import Settings
 from leanref_service import dashboard, openapi, problems
 from leanref_service.guard import Guard
-from leanref_service.routes import batches, jobs, kimina, objects, operations
+from leanref_service.routes import batches, episodes, jobs, kimina, objects, operations
 from leanref_service.service import Service
 
 
@@ -39,7 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.readers = CapacityLimiter(3)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     problems.install(app)
-    for module in (jobs, batches, objects, operations, kimina):
+    for module in (jobs, batches, episodes, objects, operations, kimina):
         app.include_router(module.router)
     dashboard.install(app)
     app.add_middleware(Guard, settings=settings, access=service.access)

@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from leanref.jobs.kinds import NAMES, kind_named
+from leanref.jobs.kinds import ALL_NAMES, kind_named
 from leanref.store import Store
 from leanref.store.records import VERDICT_COLUMNS, State
 from leanref.store.transitions import DURATION_BUCKETS
@@ -43,7 +43,7 @@ def _totals(counters: dict[str, float]) -> Iterator[Metric]:
     verdicts = CounterMetricFamily("leanref_verdicts", "Items of ended jobs.", labels=["kind", "verdict"])
     hits = CounterMetricFamily("leanref_cache_hits", "Verdicts that came from the cache.", labels=["kind"])
     seconds = HistogramMetricFamily("leanref_job_duration_seconds", "Acceptance to result.", labels=["kind"])
-    for kind in NAMES:
+    for kind in ALL_NAMES:
         for state in (state for state in State if state.finished):
             ended.add_metric([kind, state], counters.get(f"ended {kind} {state}", 0))
         if kind_named(kind).uses_lean:

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from leanref.files.tree import Manifest
 from leanref.jobs.kinds import NAMES, kind_named
-from leanref.wire import Hashes, Options, ProblemDocument
+from leanref.wire import Hashes, Options, ProblemDocument, StepRequest
 from leanref_service.intake import BatchRequest
 from leanref_service.problems import MEDIA_TYPE
 from leanref_service.routes.kimina import CheckRequest, VerifyRequest
@@ -23,6 +23,7 @@ _BODIES: list[type[BaseModel]] = [
     Manifest,
     ProblemDocument,
     PruneRequest,
+    StepRequest,
     VerifyRequest,
 ]
 

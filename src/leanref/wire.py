@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from leanref.errors import Fault, InputError
 
 JobState = Literal["queued", "running", "completed", "errored", "cancelled"]
 LabelKey = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_./-]{0,62}$")]
@@ -57,6 +59,13 @@ class Job(BaseModel):
     @property
     def finished(self) -> bool:
         return self.state not in ("queued", "running")
+
+    def require_completed(self) -> None:
+        """Raises the reason why it has no result, if it has none."""
+        if self.state == "errored" and self.bad_input:
+            raise InputError(self.error or "bad input")
+        if self.state != "completed":
+            raise Fault(f"job {self.id} is {self.state}{f': {self.error}' if self.error else ''}")
 
 
 class JobPage(BaseModel):
@@ -176,3 +185,77 @@ class ProblemDocument(BaseModel):
     status: int
     detail: str
     problems: list[InputProblem] = Field([], description="All that is wrong with the input.")
+
+
+Action = Literal["check", "scratch", "submit"]
+MAX_SOURCE_CHARACTERS = 1_000_000
+
+
+class Budget(BaseModel):
+    """What an agent may use in one episode before it submits."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    checks: int = Field(4, ge=0, le=1000, description="Scratch text counts as a check.")
+    cpu_seconds: float | None = Field(
+        None, gt=0, le=1e7, description="No check starts once the earlier ones have used this much."
+    )
+    feedback_kb: int = Field(8, ge=1, le=256, description="The size, in KiB, to which a reply is cut.")
+
+
+class StepRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    task: str
+    episode: int = Field(1, ge=1)
+    action: Action
+    source: str = Field(max_length=MAX_SOURCE_CHARACTERS)
+
+
+class Message(BaseModel):
+    severity: Literal["error", "goal", "info", "warning"]
+    line: int | None = Field(None, description="In the text that was sent, from 1; null if it is elsewhere.")
+    column: int | None = Field(None, description="From 0.")
+    text: str
+
+    def __str__(self) -> str:
+        return f"{f'{self.line}:{self.column}: ' if self.line else ''}{self.severity}: {self.text}"
+
+
+class EpisodeState(BaseModel):
+    task: str
+    checks_left: int
+    cpu_seconds_left: float | None
+    submitted: bool
+
+
+class Feedback(EpisodeState):
+    """What one step came to, and what is left after it."""
+
+    action: Action
+    verdict: Literal["passed", "compiled", "failed", "limit", "error"] = Field(
+        description="`compiled` is for scratch text. An `error` is not the agent's fault, and costs nothing."
+    )
+    reason: str | None
+    messages: list[Message]
+    is_cut: bool = Field(description="Whether some of Lean's output did not fit.")
+    sha256: str = Field(description="The step's hash in the run's transcript.")
+
+    @property
+    def text(self) -> str:
+        """The verdict and the messages, ready for a prompt."""
+        verdict = f"{self.verdict} ({self.reason})" if self.reason else self.verdict
+        return "\n".join([verdict, *map(str, self.messages)])
+
+
+class EpisodeTask(EpisodeState):
+    statement: str = Field(description="A Lean file whose proof is left open.")
+    last_source: str | None = Field(description="What the latest step sent, for an agent that resumes.")
+    last_feedback: Feedback | None
+
+
+class EpisodeList(BaseModel):
+    budget: Budget
+    episodes: int = Field(description="For each task.")
+    closed: bool
+    tasks: list[EpisodeState]

@@ -12,6 +12,7 @@ from leanref.errors import InputError
 from leanref.files.reading import read_json
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import Tree
+from leanref.results.episodes import TASKS
 from leanref.results.evaluation import PROBLEMS
 from leanref.store import Store
 from leanref.store.database import StoreError, storable
@@ -64,11 +65,25 @@ def catalog_named(service: Service, digest: str) -> Description:
     return Description()
 
 
+def _opening_of(service: Service, request: dict[str, Any]) -> Description:
+    """Of the job that opened the run which this one scores."""
+    job = next(iter(service.store.jobs.with_result("open-episodes", request["frozen"])))
+    return descriptions_of(service, [job])[job.seq]
+
+
+def _episodes(service: Service, job: JobRecord, request: dict[str, Any]) -> Description:
+    """A dataset's tasks may make the request too large to read, so the names come from the job's summary."""
+    names = {name: _name((job.summary or request).get(name)) for name in ("dataset", "model", "run_id")}
+    dataset = Description("dataset", names["dataset"] or job.request_sha256[:SHORT_ID])
+    found = catalog_named(service, request["catalog"]) if request.get("catalog") else dataset
+    return replace(found, model=names["model"], run_id=names["run_id"])
+
+
 def _source(service: Service, request: dict[str, Any]) -> Description:
     if digest := request.get("catalog"):
         return catalog_named(service, digest)
     if request["kind"] in ("grade-dataset", "publish-run"):
-        digest = request.get("problems") or request["files"][PROBLEMS]
+        digest = request.get("problems") or request["files"].get(PROBLEMS) or request["files"][TASKS]
         return Description("dataset", _name(request.get("dataset")) or digest[:SHORT_ID], None, digest)
     if digest := request.get("reference"):
         return Description("export", digest[:SHORT_ID], None, digest)
@@ -90,6 +105,10 @@ def describe(service: Service, job: JobRecord) -> Description:
     found = Description()
     with suppress(*_UNREADABLE):
         request = _small_object(service.store, job.request_sha256)
+        if job.kind == "open-episodes":
+            return _episodes(service, job, request)
+        if job.kind == "score-episodes":
+            return replace(_opening_of(service, request), is_run=True)
         found = _source(service, request)
         texts = next((field for name in _LISTS_OF_TEXTS if isinstance(field := request.get(name), list)), [])
         paths = request.get("paths") or filter(None, [request.get("solution_path")])
@@ -113,8 +132,9 @@ def descriptions_of(service: Service, jobs: Sequence[JobRecord]) -> dict[int, De
     """By the jobs' `seq`."""
     known = service.store.descriptions.of(job.seq for job in jobs)
     if new := {job.seq: describe(service, job) for job in jobs if job.seq not in known}:
+        waiting = {job.seq for job in jobs if job.kind == "open-episodes" and not job.finished}
         with suppress(StoreError):  # As on a full disk, when pages are most needed.
-            service.store.descriptions.add(new)
+            service.store.descriptions.add({seq: one for seq, one in new.items() if seq not in waiting})
     return known | new
 
 

@@ -10,7 +10,7 @@ from fastapi import Depends, Request, Response
 from leanref.errors import TooLarge
 from leanref.limits import MIB
 from leanref.store import Store
-from leanref.store.tokens import LOCAL
+from leanref.store.tokens import LOCAL, Scope
 from leanref_service.access import Principal
 from leanref_service.dashboard.forms import read_form
 from leanref_service.dashboard.rendering import render
@@ -102,6 +102,7 @@ def wants_json(request: Request) -> bool:
 def _visit(request: Request, service: Services) -> Visit:
     # The token itself is the session, so revoking it signs its holder out at once.
     visit = Visit(request, service, service.access.authenticate(unquote(request.cookies.get(COOKIE, ""))))
+    visit.principal.require(Scope.READ)
     request.state.visit = visit
     return visit
 

@@ -38,7 +38,7 @@ async def in_reader_thread(request: Request, function: Callable[[], T]) -> T:
     return await to_thread.run_sync(function, limiter=request.app.state.readers)
 
 
-def _needing(scope: Scope) -> Any:
+def _needing(scope: Scope | None) -> Any:
     async def principal(
         request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Principal:
@@ -47,12 +47,14 @@ def _needing(scope: Scope) -> Any:
         found = await in_reader_thread(
             request, partial((await _service(request)).access.authenticate, secret)
         )
-        found.require(scope)
+        if scope:
+            found.require(scope)
         return found
 
     return Depends(principal)
 
 
+Caller = Annotated[Principal, _needing(None)]
 Reader = Annotated[Principal, _needing(Scope.READ)]
 Submitter = Annotated[Principal, _needing(Scope.SUBMIT)]
 Uploader = Annotated[Principal, _needing(Scope.UPLOAD)]

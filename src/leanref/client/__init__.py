@@ -12,11 +12,15 @@ repeat, and is repeated while the service is restarting or its queue is full.
 from leanref.client._asynchronous import AsyncClient
 from leanref.client._blocking import Client
 from leanref.client._protocol import Forbidden, NotFound
+from leanref.errors import Conflict
 from leanref.wire import (
     AcceptedBatch,
     Batch,
     Counts,
     Environment,
+    EpisodeList,
+    EpisodeTask,
+    Feedback,
     Job,
     Progress,
     Pruned,
@@ -29,8 +33,12 @@ __all__ = [
     "AsyncClient",
     "Batch",
     "Client",
+    "Conflict",
     "Counts",
     "Environment",
+    "EpisodeList",
+    "EpisodeTask",
+    "Feedback",
     "Forbidden",
     "Job",
     "NotFound",

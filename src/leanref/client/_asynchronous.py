@@ -11,13 +11,25 @@ from leanref.client._protocol import (
     WAIT_SECONDS,
     Attempts,
     Endpoint,
+    Model,
     deadline_in,
     job_path,
     once,
     posting,
+    run_path,
     seconds_left,
+    step_options,
 )
-from leanref.wire import Environment, EnvironmentList, ItemPage, Job
+from leanref.wire import (
+    Action,
+    Environment,
+    EnvironmentList,
+    EpisodeList,
+    EpisodeTask,
+    Feedback,
+    ItemPage,
+    Job,
+)
 
 
 class AsyncClient:
@@ -88,3 +100,32 @@ class AsyncClient:
 
     async def cancel(self, job_id: str) -> Job:
         return await self._job("POST", f"{job_path(job_id)}/cancel")
+
+    async def _patiently(
+        self, model: type[Model], method: str, path: str, query: dict[str, Any], **options: Any
+    ) -> Model:
+        while True:
+            response = await self._send(method, path, params={**query, "wait": WAIT_SECONDS}, **options)
+            if response.status_code != 202:
+                return self._endpoint.read(model, response)
+
+    async def open_episodes(self, body: Mapping[str, Any]) -> str:
+        job = await self.submit({"kind": "open-episodes", **body})
+        (await self.wait(job.id)).require_completed()
+        return job.id
+
+    async def tasks(self, run_id: str, *, episode: int = 1) -> EpisodeList:
+        return await self._patiently(EpisodeList, "GET", run_path(run_id), {"episode": episode})
+
+    async def task(self, run_id: str, task: str, *, episode: int = 1) -> EpisodeTask:
+        query = {"task": task, "episode": episode}
+        return await self._patiently(EpisodeTask, "GET", f"{run_path(run_id)}/task", query)
+
+    async def step(
+        self, run_id: str, task: str, action: Action, source: str, *, episode: int = 1
+    ) -> Feedback:
+        options = step_options(task, action, source, episode)
+        return await self._patiently(Feedback, "POST", f"{run_path(run_id)}/steps", {}, **options)
+
+    async def close_episodes(self, run_id: str) -> Job:
+        return await self._patiently(Job, "POST", f"{run_path(run_id)}/close", {})

@@ -13,22 +13,29 @@ from leanref.client._protocol import (
     WAIT_SECONDS,
     Attempts,
     Endpoint,
+    Model,
     NotFound,
     deadline_in,
     job_path,
     once,
     path_part,
     posting,
+    run_path,
     seconds_left,
+    step_options,
 )
 from leanref.errors import Fault
 from leanref.files.hashing import sha256
 from leanref.wire import (
     AcceptedBatch,
+    Action,
     Batch,
     Counts,
     Environment,
     EnvironmentList,
+    EpisodeList,
+    EpisodeTask,
+    Feedback,
     Hashes,
     ItemPage,
     Job,
@@ -263,6 +270,36 @@ class Client:
     def prune(self, older_than_days: float, *, dry_run: bool = False) -> Pruned:
         body = {"older_than_days": older_than_days, "dry_run": dry_run}
         return self._read(Pruned, self._send("POST", "/v1/prune", **posting(body)))
+
+    def _patiently(
+        self, model: type[Model], method: str, path: str, query: dict[str, Any], **options: Any
+    ) -> Model:
+        while True:
+            response = self._send(method, path, params={**query, "wait": WAIT_SECONDS}, **options)
+            if response.status_code != 202:
+                return self._endpoint.read(model, response)
+
+    def open_episodes(self, body: Mapping[str, Any]) -> str:
+        """Freezes a run, and gives its id. `body` is that of an `open-episodes` job."""
+        job = self.submit({"kind": "open-episodes", **body})
+        self.wait(job.id).require_completed()
+        return job.id
+
+    def tasks(self, run_id: str, *, episode: int = 1) -> EpisodeList:
+        return self._patiently(EpisodeList, "GET", run_path(run_id), {"episode": episode})
+
+    def task(self, run_id: str, task: str, *, episode: int = 1) -> EpisodeTask:
+        query = {"task": task, "episode": episode}
+        return self._patiently(EpisodeTask, "GET", f"{run_path(run_id)}/task", query)
+
+    def step(self, run_id: str, task: str, action: Action, source: str, *, episode: int = 1) -> Feedback:
+        """Raises `Conflict` if the budget is used up, or if the task has been submitted."""
+        options = step_options(task, action, source, episode)
+        return self._patiently(Feedback, "POST", f"{run_path(run_id)}/steps", {}, **options)
+
+    def close_episodes(self, run_id: str) -> Job:
+        """Ends a run, and gives the completed job that holds its result."""
+        return self._patiently(Job, "POST", f"{run_path(run_id)}/close", {})
 
 
 def _verified(data: bytes, digest: str) -> bytes:

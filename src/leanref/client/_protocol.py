@@ -132,6 +132,14 @@ def job_path(job_id: str) -> str:
     return f"/v1/jobs/{path_part(job_id)}"
 
 
+def run_path(run_id: str) -> str:
+    return f"/v1/episodes/{path_part(run_id)}"
+
+
+def step_options(task: str, action: str, source: str, episode: int) -> dict[str, Any]:
+    return posting({"task": task, "action": action, "source": source, "episode": episode}, once())
+
+
 def seconds_left(deadline: float) -> float:
     """How long the next request may be held."""
     return round(max(0, min(WAIT_SECONDS, deadline - time.monotonic())), 3)

@@ -16,6 +16,7 @@ from leanref.store.objects import ObjectStore
 from leanref.store.outcomes import Outcomes
 from leanref.store.queue import Queue
 from leanref.store.statistics import Statistics
+from leanref.store.steps import Steps
 from leanref.store.tokens import Tokens
 from leanref.store.transitions import Transitions
 from leanref.store.workers import Workers
@@ -42,6 +43,7 @@ class Store:
         self.tokens = Tokens(database)
         self.keys = PublicKeys(database)
         self.drafts = Drafts(database)
+        self.steps = Steps(database, self.objects)
         self.statistics = Statistics(database)
 
     def close(self) -> None:

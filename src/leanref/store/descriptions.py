@@ -52,6 +52,8 @@ class Descriptions:
 
     def add(self, new: Mapping[int, Description], *, replace: bool = False) -> None:
         """By the jobs' `seq`."""
+        if not new:
+            return
         keeping = self._database.insert(descriptions).on_conflict_do_nothing()
         with self._database.write() as connection:
             rows = [{"job": seq, **asdict(new[seq])} for seq in sorted(new)]
@@ -71,7 +73,7 @@ class Descriptions:
         """The newest jobs with no description, apart from loose proofs, which are many and have no source."""
         query = (
             sa.select(jobs)
-            .where(jobs.c.keep | (jobs.c.kind != "grade-lean"))
+            .where(jobs.c.keep | jobs.c.kind.not_in(["grade-lean", "episode-step"]))
             .where(~sa.exists().where(descriptions.c.job == jobs.c.seq))
         )
         with self._database.read() as connection:

@@ -108,11 +108,16 @@ class Jobs:
                 connection.execute(_INSERT_CHUNK, piece)
             return records
 
-    def add_finished(self, new: NewJob, result: NewResult, seconds: float) -> JobRecord:
-        """Records a job that ran without the queue."""
+    def add_finished(
+        self, new: NewJob, result: NewResult, seconds: float, idempotency: Idempotency | None = None
+    ) -> JobRecord:
+        """Records a job that ran without the queue, unless one with the same key has been recorded."""
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
-            [job] = self._insert(connection, [new], None, None, started_ago=seconds)
+            self._database.lock(connection, "submission")
+            if idempotency and (earlier := self._replay(connection, idempotency)):
+                return earlier[0]
+            [job] = self._insert(connection, [new], idempotency, None, started_ago=seconds)
             return self._transitions.complete(connection, job, result)
 
     def _insert(

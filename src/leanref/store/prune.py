@@ -15,7 +15,7 @@ from leanref.store.ceilings import ROW_BYTES, bytes_counter
 from leanref.store.database import StoreFull, slices
 from leanref.store.objects import Damaged, sizes
 from leanref.store.records import State
-from leanref.store.schema import batches, catalogs, jobs, objects, outcomes, uploads, verdicts
+from leanref.store.schema import batches, catalogs, jobs, objects, outcomes, steps, uploads, verdicts
 from leanref.store.space import despite_full_disk, empty_log, give_back_space
 from leanref.wire import Pruned
 
@@ -148,6 +148,7 @@ class _Doomed:
         for request, *listed in self._connection.execute(query.where(which_jobs)):
             named.add(request)
             lists.update(filter(None, listed))
+        named.update(self._connection.scalars(sa.select(steps.c.sha256).join(jobs).where(which_jobs)))
         named.update(lists, (name for data in self._read(lists) for name in data.decode().split()))
         return named
 

@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 # The newest migration. Comparing it with the database's saves importing Alembic on every start.
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData()
 # SQLite numbers rows by itself only in a column of exactly this type.
@@ -232,6 +232,8 @@ tokens = Table(
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
     Column("ceilings", JSON, nullable=False, server_default="{}"),
+    # The id of the one run of episodes that it may work on. Such a token has no scope.
+    Column("run", Text),
 )
 
 public_keys = Table(
@@ -249,4 +251,26 @@ drafts = Table(
     Column("owner", Text, primary_key=True),
     Column("updated_at", Double, nullable=False),
     Column("value", JSON, nullable=False),
+)
+
+# A run of episodes is named by the job that opened it, and a task by its place in that run.
+steps = Table(
+    "steps",
+    metadata,
+    Column("run", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
+    *(Column(name, Integer, primary_key=True) for name in ("task", "episode", "number")),
+    Column("action", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("key", Text),
+    Column("tries", Integer, nullable=False),
+    Column("verdict", Text),
+    Column("reason", Text),
+    Column("seconds", Double, nullable=False),
+    Index("steps_by_action", "run", "action", "tries"),
+)
+
+closed_runs = Table(
+    "closed_runs",
+    metadata,
+    Column("run", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
 )

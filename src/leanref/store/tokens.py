@@ -53,6 +53,7 @@ class TokenRecord:
     created_at: float
     revoked_at: float | None
     ceilings: Ceilings
+    run: str | None = None
 
 
 def _record(row: sa.Row[Any]) -> TokenRecord:
@@ -69,8 +70,10 @@ class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, name: str, scopes: Iterable[str], **ceilings: Any) -> tuple[TokenRecord, str]:
-        """A new token and its secret, which cannot be had again."""
+    def create(
+        self, name: str, scopes: Iterable[str], run: str | None = None, **ceilings: Any
+    ) -> tuple[TokenRecord, str]:
+        """A new token and its secret, which cannot be had again. `run` limits it to one run's episodes."""
         if not 0 < len(name) <= 100 or not name.isprintable():
             raise InputError("a token's name is 1 to 100 printable characters")
         secret = f"lr_{secrets.token_urlsafe(32)}"
@@ -78,7 +81,7 @@ class Tokens:
             names = sorted({Scope(scope).value for scope in scopes})
             chosen = replace(usual_ceilings(names), **ceilings)
             token = TokenRecord(
-                secrets.token_hex(6), name, names, self._database.now(connection), None, chosen
+                secrets.token_hex(6), name, names, self._database.now(connection), None, chosen, run
             )
             connection.execute(sa.insert(tokens), {**asdict(token), "sha256": sha256(secret)})
         return token, secret

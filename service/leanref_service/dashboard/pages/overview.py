@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fastapi import APIRouter, Response
 
 from leanref.errors import InputError
-from leanref.jobs.kinds import NAMES
+from leanref.jobs.kinds import ALL_NAMES
 from leanref.store.batches import BatchRecord
 from leanref.store.jobs import JobFilter
 from leanref_service.dashboard.chart import stacked
@@ -77,7 +77,7 @@ def _job_list(visit: Visit, batch: BatchRecord | None) -> Response:
         "jobs.html",
         batch=batch,
         may_cancel=batch and visit.principal.controls(batch.owner),
-        kinds=NAMES,
+        kinds=ALL_NAMES,
         counts=visit.store.jobs.counts(where),
         jobs=jobs[:PAGE_SIZE],
         sent=descriptions_of(visit.service, jobs[:PAGE_SIZE]),

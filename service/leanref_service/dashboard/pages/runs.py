@@ -9,6 +9,7 @@ from leanref.render.curves import curves
 from leanref.scoring.comparison import lead
 from leanref.store.descriptions import Source
 from leanref.store.records import JobRecord, Lane
+from leanref_service.access import RUNS_OF_LEAN
 from leanref_service.dashboard.boards import Board, Run, answers_to, sort_into_boards, standing_of
 from leanref_service.dashboard.cores import cores_of
 from leanref_service.dashboard.describing import catch_up, descriptions_of
@@ -39,7 +40,7 @@ def list_runs(visit: Visitor) -> Response:
 
 def _sees_tasks(visit: Visit, job: JobRecord) -> bool:
     """Lean's verdicts are for every reader. On the other tracks, which answers were right gives gold away."""
-    return job.lane == Lane.LEAN or job.kind == "publish-run" or visit.principal.sees_details(job)
+    return job.lane == Lane.LEAN or job.kind in RUNS_OF_LEAN or visit.principal.sees_details(job)
 
 
 def _shown(visit: Visit, board: Board, earlier: list[Board]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from leanref.store.tokens import Scope
 from leanref_service.dashboard.rendering import render, see
 from leanref_service.dashboard.visit import COOKIE
 from leanref_service.problems import Refusal
@@ -31,9 +32,12 @@ async def sign_in(request: Request, service: Services) -> Response:
         fields = {name: str(value) for name, value in form.items()}
     secret, address = fields.get("token", "").strip(), _own(fields.get("next", ""))
     try:
-        await run_in_threadpool(service.access.authenticate, secret)
-    except Refusal:
-        problems = ["That token is unknown or revoked."]
+        (await run_in_threadpool(service.access.authenticate, secret)).require(Scope.READ)
+    except Refusal as refusal:
+        is_unknown = refusal.status == 401
+        problems = [
+            "That token is " + ("unknown or revoked." if is_unknown else "only for an agent's episodes.")
+        ]
         return render("sign_in.html", 403, visit=None, next=address, problems=problems)
     response = see(address)
     # A proxy may have ended the TLS; the browser's own word for the page's origin says so.

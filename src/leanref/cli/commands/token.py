@@ -66,17 +66,27 @@ def create(
         list[str] | None,
         typer.Option(metavar="read|submit|upload|grade|admin", help="May be repeated. Default: read."),
     ] = None,
+    episodes: Annotated[
+        str | None, typer.Option(metavar="ID", help="In place of a scope: it may only work on this run.")
+    ] = None,
 ) -> None:
     """Make a token and print it. From then on the service needs a token for every request."""
     from leanref.store.tokens import Scope
 
-    scopes = [one.strip() for flag in scope or ["read"] for one in flag.split(",")]
+    if scope and episodes:
+        raise InputError("a token for one run's episodes has no scope; leave out --scope")
+    scopes = [one.strip() for flag in scope or ([] if episodes else ["read"]) for one in flag.split(",")]
     if unknown := sorted(set(scopes) - set(Scope)):
         raise InputError(f"unknown scope {unknown[0]!r}; the scopes are {', '.join(Scope)}")
     ceilings = flags.given()
     with _store() as store:
-        token, secret = store.tokens.create(name, scopes, **ceilings)
-    say(f"Made token {token.id} with {', '.join(token.scopes)}. Only its hash is stored, so keep it now.")
+        if episodes and not ((run := store.jobs.get(episodes)) and run.kind == "open-episodes"):
+            raise InputError(
+                f"no run of episodes has the id {episodes!r}; `leanref episodes open` prints one"
+            )
+        token, secret = store.tokens.create(name, scopes, episodes, **ceilings)
+    granted = f"for run {episodes}" if episodes else f"with {', '.join(token.scopes)}"
+    say(f"Made token {token.id} {granted}. Only its hash is stored, so keep it now.")
     print(secret)
 
 
@@ -107,7 +117,13 @@ def list_tokens(as_json: JsonFlag = False) -> None:
         return
     cells = [
         [
-            *(row["id"], ",".join(row["scopes"]), row["created_at"], row["revoked_at"], row["name"]),
+            *(
+                row["id"],
+                ",".join(row["scopes"]) or f"run {row['run']}",
+                row["created_at"],
+                row["revoked_at"],
+                row["name"],
+            ),
             *(f"{row['queued_items']:,}", f"{row['stored_bytes'] / MIB:,.1f}", _in_words(row["ceilings"])),
         ]
         for row in rows

@@ -1,4 +1,4 @@
-"""`publish-run`: a finished evaluation joins its dataset's leaderboard. Its sender vouches for it."""
+"""`publish-run`: an evaluation, or a run of episodes, joins a leaderboard. Its sender vouches for it."""
 
 import json
 import tempfile
@@ -13,11 +13,14 @@ from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Result
 from leanref.jobs.kinds.grade_dataset import NamedRun
 from leanref.jobs.single import SingleItemKind
+from leanref.results.episodes import REPORT, EpisodeReport
 from leanref.results.folder import read_folder
 from leanref.results.stored import EVALUATION
 from leanref.results.subject import Subject
 from leanref.tracks.dataset.job_score import summary_of
 from leanref.tracks.dataset.verify import check_evaluation
+from leanref.tracks.episodes import report as episodes
+from leanref.tracks.episodes.verify import check_episodes
 
 FileName = Literal[
     "evaluation.json",
@@ -27,13 +30,17 @@ FileName = Literal[
     "samples.parquet",
     "unconfirmed-answers.csv",
     "report.html",
+    "episodes.json",
+    "frozen.json",
+    "tasks.jsonl",
+    "steps.jsonl",
     "manifest.json",
     "signature.json",
 ]
 
 
 class PublishRun(NamedRun):
-    """The files that `leanref eval --output` wrote. The first two are enough."""
+    """The files that `leanref eval` or `leanref mcp` wrote. For an evaluation, the first two are enough."""
 
     kind: Literal["publish-run"] = "publish-run"
     files: dict[FileName, Sha256]
@@ -49,6 +56,7 @@ def _verify(files: dict[str, bytes]) -> None:
         subject = Subject(read_folder(Path(folder)))
         with subject.reading():
             check_evaluation(subject)
+            check_episodes(subject)
     if problems := (seal_problems(files) if MANIFEST in files else []) or subject.problems:
         raise InputError(problems)
 
@@ -60,14 +68,15 @@ class PublishRunKind(SingleItemKind[PublishRun]):
 
     def build(self, request: PublishRun, objects: Objects) -> Result:
         files: dict[str, bytes] = {name: objects.get(digest) for name, digest in request.files.items()}
-        if EVALUATION not in files:
-            raise InputError(
-                f"only the folder of `leanref eval` can be published, and this has no {EVALUATION}"
-            )
+        if (EVALUATION in files) == (REPORT in files):
+            raise InputError(f"a folder that is published has either {EVALUATION} or {REPORT}")
         _verify(files)
         graded = f"in batch {request.batch}, as its sender says" if request.batch else "elsewhere"
-        summary = summary_of(json.loads(files[EVALUATION]))
-        return Result(files, EVALUATION, {**request.names, **summary, "graded": graded})
+        if REPORT in files:
+            main, summary = REPORT, episodes.summary_of(EpisodeReport.model_validate_json(files[REPORT]))
+        else:
+            main, summary = EVALUATION, summary_of(json.loads(files[EVALUATION]))
+        return Result(files, main, {**summary, **request.names, "graded": graded})
 
     def inputs(self, request: PublishRun, objects: Objects) -> set[str | None]:
         return set(request.files.values())

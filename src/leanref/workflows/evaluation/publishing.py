@@ -11,6 +11,7 @@ from leanref.jobs.kinds.grade_dataset import NamedRun
 from leanref.jobs.kinds.publish_run import FileName, PublishRun
 from leanref.jobs.remote import require_completed
 from leanref.limits import MIB
+from leanref.results.episodes import REPORT
 from leanref.results.evaluation import PROBLEMS
 from leanref.results.stored import EVALUATION
 from leanref.workflows.running import Runner, Work, connect
@@ -33,11 +34,12 @@ def _send(
 
 def publish(folder: Path, run: NamedRun, runner: Runner, batch: str | None = None) -> str | None:
     """Gives the id of its job on the service. A run of any size fits, since its samples may stay behind."""
-    if not (folder / EVALUATION).is_file():
-        raise InputError(
-            Problem(f"is no folder that `leanref eval` wrote: it has no {EVALUATION}", str(folder))
-        )
+    if not ((folder / EVALUATION).is_file() or (folder / REPORT).is_file()):
+        cause = f"is no folder that `leanref eval` or `leanref mcp` wrote: it has no {EVALUATION} or {REPORT}"
+        raise InputError(Problem(cause, str(folder)))
     sizes = {name: (folder / name).stat().st_size for name in get_args(FileName) if (folder / name).is_file()}
+    if REPORT in sizes:  # Its score cannot be verified without all of its steps.
+        return _send(folder, sizes, run, batch, runner)
     with suppress(TooLarge):
         if sum(sizes.values()) <= runner.settings.max_request_mb * MIB:
             return _send(folder, sizes, run, batch, runner)

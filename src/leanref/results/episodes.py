@@ -1,0 +1,113 @@
+"""A run of episodes: what was frozen before it began, its steps, and its report."""
+
+from typing import Literal
+
+from leanref.files.hashing import json_line, sha256
+from leanref.results.evaluation import Conditions, ProblemScore, Score, Toolchain, UnconfirmedAnswer
+from leanref.results.stored import Json, Number, Stored
+from leanref.wire import Action, Budget, Message
+
+REPORT, FROZEN, TASKS, STEPS = "episodes.json", "frozen.json", "tasks.jsonl", "steps.jsonl"
+
+
+class FrozenTask(Stored):
+    id: str
+    # A core's binding, or the hash of a problem with its true answer. Compared runs have to share it.
+    sha256: str
+    statement_sha256: str
+    # Names the object that holds all that grading needs. That object is in no result.
+    grading_sha256: str
+
+
+class Frozen(Stored):
+    schema_version: int
+    kind: Literal["frozen-episodes"]
+    # It tells two runs with the same tasks and budget apart, so that no step can be moved between them.
+    nonce: str
+    # The run's `dataset`, `model` and `run_id`, as far as they were given.
+    names: dict[str, str]
+    catalog: Json | None
+    budget: Budget
+    episodes: int
+    tasks: list[FrozenTask]
+
+
+class TaskText(Stored):
+    id: str
+    statement: str
+    # The statement with its true answers. It is left out until the run is closed.
+    answer: str | None = None
+
+
+class Checker(Conditions):
+    """What a submission's verdict holds under."""
+
+    toolchain: Toolchain
+    driver_sha256: str
+
+
+class Step(Stored):
+    task: str
+    episode: int
+    # Within its episode, from 1.
+    number: int
+    # The hash of the step before it, or of the frozen run for an episode's first.
+    previous: str
+    action: Action
+    source: str
+    # None until it has run.
+    verdict: Literal["passed", "compiled", "failed", "limit", "error"] | None = None
+    reason: str | None = None
+    seconds: Number = 0
+    # Exactly what the agent was told.
+    messages: list[Message] = []
+    is_cut: bool = False
+    # The cause of a fault of ours, which the agent is not told.
+    fault: str | None = None
+    # Of a submission.
+    checker: Checker | None = None
+    answers: list[dict[str, str]] = []
+    answer_id: str | None = None
+
+    def as_line(self) -> bytes:
+        return json_line(self.as_json())
+
+    @property
+    def sha256(self) -> str:
+        return sha256(self.as_line())
+
+
+class EpisodeScore(Stored):
+    # Of its submission; None if it has none.
+    verdict: str | None
+    reason: str | None
+    # Scratch text included.
+    checks: int
+    scratch: int
+    cpu_seconds: Number
+    # The hash of its last step, which covers all the steps before.
+    last_step: str | None
+
+
+class TaskEpisodes(ProblemScore):
+    episodes: list[EpisodeScore]
+
+
+class EpisodeReport(Conditions):
+    schema_version: int
+    kind: Literal["episodes"]
+    frozen_sha256: str
+    names: dict[str, str]
+    catalog: Json | None
+    budget: Budget
+    # An open run can still take steps, so its score is what it has earned so far.
+    closed: bool
+    toolchain: Toolchain | None
+    driver_sha256: list[str]
+    summary: dict[str, int]
+    score: Score
+    score_with_unconfirmed: Score | None = None
+    # The share of episodes that passed after at most 0, 1, 2… checks.
+    solved_by_checks: list[Number]
+    unconfirmed_answers: list[UnconfirmedAnswer]
+    results: list[TaskEpisodes]

@@ -1,0 +1,51 @@
+"""From a user's catalog or dataset to the job that opens a run of episodes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from leanref.catalog.snapshot import is_catalog, snapshot_catalog
+from leanref.errors import InputError, Problem
+from leanref.files.reading import Document
+from leanref.files.tree import MemoryObjects
+from leanref.jobs.kinds.open_episodes import OpenEpisodes
+from leanref.lean.policy import Policy
+from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.workflows.inputs import root_of
+from leanref.workflows.running import Runner, Work
+
+
+def opening_work(
+    problems: Path,
+    layout: Layout,
+    only: Sequence[str],
+    policy: Policy,
+    fields: Mapping[str, Any],
+    runner: Runner,
+) -> Work:
+    """`fields` are more of the request's."""
+    objects, root = MemoryObjects(), None
+    tasks: dict[str, Any]
+    if is_catalog(problems):
+        if layout != Layout():
+            raise InputError(
+                Problem("is a catalog, so the options for reading a dataset do not apply", str(problems))
+            )
+        tree, root = snapshot_catalog(problems, objects, None, policy.allowed_imports), root_of(problems)
+        tasks = {"catalog": tree.save(), "only": list(dict.fromkeys(only)) or None, "dataset": None}
+    else:
+        dataset = read_dataset(problems, layout, runner.settings, ())
+        for note in dataset.notes:
+            runner.say(note)
+        if unknown := set(only).difference(one.name for one in dataset.problems):
+            raise InputError(
+                Problem(f"has no problem named {name!r}", str(problems)) for name in sorted(unknown)
+            )
+        chosen = (one for one in dataset.problems if one.name in only or not only)
+        tasks = {
+            "tasks": [
+                {"id": one.name, "target": one.target.text, "answer": one.target.answered} for one in chosen
+            ]
+        }
+    body = {**fields, **tasks, "policy": policy.model_dump(mode="json", exclude_defaults=True)}
+    return Work(Document(body, "the run", "").parse(OpenEpisodes), objects, root)
