@@ -176,7 +176,7 @@ def test_logs_name_jobs_and_hold_no_secrets(api, caplog):
 
 ANYONE = {None, *SCOPES}
 READ, SUBMIT, SEES_GOLD = set(SCOPES), set(SCOPES) - {"read"}, {"upload", "grade", "admin"}
-# Who gets past each route's guard. The job and the batch are someone else's.
+# Who gets past each route's guard. The job, the batch and the run are someone else's.
 ALLOWED = {
     "GET /healthz": ANYONE,
     "GET /v1/keys": ANYONE,
@@ -209,6 +209,10 @@ ALLOWED = {
     "POST /v1/batches/{batch_id}/cancel": {"admin"},
     "POST /v1/batches/{batch_id}/jobs": {"admin"},
     "POST /v1/prune": {"admin"},
+    "GET /v1/episodes/{run_id}": {"admin"},
+    "GET /v1/episodes/{run_id}/task": {"admin"},
+    "POST /v1/episodes/{run_id}/steps": {"admin"},
+    "POST /v1/episodes/{run_id}/close": {"admin"},
 }
 
 
@@ -219,6 +223,8 @@ def test_every_route_against_every_scope(api):
     job = complete_next(api)
     names = {"job_id": job.id, "batch_id": batch["id"], "name": "execution.json"}
     names["sha256"] = job.files["execution.json"]
+    run = {"kind": "open-episodes", "tasks": [{"id": "t", "target": "example : True := sorry"}]}
+    names["run_id"] = api.post("/v1/jobs", json=run, headers=bearer(api, "submit")).json()["id"]
     for scope in ANYONE:
         headers = bearer(api, scope) if scope else {}
         for route, allowed in ALLOWED.items():
