@@ -58,9 +58,7 @@ async def latencies(client: Client, url: str, rounds: int) -> None:
     base = statistics.median(seconds["grade-lean job"])
     for name, taken in seconds.items():
         median, slow = statistics.median(taken), statistics.quantiles(taken, n=20)[-1]
-        print(
-            f"{name:22} median {1000 * median:4.0f} ms ({median / base:.2f}), 95% within {1000 * slow:4.0f} ms"
-        )
+        print(f"{name:22} median {1000 * median:4.0f} ms ({median / base:.2f}), p95 {1000 * slow:4.0f} ms")
 
 
 def idle(client: Client) -> None:
