@@ -145,6 +145,10 @@ def test_packages_stay_while_another_name_uses_them(make_project):
     leanref("env", "--remove", row["id"][:12], code=0)
     assert leanref_json("env", "--list") == []
     leanref("env", "--remove", "b", code=2)
+    # The id of a named environment removes it too, and so does the one that `--json` and its folder have.
+    for id_of in (lambda _: leanref_json("env", "--list")[0]["id"], lambda made: made["content_sha256"]):
+        leanref("env", "--remove", id_of(leanref_json("env", project, "--name", "c"))[:12], code=0)
+        assert leanref_json("env", "--list") == []
 
 
 MODULES = st.sampled_from(["Mathlib", "Mathlib.A", "Mathlib.B.C", "Aesop", "MathlibExtras.D"])

@@ -24,17 +24,31 @@ _WORKER_SECONDS = 15
 _SHORTEST_ID = 8
 
 
+def _with_id(start: str, settings: Settings) -> str:
+    """An id is the one that `--list` shows, or the hash of the contents, which names the folder."""
+    held = {name: load_environment(name, settings) for name in held_environments(settings)}
+    found = [
+        name
+        for name, environment in held.items()
+        if name.startswith(start) or (environment and environment.record.content_sha256.startswith(start))
+    ]
+    if len(found) != 1 or len(start) < _SHORTEST_ID:
+        raise InputError(f"no one environment has the name or id {start!r}; see `leanref env --list`")
+    return found[0]
+
+
 def remove_environment(name_or_id: str, settings: Settings) -> list[str]:
-    """Forgets a name, and removes its packages unless other names share them. Returns those names."""
+    """Forgets a name, and removes its packages unless other names share them. Returns those names.
+    An id stands for the packages and for all their names."""
     names = {name: environment_name(named.project) for name, named in held_names(settings).items()}
-    by_id = [held for held in held_environments(settings) if held.startswith(name_or_id)]
     if name_or_id in names:
-        packages = names.pop(name_or_id)
-        name_file(name_or_id, settings).unlink()
-    elif len(by_id) == 1 and len(name_or_id) >= _SHORTEST_ID:
-        packages = by_id[0]
+        packages, forgotten = names[name_or_id], [name_or_id]
     else:
-        raise InputError(f"no environment has the name or id {name_or_id!r}; see `leanref env --list`")
+        packages = _with_id(name_or_id, settings)
+        forgotten = [name for name, other in names.items() if other == packages]
+    for name in forgotten:
+        del names[name]
+        name_file(name, settings).unlink()
     if packages is None:
         return []
     sharing = [name for name, other in names.items() if other == packages]
