@@ -5,6 +5,9 @@ branding:
   color: blue
 
 inputs:
+  command:
+    description: check, or ci to lint the catalog and require its reviews too
+    default: check
   path:
     description: A catalog, an export, or Lean files and folders; one on each line
     default: catalog
@@ -137,6 +140,7 @@ runs:
         LEANREF_SERVER: ${{ inputs.server }}
         LEANREF_TOKEN: ${{ inputs.token }}
         LEANREF_OFFICIAL: ${{ inputs.official }}
+        INPUT_COMMAND: ${{ inputs.command }}
         INPUT_BUILD: ${{ inputs.build }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_PROJECT: ${{ inputs.project }}
@@ -147,6 +151,7 @@ runs:
         INPUT_MEMORY: ${{ inputs.memory }}
         INPUT_DEPENDENCIES: ${{ inputs.dependencies }}
       run: |
+        case $INPUT_COMMAND in check | ci) ;; *) echo "::error::the input command is check or ci"; exit 2 ;; esac
         leanref="$RUNNER_TEMP/leanref/venv/bin/leanref"
         PATH="$PATH:$RUNNER_TEMP/leanref/venv/bin"
         arguments=()
@@ -164,7 +169,7 @@ runs:
           if [ -n "$path" ]; then arguments+=("$path"); fi
         done <<< "$INPUT_PATH"
         status=0
-        "$leanref" check "${arguments[@]}" || status=$?
+        "$leanref" "$INPUT_COMMAND" "${arguments[@]}" || status=$?
         echo "status=$status" >> "$GITHUB_OUTPUT"
         exit "$status"
 

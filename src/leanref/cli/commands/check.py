@@ -15,6 +15,15 @@ from leanref.cli.flags import (
 )
 from leanref.errors import InputError
 
+Baseline = Annotated[
+    str | None,
+    typer.Option(metavar="DIR|GIT-REF", help="Show what changed since an earlier result or commit."),
+]
+FailOnChangedStatement = Annotated[
+    bool,
+    typer.Option("--fail-on-changed-statement", help="Exit with 1 unless each statement is the baseline's."),
+]
+
 
 @command("check", example="catalog --baseline main")
 def check(
@@ -29,16 +38,8 @@ def check(
     only: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Check this item. May be repeated.")
     ] = None,
-    baseline: Annotated[
-        str | None,
-        typer.Option(metavar="DIR|GIT-REF", help="Show what changed since an earlier result or commit."),
-    ] = None,
-    fail_on_changed_statement: Annotated[
-        bool,
-        typer.Option(
-            "--fail-on-changed-statement", help="Exit with 1 unless each statement is the baseline's."
-        ),
-    ] = False,
+    baseline: Baseline = None,
+    fail_on_changed_statement: FailOnChangedStatement = False,
     kernel: Kernels = None,
     keep_proofs: KeepProofs = False,
 ) -> int:
