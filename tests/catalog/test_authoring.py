@@ -154,13 +154,11 @@ def test_a_lean_only_catalog_is_reviewed_and_exported_with_no_prose(tmp_path):
         "--reviewer-kind",
         "model",
     )
-    warning = "but its reference has `sorry` at Lib/A.lean:5"
+    warning = "but its proof is `sorry`, so it stands as an open problem"
     assert f"Lib.unfinished is admitted, {warning}" in leanref(*review, cwd=tmp_path, code=0).stderr
     assert leanref(*review, cwd=tmp_path, code=0).stdout == ""
     done = leanref("export", "--catalog", folder, "--output", export := tmp_path / "export", code=0)
-    assert [line for line in done.stderr.splitlines() if "warning" in line] == [
-        f"warning: Lib.unfinished is exported, {warning}, so it proves nothing"
-    ]
+    assert "open problems, exported without a proof: Lib.unfinished" in done.stderr
     prompts = map(json.loads, (export / "reviewed-questions.jsonl").read_text().splitlines())
     assert [(row["track"], row["level"], row["family"]) for row in prompts] == [
         ("lean", "unrated", "Lib.A")

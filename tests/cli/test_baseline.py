@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import uuid
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ import yaml
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from catalogs import write_catalog
+from catalogs import LAKEFILE, draft, write_catalog
 from leanref.jobs.changes import compare_checks
 from leanref.settings import load_settings
 from leanref.workflows.revisions import checked_out
@@ -233,7 +234,7 @@ def test_a_commit_without_the_catalog_vouches_for_no_statement(pull_request):
 
 
 def test_against_release_0_1_0_it_says_what_it_could_not_compare(pull_request, earlier):
-    newer = {"declaration", "statement_sha256", "statement", "review", "defined_at"}
+    newer = {"declaration", "meaning_sha256", "statement_sha256", "statement", "review", "defined_at"}
     old = {**earlier, "items": [{key: item[key] for key in item.keys() - newer} for item in earlier["items"]]}
     now = pull_request.check(FOLDER, "--only", "untouched", "--only", "respelt", "--only", "mended", code=0)
     found = compare_checks(old, now)
@@ -259,6 +260,27 @@ def test_a_check_differs_in_nothing_from_itself(earlier):
 def test_a_bad_baseline_is_exit_2(pull_request, arguments, words):
     write_files(pull_request.top, {"graded.json": '{"kind": "grade-lean"}'})
     assert words in pull_request.check(FOLDER, *arguments, run=leanref, code=2).stderr
+
+
+def test_each_version_of_a_folder_dependency_is_prepared_and_compared(tmp_path):
+    def write(relation):
+        # The comment makes it a dependency that no earlier run of this test has prepared.
+        text = f"def Up (a b : Nat) : Prop := a {relation} b\n-- {uuid.uuid4()}\n"
+        return write_files(tmp_path, {"dep/Dep.lean": text})
+
+    package = {"type": "path", "name": "dep", "dir": "dep", "inherited": False, "configFile": "lakefile.toml"}
+    files = {
+        "lakefile.toml": LAKEFILE + '[[require]]\nname = "dep"\npath = "dep"\n',
+        "lake-manifest.json": json.dumps({"version": "1.1.0", "name": "lib", "packages": [package]}),
+        "dep/lakefile.toml": 'name = "dep"\n[[lean_lib]]\nname = "Dep"\n',
+        "Lib/A.lean": "import Dep\ntheorem up : Up 1 2 := by simp [Up]\n",
+    }
+    write_catalog(write("≤"), [draft("up")], files)
+    for step in ("init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm first"):
+        subprocess.run(["git", *step.split()], cwd=tmp_path, check=True)
+    (change,) = leanref_json("check", "--baseline", "HEAD", cwd=write("<"), code=0)["changes"]
+    assert change["message"] == "its statement changed through Up"
+    assert change["definitions"][0]["after"] == "def Up (a b : Nat) : Prop := a < b"
 
 
 def test_a_dependency_outside_the_commit_is_taken_as_it_is(tmp_path):

@@ -136,7 +136,9 @@ def test_an_exports_manifest_cannot_relabel_its_rows(files, tmp_path):
 def test_export_asks_lean_where_a_snapshot_is_missing_and_leaves_the_catalog_alone(files, folder, tmp_path):
     (folder / "compiled-balance-graph.json").unlink()
     leanref("export", "--catalog", folder, "--output", tmp_path / "out", "--harbor", code=0)
-    assert (tmp_path / "out/manifest.json").read_bytes() == files["manifest.json"]
+    assert all(
+        (tmp_path / "out" / name).read_bytes() == files[name] for name in files.keys() - {"manifest.json"}
+    )
     assert not (folder / "compiled-balance-graph.json").exists()
 
 

@@ -14,6 +14,7 @@ from leanref.catalog.reviews.records import read_records
 from leanref.catalog.reviews.rounds import read_rounds
 from leanref.catalog.schema import CORES, EXPORT_ROWS
 from leanref.catalog.splits import relabellings
+from leanref.catalog.validate import default_family
 from leanref.errors import InputError, Problem
 from leanref.files.reading import read_json
 from leanref.files.sealing import read_sealed
@@ -92,12 +93,28 @@ def _core_parts(catalog: Catalog, core: Core) -> dict[str, str]:
 
 def _warning(core: Core) -> str | None:
     """As far as the text shows. Only a check finds a `sorry` that is imported."""
+    if core.is_unproved:
+        return (
+            None if core.row.get("open_problem") else "its proof is `sorry`, so it stands as an open problem"
+        )
     text = core.reference.text if core.reference else ""
     if found := UNFINISHED.search(text) and UNFINISHED.search(mask(text).text):
         assert core.reference
         origin = core.reference.origins[text.count("\n", 0, found.start())]
         return f"its reference has `{found[0]}` at {origin.file}:{origin.line}, so it proves nothing"
     return None
+
+
+def _unread(core: Core, review: Review) -> set[str]:
+    """Where a theorem's file is, and what else it holds. A task never imports that file."""
+    files = (name.removeprefix("file ") for name in review.parts if name.startswith("file "))
+    then = [path for path in files if field_digests({"source_file": path}).items() <= review.parts.items()]
+    if not (then and core.reference and core.reference.compare_with_source):
+        return set()
+    paths = (then[0], core.row["source_file"])
+    is_named_after_it = [review.family, core.row["family"]] == list(map(default_family, paths))
+    places = {"source_file", "source_line", "source_sha256_lf", *["family"] * is_named_after_it}
+    return places | {f"file {path}" for path in paths}
 
 
 def core_subjects(catalog: Catalog) -> dict[str, Subject]:
@@ -119,6 +136,7 @@ def core_subjects(catalog: Catalog) -> dict[str, Subject]:
             author=author_of(core.row.get("author"), catalog.author),
             obstacle=str(core.failure) if core.failure else draft,
             warning=partial(_warning, core),
+            unread=partial(_unread, core),
         )
     return subjects
 
@@ -130,7 +148,10 @@ def _differing(subject: Subject, review: Review) -> list[str]:
 
 
 def is_current(subject: Subject, review: Review) -> bool:
-    return not _differing(subject, review)
+    if not _differing(subject, review):
+        return True
+    unread = subject.unread(review)
+    return bool(unread) and unread.issuperset(_changes(subject, review))
 
 
 def _changes(subject: Subject, review: Review) -> list[str]:
@@ -179,7 +200,7 @@ def _status(subject: Subject, history: Sequence[Review]) -> Status:
         "reviewer": review.reviewer,
         "reviewer_kind": review.reviewer_kind,
         "report_sha256": review.report_sha256,
-        "binding_sha256": review.hashes.get("binding_sha256"),
+        "binding_sha256": (subject if current else review).hashes.get("binding_sha256"),
     }
     carried = {"carried_over": True} if review.is_carried else {}
     return Status({**review.limits, **entry, **carried}, changed, review.repair_requests, review)

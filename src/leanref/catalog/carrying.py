@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from leanref.catalog.admission import Status, core_subjects, is_current
 from leanref.catalog.model import Catalog, Core
-from leanref.catalog.reviews.model import Review
+from leanref.catalog.reviews.model import Review, Subject
 from leanref.lean.project.files import MANIFEST, TOOLCHAIN
+from leanref.syntax.header import split_header
 
 # Fields that neither a solver nor a grader reads.
 _UNREAD = {
@@ -25,7 +26,7 @@ class Candidate:
     needs_comparing: bool
 
 
-def candidate(core: Core, status: Status) -> Candidate | str:
+def candidate(core: Core, subject: Subject, status: Status) -> Candidate | str:
     """Of a stale core; or why its review cannot be carried over, whatever Lean says."""
     review, changed = status.review, list(status.changed)
     if not review or review.verdict != "accept":
@@ -37,21 +38,30 @@ def candidate(core: Core, status: Status) -> Candidate | str:
     if not core.reference or not core.reference.compare_with_source:
         return "its task is not compared with its source"
     fields = {name for name in changed if name in core.row or name in review.parts}
-    if read := sorted(name for name in fields - _UNREAD if not name.startswith(("file ", "dependency "))):
+    unread = _UNREAD | subject.unread(review)
+    # A module that moves changes the task's header. `as_reviewed` holds the rest of it to what it was.
+    fields -= {"imports", "lean_task"} if "imports" in fields else set()
+    if read := sorted(name for name in fields - unread if not name.startswith(("file ", "dependency "))):
         return f"its {', '.join(read)} changed"
     if pins := [name for name in _PINS if f"file {name}" in changed]:
         return f"{' and '.join(pins)} changed"
-    own = f"file {core.row['source_file']}"
-    needs_comparing = own not in review.parts or not _UNREAD.union([own]).issuperset(changed)
+    needs_comparing = not (subject.unread(review) and unread.issuperset(changed))
     if needs_comparing and core.row.get("supporting_declarations"):
         return "files changed that its additional_source_declarations may rest on"
     return Candidate(review, changed, needs_comparing)
 
 
+def _without_header(core: Core) -> str:
+    task: str = core.row["lean_task"]
+    return task[split_header(task)[1] :].strip()
+
+
 def as_reviewed(earlier: Catalog, now: Catalog, candidates: Mapping[str, Candidate]) -> list[str]:
-    """Those of the candidates that an earlier catalog has just as they were reviewed, under today's pins."""
+    """Those of the candidates that an earlier catalog has just as they were reviewed, under today's pins,
+    and with today's task but for its imports."""
     pins = [
         [one.project.sha256_lf(name) for name in _PINS if name in one.project.files] for one in (earlier, now)
     ]
     subjects = core_subjects(earlier) if pins[0] == pins[1] else {}
-    return [id for id, one in candidates.items() if id in subjects and is_current(subjects[id], one.review)]
+    same = (id for id, one in candidates.items() if id in subjects and is_current(subjects[id], one.review))
+    return [id for id in same if _without_header(earlier.cores[id]) == _without_header(now.cores[id])]

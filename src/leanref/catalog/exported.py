@@ -1,16 +1,59 @@
 """The cores of an export. Nothing is extracted again: each row proves itself by its binding."""
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterator, Mapping
+
+from pydantic import RootModel
 
 from leanref.catalog.materialise import binding_of
-from leanref.catalog.model import Core, Origin, Reference
-from leanref.catalog.schema import EXPORT_MANIFEST, FIXED_CANDIDATE, ExportedRow, ExportManifest
+from leanref.catalog.model import Core, Meaning, Origin, Reference
+from leanref.catalog.schema import (
+    EXPORT_MANIFEST,
+    EXPORT_MEANINGS,
+    EXPORT_PROJECT,
+    FIXED_CANDIDATE,
+    ExportedRow,
+    ExportManifest,
+)
 from leanref.catalog.validate import Entry
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import sha256_lf
+from leanref.files.hashing import pretty, sha256_lf
+from leanref.files.reading import read_json
+from leanref.files.sealing import read_sealed
 from leanref.files.tree import Tree
+from leanref.lean.project.dependencies import PATH_PACKAGES, read_manifest
 from leanref.lean.project.files import Project
 from leanref.syntax.scanner import THEOREMS, Source
+
+# In an export's project, this follows the imports of a file whose theorems are left out.
+STUB = "-- The rest of this file is left out, since it holds reference proofs.\n"
+
+
+def is_stub(project: Project, path: str) -> bool:
+    return path in project.files and project.text(path).endswith(STUB)
+
+
+def exported_meanings(tree: Tree) -> dict[str, Meaning]:
+    data = read_sealed(tree, EXPORT_MEANINGS)
+    return read_json(data, EXPORT_MEANINGS).parse(RootModel[dict[str, Meaning]]).root if data else {}
+
+
+def folder_of_project(files: Mapping[str, bytes], manifest: ExportManifest) -> dict[str, bytes]:
+    """Of an export's files, those of its Lake project, by their paths in that. Empty for an older export."""
+    listed = [name for name in manifest.files if name.startswith(f"{EXPORT_PROJECT}/")]
+    if missing := [name for name in listed if name not in files]:
+        raise InputError(Problem(f"is listed in {EXPORT_MANIFEST} but is missing", name) for name in missing)
+    return {name.partition("/")[2]: files[name] for name in listed}
+
+
+def exported_project(files: Mapping[str, bytes], manifest: ExportManifest) -> dict[str, bytes]:
+    """As a job is given it: a dependency that is a folder goes by its hash."""
+    project = folder_of_project(files, manifest)
+    folders = tuple(f"{posixpath.normpath(one.dir)}/" for one in read_manifest(project).packages if one.dir)
+    own = {path: data for path, data in project.items() if not path.startswith(folders)}
+    return own | (
+        {PATH_PACKAGES: pretty(manifest.folder_dependencies)} if manifest.folder_dependencies else {}
+    )
 
 
 def altered_files(tree: Tree, manifest: ExportManifest) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from typing import Any
 from leanref.catalog.assembled import assembled_core, is_assembled
 from leanref.catalog.config import read_config, read_wording, restriction
 from leanref.catalog.exercises import EXERCISES, WORDING_KEY, Exercises
-from leanref.catalog.exported import altered_files, exported_core
+from leanref.catalog.exported import altered_files, exported_core, exported_meanings
 from leanref.catalog.materialise import materialise
 from leanref.catalog.model import Catalog, Config, Core
 from leanref.catalog.schema import (
@@ -99,6 +99,7 @@ class _Loader:
             tree=tree,
             project=self.sources.project,
             author=identity.author.model_dump() if identity.author else None,
+            meanings=exported_meanings(tree) if is_export else {},
         )
 
     def _read_settings(self, is_export: bool) -> None:

@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import BaseModel
+
 from leanref.errors import Problem
 from leanref.files.tree import Tree
 from leanref.lean.project.files import Project
+from leanref.lean.verdict import Statement
+from leanref.syntax.open_proofs import is_left_open
 
 STANDARD_AXIOMS = ("Classical.choice", "Quot.sound", "propext")
 
@@ -64,6 +68,18 @@ class Core:
     # The prose fields that are still to be written. A draft can be checked, but not reviewed or exported.
     unwritten: tuple[str, ...] = ()
 
+    @property
+    def is_unproved(self) -> bool:
+        """Whether its whole proof is `sorry`."""
+        return bool(self.reference and is_left_open(self.reference.text, self.reference.target_line))
+
+
+class Meaning(BaseModel):
+    """What a Lean task meant when it was exported."""
+
+    meaning_sha256: str
+    statement: Statement
+
 
 @dataclass(frozen=True)
 class Catalog:
@@ -82,3 +98,5 @@ class Catalog:
     project: Project
     # Who wrote the cores, as `{"id", "kind"}`, where the catalog says so.
     author: Mapping[str, str] | None = None
+    # By id. Only an export has them.
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)

@@ -16,6 +16,8 @@ CURRICULUM = "curriculum.json"
 CONFIG = "leanref.toml"
 EXPORT_MANIFEST = "manifest.json"
 EXPORT_ROWS = "reference.jsonl"
+EXPORT_MEANINGS = "lean-meanings.json"
+EXPORT_PROJECT = "project"
 
 # The benchmark's mark on a core whose Lean text does not come from its `declaration`.
 FIXED_CANDIDATE = "fixed_candidate"
@@ -111,6 +113,7 @@ class Formal(BaseModel):
     support_source_view: bool = False
     textbook_exercise_id: str | None = None
     draft: bool = False
+    open_problem: bool = False
 
 
 class Identity(BaseModel):
@@ -135,6 +138,8 @@ class ExportManifest(Identity):
     toolchain: str | None = None
     author: Author | None = None
     context_sha256: dict[str, str] = {}
+    # The hash of each dependency that is a folder, by its name.
+    folder_dependencies: dict[str, str] = {}
 
 
 class ExportedRow(Formal):

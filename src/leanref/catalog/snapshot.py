@@ -7,6 +7,7 @@ from typing import Any
 
 from leanref.catalog.config import read_config, read_wording, restriction
 from leanref.catalog.exercises import EXERCISES, WORDING_KEY, Exercises
+from leanref.catalog.exported import exported_project
 from leanref.catalog.load import NOT_A_CATALOG, is_graph_specification, load_catalog, source_files_of
 from leanref.catalog.model import Config
 from leanref.catalog.schema import CONFIG, CORES, EXPORT_MANIFEST, EXPORT_ROWS, ExportManifest
@@ -61,6 +62,7 @@ def snapshot_catalog(
     if is_export and TOOLCHAIN not in files:
         manifest = read_json(own[EXPORT_MANIFEST], EXPORT_MANIFEST).parse(ExportManifest)
         files |= {TOOLCHAIN: manifest.toolchain.encode()} if manifest.toolchain else {}
+        files |= {} if root else exported_project(own, manifest)
     tree = Tree.of(files, objects, inside)
     load_catalog(tree)
     if root and config.restricted:

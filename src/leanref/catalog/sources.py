@@ -54,14 +54,17 @@ class Sources:
         """These files and the project's own that they import, each with a file that imports it."""
         return reachable(paths, self._imported_by)
 
+    def context(self, binding: str, paths: Iterable[str], hashes: Mapping[str, str]) -> bytes:
+        """A binding, and all that its files import. `hashes` stand in for those of some of the files."""
+        project = self.project
+        pins = {
+            field: project.sha256_lf(name) if name in project.files else None
+            for field, name in (("toolchain", TOOLCHAIN), ("mathlib", MANIFEST))
+        }
+        files = {path: project.sha256_lf(path) for path in self.reach(paths)} | dict(hashes)
+        return pretty({"binding_sha256": binding, "local_context": files, **pins})
+
     def context_sha256(self, binding: str, paths: Iterable[str]) -> str:
-        """The hash of a binding and of all that its files import."""
-        key, project = frozenset(paths), self.project
-        if key not in self._contexts:
-            pins = {
-                field: project.sha256_lf(name) if name in project.files else None
-                for field, name in (("toolchain", TOOLCHAIN), ("mathlib", MANIFEST))
-            }
-            files = {path: project.sha256_lf(path) for path in self.reach(key)}
-            self._contexts[key] = pretty({"binding_sha256": _BINDING, "local_context": files, **pins})
+        if (key := frozenset(paths)) not in self._contexts:
+            self._contexts[key] = self.context(_BINDING, key, {})
         return sha256(self._contexts[key].replace(_BINDING.encode(), binding.encode(), 1))

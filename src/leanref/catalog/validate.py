@@ -45,6 +45,10 @@ def is_lean_only(core: Mapping[str, Any]) -> bool:
     )
 
 
+def default_family(source_file: str) -> str:
+    return source_file.removesuffix(".lean").replace("/", ".")
+
+
 def with_defaults(core: Any, config: Config) -> Any:
     """A core with the Lean track alone needs no prose, but prompts and reports read every field."""
     if not isinstance(core, dict):
@@ -53,8 +57,7 @@ def with_defaults(core: Any, config: Config) -> Any:
         core = {"track_levels": {LEAN_TRACK: UNRATED}, **core}
     if not is_lean_only(core):
         return core
-    module = str(core.get("source_file", "")).removesuffix(".lean").replace("/", ".")
-    names = {"title": str(core.get("id", "")), "family": module}
+    names = {"title": str(core.get("id", "")), "family": default_family(str(core.get("source_file", "")))}
     return PROSE_FIELDS | core | {field: name for field, name in names.items() if core.get(field, "") == ""}
 
 

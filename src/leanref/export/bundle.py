@@ -3,19 +3,29 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from leanref.catalog import admission
 from leanref.catalog.config import read_config
-from leanref.catalog.model import Catalog
+from leanref.catalog.model import Catalog, Meaning
+from leanref.catalog.open_problems import open_problems
 from leanref.catalog.prompts import prompt_row
-from leanref.catalog.schema import CONFIG, CURRICULUM, EXPORT_ROWS, LEAN_TRACK, PROSE_TRACK
+from leanref.catalog.schema import (
+    CONFIG,
+    CURRICULUM,
+    EXPORT_MEANINGS,
+    EXPORT_PROJECT,
+    EXPORT_ROWS,
+    LEAN_TRACK,
+    PROSE_TRACK,
+)
 from leanref.catalog.validate import is_lean_only
 from leanref.errors import InputError
 from leanref.export import harbor
 from leanref.export.archive import zip_files
 from leanref.export.leaks import require_no_leaks
+from leanref.export.project import folder_dependencies, project_files_of, proofs_in
 from leanref.export.tasks import harbor_task, task_files
 from leanref.files.fields import Problems
 from leanref.files.hashing import jsonl, lf, pretty
@@ -53,6 +63,10 @@ Other files can hold answers.
 `reviewed-*`, `tasks/` and the archives have admitted items only. `examples/` has run metadata to fill in.
 `leanref verify` on this folder checks every file against `manifest.json`.
 """
+_GUIDE_TO_PROJECT = """
+`project/` is the Lake project in which the Lean tasks are stated and graded. {proofs}
+If it has dependencies, run `leanref env project` once. `leanref grade-lean --catalog .` needs nothing else.
+"""
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,10 @@ class Options:
     earlier: Sequence[tuple[str, Row]] = ()
     # Off where a stored export is built again: it passed the search of its day, and today's may be stricter.
     search_for_leaks: bool = True
+    # What Lean says that each task means. An export has its own.
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)
+    # The sources of the dependencies that are folders, by their paths in the project.
+    dependencies: Mapping[str, bytes] = field(default_factory=dict)
 
 
 def is_prompt_only(name: str) -> bool:
@@ -113,11 +131,28 @@ def _lean_files(cores: Iterable[Row]) -> dict[str, bytes]:
         "support_lean_source": "support.lean",
     }
     return {
-        f"lean/{core['id']}-{ending}": core[field].encode()
+        f"lean/{core['id']}-{ending}": core[name].encode()
         for core in cores
-        for field, ending in endings.items()
-        if core.get(field)
+        for name, ending in endings.items()
+        if core.get(name)
     }
+
+
+def _for_grading(catalog: Catalog, options: Options) -> tuple[dict[str, bytes], dict[str, Any], str]:
+    """The files with which Lean tasks are graded, and what the manifest and the guide say of them."""
+    if not (project := project_files_of(catalog) | dict(options.dependencies)):
+        return {}, {}, ""
+    files = {f"{EXPORT_PROJECT}/{path}": data for path, data in project.items()}
+    if meanings := options.meanings or catalog.meanings:
+        files[EXPORT_MEANINGS] = pretty({id: one.model_dump() for id, one in meanings.items()})
+    fields = {
+        "meaning_sha256": {id: one.meaning_sha256 for id, one in meanings.items()},
+        "open_problems": sorted(open_problems(catalog)),
+        "folder_dependencies": folder_dependencies(catalog),
+        "proofs_in_project": (proofs := proofs_in(catalog, project)),
+    }
+    said = f"These of its files hold reference proofs: {', '.join(proofs)}." if proofs else ""
+    return files, fields, _GUIDE_TO_PROJECT.format(proofs=said or "It holds no reference proof.")
 
 
 def _examples(admitted: Sequence[Row]) -> dict[str, bytes]:
@@ -223,6 +258,8 @@ def export_files(catalog: Catalog, constants: Constants, options: Options) -> di
     }
     every_prompt, notices = [*prompts, *graph_prompts], dict(options.notices or {})
     agent_files = task_files(admitted(every_prompt))
+    grading_files, grading_fields, about_project = _for_grading(catalog, options)
+    guide = _GUIDE.format(name=catalog.name, version=catalog.version, split=catalog.split) + about_project
     files = {
         **_settings_files(catalog),
         **notices,
@@ -239,7 +276,7 @@ def export_files(catalog: Catalog, constants: Constants, options: Options) -> di
         admission.SUMMARY: pretty(admission.summary(catalog, core_states)),
         graph_admission.SUMMARY: pretty(graph_admission.summary(graph_states)),
         "coverage.json": pretty(_coverage(every_prompt)),
-        "README.md": _GUIDE.format(name=catalog.name, version=catalog.version, split=catalog.split).encode(),
+        "README.md": guide.encode(),
     }
     if options.harbor_image:
         runtime = harbor.Runtime(
@@ -258,4 +295,4 @@ def export_files(catalog: Catalog, constants: Constants, options: Options) -> di
         "editorial_accepted_graph_tasks": len(admitted(graph_rows)),
         "graph_evidence_kinds": sorted({str(row["context"].get("kind")) for row in graph_rows}),
     }
-    return seal(files, _identity(catalog) | counts)
+    return seal(files | grading_files, _identity(catalog) | counts | grading_fields)

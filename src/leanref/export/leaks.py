@@ -13,7 +13,8 @@ from typing import Any
 
 from leanref.errors import InputError, Problem
 from leanref.files.reading import read_json
-from leanref.syntax.scanner import PROOFS, Source
+from leanref.syntax.header import join_name, name_parts
+from leanref.syntax.scanner import PROOFS, THEOREMS, Source
 
 _GOLD_KEYS = {
     "steps",
@@ -31,7 +32,7 @@ _TASK_CURE = (
     "state it without, or remove one of the two cores"
 )
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-# Shorter texts, such as `by omega`, turn up by chance. Spaces are not counted.
+# Shorter texts, such as `by omega` without its statement, turn up by chance. Spaces are not counted.
 _SHORTEST_PROSE, _SHORTEST_PROOF = 20, 30
 
 
@@ -47,7 +48,7 @@ class _Finder:
                 node = self._trie
                 for token in tokens:
                     node = node.setdefault(token, {})
-                node[""] = label
+                node.setdefault("", set()).add(label)
 
     def labels_in(self, text: str) -> set[str]:
         if text not in self._found:
@@ -55,7 +56,7 @@ class _Finder:
             partial: list[dict[str, Any]] = []
             for token in _TOKEN.findall(text.casefold()) if self._trie else ():
                 partial = [node[token] for node in (self._trie, *partial) if token in node]
-                found.update(node[""] for node in partial if "" in node)
+                found.update(*(node[""] for node in partial if "" in node))
         return self._found[text]
 
 
@@ -95,18 +96,40 @@ def _proof(core: Mapping[str, Any]) -> str:
     return str(reference)
 
 
+def _proofs(cores: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str, int]]:
+    """The texts that give a core's proof away, each after its id. However short the proof is, so does its
+    statement with it, and so does any task's theorem of the same name from the same file."""
+    proved = [core for core in cores if core["lean_reference"] and _proof(core).strip() != "sorry"]
+    ids = {(core["source_file"], join_name(name_parts(core["declaration"]))): core["id"] for core in proved}
+    for core in proved:
+        yield core["id"], _proof(core), _SHORTEST_PROOF
+        reference = Source(core["lean_reference"])
+        for last in [one for one in reference.commands if one.keyword in PROOFS][-1:]:
+            yield core["id"], reference.text[last.name_end or last.keyword_end : last.end], 0
+    for core in cores:
+        task = Source(core["lean_task"])
+        for one in task.commands[:-1]:
+            id = ids.get((core["source_file"], one.name or ""))
+            if id and one.keyword in THEOREMS and not task.has_hole(one):
+                yield id, task.text[one.keyword_start : one.end], 0
+
+
+def proofs_in_texts(cores: Sequence[Mapping[str, Any]], texts: Mapping[str, str]) -> dict[str, set[str]]:
+    """By the name of each text, the cores whose reference proof stands in it."""
+    proofs = _Finder(_proofs(cores))
+    return {name: set(proofs.labels_in(text)) for name, text in texts.items()}
+
+
 def proofs_in_tasks(cores: Sequence[Mapping[str, Any]]) -> dict[str, set[str]]:
-    """By core, those whose reference proof stands in its task."""
-    proofs = _Finder((core["id"], _proof(core), _SHORTEST_PROOF) for core in cores)
-    return {core["id"]: proofs.labels_in(core["lean_task"]) for core in cores}
+    return proofs_in_texts(cores, {core["id"]: core["lean_task"] for core in cores})
 
 
 def _answers(
-    cores: Iterable[Mapping[str, Any]], graph_rows: Iterable[Mapping[str, Any]]
+    cores: Sequence[Mapping[str, Any]], graph_rows: Iterable[Mapping[str, Any]]
 ) -> Iterator[tuple[str, str, int]]:
+    yield from ((f"the reference proof of {id}", text, shortest) for id, text, shortest in _proofs(cores))
     for core in cores:
         id = core["id"]
-        yield f"the reference proof of {id}", _proof(core), _SHORTEST_PROOF
         yield f"the explanation of {id}'s proof", core["lean_explanation"], _SHORTEST_PROSE
         for number, step in enumerate(core["steps"], 1):
             yield f"step {number} of {id}'s answer", step, _SHORTEST_PROSE

@@ -1,17 +1,19 @@
 """The reference-check receipt: that every Lean core passed, bound to what was checked."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from leanref.catalog.exported import is_stub
 from leanref.catalog.model import Catalog, Core
 from leanref.catalog.sources import Sources
 from leanref.errors import Problem
 from leanref.files.hashing import pretty, sha256
 from leanref.files.reading import Document
 from leanref.lean.project.dependencies import PATH_PACKAGES
+from leanref.lean.verdict import OPEN_PROBLEM
 
 RECEIPT = "reference-check.json"
 
@@ -20,6 +22,7 @@ _SCOPE = (
     "Each reference compiled in a sandbox, was replayed by the kernel and rests on permitted axioms only. "
     "No command ran for a core: result_sha256 names the verdicts. No prose was judged."
 )
+_OF_OPEN_PROBLEMS = " Those in open_problems have no proof, and were checked as statements alone."
 
 
 class _Command(BaseModel):
@@ -42,7 +45,7 @@ class _Receipt(BaseModel):
 
 
 def _context(catalog: Catalog, core: Core, sources: Sources) -> str | None:
-    if not catalog.is_export:
+    if not catalog.is_export or is_stub(catalog.project, core.row["source_file"]):
         return core.context_sha256
     # An export records the sources that it was made from, which need not be those that were checked.
     paths = [entry["source_file"] for entry in (core.row, *core.row.get("supporting_declarations", []))]
@@ -81,8 +84,15 @@ def other_inputs(catalog: Catalog) -> dict[str, str]:
 
 
 def has_project(catalog: Catalog) -> bool:
-    """An export that is opened alone has none, so only its cores can be compared with a receipt."""
-    return not catalog.is_export or bool(catalog.project.lakefile)
+    """An export that is opened alone lacks its sources, so only its cores can be compared with a receipt."""
+    stubs = (is_stub(catalog.project, core.row["source_file"]) for core in catalog.cores.values())
+    return not catalog.is_export or (bool(catalog.project.lakefile) and not any(stubs))
+
+
+def unproved(items: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
+    """The field of a receipt that names the cores which were checked as statements alone, if any were."""
+    ids = [item["id"] for item in items if item.get("reason") == OPEN_PROBLEM]
+    return {"open_problems": ids} if ids else {}
 
 
 def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
@@ -100,7 +110,8 @@ def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
             # Checks are forks of one driver, so there is no command line to list for a core.
             "commands": [],
             "environment_scope": _ENVIRONMENT_SCOPE,
-            "scope": _SCOPE,
+            "scope": _SCOPE + _OF_OPEN_PROBLEMS * bool(unproved(result_view["items"])),
+            **unproved(result_view["items"]),
             "other_inputs": other_inputs(catalog),
             "result_sha256": result_view["result_sha256"],
             "permitted_axioms": sorted(catalog.config.permitted_axioms),

@@ -9,7 +9,7 @@ from leanref.common import some_of
 from leanref.errors import InputError
 from leanref.files.reading.document import describe
 from leanref.jobs.change_words import HEADINGS
-from leanref.lean.verdict import VerdictName
+from leanref.lean.verdict import OPEN_PROBLEM, VerdictName
 
 # A slowdown is large if it reaches both.
 SLOWER_FACTOR, SLOWER_SECONDS = 2, 2
@@ -47,6 +47,7 @@ class _Item(BaseModel):
     # Release 0.1.0 has none of the rest.
     declaration: str | None = None
     statement_sha256: str | None = None
+    meaning_sha256: str | None = None
     statement: _Statement | None = None
     review: _Review | None = None
     blocked_by: list[str] = []
@@ -172,8 +173,18 @@ class _Comparison:
             self._add("newly-failing", after, cause, **outcomes, blocked_by=after.blocked_by)
         elif before.verdict != "passed" == after.verdict:
             self._add("newly-passing", after, f"passed; before, {before.outcome}", **outcomes)
+        elif before.verdict == "passed" and after.reason == OPEN_PROBLEM != before.reason:
+            self._add(
+                "newly-failing",
+                after,
+                "it had a proof, and is now an open problem",
+                **outcomes,
+                blocked_by=[],
+            )
+        elif after.verdict == "passed" and before.reason == OPEN_PROBLEM != after.reason:
+            self._add("newly-passing", after, "it was an open problem, and now has a proof", **outcomes)
         # A check that ended before its audit lists no axioms, whatever the proof used.
-        was_audited = before.verdict == "passed" or before.axioms
+        was_audited = (before.verdict == "passed" or before.axioms) and before.reason != OPEN_PROBLEM
         if was_audited and (axioms := sorted(set(after.axioms).difference(before.axioms))):
             self._add("new-axioms", after, f"now rests on {', '.join(axioms)}", axioms=axioms)
         return None
@@ -192,10 +203,26 @@ class _Comparison:
         if old and new >= max(SLOWER_FACTOR * old, old + SLOWER_SECONDS):
             self._add("slower", after, f"{old:.1f} s before, {new:.1f} s now", before=old, after=new)
 
+    def _has_other_task(self, before: _Item, after: _Item) -> bool:
+        """Though its source states the same, as when two exports are checked in one project."""
+        meanings = {before.meaning_sha256, after.meaning_sha256} - {None}
+        is_pinned_alike = before.dependencies_sha256 == after.dependencies_sha256
+        return len(meanings) > 1 and is_pinned_alike and self.before.toolchain == self.after.toolchain
+
     def _statement(self, before: _Item, after: _Item) -> None:
-        if before.statement_sha256 and after.statement_sha256:
+        if (
+            before.verdict == after.verdict == "passed"
+            and before.meaning_sha256 == after.meaning_sha256 is not None
+        ):
+            pass
+        elif before.statement_sha256 and after.statement_sha256:
             if before.statement_sha256 != after.statement_sha256:
                 self._add("statement", after, **_statement_change(before.statement, after.statement))
+            elif self._has_other_task(before, after):
+                self._add("statement", after, **_statement_change(None, None))
+        elif "error" in (before.verdict, after.verdict):
+            side, item = ("the baseline", before) if before.verdict == "error" else ("this check", after)
+            self._skip("statement", after, f"{side} has no verdict: {item.outcome}")
         elif self._has_same_inputs(before, after):
             pass
         elif not (before.compare_with_source and after.compare_with_source):

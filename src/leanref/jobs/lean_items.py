@@ -130,6 +130,8 @@ class LeanItem(BaseModel):
             conditions["answer_id"] = verdict.answer_id
         if verdict.statement:
             conditions["statement_sha256"] = verdict.statement.whole_sha256
+        if verdict.meaning:
+            conditions["meaning_sha256"] = verdict.meaning
         if checked.export:
             execution["proof"] = keep_proof(checked.export, objects)
         data = {

@@ -1,12 +1,13 @@
 """A catalog's cores as Lean items, and Lean's diagnostics back in the catalog's files."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Any
 
 from leanref.catalog.admission import core_statuses
+from leanref.catalog.exported import is_stub
 from leanref.catalog.model import Catalog, Core
 from leanref.errors import InputError, Problem
 from leanref.lean.tasks import Source
@@ -14,8 +15,10 @@ from leanref.lean.verdict import Diagnostic
 
 
 def select_cores(catalog: Catalog, only: Sequence[str] | None) -> list[Core]:
-    if catalog.is_export and not catalog.project.lakefile:
-        raise InputError("an export holds no Lean project; name the one that it was made from with --project")
+    if catalog.is_export and not (catalog.project.lakefile or catalog.meanings):
+        raise InputError(
+            "this export holds no Lean project; name the one that it was made from with --project"
+        )
     problems = []
     for name in only or ():
         if name not in catalog.cores:
@@ -33,7 +36,13 @@ def select_cores(catalog: Catalog, only: Sequence[str] | None) -> list[Core]:
     return [core for core in catalog.cores.values() if core.lean_enabled and core.id in wanted]
 
 
-def reference_data(catalog: Catalog, core: Core) -> dict[str, Any]:
+def is_compared(catalog: Catalog, core: Core) -> bool:
+    """Whether a core's reference is held to its source: now, or by the meaning that it was exported with."""
+    has_source = core.id in catalog.meanings or not is_stub(catalog.project, core.row["source_file"])
+    return not core.reference or (core.reference.compare_with_source and has_source)
+
+
+def reference_data(catalog: Catalog, core: Core, open_problems: Collection[str] = ()) -> dict[str, Any]:
     """What checking a core's reference needs; or why it has none."""
     path = core.row["source_file"]
     failure = core.failure
@@ -48,7 +57,16 @@ def reference_data(catalog: Catalog, core: Core) -> dict[str, Any]:
         return {
             "failure": {"message": f"is not the file that Lean would read for module {module}", "file": path}
         }
-    source = Source(module, core.row["declaration"], reference.target_line, reference.compare_with_source)
+    # An export's reference is held to the meaning that it was exported with, and needs no source.
+    recorded = catalog.meanings.get(core.id)
+    source = Source(
+        module,
+        core.row["declaration"],
+        reference.target_line,
+        compare=reference.compare_with_source and not (recorded or is_stub(catalog.project, path)),
+        meaning=recorded.meaning_sha256 if recorded else None,
+        is_open=core.id in open_problems,
+    )
     data = {"text": reference.text, "source": asdict(source)}
     if core.row.get("reference_text"):
         data["task"] = core.row["lean_task"]

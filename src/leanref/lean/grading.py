@@ -15,7 +15,7 @@ from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Finding, Reason, Reply
 from leanref.lean.submissions import Submission
 from leanref.lean.targets import Stated, Target, TargetFile, data_of, invalid_target, state, state_true_answer
-from leanref.lean.tasks import Task, audited
+from leanref.lean.tasks import CheckReference, Task, audited
 from leanref.lean.verdict import UNCONFIRMED, Diagnostic, HoleVerdict, Stop, Verdict
 
 # So many digits of an answer's id name its target.
@@ -64,7 +64,8 @@ class Grade(Task):
             verdict = self._decide(lean, stated)
         except Stop as stop:
             verdict = stop.verdict
-        return verdict.model_copy(update={"diagnostics": [*verdict.diagnostics, *stated.warnings]})
+        diagnostics = [*verdict.diagnostics, *stated.warnings]
+        return verdict.model_copy(update={"diagnostics": diagnostics, "meaning": stated.meaning})
 
     def _decide(self, lean: Engine, stated: Stated) -> Verdict:
         unit = self.unit(lean.workspace)
@@ -144,6 +145,25 @@ class Grade(Task):
         if tested.axioms is None:
             causes.append("the target's tests did not run")
         return [Finding(reason="test", declaration="", message=cause) for cause in causes]
+
+
+@dataclass(frozen=True)
+class Unanswered(Task):
+    """A catalog's task with nothing to judge. A run still records what it means."""
+
+    target: Target
+    verdict: Verdict
+
+    def unit(self, workspace: Workspace) -> Unit:
+        return self.target.unit(workspace)
+
+    def decide(self, lean: Engine) -> Verdict:
+        try:
+            return self.verdict.model_copy(update={"meaning": state(self.target, lean).meaning})
+        except Stop as stop:
+            # An export's task that cannot be stated any more is a sign of the wrong project.
+            is_exported = isinstance(self.target, CheckReference) and self.target.source.meaning
+            return stop.verdict if is_exported and stop.verdict.reason == "invalid-target" else self.verdict
 
 
 def _apply_ruling(audit: Reply, is_right: bool | None) -> None:

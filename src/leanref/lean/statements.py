@@ -6,6 +6,8 @@ from itertools import accumulate, takewhile
 
 from leanref.files.hashing import json_line, sha256
 from leanref.lean.engine import Engine
+from leanref.lean.project.dependencies import read_manifest
+from leanref.lean.project.files import Project
 from leanref.lean.project.lake import Unit
 from leanref.lean.replies import Meaning, Reply
 from leanref.lean.verdict import Definition, Statement
@@ -35,6 +37,9 @@ def _read(reply: Reply, lean: Engine, text: str, lines: Mapping[str, int]) -> St
         unit, line = lean.workspace.layout.by_module.get(row.module or ""), lines.get(row.name, row.line)
         if line and (unit or not row.module):
             return _written_at(lean.workspace.project.text(unit.path) if unit else text, line)
+        environment = lean.workspace.environment
+        if line and environment and (source := environment.source_of(row.module or "")):
+            return _written_at(source.read_text("utf-8", "replace"), line)
         return f"{row.shown_as} : {row.text}"
 
     return Statement(
@@ -47,6 +52,23 @@ def _read(reply: Reply, lean: Engine, text: str, lines: Mapping[str, int]) -> St
             if row.text is not None and (row.line or row.name in lines)
         ],
     )
+
+
+def library_pins(project: Project) -> dict[str, object]:
+    """What fixes the definitions that a statement is not followed into: Lean's, and a pinned package's."""
+    pinned = (one for one in read_manifest(project.files).packages if one.type == "git")
+    return {"toolchain": project.toolchain, "packages": {one.name: [one.rev, one.sub_dir] for one in pinned}}
+
+
+def meaning_sha256(statement: Statement, project: Project) -> str:
+    """Of a statement and all that it rests on. Tasks with the same one ask for the same theorem."""
+    return sha256(json_line([statement.whole_sha256, library_pins(project)]))
+
+
+def changed_definitions(before: Statement, after: Statement) -> list[str]:
+    """Those that were edited, or failing that those that only one of the two reaches."""
+    old, new = ({one.name: one.sha256 for one in side.definitions} for side in (before, after))
+    return [name for name in new if old.get(name, new[name]) != new[name]] or sorted(old.keys() ^ new.keys())
 
 
 def statement_in_text(lean: Engine, unit: Unit, text: str, compiled: Reply, index: int) -> Statement | None:

@@ -52,6 +52,8 @@ class Stated:
     text: Text | None = None
     tests: Sequence[int] = ()
     warnings: Sequence[Diagnostic] = ()
+    # Of a catalog's task.
+    meaning: str | None = None
 
 
 def data_of(target: Target, workspace: Workspace) -> tuple[str, ...]:
@@ -152,13 +154,17 @@ def _state_core(reference: CheckReference, lean: Engine) -> Stated:
     try:
         verdict, reply = reference.state(lean)
         if verdict.name == "passed":
-            return Stated(reply)
+            return Stated(reply, meaning=verdict.meaning)
     except Stop as stop:
         verdict = stop.verdict
     # The details would show the reference proof to whoever sent the run.
     message = f"the core's own reference does not pass ({verdict.reason}); see `leanref check`"
     reason = "target-limit" if verdict.name == "limit" else "invalid-target"
-    raise Stop(not_passed("error", reason, message))
+    refused = not_passed("error", reason, message)
+    if verdict.meaning and reference.source.meaning not in (None, verdict.meaning):
+        # With these the job names the definition that has changed since the export.
+        refused = refused.model_copy(update={"meaning": verdict.meaning, "statement": verdict.statement})
+    raise Stop(refused)
 
 
 def state_true_answer(target: TargetFile, answer: str, lean: Engine) -> bytes:

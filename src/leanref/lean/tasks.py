@@ -10,14 +10,15 @@ from leanref.lean.engine import Engine, Text
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reason, Reply
-from leanref.lean.statements import statement_in_module, statement_in_text
-from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed
+from leanref.lean.statements import meaning_sha256, statement_in_module, statement_in_text
+from leanref.lean.verdict import OPEN_PROBLEM, Diagnostic, Stop, Verdict, not_passed
 from leanref.syntax.header import (
     has_commands,
     header_line,
     name_parts,
     parse_header,
 )
+from leanref.syntax.open_proofs import ASSUMPTION, with_proof_assumed
 
 _MAX_FINDINGS = 100
 _VARIABLES_HINT = (
@@ -124,6 +125,10 @@ class Source:
     # The line of the reference on which its own statement starts.
     target_line: int
     compare: bool = True
+    # The hash of what it meant when it was exported, if this is an export's.
+    meaning: str | None = None
+    # Whether it has a statement and no proof yet.
+    is_open: bool = False
 
 
 @dataclass(frozen=True)
@@ -140,18 +145,16 @@ class CheckReference(Task):
         return workspace.unit(workspace.project.path_of(self.source.module))
 
     def decide(self, lean: Engine) -> Verdict:
-        compiled = statement = None
         try:
-            verdict, compiled = self.state(lean)
-            verdict = self._with_task(lean, verdict)
+            verdict = self._with_task(lean, self.state(lean)[0])
         except Stop as stop:
             verdict = stop.verdict
+        if not self.source.compare:
+            return verdict
+        statement = None
         with suppress(Stop):  # It is no part of the verdict.
-            unit = self.unit(lean.workspace)
-            if self.source.compare and verdict.name in ("passed", "failed"):
-                statement = statement_in_module(lean, unit, self.source.declaration)
-            elif compiled:
-                statement = statement_in_text(lean, unit, self.text, compiled, compiled.holes[0].index)
+            if verdict.name in ("passed", "failed"):
+                statement = statement_in_module(lean, self.unit(lean.workspace), self.source.declaration)
         return verdict.model_copy(update={"statement": statement})
 
     def _with_task(self, lean: Engine, verdict: Verdict) -> Verdict:
@@ -166,9 +169,8 @@ class CheckReference(Task):
         cause = Diagnostic(
             message=f"its task lacks the reference-only text, and so: {stated.errors[0].message}"
         )
-        return stated.model_copy(
-            update={"diagnostics": [*verdict.diagnostics, cause], "axioms": verdict.axioms}
-        )
+        kept = {"axioms": verdict.axioms, "statement": verdict.statement}
+        return stated.model_copy(update={"diagnostics": [*verdict.diagnostics, cause], **kept})
 
     def state(self, lean: Engine) -> tuple[Verdict, Reply]:
         """Also what the reference declared, with its statement as the one hole."""
@@ -177,10 +179,38 @@ class CheckReference(Task):
             message = f"the reference's imports reach {unit.module}, which holds its own source theorem"
             cause = Diagnostic(message=message, line=header_line(self.text), column=0)
             raise Stop(not_passed("failed", "extraction", cause))
-        return self._against_source(lean, self.text, self.source.target_line)
+        if self.source.is_open:
+            return self._stated(lean)
+        try:
+            return self._with_meaning(lean, *self._against_source(lean, self.text, self.source.target_line))
+        except Stop:
+            # A definition that has changed since the export may be what broke the proof.
+            with suppress(Stop):
+                if self.source.meaning and (stated := self._stated(lean))[0].meaning != self.source.meaning:
+                    return stated
+            raise
 
-    def _against_source(self, lean: Engine, source: str, line: int) -> tuple[Verdict, Reply]:
-        unit = self.unit(lean.workspace)
+    def _stated(self, lean: Engine) -> tuple[Verdict, Reply]:
+        """Checks all but its proof."""
+        line = self.source.target_line
+        verdict, compiled = self._against_source(lean, with_proof_assumed(self.text, line), line, ASSUMPTION)
+        axioms = [name for name in verdict.axioms if name != ASSUMPTION]
+        verdict = verdict.model_copy(update={"axioms": axioms, "reason": verdict.reason or OPEN_PROBLEM})
+        return self._with_meaning(lean, verdict, compiled)
+
+    def _with_meaning(self, lean: Engine, verdict: Verdict, compiled: Reply) -> tuple[Verdict, Reply]:
+        if verdict.reason == "kernel":
+            return verdict, compiled
+        unit, hole = self.unit(lean.workspace), compiled.holes[0].index
+        statement = statement_in_text(lean, unit, self.text, compiled, hole)
+        meaning = statement and meaning_sha256(statement, lean.workspace.project)
+        if self.source.meaning not in (None, meaning):
+            cause = Diagnostic(message="the task does not mean what it meant when it was exported")
+            verdict = _failed("statement-mismatch", compiled, cause, axioms=verdict.axioms)
+        return verdict.model_copy(update={"statement": statement, "meaning": meaning}), compiled
+
+    def _against_source(self, lean: Engine, source: str, line: int, *assumed: str) -> tuple[Verdict, Reply]:
+        unit, permitted = self.unit(lean.workspace), (*self.permitted, *assumed)
         text = Text(source, unit, True, lean.workspace.project.data_named_in(source, unit.path))
         compiled = require_compiled(lean.elaborate(text, holes=True, target_line=line))
         inputs, question = [declarations(compiled)], {}
@@ -190,8 +220,6 @@ class CheckReference(Task):
         if self.source.compare:
             inputs += lean.parts_of(unit)
             question["source"] = [compiled.holes[0].index, name_parts(self.source.declaration)]
-        audit = lean.judge(
-            parse_header(source).modules, unit, self.permitted, *inputs, trusted=True, **question
-        )
+        audit = lean.judge(parse_header(source).modules, unit, permitted, *inputs, trusted=True, **question)
         hint = _VARIABLES_HINT if compiled.holes[0].has_variables else ""
         return audited(compiled, audit, mismatch_hint=hint), compiled

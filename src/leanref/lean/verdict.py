@@ -10,6 +10,8 @@ from leanref.limits import Limits
 VerdictName = Literal["passed", "failed", "limit", "error"]
 # The reason of a solution that is right in all else, but whose answer was neither confirmed nor refuted.
 UNCONFIRMED = "unconfirmed-answer"
+# The reason of a core that passed as a statement alone, since it has no proof yet.
+OPEN_PROBLEM = "open-problem"
 
 
 class Span(BaseModel):
@@ -57,7 +59,7 @@ class Statement(BaseModel):
     text: str
     sha256: str
     # Also of all the project's definitions that it reaches.
-    whole_sha256: str = Field(exclude=True)
+    whole_sha256: str = Field("", exclude=True)
     # The nearest hundred of those.
     definitions: list[Definition]
 
@@ -91,6 +93,8 @@ class Verdict(BaseModel):
     answer_id: str | None = None
     # What a reference's source theorem states, if its module builds.
     statement: Statement | None = None
+    # The hash of what a catalog's task means.
+    meaning: str | None = None
     proof: Proof | None = Field(None, exclude=True)
 
     @property

@@ -1,7 +1,7 @@
 """A Lean result for a person to read."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -10,7 +10,7 @@ from rich.text import Text
 
 from leanref.common import some_of
 from leanref.jobs.blocked import blocked_lines, titled
-from leanref.lean.verdict import UNCONFIRMED
+from leanref.lean.verdict import OPEN_PROBLEM, UNCONFIRMED
 from leanref.render.changes import change_lines
 from leanref.render.ci_output.words import culprit_items
 from leanref.render.terminal import inert
@@ -73,6 +73,18 @@ def _details(item: Mapping[str, Any]) -> Iterator[str]:
         yield f"goal at {sorry['line']}:{sorry['column']}:\n{sorry['goal']}"
 
 
+def open_problem_lines(items: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    if unproved := [item["id"] for item in items if item["reason"] == OPEN_PROBLEM]:
+        yield f"open problems, checked as statements and not proved: {some_of(unproved)}"
+    firsts: dict[str, Mapping[str, Any]] = {}
+    for item in items:
+        if item.get("open_problem") and item["verdict"] == "passed":
+            firsts.setdefault(item["core_id"], item)
+    for task, item in firsts.items():
+        deed = "disproves" if item["reason"] == "disproof" else "solves"
+        yield f"{task} is an open problem, and this run {deed} it (attempt {item['attempt']})"
+
+
 def show(view: Mapping[str, Any]) -> None:
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
     items, summary = view["items"], view["summary"]
@@ -112,6 +124,8 @@ def show(view: Mapping[str, Any]) -> None:
     if score := view.get("score"):
         scope = "a subset of the catalog" if score["is_subset"] else "the whole catalog"
         print(f"{score['metric']}: {score['points']} of {score['max_points']} tasks ({scope})")
+    for line in open_problem_lines(items):
+        print(inert(line))
     if view["kind"] == "grade-lean":
         for advisory in view["toolchain"]["advisories"]:
             print(inert(f"advisory: Lean {advisory['fixed_in']} fixes {advisory['summary']}"))

@@ -23,12 +23,17 @@ class Item(Stored):
     core_id: str = ""
     attempt: int = 1
     compare_with_source: bool = True
+    open_problem: bool = False
+    # Of the project's files that the task imports, and of what pins its Lean and its dependencies.
+    imports_sha256: str | None = None
     # What the verdict holds under.
     lean_options: dict[str, str] = {}
     modules_sha256: str | None = None
     dependencies_sha256: str | None = None
     kernels: list[str] = []
     statement_sha256: str | None = None
+    # Of a catalog's task: its elaborated statement and all that this rests on.
+    meaning_sha256: str | None = None
     answer_checked: bool = False
     answer_id: str | None = None
     # Of a catalog's reference.

@@ -29,7 +29,7 @@ def _differences(first: Standing, other: Standing) -> Iterator[str]:
     for has, lacks in ((first, other), (other, first)):
         if only := has.tasks.keys() - lacks.tasks.keys():
             yield f"the tasks differ: {has.name} has {_some(only)}, and {lacks.name} does not"
-    if changed := [task for task, digest in first.tasks.items() if other.tasks.get(task, digest) != digest]:
+    if changed := [task for task in first.tasks if task in other.tasks and not first.has_same(task, other)]:
         yield f"the tasks differ: {first.name} and {other.name} have different versions of {_some(changed)}"
     for part, ours in first.conditions.items():
         theirs = other.conditions[part]

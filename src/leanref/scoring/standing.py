@@ -58,7 +58,15 @@ class Standing:
     no_verdict: int = 0
     # Whether its answers are the references, so that it measures no model.
     is_self_test: bool = False
+    # By task, the hash of what it means, where the run records that.
+    meanings: Mapping[str, str] = field(default_factory=dict)
     _metrics: dict[str, Metric | None] = field(default_factory=dict, init=False, repr=False)
+
+    def has_same(self, task: str, other: "Standing") -> bool:
+        """Whether a task of both runs is the same: by its meaning, or by its text if one lacks that."""
+        if task in self.meanings and task in other.meanings:
+            return self.meanings[task] == other.meanings[task]
+        return self.tasks[task] == other.tasks[task]
 
     @cached_property
     def most_k(self) -> int:

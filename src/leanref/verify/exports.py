@@ -9,9 +9,10 @@ from leanref.catalog import admission
 from leanref.catalog.load import load_catalog
 from leanref.catalog.model import Catalog
 from leanref.catalog.prompts import prompt_row
-from leanref.catalog.schema import CONFIG, EXPORT_ROWS, LEAN_TRACK
+from leanref.catalog.schema import CONFIG, EXPORT_PROJECT, EXPORT_ROWS, LEAN_TRACK
 from leanref.errors import InputError, Problem
 from leanref.export.bundle import NOTICES, Options, export_files
+from leanref.export.project import folder_dependencies, project_files_of
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.results.parts import pick
@@ -37,6 +38,8 @@ _COUNTS = (
     "hidden_test",
     "difficulty_calibrated",
 )
+# Older exports have no project, and so none of these.
+_OF_THE_PROJECT = ("meaning_sha256", "open_problems", "proofs_in_project")
 _ROWS = "the export's rows"
 
 
@@ -53,7 +56,10 @@ def _check_by_building(subject: Subject, catalog: Catalog) -> None:
     # A task that was slipped in would be given to a model like the others.
     extra = sorted(name for name in subject.files if _DERIVED.fullmatch(name) and name not in derived)
     subject.problems += (Problem(f"does not follow from {_ROWS}; it was added", name) for name in extra)
-    subject.follows(MANIFEST, pick(json.loads(built[MANIFEST]), *_COUNTS), _ROWS)
+    manifest = json.loads(built[MANIFEST])
+    subject.follows(
+        MANIFEST, pick(manifest, *_COUNTS, *filter(manifest.__contains__, _OF_THE_PROJECT)), _ROWS
+    )
     subject.require("README.md")
     if subject.files["README.md"] == built["README.md"]:  # Its words may differ between releases.
         subject.covers_whole("README.md")
@@ -81,6 +87,17 @@ def _check_prompts_alone(subject: Subject, catalog: Catalog) -> None:
                 subject.record(f"the prompts in {name}")
 
 
+def _check_project(subject: Subject, exported: Catalog, source: Catalog) -> None:
+    """A binding does not cover the definitions that its task imports."""
+    if project_files_of(exported):
+        files = {f"{EXPORT_PROJECT}/{path}": data for path, data in project_files_of(source).items()}
+        subject.rebuilt(files, "the catalog's project")
+        subject.follows(MANIFEST, {"folder_dependencies": folder_dependencies(source)}, "the catalog")
+    elif "context_sha256" in subject.fields(MANIFEST):
+        contexts = {id: core.context_sha256 for id, core in source.cores.items() if core.context_sha256}
+        subject.follows(MANIFEST, {"context_sha256": contexts}, "the files that the catalog imports")
+
+
 def _check_against(subject: Subject, exported: Catalog, source: Catalog) -> None:
     rows = {
         EXPORT_ROWS: [core.row for core in source.cores.values()],
@@ -94,6 +111,8 @@ def _check_against(subject: Subject, exported: Catalog, source: Catalog) -> None
     )
     if (source.config, source.wording) != (exported.config, exported.wording):
         subject.problems.append(Problem("has other settings or wording than the catalog", CONFIG))
+    if not subject.problems:
+        _check_project(subject, exported, source)
     subject.record("that the export's cores and graph tasks are those of the catalog")
 
 

@@ -2,7 +2,7 @@
 
 from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem
-from leanref.export.receipt import RECEIPT, currency_problems, has_project, other_inputs
+from leanref.export.receipt import RECEIPT, currency_problems, has_project, other_inputs, unproved
 from leanref.jobs.kinds.check_lean import CheckLean, input_hashes
 from leanref.results.parts import pick, without
 from leanref.results.stored import RESULT
@@ -22,6 +22,7 @@ def _check_against_result(subject: Subject, name: str) -> None:
         "compiler_version": result["toolchain"]["name"],
         "permitted_axioms": result["policy"]["permitted_axioms"],
         "commands": [],
+        **unproved(items),
     }
     subject.follows(name, expected, RESULT)
     if subject.fields(name)["passed"] is not True or len(subject.fields(name)["bindings"]) != len(items):

@@ -106,6 +106,9 @@ def _require_same_inputs(recorded: Fields, fresh: Fields) -> None:
     for item in recorded["items"]:
         if any(item[name] != now.get(item["id"], item).get(name) for name in inputs if name in item):
             other.add(item["id"])
+        # A task that meets a limit has no meaning recorded.
+        if len({item.get("meaning_sha256"), now.get(item["id"], {}).get("meaning_sha256")} - {None}) > 1:
+            other.add(item["id"])
     problems = [
         Problem(f"{name} was checked with other inputs than those given", RESULT) for name in sorted(other)
     ]

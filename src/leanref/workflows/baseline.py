@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from leanref.catalog.schema import EXPORT_MEANINGS, EXPORT_PROJECT
 from leanref.catalog.snapshot import is_catalog
-from leanref.errors import InputError, Problem
+from leanref.errors import Fault, InputError, Problem
 from leanref.files.tree import list_files
 from leanref.jobs.changes import compare_checks, require_baseline, unvouched_statements
 from leanref.jobs.kind import Result
 from leanref.jobs.view import merged, view
 from leanref.workflows.checking import Selection
+from leanref.workflows.folder_dependencies import prepare_folders
 from leanref.workflows.result_files import read_result_file
 from leanref.workflows.revisions import Revision, checked_out
 from leanref.workflows.running import Runner, Withheld
@@ -114,8 +116,20 @@ def find_baseline(given: str, selection: Selection, runner: Runner, root: Path |
     `root` is the project as it is now, whose build Lake may reuse.
     """
 
+    def prepare(chosen: Selection, folder: Path | None, today: Path | None = None) -> None:
+        if (chosen.paths[0] / EXPORT_MEANINGS).is_file() and not chosen.project:
+            folder = chosen.paths[0] / EXPORT_PROJECT
+        # A dependency that is missing or does not build leaves the check with no verdict, and that says so.
+        try:
+            if folder:
+                prepare_folders(folder, runner.settings, today)
+        except (Fault, InputError) as error:
+            runner.say(f"warning: the dependencies could not be prepared: {error}")
+
     def run(earlier: Selection, name: str) -> dict[str, Any]:
-        work = replace(earlier.work(keep_proofs=False), root=root)
+        work = earlier.work(keep_proofs=False)
+        prepare(earlier, work.root, None if is_catalog(path) else root)
+        work = replace(work, root=root)
         # Without the user's labels, which describe the present version.
         options = runner.options.model_copy(update={"labels": {"baseline": name[-256:]}})
         runner.say(f"checking the baseline, {name}")
@@ -127,10 +141,13 @@ def find_baseline(given: str, selection: Selection, runner: Runner, root: Path |
     path = Path(given)
     if not given:
         raise InputError("--baseline is empty; name a result, a catalog or a git ref")
+    prepare(selection, root)
     if path.is_file() or (path / "result.json").is_file():
         return _stored(path, selection)
     if selection.is_catalog and is_catalog(path):
-        return _checked(given, replace(selection, paths=[path]), run)
+        # An earlier export is checked in the project that it came with, and not in today's.
+        project = None if (path / EXPORT_MEANINGS).is_file() else selection.project
+        return _checked(given, replace(selection, paths=[path], project=project), run)
     try:
         with checked_out(selection.paths[0], given, selection.project) as revision:
             return _at_revision(given, revision, selection, run)

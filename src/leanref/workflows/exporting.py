@@ -1,15 +1,19 @@
 """Exporting a catalog from its folder, and taking its wording from an export."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from leanref.catalog.admission import core_subjects
+from leanref.catalog.admission import admitted_ids, core_subjects
 from leanref.catalog.config import naming_wording, read_config
-from leanref.catalog.model import Catalog
+from leanref.catalog.model import Catalog, Meaning
+from leanref.catalog.open_problems import open_problems
 from leanref.catalog.schema import CONFIG
-from leanref.errors import Conflict, InputError, Problem
+from leanref.common import some_of
+from leanref.errors import Conflict, Fault, InputError, Problem
 from leanref.export.bundle import NOTICES, Options, export_files
+from leanref.export.project import dependency_files
 from leanref.export.receipt import RECEIPT, currency_problems
 from leanref.export.wording import derive_wording
 from leanref.files.hashing import pretty
@@ -19,8 +23,9 @@ from leanref.files.tree import read_files
 from leanref.files.writing import write_file, write_folder
 from leanref.lean.project.files import find_project
 from leanref.tracks.graph.tasks import graph_tasks
+from leanref.workflows.checking import checked_items, first_error
 from leanref.workflows.compiled import compiled_constants
-from leanref.workflows.inputs import open_catalog, open_source_catalog
+from leanref.workflows.inputs import open_catalog, open_source_catalog, root_of
 from leanref.workflows.running import Runner
 
 WORDING = "wording.json"
@@ -52,6 +57,36 @@ def _require_current(receipt: Path, catalog: Catalog) -> None:
         raise InputError([*problems, Problem(f"nothing was exported; for a current receipt, {cure}")])
 
 
+def _meanings(catalog: Catalog, folder: Path, runner: Runner) -> dict[str, Meaning]:
+    """Of the cores that pass. An export is graded without their sources, so each admitted one has to."""
+    ids = [id for id, core in catalog.cores.items() if core.reference]
+    items = checked_items(catalog, folder, runner, "checking", ids) if ids and not catalog.is_export else {}
+    passed = {id: item for id, item in items.items() if item["verdict"] == "passed"}
+    problems = []
+    for id in sorted(items.keys() - passed.keys()):
+        if items[id]["verdict"] == "error" and items[id]["reason"] != "lakefile":
+            raise Fault(f"nothing was exported, since {id} could not be checked ({first_error(items[id])})")
+        problems.append((id, f"{id} does not pass ({first_error(items[id])})"))
+    admitted = admitted_ids(catalog) if problems else set()
+    if refused := [Problem(cause) for id, cause in problems if id in admitted]:
+        raise InputError([*refused, Problem("nothing was exported; see `leanref check`")])
+    for _, cause in problems:
+        runner.say(f"warning: {cause}; it is not admitted, so no run can answer it")
+    return {id: Meaning.model_validate(item) for id, item in passed.items()}
+
+
+def _dependencies(catalog: Catalog, folder: Path, runner: Runner) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for name, sources in () if catalog.is_export else dependency_files(catalog, root_of(folder)):
+        files |= sources
+        if not sources:
+            runner.say(
+                f"warning: the dependency {name} is a folder outside the project, or is hidden or "
+                "restricted, so the export has only its hash; whoever grades needs the same folder"
+            )
+    return files
+
+
 def export_catalog(
     folder: Path,
     output: Path,
@@ -65,15 +100,24 @@ def export_catalog(
     if receipt:
         _require_current(receipt, catalog)
     earlier = [row for export in previous for row in _rows(export)]
-    options = Options(harbor_image=harbor_image, notices=_notices(folder), earlier=earlier)
+    options = Options(
+        harbor_image=harbor_image,
+        notices=_notices(folder),
+        earlier=earlier,
+        meanings=_meanings(catalog, folder, runner),
+        dependencies=_dependencies(catalog, folder, runner),
+    )
     with compiled_constants(runner) as constants:
         files = export_files(catalog, constants, options)
     write_folder(output, files)
+    unproved = open_problems(catalog)
     for subject in core_subjects(catalog).values():
-        if warning := subject.warning():
+        if subject.id not in unproved and (warning := subject.warning()):
             runner.say(f"warning: {subject.id} is exported, but {warning}")
-    if not receipt and any(core.lean_enabled for core in catalog.cores.values()):
-        runner.say("The references were not checked; --receipt requires that they were.")
+    if unproved:
+        runner.say(f"open problems, exported without a proof: {some_of(sorted(unproved))}")
+    for path, ids in json.loads(files[MANIFEST]).get("proofs_in_project", {}).items():
+        runner.say(f"warning: tasks can import project/{path}, which holds the proof of {some_of(ids)}")
     return files[MANIFEST]
 
 

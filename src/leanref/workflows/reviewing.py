@@ -56,7 +56,7 @@ def carry_reviews(
         raise InputError(Problem(f"no core has the id {id!r}") for id in unknown)
     subjects = core_subjects(loaded)
     stale = {
-        id: candidate(loaded.cores[id], status)
+        id: candidate(loaded.cores[id], subjects[id], status)
         for id, status in statuses(loaded, subjects).items()
         if status.state == "stale" and (not ids or id in ids)
     }

@@ -21,15 +21,17 @@ class Subject:
     kind: Literal["core", "graph-task"]
     family: str
     split: str
-    # A review is current only while all of these are what it recorded.
+    # A review is current while all of these are what it recorded, or only `unread` parts have changed.
     hashes: Mapping[str, str | None]
-    # A digest of each field and file behind the hashes. They only ever explain what changed.
+    # A digest of each field and file behind the hashes.
     parts: Callable[[], dict[str, str]] = dict
     author: str | None = None
     # Why it cannot be reviewed as it is.
     obstacle: str | None = None
     # What a reviewer should know, though it bars nothing.
     warning: Callable[[], str | None] = lambda: None
+    # The parts that can differ from a review's, though all that its reviewer read means what it did.
+    unread: Callable[["Review"], set[str]] = lambda review: set()
 
     def is_by(self, name: str) -> bool:
         return self.author is not None and identity(name) == identity(self.author)

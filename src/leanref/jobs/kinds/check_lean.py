@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
+from leanref.catalog.open_problems import open_problems
 from leanref.errors import InputError, Problem
 from leanref.export.receipt import RECEIPT, receipt
 from leanref.files.hashing import json_line, lean_text, sha256
@@ -17,7 +18,7 @@ from leanref.jobs.lean_items import LeanFile, LeanItem, text_sha256
 from leanref.jobs.lean_kind import KeepProofs, KernelsField, LeanJob, LeanKind, LeanRequest
 from leanref.jobs.lean_result import lean_result, with_details, with_mark_warnings
 from leanref.jobs.proofs import kernels_of, with_proofs
-from leanref.jobs.references import core_details, in_users_files, reference_data, select_cores
+from leanref.jobs.references import core_details, in_users_files, is_compared, reference_data, select_cores
 from leanref.jobs.view import view
 from leanref.lean.checker import Checked
 from leanref.lean.tasks import CheckFile, CheckReference
@@ -83,8 +84,8 @@ class _Job(LeanJob[CheckItem]):
         super().__init__(request, objects)
         self.inline = {file.id: file.source for file in request.files or ()}
         if catalog := self.catalog:
-            cores = select_cores(catalog, request.only)
-            self.entries = [(core.id, reference_data(catalog, core)) for core in cores]
+            cores, self.open_problems = select_cores(catalog, request.only), open_problems(catalog)
+            self.entries = [(core.id, reference_data(catalog, core, self.open_problems)) for core in cores]
         else:
             self.entries = [(file.id, {"text": lean_text(file.source)}) for file in request.files or ()]
             self.entries += [(path, self._file(path)) for path in request.paths or ()]
@@ -106,13 +107,21 @@ class _Job(LeanJob[CheckItem]):
         if self.catalog:
             hashes["declaration"] = self.catalog.cores[item_id].row["declaration"]
             hashes["binding_sha256"] = self.catalog.cores[item_id].row.get("binding_sha256")
-            hashes["compare_with_source"] = item.source.compare if item.source else True
+            hashes["compare_with_source"] = is_compared(self.catalog, self.catalog.cores[item_id])
         return hashes
 
     def place(self, item_id: str, diagnostic: Diagnostic) -> Diagnostic:
         if self.catalog:
             return in_users_files(self.catalog.cores[item_id], diagnostic)
         return diagnostic.model_copy(update={"file": diagnostic.file or item_id})
+
+    def with_hint(self, outcome: Outcome) -> Outcome:
+        core = self.catalog.cores[outcome.id] if self.catalog and outcome.reason == "sorry" else None
+        if not (core and core.is_unproved) or core.id in self.open_problems:
+            return outcome
+        message = 'if this is an open problem, give its core "open_problem": true, or accept it in a review'
+        diagnostics = [*outcome.data["diagnostics"], {"severity": "warning", "message": message}]
+        return replace(outcome, data={**outcome.data, "diagnostics": diagnostics})
 
     def marked_files(self, item_id: str) -> list[str]:
         """The item's own file and those that it imports, if they were saved with a byte-order mark."""
@@ -160,7 +169,7 @@ class CheckLeanKind(LeanKind[CheckLean]):
         blame, described = Blame(job.project, catalog.cores if catalog else None), []
         for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
             blockers = {"blocked_by": names} if (names := blame.blocked_by(outcome)) else {}
-            warned = with_mark_warnings(outcome, job.marked_files(outcome.id))
+            warned = with_mark_warnings(job.with_hint(outcome), job.marked_files(outcome.id))
             described.append(with_details(warned, details.get(outcome.id, {}) | blockers))
         culprits = {"culprits": blame.culprits} if blame.culprits else {}
         result = lean_result(head, described, job.hashes, job.place, job.source, culprits)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from leanref.catalog.open_problems import open_problems
 from leanref.errors import InputError
 from leanref.files.hashing import lean_text
 from leanref.files.tree import Objects, Sha256
@@ -89,9 +90,10 @@ class _Job(LeanJob[LintItem]):
         super().__init__(request, objects)
         self.is_subset, self.entries = request.only is not None, []
         if catalog := self.catalog:
+            unproved = open_problems(catalog)
             for core in select_cores(catalog, request.only):
                 task = {"task": f"{core.row.get('lean_task', '')}  sorry\n", "path": core.row["source_file"]}
-                self.entries.append((core.id, reference_data(catalog, core) | task))
+                self.entries.append((core.id, reference_data(catalog, core, unproved) | task))
         else:
             problems, only = request.problems or (), set(request.only or ())
             if unknown := only.difference(one.id for one in problems):

@@ -66,6 +66,11 @@ class Environment:
         relative = "/".join(name_parts(module)) + ending
         return any((self.volume.folder / folder / relative).exists() for folder in folders)
 
+    def source_of(self, module: str) -> Path | None:
+        relative = "/".join(name_parts(module)) + ".lean"
+        folders = (one for one in self.record.source_folders if self._has([one], module, ".lean"))
+        return next((self.volume.folder / folder / relative for folder in folders), None)
+
     def has_build_of(self, module: str) -> bool:
         return self._has(self.record.library_folders, module, ".olean")
 

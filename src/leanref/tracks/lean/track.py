@@ -67,6 +67,7 @@ class LeanTrack(Track):
             ks=[k],
             name_of_first=first,
             groups=groups,
+            meanings={item.core_id: item.meaning_sha256 for item in read.items if item.meaning_sha256},
             no_verdict=read.summary["error"],
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
 from leanref.errors import InputError, Problem
-from leanref.lean.verdict import UNCONFIRMED, VerdictName
+from leanref.lean.verdict import OPEN_PROBLEM, UNCONFIRMED, VerdictName
 from leanref.results.stored import EXECUTION, RESULT
 from leanref.results.subject import Subject, counted
 
@@ -62,6 +62,7 @@ def _item_problems(result: Mapping[str, Any]) -> Iterator[str]:
             continue
         allowed = {
             None: True,
+            OPEN_PROBLEM: result["kind"] == "check-lean" and "catalog" in result,
             "disproof": policy.get("allow_disproof"),
             "ruling": item.get("answer_id") in policy.get("accepted_answers", ()),
         }

@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from leanref.catalog.model import Catalog
+from leanref.catalog.open_problems import open_problems
 from leanref.catalog.wording import phrase
+from leanref.common import some_of
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty, sha256
 from leanref.results.parts import pick, without
 from leanref.results.stored import RESULT
 from leanref.results.subject import Subject, counted
 from leanref.syntax.responses import readings
+from leanref.tracks.lean.inputs import TaskHashes
 from leanref.tracks.lean.score import answers_by_item, labels_of, score_run, summary_of
 from leanref.tracks.prose.packet import METADATA, RESPONSES
 
@@ -46,20 +49,25 @@ def _answers(result: Row, responses: Sequence[Row]) -> dict[str, Row]:
     return answers_by_item(selected, samples, responses)
 
 
-def _item(name: str, row: Row) -> Row:
+def _item(name: str, row: Row, recorded: Row) -> Row:
     item = {"id": name, "core_id": row["id"], "attempt": row["attempt"]}
     if row["response"] is None:
-        return {**item, "input_sha256": None, "verdict": "failed"}
+        return {
+            **item,
+            "input_sha256": None,
+            "verdict": "error" if recorded.get("verdict") == "error" else "failed",
+        }
     return {**item, "input_sha256": sha256(row["response"]), "binding_sha256": row["binding_sha256"]}
 
 
 def _check_inputs(subject: Subject, answers: Mapping[str, Row]) -> None:
     result = subject.fields(RESULT)
     subject.rebuilt({METADATA: pretty(result["run_metadata"])}, f"run_metadata in {RESULT}")
+    items = {item["id"]: item for item in result["items"]}
     expected = {
         "run_metadata": result["run_metadata"],
         "submissions_sha256": subject.hashes[RESPONSES],
-        "items": [_item(name, row) for name, row in answers.items()],
+        "items": [_item(name, row, items.get(name, {})) for name, row in answers.items()],
     }
     subject.follows(RESULT, expected, RESPONSES)
     subject.covers_whole(RESPONSES)
@@ -93,6 +101,31 @@ def _check_graded_texts(subject: Subject, catalog: Catalog, answers: Mapping[str
     subject.covers(GRADED, [pick(row, "id", "source") if is_a_reading(row) else {} for row in rows])
 
 
+def _check_meanings(subject: Subject, catalog: Catalog) -> None:
+    """An export records what its tasks mean. Of a source catalog, only the text can be compared here."""
+    items, hashes, unproved = subject.fields(RESULT)["items"], TaskHashes(catalog), open_problems(catalog)
+    if not any("imports_sha256" in item for item in items) or (catalog.is_export and not catalog.meanings):
+        subject.gaps.append(
+            "whether what the tasks import has changed, which earlier releases did not record"
+        )
+        return
+    expected, changed = [], dict[str, None]()
+    for item in items:
+        task, now = item["core_id"], hashes.of(item["core_id"])
+        basis = pick(now, "imports_sha256")
+        if task in catalog.meanings and "meaning_sha256" in item:
+            basis = {"meaning_sha256": catalog.meanings[task].meaning_sha256}
+        if not basis.items() <= item.items():
+            changed[task], basis = None, {}
+        is_open = {"open_problem": task in unproved} if task in unproved or "open_problem" in item else {}
+        expected.append(pick(now, "target_sha256") | basis | is_open)
+    subject.follows(RESULT, {"items": expected}, "the catalog")
+    if changed:
+        differs = "mean something else" if catalog.meanings else "import other text, or have other pins"
+        cause = f"is a run on tasks that {differs} in this catalog: {some_of(list(changed))}"
+        subject.problems.append(Problem(f"{cause}; `leanref regrade` carries it over", RESULT))
+
+
 def _check_against(subject: Subject, catalog: Catalog, answers: Mapping[str, Row]) -> None:
     cores = {name: core.row for name, core in catalog.cores.items() if core.lean_enabled}
     selected = _selected(subject.fields(RESULT))
@@ -107,6 +140,8 @@ def _check_against(subject: Subject, catalog: Catalog, answers: Mapping[str, Row
         "score": {"is_subset": len(selected) < len(cores), "results": labels},
     }
     subject.follows(RESULT, expected, "the catalog")
+    if not subject.problems:
+        _check_meanings(subject, catalog)
     if GRADED in subject.files and not subject.problems:
         _check_graded_texts(subject, catalog, answers)
     subject.record(f"the run's {counted(len(selected), 'task')} against the catalog")

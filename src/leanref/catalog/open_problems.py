@@ -1,0 +1,25 @@
+"""The cores that have a statement and no proof yet."""
+
+from contextlib import suppress
+
+from leanref.catalog.admission import admitted_ids, read_reviews
+from leanref.catalog.model import Catalog
+from leanref.catalog.reviews.model import field_digests
+from leanref.errors import InputError
+
+
+def open_problems(catalog: Catalog) -> set[str]:
+    """Those whose whole proof is `sorry`, and that say so or were accepted so. Any other `sorry` may be a
+    proof that someone has removed, and has to fail."""
+    unproved = {id: core.row for id, core in catalog.cores.items() if core.is_unproved}
+    meant = {id for id, row in unproved.items() if row.get("open_problem")}
+    if meant == unproved.keys():
+        return meant
+    with suppress(InputError):  # A damaged review stops no check; `catalog status` reports it.
+        if catalog.is_export:
+            return meant | (admitted_ids(catalog) & unproved.keys())
+        for review in read_reviews(catalog):
+            if review.id in unproved and review.verdict == "accept":
+                now = field_digests(unproved[review.id])["lean_reference"]
+                meant |= {review.id} if review.parts.get("lean_reference") == now else set()
+    return meant
