@@ -52,6 +52,7 @@ class LeanItem(BaseModel):
     job: str | None = None
     kernels: tuple[str, ...] = ()
     keep_proof: bool = False
+    stop_at_first_error: bool = False
     # Why a core has no reference, and so nothing to run.
     failure: Diagnostic | None = None
 
@@ -115,6 +116,7 @@ class LeanItem(BaseModel):
             self.job,
             self.kernels,
             self.keep_proof,
+            self.stop_at_first_error,
         )
         return context.checker.check(
             task, lambda: context.checker.machine.workspace(self.tree, context.objects), terms

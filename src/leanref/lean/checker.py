@@ -42,6 +42,7 @@ class Terms:
     # Outside kernels that have to agree, by name.
     kernels: tuple[str, ...] = ()
     keep_proof: bool = False
+    stop_at_first_error: bool = False
 
     @property
     def exports(self) -> bool:
@@ -94,7 +95,14 @@ class Checker:
         spec = Spec(workspace.toolchain.root, mounts, terms.limits.of_sandbox())
         with self.machine.slot(workspace.toolchain, spec, terms.cancel) as slot:
             yield installed.engine(
-                workspace, slot, terms.limits, terms.setup_limits, terms.job_modules, terms.job, terms.exports
+                workspace,
+                slot,
+                terms.limits,
+                terms.setup_limits,
+                terms.job_modules,
+                terms.job,
+                terms.exports,
+                terms.stop_at_first_error,
             )
 
     @contextmanager
@@ -159,6 +167,7 @@ class Checker:
             "seconds": round(lean.usage.seconds, 3),
             "peak_memory_mb": lean.usage.peak_memory_mb,
             **({"built": lean.usage.built} if lean.usage.built else {}),
+            **({"stopped_early": True} if lean.usage.stopped_early else {}),
             **({"kernel_runs": runs} if runs else {}),
             "sandbox": {
                 "worker": socket.gethostname(),

@@ -93,6 +93,8 @@ class Usage:
     seconds: float = 0
     peak_memory_mb: int = 0
     built: list[str] = field(default_factory=list)
+    # Whether Lean left a submission at its first error.
+    stopped_early: bool = False
 
 
 @dataclass
@@ -112,6 +114,8 @@ class Engine(ABC):
     job: str | None = None
     # Whether a passing proof will be exported, which needs a judge to have had it as data.
     exports: bool = False
+    # Whether a submission's later errors may go unreported. The plain engine reports them anyway.
+    stop_at_first_error: bool = False
     usage: Usage = field(default_factory=Usage)
 
     @abstractmethod
@@ -184,12 +188,16 @@ class Engine(ABC):
         target_line: int | None = None,
         sorries: bool = False,
         code: bool = False,
+        may_stop: bool = False,
     ) -> Reply:
         """What a text declares, as plain data. With `target_line`, its one hole is the declaration there.
-        `code` asks also for what the kernel does not see of its code."""
+        `code` asks also for what the kernel does not see of its code. `may_stop` asks only for the
+        first error."""
         request = {"task": "declare", "holes": holes, "target_line": target_line, "sorries": sorries}
         has_variables = bool(_VARIABLE.search(text.source))
-        return self._compile(text, request | {"code": code, "has_variables": has_variables})
+        return self._compile(
+            text, request | {"code": code, "has_variables": has_variables, "stop_at_first_error": may_stop}
+        )
 
     def read_target(self, target: Text) -> Reply:
         """What a target's text says beyond its kernel terms: its tests, and how its holes are written."""

@@ -90,6 +90,8 @@ class Reply(BaseModel):
     diagnostics: list[Diagnostic] = []
     sorries: list[Sorry] = []
     warns_of_sorry: bool = False
+    # Whether Lean left the text at its first error.
+    stopped_early: bool = False
     # Whether an example may have gone unseen.
     blind: bool = False
     # Why the rest of the text was not read, and from which line.

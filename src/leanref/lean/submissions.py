@@ -40,12 +40,15 @@ class Submission:
         self._lean, self._text, self._imported, self._policy, self._code = lean, text, imported, policy, code
         # The claims of native evaluation that have been found true.
         self.established: list[int] = []
-        self.compiled, self.declarations = self._elaborate(text, sorries=True)
+        self.compiled, self.declarations = self._elaborate(text, is_reported=True)
 
-    def _elaborate(self, text: Text, *, sorries: bool = False) -> tuple[Reply, bytes]:
+    def _elaborate(self, text: Text, *, is_reported: bool = False) -> tuple[Reply, bytes]:
         lean, imported = self._lean, self._imported
         try:
-            compiled = require_compiled(lean.elaborate(text, sorries=sorries, code=self._code))
+            may_stop = is_reported and lean.stop_at_first_error
+            compiled = lean.elaborate(text, sorries=is_reported, code=self._code, may_stop=may_stop)
+            lean.usage.stopped_early = compiled.stopped_early and bool(compiled.errors)
+            require_compiled(compiled)
             if not imported.replayed:
                 return compiled, declarations(compiled)
             whole = lean.include(text, imported.replayed, declarations(compiled))
