@@ -8,12 +8,17 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent.parent
 
 DOCKERFILE = _ROOT / "sandbox" / "Dockerfile"
+HARBOR_DOCKERFILE = _ROOT / "sandbox" / "Harbor.Dockerfile"
 DRIVER_SOURCE = _ROOT / "sandbox" / "driver"
 DESCRIBING_LAKEFILE = _ROOT / "sandbox" / "Describe.lean"
 SAMPLE_CATALOG = _ROOT / "catalog"
 EXAMPLES = _ROOT / "examples"
 SAMPLE_DATASET = _PACKAGE / "tracks" / "dataset" / "sample"
 PINNED_TOOLCHAIN = (_ROOT / "lean-toolchain").read_text(encoding="utf-8").strip()
+# All that grading needs of leanref, by its place in an installed package.
+INSTALLED = {path.name: path for path in _PACKAGE.iterdir() if path.name != "_data"} | {
+    f"_data/{name}": _ROOT / name for name in ("sandbox", "lean-toolchain")
+}
 
 
 @cache

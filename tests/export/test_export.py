@@ -56,7 +56,9 @@ def test_only_admitted_items_reach_reviewed_files_and_tasks(folder):
 def test_harbor_needs_an_admitted_task_and_a_plain_image_name(folder):
     assert "is not the name of an image" in refusal(export, folder, harbor_image="a\nRUN b")
     shutil.rmtree(folder / "reviews")
-    assert "admitted graph tasks, and there are none" in refusal(export, folder, harbor_image="image")
+    assert "admitted graph and Lean tasks, and there are none" in refusal(
+        export, folder, harbor_image="image"
+    )
 
 
 def proof(core):
@@ -136,9 +138,11 @@ def test_an_exports_manifest_cannot_relabel_its_rows(files, tmp_path):
 def test_export_asks_lean_where_a_snapshot_is_missing_and_leaves_the_catalog_alone(files, folder, tmp_path):
     (folder / "compiled-balance-graph.json").unlink()
     leanref("export", "--catalog", folder, "--output", tmp_path / "out", "--harbor", code=0)
-    assert all(
-        (tmp_path / "out" / name).read_bytes() == files[name] for name in files.keys() - {"manifest.json"}
+    # These also hold the tasks' meanings, which only the command asks Lean for.
+    alike = (
+        name for name in files if not name.endswith("manifest.json") and not name.startswith("harbor-lean/")
     )
+    assert all((tmp_path / "out" / name).read_bytes() == files[name] for name in alike)
     assert not (folder / "compiled-balance-graph.json").exists()
 
 

@@ -24,6 +24,8 @@ from leanref.catalog.validate import is_lean_only
 from leanref.errors import InputError
 from leanref.export import harbor
 from leanref.export.archive import zip_files
+from leanref.export.harbor_lean import lean_files
+from leanref.export.harbor_problems import catalog_tasks
 from leanref.export.leaks import require_no_leaks
 from leanref.export.project import folder_dependencies, project_files_of, proofs_in
 from leanref.export.tasks import harbor_task, task_files
@@ -73,6 +75,9 @@ If it has dependencies, run `leanref env project` once. `leanref grade-lean --ca
 class Options:
     # The base image of Harbor tasks; None to write none.
     harbor_image: str | None = None
+    # Whether they include the Lean tasks, and a name for those tasks' own image.
+    harbor_lean: bool = True
+    harbor_tag: str | None = None
     # The scripts of a stored export that is built again. Without them, the tasks get today's.
     harbor_scripts: Mapping[str, bytes] | None = None
     # Licence files by name.
@@ -197,10 +202,6 @@ def _coverage(prompts: Sequence[Row]) -> dict[str, Any]:
 def _harbor_files(
     catalog: Catalog, rows: list[Row], runtime: harbor.Runtime, notices: Mapping[str, bytes]
 ) -> dict[str, bytes]:
-    if not rows:
-        raise InputError(
-            "--harbor exports admitted graph tasks, and there are none; see `leanref catalog status`"
-        )
     files = harbor.dataset_files(map(harbor_task, rows), catalog.name, runtime, notices)
     return {
         _HARBOR_ZIP: zip_files(files),
@@ -278,7 +279,12 @@ def export_files(catalog: Catalog, constants: Constants, options: Options) -> di
         "coverage.json": pretty(_coverage(every_prompt)),
         "README.md": guide.encode(),
     }
-    if options.harbor_image:
+    has_lean_tasks = any(prompt["track"] == LEAN_TRACK for prompt in admitted(prompts))
+    if options.harbor_image and not (admitted(graph_rows) or has_lean_tasks):
+        raise InputError(
+            "--harbor exports admitted graph and Lean tasks, and there are none; see `leanref catalog status`"
+        )
+    if options.harbor_image and admitted(graph_rows):
         runtime = harbor.Runtime(
             options.harbor_image, options.harbor_scripts or harbor.current_scripts(rules)
         )
@@ -295,4 +301,9 @@ def export_files(catalog: Catalog, constants: Constants, options: Options) -> di
         "editorial_accepted_graph_tasks": len(admitted(graph_rows)),
         "graph_evidence_kinds": sorted({str(row["context"].get("kind")) for row in graph_rows}),
     }
-    return seal(files | grading_files, _identity(catalog) | counts | grading_fields)
+    files, fields = files | grading_files, _identity(catalog) | counts | grading_fields
+    if options.harbor_image and options.harbor_lean and has_lean_tasks and grading_files:
+        files |= lean_files(
+            catalog_tasks(seal(files, fields), notices), options.harbor_image, options.harbor_tag
+        )
+    return seal(files, fields)

@@ -21,6 +21,12 @@ DEFAULT_IMAGE = "python:3.12-slim"
 
 COLLECTOR, VERIFIER, SCORER = "environment/collect.py", "tests/verifier.py", "tests/scorer.py"
 
+ARTIFACTS = ("/handoff/answer.bin", "/handoff/collection.json")
+METADATA = {
+    "measured_model_result": False,
+    "network_contract": "docker-compose.yaml gives both containers no network",
+}
+
 _AGENT_IMAGE = """\
 FROM {image}
 RUN useradd --create-home bench \\
@@ -39,7 +45,7 @@ RUN chmod +x /tests/test.sh
 """
 # Harbor's own `no-network` mode lets DNS and ICMP through.
 _NO_NETWORK = b"services:\n  main:\n    network_mode: none\n"
-_TEST = b"#!/bin/sh\nexec python3 -I /tests/verifier.py\n"
+TEST = b"#!/bin/sh\nexec python3 -I /tests/verifier.py\n"
 _SOLVE = b"#!/bin/sh\ncat /solution/answer.json > /output/answer.json\n"
 
 
@@ -75,7 +81,7 @@ def current_scripts(scorer: ModuleType) -> dict[str, bytes]:
     return {path: module_source(module).encode() for path, module in modules.items()}
 
 
-def _slug(name: str) -> str:
+def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "task"
 
 
@@ -83,17 +89,13 @@ def _config(task: HarborTask, organisation: str) -> bytes:
     hook = {"command": "python3 -I /opt/collect.py", "service": "main", "user": "root", "timeout_sec": 5}
     config = {
         "schema_version": "1.4",
-        "artifacts": ["/handoff/answer.bin", "/handoff/collection.json"],
+        "artifacts": ARTIFACTS,
         "task": {
-            "name": f"{_slug(organisation)}/{_slug(task.id)}",
+            "name": f"{slug(organisation)}/{slug(task.id)}",
             "version": "3",
             "description": task.description,
         },
-        "metadata": {
-            **task.metadata,
-            "measured_model_result": False,
-            "network_contract": "docker-compose.yaml gives both containers no network",
-        },
+        "metadata": {**task.metadata, **METADATA},
         "agent": {"timeout_sec": 120, "user": "bench"},
         "environment": {"network_mode": "public", "cpus": 1, "memory_mb": 256, "build_timeout_sec": 180},
         "verifier": {
@@ -107,10 +109,14 @@ def _config(task: HarborTask, organisation: str) -> bytes:
     return tomli_w.dumps(config).encode()
 
 
-def _task_files(task: HarborTask, organisation: str, runtime: Runtime) -> dict[str, bytes]:
-    image = runtime.image
+def image_name(image: str) -> str:
     if not re.fullmatch(r"\w[\w./:@-]*", image, re.ASCII):
         raise InputError(f"{image!r} is not the name of an image, such as {DEFAULT_IMAGE}")
+    return image
+
+
+def _task_files(task: HarborTask, organisation: str, runtime: Runtime) -> dict[str, bytes]:
+    image = image_name(runtime.image)
     files = {
         "instruction.md": task.instruction.encode(),
         "task.toml": _config(task, organisation),
@@ -119,7 +125,7 @@ def _task_files(task: HarborTask, organisation: str, runtime: Runtime) -> dict[s
         **{f"environment/app/{name}": data for name, data in task.app.items()},
         "tests/Dockerfile": _VERIFIER_IMAGE.format(image=image).encode(),
         "tests/docker-compose.yaml": _NO_NETWORK,
-        "tests/test.sh": _TEST,
+        "tests/test.sh": TEST,
         "tests/question.json": pretty(task.reference),
         "solution/solve.sh": _SOLVE,
         "solution/answer.json": pretty(task.oracle),
@@ -136,6 +142,10 @@ def dataset_files(
     for task in tasks:
         files |= _task_files(task, organisation, runtime)
         ids.append(task.id)
+    return sealed(files, ids)
+
+
+def sealed(files: Mapping[str, bytes], ids: list[str]) -> dict[str, bytes]:
     fields = {
         "schema_version": 1,
         "task_ids": ids,

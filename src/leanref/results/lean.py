@@ -19,6 +19,8 @@ class Item(Stored):
     input_sha256: str | None = None
     target_sha256: str | None = None
     binding_sha256: str | None = None
+    # The hash of each module that came with the solution, by its name.
+    solution_modules: dict[str, str] = {}
     # In a run on a catalog.
     core_id: str = ""
     attempt: int = 1

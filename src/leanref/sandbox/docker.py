@@ -7,7 +7,7 @@ import struct
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import MappingProxyType
@@ -21,7 +21,7 @@ from leanref.errors import Fault
 from leanref.limits import MIB
 from leanref.sandbox import archives
 from leanref.sandbox.base import DRIVER, WORK, Backend, Command, Deadline, Lost, Process, Root, Spec
-from leanref.sandbox.docker_files import drop_volume, ensure_image, ensure_volume
+from leanref.sandbox.docker_files import build_image, drop_volume, ensure_image, ensure_volume
 from leanref.settings import Settings
 
 OWNER_LABEL = "leanref.owner"
@@ -45,6 +45,12 @@ def connect() -> docker.APIClient:
         raise Fault(f"no Docker engine: {cause}") from None
     api.timeout = 3600  # Sending a volume of several gigabytes is one request.
     return api
+
+
+def build_from(files: Mapping[str, Path], tag: str, arguments: dict[str, str]) -> None:
+    """An image that the operator has asked for. Its build reaches the network as this machine does."""
+    with connect() as api, _engine("build an image"):
+        build_image(api, files, tag, arguments, network="host")
 
 
 def remove_volume(name: str, seconds: float) -> bool:

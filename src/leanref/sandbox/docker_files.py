@@ -25,7 +25,31 @@ def image_tag(root: Root, settings: Settings) -> str:
 
 def _is_needed(path: Path) -> bool:
     # Lean's static libraries and the editor's indexes: a sixth of the toolchain, and no check reads them.
-    return path.suffix != ".ilean" and not (path.suffix == ".a" and path.parent.name == "lean")
+    return path.suffix not in (".ilean", ".pyc") and not (path.suffix == ".a" and path.parent.name == "lean")
+
+
+def build_image(
+    api: docker.APIClient,
+    files: Mapping[str, Path],
+    tag: str,
+    arguments: dict[str, str],
+    network: str | None = None,
+) -> None:
+    events = api.build(
+        fileobj=archives.pack(files, wanted=_is_needed),  # type: ignore[arg-type]
+        custom_context=True,
+        tag=tag,
+        buildargs=arguments,
+        network_mode=network,
+        forcerm=True,
+        decode=True,
+        timeout=3600,
+    )
+    printed = ""
+    for event in events:
+        printed = (printed + event.get("stream", ""))[-2000:]
+        if cause := build_error(event):
+            raise Fault(f"the image {tag} did not build: {cause}\n{printed}".strip())
 
 
 def ensure_image(api: docker.APIClient, root: Root, settings: Settings) -> str:
@@ -34,18 +58,7 @@ def ensure_image(api: docker.APIClient, root: Root, settings: Settings) -> str:
         if not api.images(tag):
             notice(f"building the sandbox image {tag}; this takes a minute or two, once")
             files = {"Dockerfile": DOCKERFILE, **{f"root{path}": file for path, file in root.files.items()}}
-            events = api.build(
-                fileobj=archives.pack(files, wanted=_is_needed),  # type: ignore[arg-type]
-                custom_context=True,
-                tag=tag,
-                buildargs={"BASE": settings.base_image},
-                forcerm=True,
-                decode=True,
-                timeout=3600,
-            )
-            for event in events:
-                if cause := build_error(event):
-                    raise Fault(f"the sandbox image did not build: {cause}")
+            build_image(api, files, tag, {"BASE": settings.base_image})
     return tag
 
 

@@ -20,7 +20,7 @@ from leanref.results.subject import Subject, counted
 from leanref.tracks.graph import rules
 from leanref.tracks.graph.rows import REFERENCES, question_row
 from leanref.tracks.graph.tasks import graph_tasks
-from leanref.verify.harbor import harbor_image, harbor_scripts
+from leanref.verify.harbor import check_lean_tasks, harbor_image, harbor_scripts
 
 # What follows from the rows. An export's other files are copies from its catalog.
 _DERIVED = re.compile(
@@ -49,7 +49,13 @@ def _no_lean(*_: object) -> NoReturn:
 
 def _check_by_building(subject: Subject, catalog: Catalog) -> None:
     notices = {name: subject.files[name] for name in NOTICES if name in subject.files}
-    options = Options(harbor_image(subject), harbor_scripts(subject, rules), notices, search_for_leaks=False)
+    options = Options(
+        harbor_image=harbor_image(subject),
+        harbor_lean=False,
+        harbor_scripts=harbor_scripts(subject, rules),
+        notices=notices,
+        search_for_leaks=False,
+    )
     built = export_files(catalog, _no_lean, options)
     derived = {name: data for name, data in built.items() if _DERIVED.fullmatch(name)}
     subject.rebuilt(derived, _ROWS)
@@ -64,6 +70,7 @@ def _check_by_building(subject: Subject, catalog: Catalog) -> None:
     if subject.files["README.md"] == built["README.md"]:  # Its words may differ between releases.
         subject.covers_whole("README.md")
     subject.record(f"{counted(len(derived), 'file')} of prompts, tasks and archives, by building them again")
+    check_lean_tasks(subject, notices)
 
 
 def _check_prompts_alone(subject: Subject, catalog: Catalog) -> None:

@@ -106,6 +106,8 @@ def _require_same_inputs(recorded: Fields, fresh: Fields) -> None:
     for item in recorded["items"]:
         if any(item[name] != now.get(item["id"], item).get(name) for name in inputs if name in item):
             other.add(item["id"])
+        if item.get("solution_modules") != now.get(item["id"], item).get("solution_modules"):
+            other.add(item["id"])
         # A task that meets a limit has no meaning recorded.
         if len({item.get("meaning_sha256"), now.get(item["id"], {}).get("meaning_sha256")} - {None}) > 1:
             other.add(item["id"])

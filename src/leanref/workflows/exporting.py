@@ -91,6 +91,7 @@ def export_catalog(
     folder: Path,
     output: Path,
     harbor_image: str | None,
+    harbor_tag: str | None,
     previous: Sequence[Path],
     receipt: Path | None,
     runner: Runner,
@@ -102,6 +103,7 @@ def export_catalog(
     earlier = [row for export in previous for row in _rows(export)]
     options = Options(
         harbor_image=harbor_image,
+        harbor_tag=harbor_tag,
         notices=_notices(folder),
         earlier=earlier,
         meanings=_meanings(catalog, folder, runner),

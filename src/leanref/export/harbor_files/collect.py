@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import stat
+import sys
 from pathlib import Path
 
 ANSWER = Path("/output/answer.json")
@@ -11,7 +12,7 @@ HANDOFF = Path("/handoff")
 MAX_BYTES = 65_536
 
 
-def read_answer(path: Path) -> tuple[bytes, str | None]:
+def read_answer(path: Path, max_bytes: int) -> tuple[bytes, str | None]:
     """The bytes, or why there are none. A link is not followed and a pipe is not waited for."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
@@ -20,14 +21,14 @@ def read_answer(path: Path) -> tuple[bytes, str | None]:
     try:
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             return b"", "not-a-regular-file"
-        data = os.read(descriptor, MAX_BYTES + 1)
+        data = os.read(descriptor, max_bytes + 1)
     finally:
         os.close(descriptor)
-    return (data, None) if len(data) <= MAX_BYTES else (b"", "too-large")
+    return (data, None) if len(data) <= max_bytes else (b"", "too-large")
 
 
-def collect(answer: Path, handoff: Path) -> None:
-    data, reason = read_answer(answer)
+def collect(answer: Path, handoff: Path, max_bytes: int = MAX_BYTES) -> None:
+    data, reason = read_answer(answer, max_bytes)
     record = {
         "schema_version": 1,
         "policy": "bounded-answer-before-transfer-v1",
@@ -41,4 +42,5 @@ def collect(answer: Path, handoff: Path) -> None:
 
 
 if __name__ == "__main__":
-    collect(ANSWER, HANDOFF)
+    path, limit = sys.argv[1:] or (str(ANSWER), str(MAX_BYTES))
+    collect(Path(path), HANDOFF, int(limit))

@@ -167,15 +167,18 @@ class Lake:
             {"name": "project", "moreLeanArgs": self.project.pinned_arguments, "require": requires}
         )
 
+    def offline_files(self) -> dict[str, bytes]:
+        """The lakefile and the manifest with which Lake finds the prepared dependencies in `PACKAGES`."""
+        return {
+            self.lakefile: self._configuration().encode(),
+            MANIFEST: path_manifest(self.project, PACKAGES),
+        }
+
     @contextmanager
     def _copy(self, files: Mapping[str, bytes], configuration: str) -> Iterator[Path]:
         self.scratch.mkdir(parents=True, exist_ok=True)
         own = {path: self.project.files[path] for path in self.project.configuration_files}
-        own |= {
-            self.lakefile: configuration.encode(),
-            MANIFEST: path_manifest(self.project, PACKAGES),
-            **files,
-        }
+        own |= {**self.offline_files(), self.lakefile: configuration.encode(), **files}
         with tempfile.TemporaryDirectory(dir=self.scratch, prefix=".lake-") as name:
             for path, data in own.items():
                 (file := Path(name, "work", "project", path)).parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,165 @@
+"""Lean tasks for Harbor. They share one image, which has Lean and leanref and no answer."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel
+
+from leanref.export import harbor
+from leanref.export.harbor_files import collect, lean_verifier
+from leanref.files.hashing import json_line, pretty, sha256
+from leanref.limits import MIB, Limits
+from leanref.scoring.totals import module_source
+
+FOLDER = "harbor-lean"
+# What `leanref harbor-image` builds from. Harbor passes over it, since it has no task.toml.
+RECIPE, PROJECT, COLLECTOR = "_image/image.json", "_image/project", "_image/collect.py"
+SOLUTION = "Solution.lean"
+# In the image, a file that passes wherever leanref can make its sandboxes.
+READY = "/opt/Ready.lean"
+
+_MAX_MIB = 4
+_HOW = f"""\
+Your answer is the file `/app/{SOLUTION}`, which starts as the task. Check it with `lake lean {SOLUTION}`.
+Only that file is graded, up to {_MAX_MIB} MiB. It may not use `sorry` or `native_decide`. \
+More axioms or imports fail it, unless the benchmark allows them.
+"""
+_AGENT_IMAGE = "FROM {image}\nCOPY --chown=bench app/ /app/\n"
+_VERIFIER_IMAGE = "FROM {image}\nCOPY . /tests/\nRUN chmod +x /tests/test.sh\n"
+# Harbor would run `docker_image` as it is. This has it add the task's own files first.
+_COMPOSE = """\
+services:
+  main:
+    image: leanref-task:{digest}
+    build: .
+    pull_policy: build
+    network_mode: none
+"""
+# What bubblewrap needs to make namespaces. The agent's text runs inside those, with no capability.
+_MAY_MAKE_SANDBOXES = """\
+    cap_add: [SYS_ADMIN, NET_ADMIN]
+    security_opt: ["seccomp=unconfined", "apparmor=unconfined"]
+"""
+_SOLVE = f"#!/bin/sh\ncat /solution/{SOLUTION} > /app/{SOLUTION}\n".encode()
+
+
+class Recipe(BaseModel):
+    base: str
+    tag: str
+    # The files that say which Lean and which dependencies, as an environment has them.
+    pins: dict[str, str]
+
+
+@dataclass(frozen=True)
+class LeanTask:
+    name: str
+    title: str
+    question: str
+    # What the agent finds in /app besides the image's project; its solution's first text at least.
+    app: Mapping[str, bytes]
+    # What `lean_verifier.py` grades with. Only the verifier holds it.
+    tests: Mapping[str, bytes]
+    # A right solution, if one is known.
+    oracle: str | None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LeanTasks:
+    organisation: str
+    tasks: Sequence[LeanTask]
+    pins: Mapping[str, str]
+    # The project's files that every task's agent may see.
+    project: Mapping[str, bytes] = field(default_factory=dict)
+    notices: Mapping[str, bytes] = field(default_factory=dict)
+    # What one check may use.
+    memory_mb: int = Limits().memory_mb
+
+
+def current_scripts() -> dict[str, bytes]:
+    return {
+        COLLECTOR: module_source(collect).encode(),
+        harbor.VERIFIER: module_source(lean_verifier).encode(),
+    }
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}lean\n{text.rstrip()}\n{fence}"
+
+
+def _digest(files: Mapping[str, bytes]) -> str:
+    return sha256(json_line({name: sha256(data) for name, data in files.items()}))[:16]
+
+
+def _folder_names(tasks: Sequence[LeanTask]) -> list[str]:
+    """Harbor names containers after them. A name that had to be changed gets a hash, to keep it apart."""
+    slugs = ((task.name, harbor.slug(task.name)[:60].rstrip("-")) for task in tasks)
+    return [name if name == slug else f"{slug}-{sha256(name)[:8]}" for name, slug in slugs]
+
+
+def _config(task: LeanTask, name: str, image: str, memory_mb: int) -> bytes:
+    """`verifiers` refuses a task without `docker_image`, and one whose verifier or hook names a user."""
+    # leanref's own watchdog has to meet its limit before the container does.
+    memory = 2 * memory_mb + 2048
+    environment = {"docker_image": image, "network_mode": "public", "memory_mb": memory}
+    hook = f"python3 -I /opt/collect.py /app/{SOLUTION} {_MAX_MIB * MIB}"
+    ready = {"command": f"leanref check {READY}", "timeout_sec": 300}
+    config = {
+        "schema_version": "1.4",
+        "artifacts": harbor.ARTIFACTS,
+        "task": {"name": name, "version": "1", "description": task.title},
+        "metadata": {**task.metadata, **harbor.METADATA, "task_id": task.name},
+        "agent": {"timeout_sec": 3600, "user": "bench"},
+        "environment": {**environment, "workdir": "/app"},
+        "verifier": {
+            "environment_mode": "separate",
+            "timeout_sec": 7200,
+            "environment": {**environment, "healthcheck": ready},
+            "collect": [{"command": hook, "timeout_sec": 60}],
+        },
+    }
+    return tomli_w.dumps(config).encode()
+
+
+def _container(folder: str, files: Mapping[str, bytes], more: str = "") -> dict[str, bytes]:
+    compose = (_COMPOSE.format(digest=_digest(files)) + more).encode()
+    return {f"{folder}/{name}": data for name, data in {**files, "docker-compose.yaml": compose}.items()}
+
+
+def _task_files(task: LeanTask, image: str, verifier: bytes) -> dict[str, bytes]:
+    agents = {f"app/{name}": data for name, data in task.app.items()}
+    agents["Dockerfile"] = _AGENT_IMAGE.format(image=image).encode()
+    tests = {**task.tests, "test.sh": harbor.TEST, "verifier.py": verifier}
+    tests["Dockerfile"] = _VERIFIER_IMAGE.format(image=image).encode()
+    oracle = (
+        {"solution/solve.sh": _SOLVE, f"solution/{SOLUTION}": task.oracle.encode()} if task.oracle else {}
+    )
+    return {
+        "instruction.md": f"# {task.title}\n\n{task.question.rstrip()}\n\n{_HOW}".encode(),
+        **_container("environment", agents),
+        **_container("tests", tests, _MAY_MAKE_SANDBOXES),
+        **oracle,
+    }
+
+
+def lean_files(
+    tasks: LeanTasks, base: str, tag: str | None, scripts: Mapping[str, bytes] | None = None
+) -> dict[str, bytes]:
+    """A folder for `harbor run --path`, by paths from the export. Without `tag`, a hash names the image."""
+    scripts = scripts or current_scripts()
+    files = {f"{PROJECT}/{path}": data for path, data in tasks.project.items()}
+    files[COLLECTOR] = scripts[COLLECTOR]
+    tag = tag or f"leanref-lean:{_digest({**files, RECIPE: json_line([base, tasks.pins])})}"
+    recipe = Recipe(base=harbor.image_name(base), tag=harbor.image_name(tag), pins=dict(tasks.pins))
+    files[RECIPE] = pretty(recipe.model_dump())
+    folders = _folder_names(tasks.tasks)
+    for folder, task in zip(folders, tasks.tasks, strict=True):
+        own = _task_files(task, tag, scripts[harbor.VERIFIER])
+        own["task.toml"] = _config(task, f"{harbor.slug(tasks.organisation)}/{folder}", tag, tasks.memory_mb)
+        files |= {f"{folder}/{name}": data for name, data in own.items()}
+    sealed = harbor.sealed({**tasks.notices, **files}, folders)
+    return {f"{FOLDER}/{name}": data for name, data in sealed.items()}

@@ -1,0 +1,141 @@
+"""Exporting a dataset's problems for Harbor, and building the image in which Lean tasks run."""
+
+import importlib.metadata
+import tempfile
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from leanref import resources
+from leanref.common import some_of
+from leanref.errors import InputError, Problem
+from leanref.export import harbor_lean
+from leanref.export.harbor import ADAPTER_MANIFEST, image_name
+from leanref.export.harbor_problems import dataset_tasks
+from leanref.files.hashing import pretty
+from leanref.files.reading import read_file, read_json
+from leanref.files.sealing import MANIFEST, seal, sealed_hashes
+from leanref.files.tree import read_files
+from leanref.files.writing import write_folder
+from leanref.lean.machine import Machine
+from leanref.lean.programs import build_program
+from leanref.lean.project.dependencies import environment_name
+from leanref.lean.project.environments import PACKAGES
+from leanref.lean.project.files import TOOLCHAIN, Project
+from leanref.lean.project.named import Environments, Named
+from leanref.lean.project.toolchain import WrongToolchain
+from leanref.sandbox import programs
+from leanref.sandbox.docker import build_from
+from leanref.settings import Settings, load_settings
+from leanref.tracks.dataset.problems import Dataset
+from leanref.workflows.evaluation.graders import LocalGrader
+from leanref.workflows.evaluation.grading import check_statements
+from leanref.workflows.running import Runner
+
+# As Harbor.Dockerfile has it.
+_ENVIRONMENT = "tasks"
+
+
+def export_dataset(
+    name: str,
+    dataset: Dataset,
+    environment: str | None,
+    output: Path,
+    base: str,
+    tag: str | None,
+    runner: Runner,
+) -> bytes:
+    """Gives the manifest that it wrote. A verifier could give no verdict on a statement that does not
+    compile, so those are left out."""
+    for image in filter(None, (base, tag)):
+        image_name(image)
+    pins = Environments.on_this_machine(runner.settings).pins_for(Project({}), environment)
+    for note in dataset.notes:
+        runner.say(f"note: {note}")
+    with (
+        LocalGrader({"environment": environment}, runner.options, runner.settings) as grader,
+        runner.progress("statements") as bar,
+    ):
+        statements = check_statements(dataset.problems, grader, bar.update)
+    left_out = {*statements.invalid, *statements.too_slow}
+    problems = [one for place, one in enumerate(dataset.problems) if place not in left_out]
+    tasks = dataset_tasks(name, problems, {TOOLCHAIN: resources.PINNED_TOOLCHAIN, **pins})
+    names = [dataset.problems[place].name for place in sorted(left_out)]
+    files = seal(
+        harbor_lean.lean_files(tasks, base, tag), {"name": name, "tasks": len(problems), "left_out": names}
+    )
+    write_folder(output, files)
+    if names:
+        runner.say(
+            f"warning: left out, since their statements do not compile within the limits: {some_of(names)}"
+        )
+    return files[MANIFEST]
+
+
+def _requirements() -> bytes:
+    """leanref's own dependencies, at the versions that it runs on here."""
+    needed = (Requirement(line) for line in importlib.metadata.requires("leanref") or ())
+    lines = (
+        f"{one.name}[{','.join(sorted(one.extras))}]=={importlib.metadata.version(one.name)}\n"
+        for one in needed
+        if not one.marker
+    )
+    return "".join(lines).encode()
+
+
+def _recipe_files(export: Path) -> dict[str, bytes]:
+    folder = export if (export / harbor_lean.RECIPE).is_file() else export / harbor_lean.FOLDER
+    if not (folder / harbor_lean.RECIPE).is_file():
+        raise InputError(
+            Problem("has no Lean tasks for Harbor; `leanref export --harbor` writes them", str(export))
+        )
+    listed = sealed_hashes({ADAPTER_MANIFEST: read_file(folder / ADAPTER_MANIFEST)}, ADAPTER_MANIFEST)
+    wanted = (harbor_lean.RECIPE, harbor_lean.COLLECTOR, f"{harbor_lean.PROJECT}/")
+    return read_files(folder, [name for name in listed if name.startswith(wanted)])
+
+
+def build_image(export: Path, settings: Settings) -> str:
+    """From this machine's own Lean, dependencies and leanref, so that they are what grades there too.
+    Gives the image's name."""
+    recipe_files, start = _recipe_files(export), f"{harbor_lean.PROJECT}/"
+    recipe = read_json(recipe_files[harbor_lean.RECIPE], harbor_lean.RECIPE).parse(harbor_lean.Recipe)
+    own = {name.removeprefix(start): data for name, data in recipe_files.items() if name.startswith(start)}
+    workspace = Machine(settings).open(project := Project({**Project.of_texts(recipe.pins).files, **own}))
+    files = {
+        "requirements.txt": _requirements(),
+        "collect.py": recipe_files[harbor_lean.COLLECTOR],
+        **{f"app/{path}": data for path, data in (own | workspace.lake.offline_files()).items()},
+        # The Dockerfile copies this folder whether or not there are dependencies.
+        "packages/.keep": b"",
+    }
+    context = {
+        "Dockerfile": resources.HARBOR_DOCKERFILE,
+        "lean": workspace.toolchain.prefix,
+        **{f"leanref/{name}": path for name, path in resources.INSTALLED.items()},
+    }
+    # For a dataset's targets. A catalog has its own pins.
+    named = Named(name=_ENVIRONMENT, pins=recipe.pins, libraries=[], prepared_at=0)
+    files[f"environments/names/{_ENVIRONMENT}.json"] = pretty(named.model_dump())
+    content = "none"
+    if environment := workspace.environment:
+        content, context["packages"] = environment.record.content_sha256, environment.volume.folder
+        files[f"environments/{environment_name(project)}.json"] = pretty(environment.record.model_dump())
+    with tempfile.TemporaryDirectory() as scratch:
+        write_folder(written := Path(scratch, "context"), files)
+        context = {path.name: path for path in written.iterdir()} | context
+        programs.notice(f"building {recipe.tag} from {recipe.base}; this takes some minutes")
+        arguments = {"BASE": image_name(recipe.base), "PACKAGES": PACKAGES, "CONTENT": content}
+        build_from(context, image_name(recipe.tag), arguments | {"TOOLCHAIN": project.toolchain})
+    return recipe.tag
+
+
+def prepare_inside(toolchain: str) -> None:
+    """A step of the image's build: a verifier has no network, and should not have to compile."""
+    settings = load_settings()
+    lean = Machine(settings).toolchain(toolchain)
+    programs.install("bubblewrap", settings)
+    build_program("runner", lean, settings)
+    try:
+        build_program("fork", lean, settings)
+    except WrongToolchain:  # The plain engine serves every version.
+        build_program("judge", lean, settings)
