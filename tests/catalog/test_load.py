@@ -58,7 +58,7 @@ def test_all_problems_are_reported_at_once_with_their_lines(sample):
     cores[5]["rubric"][0]["points"] = True
     cores[6]["lean_enabled"] = False
     text = json.dumps(whole, indent=2)
-    write_files(sample, {"cores.json": text, "leanref.toml": "\n[limits]\ntimeout = -1\n"})
+    write_files(sample, {"cores.json": text})
     problems = refusal(sample)
     causes = [
         "blank",
@@ -68,13 +68,32 @@ def test_all_problems_are_reported_at_once_with_their_lines(sample):
         "Outside",
         "points",
         "exactly",
-        "timeout",
     ]
     assert len(problems) == len(causes)
     for problem, cause in zip(problems, causes, strict=True):
         assert cause in problem.message
     assert "juggling" in text.split("\n")[problems[3].line - 1]
-    assert (problems[-1].file, problems[-1].line) == ("leanref.toml", 3)
+
+
+@pytest.mark.parametrize(
+    "setting, line, cause",
+    [
+        ("restrictd = []", 2, "restrictd is not a known field; did you mean restricted?"),
+        ("colour = 1", 2, "the fields are allowed_imports, kernels"),
+        ("timeout = 5", 2, "it belongs under [limits]"),
+        ("[limits]\nkernels = []", 3, "it belongs above [limits]"),
+        ("[limits]\nsubmision_timeout = 5", 3, "did you mean submission_timeout?"),
+        ("[limits]\ntimeout = -1", 3, "timeout should be greater than 0"),
+        ("restricted = [", None, "TOML"),
+    ],
+)
+def test_a_wrong_setting_is_the_one_error(tmp_path, setting, line, cause):
+    """Without `lean_only`, each core would seem to lack its prose."""
+    core = {"id": "a", "declaration": "a", "source_file": "Lib/A.lean"}
+    files = {"Lib/A.lean": TRUE, "leanref.toml": f"lean_only = true\n{setting}\n"}
+    (problem,) = refusal(write_catalog(tmp_path, [core], files))
+    assert problem.file == "leanref.toml" and cause in problem.message
+    assert line in (None, problem.line)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

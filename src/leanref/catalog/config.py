@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from leanref.catalog.exercises import WORDING_KEY
 from leanref.catalog.model import Config
-from leanref.catalog.schema import CONFIG, ConfigFile
+from leanref.catalog.schema import CONFIG, ConfigFile, LimitsTable
+from leanref.catalog.sources import did_you_mean
 from leanref.catalog.wording import DEFAULTS
 from leanref.errors import InputError, Problem
 from leanref.files.reading import decode, describe, read_json, read_toml
@@ -21,6 +22,16 @@ def _line(text: str, location: Iterable[str | int]) -> int | None:
     key = [step for step in location if isinstance(step, str)][-1]
     match = re.search(rf"^[ \t\[]*(?:\w+\.)?\"?{re.escape(key)}\b", text, re.MULTILINE)
     return text.count("\n", 0, match.start()) + 1 if match else None
+
+
+def _explained(detail: Any, path: tuple[str, ...]) -> str:
+    if detail["type"] != "extra_forbidden":
+        return describe(detail, path)
+    key, limits = str(detail["loc"][-1]), [*Limits.model_fields, *LimitsTable.model_fields]
+    own, others = (limits, ConfigFile.model_fields) if path else (ConfigFile.model_fields, limits)
+    if key in others:
+        return f"{describe(detail, path)}; it belongs {'above' if path else 'under'} [limits]"
+    return describe(detail, path) + (did_you_mean(key, own) or f"; the fields are {', '.join(sorted(own))}")
 
 
 def read_config(data: bytes | None, name: str) -> tuple[Config, str | None]:
@@ -37,7 +48,7 @@ def read_config(data: bytes | None, name: str) -> tuple[Config, str | None]:
         try:
             model.model_validate(value, strict=True)
         except ValidationError as error:
-            problems += [Problem(describe(e, path), name, _line(text, e["loc"])) for e in error.errors()]
+            problems += [Problem(_explained(e, path), name, _line(text, e["loc"])) for e in error.errors()]
     if problems:
         raise InputError(problems)
     parsed = ConfigFile.model_validate(table)

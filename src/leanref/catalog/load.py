@@ -104,9 +104,10 @@ class _Loader:
 
     def _read_settings(self, is_export: bool) -> None:
         tree = self.tree
+        path = tree.in_folder(CONFIG)
+        # Its errors come alone: what else is wrong depends on what it says.
+        self.config, wording = read_config(tree.get(path), path)
         with self.problems.collect():
-            path = tree.in_folder(CONFIG)
-            self.config, wording = read_config(tree.get(path), path)
             if wording and (not is_export or tree.in_folder(wording) in tree):
                 self.wording = read_wording(tree, tree.in_folder(wording))
         if (path := tree.in_folder(CURRICULUM)) in tree:
