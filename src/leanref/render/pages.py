@@ -12,16 +12,20 @@ from leanref.results.evaluation import Evaluation
 from leanref.scoring.standing import Standing
 from leanref.tracks.registry import standing
 
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+
+
+def page_from(template: str, **values: Any) -> bytes:
+    return _TEMPLATES.get_template(template).render(values).encode(errors="replace")
+
 
 def _page(title: str, runs: Sequence[Standing], parts: Sequence[tuple[Any, ...]]) -> bytes:
     """Each part has a heading, a table's head and rows, and some lines of text."""
-    templates = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
     # Where samples have no verdict, a point of the curve would pass for a score.
     chart = None if any(run.no_verdict for run in runs) else curves(runs)
-    values = {"title": title, "chart": chart, "names": [run.name for run in runs], "parts": parts}
-    return templates.get_template("page.html").render(values).encode(errors="replace")
+    return page_from("page.html", title=title, chart=chart, names=[run.name for run in runs], parts=parts)
 
 
 def evaluation_page(name: str, evaluation: Evaluation) -> bytes:

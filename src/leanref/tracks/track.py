@@ -2,10 +2,11 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from leanref.results.folder import Folder
 from leanref.results.reports import GraphRow, ProseRow
 from leanref.results.stored import Json
 from leanref.results.subject import Subject
@@ -55,6 +56,13 @@ class Track(ABC):
     @abstractmethod
     def answers(self, result: Fields, files: Files, task: str) -> Answers:
         """`files` are those of the result, and of any frozen run that it scores."""
+
+    def solutions(self, result: Fields, folder: Folder, tasks: Collection[str]) -> dict[str, str]:
+        """By task, the first Lean proof that passed."""
+        given = (
+            (task, one) for task in tasks for one in self.answers(result, folder.files, task).given[::-1]
+        )
+        return {task: one.text for task, one in given if one.tone == "passed"}
 
     @abstractmethod
     def verify(self, subject: Subject) -> None:

@@ -2,10 +2,13 @@
 
 import json
 import tempfile
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from leanref.errors import InputError, Problem
 from leanref.results.evaluation import PROBLEMS, TABLES, Conditions, Evaluation, Scored
+from leanref.results.folder import Folder
 from leanref.results.lean import LeanResult
 from leanref.results.stored import EVALUATION
 from leanref.results.subject import Subject
@@ -80,6 +83,18 @@ class DatasetTrack(Track):
             as_answer(items[item_id(task, number)], text) for number, text in enumerate(row["completions"], 1)
         ]
         return Answers(given, row["statement"])
+
+    def solutions(self, result: Fields, folder: Folder, tasks: Collection[str]) -> dict[str, str]:
+        """In one pass over the table, which may be far larger than memory."""
+        if result["kind"] != "evaluation":
+            files = {SAMPLES: (folder.root / SAMPLES).read_bytes()}
+            return super().solutions(result, replace(folder, files=files), tasks)
+        found: dict[str, str] = {}
+        for name in (name for name in TABLES if name in folder.hashes):
+            for _, row in rows_of(folder.root / name):
+                if row["verdict"] == "passed" and row["reason"] != "disproof":
+                    found.setdefault(row["name"], row.get("text") or row["completion"])
+        return found
 
     def verify(self, subject: Subject) -> None:
         for check in (check_evaluation, check_job):

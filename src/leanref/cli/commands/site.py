@@ -1,0 +1,58 @@
+"""`leanref site`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leanref.cli.app import command
+from leanref.cli.dataset_flags import DatasetFlags
+from leanref.cli.flags import NewFolder
+from leanref.errors import InputError, Problem
+from leanref.render.terminal import print_lines
+
+
+def _named(argument: str) -> tuple[str, Path]:
+    """A path may itself hold `=`."""
+    name, equals, path = argument.partition("=")
+    if equals and name.strip() and path and not Path(argument).exists():
+        return name.strip(), Path(path)
+    return Path(argument).resolve().name, Path(argument)
+
+
+@command("site", example="release-2 strong=runs/a weak=runs/b --previous release-1 --output site")
+def site(
+    dataset: DatasetFlags,
+    release: Annotated[Path, typer.Argument(help="An export, or a dataset as `leanref eval` takes it.")],
+    runs: Annotated[list[str], typer.Argument(metavar="[NAME=]RUN...", help="Result folders or files.")],
+    output: NewFolder,
+    previous: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="RELEASE", help="An earlier version. May be repeated, the oldest first."),
+    ] = None,
+    solutions: Annotated[
+        bool, typer.Option("--solutions", help="Also show a passing Lean proof of each task by each run.")
+    ] = False,
+    title: Annotated[str | None, typer.Option(help="Default: the benchmark's name.")] = None,
+) -> None:
+    """Write a static site: a leaderboard with intervals, each task, changes, and how to verify them.
+
+    It holds no reference proof or true answer. All that it shows is verified first, and no Lean is run.
+    """
+    from leanref.files.writing import write_folder
+    from leanref.render.site import site_files
+    from leanref.settings import load_settings
+    from leanref.verify.checks import verify
+    from leanref.workflows.site.boards import arrange, read_run
+    from leanref.workflows.site.releases import read_release
+
+    layout, settings = dataset.layout(give_answers=False), load_settings()
+    releases = [read_release(path, layout, settings) for path in (*(previous or ()), release)]
+    if any(vars(dataset).values()) and releases[-1].is_export:
+        raise InputError("--split, --header and the columns are for a dataset, and not for an export")
+    for path in (one.path for one in releases if one.is_export):
+        if problems := verify(path).problems:
+            raise InputError(Problem(f"does not verify: {problem}", str(path)) for problem in problems)
+    read = [read_run(name, path, verify(path), solutions) for name, path in map(_named, runs)]
+    write_folder(output, site_files(title or releases[-1].name, arrange(releases, read)))
+    print_lines(str(output / "index.html"))

@@ -1,0 +1,116 @@
+"""Puts each run on the version that it was graded on, beside the runs that it can be compared with."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from leanref.common import some_of
+from leanref.errors import InputError, Problem
+from leanref.results.subject import Subject
+from leanref.scoring.comparison import refusals
+from leanref.scoring.standing import Standing
+from leanref.tracks.registry import standing, track_of
+from leanref.workflows.result_files import read_result_file
+from leanref.workflows.site.releases import Change, Release, changes_between
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    standing: Standing
+    result_sha256: str
+    # The catalog's version that it names, if it does.
+    version: str | None
+    # The `result_sha256` of the run that it was regraded from.
+    origin: str | None
+    # By task, a passing proof. Empty unless they were asked for.
+    solutions: Mapping[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.standing.name
+
+
+@dataclass(frozen=True)
+class Version:
+    release: Release
+    # Since the version before it; None for the first.
+    changes: list[Change] | None
+    # Runs share one only if `leanref compare` would compare them.
+    boards: list[list[Run]] = field(default_factory=list)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for board in self.boards for run in board]
+
+
+def read_run(name: str, path: Path, verified: Subject, with_solutions: bool) -> Run:
+    if verified.problems:
+        raise InputError(Problem(f"does not verify: {problem}", str(path)) for problem in verified.problems)
+    if not verified.main:
+        raise InputError(Problem("is not the result of grading a run", str(path)))
+    result = read_result_file(verified.folder.root / verified.main)
+    track, found = track_of(str(path), result), standing(name, result)
+    if causes := ["is a self-test with the reference answers"] * found.is_self_test or refusals([found]):
+        raise InputError(Problem(causes[0], str(path)))
+    origin = result.get("regraded_from") or result.get("run_metadata", {}).get("regraded_from") or {}
+    solved = [task for task, count in found.samples.items() if count.passed]
+    return Run(
+        path,
+        found,
+        verified.hashes[verified.main],
+        (result.get("catalog") or {}).get("version") if found.track == "lean" else None,
+        origin.get("result_sha256"),
+        track.solutions(result, verified.folder, solved) if with_solutions else {},
+    )
+
+
+def _misfits(run: Run, release: Release) -> list[str]:
+    """The run's tasks that the release does not have in the same form."""
+    found = run.standing
+
+    def fits(id: str) -> bool:
+        task = release.tasks.get((found.track, id))
+        if not task or found.tasks[id] not in task.hashes:
+            return False
+        if task.meaning and id in found.meanings:
+            return task.meaning.meaning_sha256 == found.meanings[id]
+        # Without its meaning, a definition that it imports could have changed unseen.
+        return run.version in (None, release.version)
+
+    return [id for id in found.tasks if not fits(id)]
+
+
+def _version_of(run: Run, versions: Sequence[Version]) -> Version:
+    """Of several that fit, the one that it names, or that has no other tasks, or else the latest."""
+
+    def closeness(version: Version) -> tuple[bool, bool]:
+        tasks = sum(track == run.standing.track for track, _ in version.release.tasks)
+        return version.release.version == run.version, tasks == len(run.standing.tasks)
+
+    if fitting := [version for version in versions if not _misfits(run, version.release)]:
+        return max(fitting, key=closeness)
+    latest = versions[0].release
+    cause = f"was not graded on {latest.path}, which lacks its version of {some_of(_misfits(run, latest))}"
+    cure = "carry it over with `leanref regrade`, or name its own release with --previous"
+    raise InputError(Problem(f"{cause}; {cure}", str(run.path)))
+
+
+def arrange(releases: Sequence[Release], runs: Sequence[Run]) -> list[Version]:
+    """`releases` has the oldest first, and the result the latest."""
+    changes = [None, *map(changes_between, releases, releases[1:])]
+    versions = [Version(*pair) for pair in zip(releases, changes, strict=True)][::-1]
+    for run in runs:
+        boards = _version_of(run, versions).boards
+        joinable = (one for one in boards if not refusals([other.standing for other in (*one, run)]))
+        if board := next(joinable, None):
+            board.append(run)
+        else:
+            boards.append([run])
+    for version in versions:
+        version.boards.sort(key=lambda board: (not board[0].standing.samples, -len(board[0].standing.tasks)))
+        for name, times in Counter((run.name, run.standing.track) for run in version.runs).items():
+            if times > 1:
+                raise InputError(f"{times} runs are named {name[0]!r}; tell them apart with NAME=RUN")
+    return versions
