@@ -26,7 +26,10 @@ private unsafe def importFor (request : Json) : IO Imports := do
 
 private unsafe def serve (request : Json) : IO Reply := do
   let task ← field String request "task"
-  if task == "check" || task == "declare" then
+  if task == "build" then
+    let paths := (← field (Array String) request "endings").map fun ending => folder / s!"out.{ending}"
+    return { fields := [], frames := ← paths.mapM fun path => IO.FS.readBinFile path <|> pure .empty }
+  else if task == "check" || task == "declare" then
     let some data ← readBuilt
       | return { fields := [("unfinished", toJson ("Lean exited before the check was finished", (1 : Nat)))] }
     if task == "check" then check (← importFor request) request (declaredIn data) else declare request (declaredIn data) (pure data)

@@ -26,6 +26,17 @@ PROJECT = "/tmp/project"
 # The tasks that run code of a target or a solution, though the engine compiles no text for them.
 _RUNS_CODE = ("evaluate", "read", "test", "include")
 _VARIABLE = re.compile(r"(?<![\w.'])variable\s")
+# The files of a built module that importing it reads.
+BUILT_ENDINGS = ("olean", "olean.server", "olean.private", "ir", "ir.sig")
+
+
+@dataclass(frozen=True)
+class Built:
+    """A solution's own module. Its files may be hostile, so only an untrusted call is given them."""
+
+    imports: Sequence[str]
+    # By their endings.
+    files: Mapping[str, bytes] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,8 @@ class Text:
     data: tuple[str, ...] = ()
     # Whether it is a target that its solution may see, so that one process can elaborate both in turn.
     precedes_solution: bool = False
+    # The solution's own modules that it reaches, by name. Only the plain engine can load them.
+    own_modules: Mapping[str, Built] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,7 @@ class Call:
     inputs: Sequence[bytes] = ()
     # A target that the driver itself runs, command by command.
     stepped: Text | None = None
+    own_modules: Mapping[str, Built] = field(default_factory=dict)
 
     @property
     def task(self) -> str:
@@ -76,6 +90,9 @@ class Call:
 
     def emptied(self) -> "Call":
         """The same work on nothing. If that crashes too, the input was not the cause."""
+        if self.own_modules:
+            imports = tuple(one for one in self.header.imports if one.module not in self.own_modules)
+            return replace(self, header=replace(self.header, imports=imports), own_modules={}).emptied()
         if self.text:
             return replace(self, text=replace(self.text, source=str(self.header)))
         if self.stepped and not self.inputs:
@@ -178,7 +195,8 @@ class Engine(ABC):
         if line := request.get("target_line"):
             request = {**request, "target_line": line + ADDED_LINES}
         named = replace(text, source=with_named_examples(text.source))
-        return in_original_lines(self._ask(Call(header, text.unit, request, named)), text.source)
+        call = Call(header, text.unit, request, named, own_modules=text.own_modules)
+        return in_original_lines(self._ask(call), text.source)
 
     def elaborate(
         self,
@@ -199,6 +217,13 @@ class Engine(ABC):
             text, request | {"code": code, "has_variables": has_variables, "stop_at_first_error": may_stop}
         )
 
+    def build(self, text: Text) -> tuple[Reply, Built]:
+        """Compiles one of a solution's own modules."""
+        header, request = parse_header(text.source), {"task": "build", "endings": BUILT_ENDINGS}
+        reply = self._ask(Call(header, text.unit, request, text, own_modules=text.own_modules))
+        files = {end: data for end, data in zip(BUILT_ENDINGS, reply.frames, strict=False) if data}
+        return reply, Built(header.modules, files)
+
     def read_target(self, target: Text) -> Reply:
         """What a target's text says beyond its kernel terms: its tests, and how its holes are written."""
         modules = parse_header(target.source).modules
@@ -214,7 +239,8 @@ class Engine(ABC):
     def include(self, text: Text, own_modules: Sequence[str], declarations: bytes) -> Reply:
         """A text's declarations, after those that they use of these modules, which it imports."""
         request = {"task": "include", "modules": list(map(name_parts, own_modules))}
-        return self._inspect(parse_header(text.source).modules, text.unit, request, declarations)
+        header = Header(tuple(map(Import, parse_header(text.source).modules)))
+        return self._ask(Call(header, text.unit, request, None, [declarations], own_modules=text.own_modules))
 
     def evaluate(
         self,

@@ -13,7 +13,8 @@ from leanref.lean.policy import Policy
 from leanref.lean.project.lake import Unit
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Finding, Reason, Reply
-from leanref.lean.submissions import Submission
+from leanref.lean.solution_modules import with_modules
+from leanref.lean.submissions import Imported, Submission
 from leanref.lean.targets import Stated, Target, TargetFile, data_of, invalid_target, state, state_true_answer
 from leanref.lean.tasks import CheckReference, Task, audited
 from leanref.lean.verdict import UNCONFIRMED, Diagnostic, HoleVerdict, Stop, Verdict
@@ -52,6 +53,8 @@ class Grade(Task):
     answer: str | None = None
     # By an unconfirmed answer's id, whether a person has ruled it right.
     rulings: Mapping[str, bool] = field(default_factory=dict)
+    # The texts of the solution's own modules, by name.
+    modules: Mapping[str, str] = field(default_factory=dict)
 
     def unit(self, workspace: Workspace) -> Unit:
         """Its own options, but the target's module, so that their private names agree."""
@@ -60,17 +63,18 @@ class Grade(Task):
 
     def decide(self, lean: Engine) -> Verdict:
         stated = state(self.target, lean, precedes_solution=True)
+        text = Text(self.solution, self.unit(lean.workspace), False, data_of(self.target, lean.workspace))
+        of_modules: list[Diagnostic] = []
         try:
-            verdict = self._decide(lean, stated)
+            imported = imports_of_solution(text, self.modules, self.target, self.policy, lean)
+            text, of_modules = with_modules(text, self.modules, lean)
+            verdict = self._decide(lean, stated, text, imported)
         except Stop as stop:
             verdict = stop.verdict
-        diagnostics = [*verdict.diagnostics, *stated.warnings]
+        diagnostics = [*of_modules, *verdict.diagnostics, *stated.warnings]
         return verdict.model_copy(update={"diagnostics": diagnostics, "meaning": stated.meaning})
 
-    def _decide(self, lean: Engine, stated: Stated) -> Verdict:
-        unit = self.unit(lean.workspace)
-        text = Text(self.solution, unit, False, data_of(self.target, lean.workspace))
-        imported = imports_of_solution(text, self.target, self.policy, lean)
+    def _decide(self, lean: Engine, stated: Stated, text: Text, imported: Imported) -> Verdict:
         is_file = isinstance(self.target, TargetFile)
         has_code = is_file and any(hole.is_definition for hole in stated.reply.holes)
         solution = Submission(lean, text, imported, self.policy, code=has_code)

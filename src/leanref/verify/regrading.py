@@ -82,11 +82,12 @@ def _grade_fields(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> d
         return {"catalog": _catalog(inputs, objects, policy), **hashes, "policy": policy}
     if not (inputs.target and inputs.solution):
         raise _needs("--target and --solution, or --request")
-    fields = pair_fields(inputs.target, inputs.solution, inputs.project, policy["allowed_imports"], objects)
+    item = subject.fields(RESULT)["items"][0]
+    modules = policy["allowed_imports"], list(item.get("solution_modules", ()))
+    fields = pair_fields(inputs.target, inputs.solution, inputs.project, *modules, objects)
     answer = inputs.answer and decode_lean(read_file(inputs.answer), str(inputs.answer))
     # The file may have been renamed since.
-    name = subject.fields(RESULT)["items"][0]["id"]
-    return {**fields, "solution_name": name, "answer": answer, "policy": policy}
+    return {**fields, "solution_name": item["id"], "answer": answer, "policy": policy}
 
 
 def _request(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> Request:

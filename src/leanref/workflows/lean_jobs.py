@@ -6,7 +6,7 @@ from typing import Any
 
 from leanref.catalog.schema import CONFIG
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.errors import InputError, Problem
+from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.hashing import lean_text
 from leanref.files.reading import decode_lean, read_file
 from leanref.files.tree import MemoryObjects, Objects, Tree, list_files
@@ -15,11 +15,12 @@ from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.jobs.kinds.lint_lean import LintLean
 from leanref.jobs.lean_items import LeanFile
 from leanref.lean.policy import Policy
-from leanref.lean.project.files import LAKEFILES, find_project
-from leanref.lean.project.snapshot import project_files
+from leanref.lean.project.files import LAKEFILES, Project, find_project
+from leanref.lean.project.snapshot import DiskFiles, project_files
+from leanref.lean.solution_modules import MAX_MODULES, module_name, path_of
 from leanref.lint.waivers import WAIVERS
 from leanref.settings import Settings
-from leanref.syntax.header import parse_header
+from leanref.syntax.header import name_parts, parse_header
 from leanref.tracks.dataset.problems import Layout, read_dataset
 from leanref.workflows.inputs import config_in, name_of, put_files, require_project, root_of
 from leanref.workflows.running import Work
@@ -67,22 +68,55 @@ def lint_dataset_work(path: Path, layout: Layout, settings: Settings, fields: Ma
     return Work(LintLean(problems=problems, **{**only, **fields}), MemoryObjects())
 
 
+def _solution_modules(solution: Path, source: str, named: Sequence[str]) -> dict[str, str]:
+    """The texts of the named modules and those below them, as far as the solution imports them. They come
+    from the solution's own project or folder, which need not be the target's."""
+    try:
+        tops = [name_parts(module_name(name)) for name in named]
+    except ValueError as error:
+        raise InputError(f"--solution-module: {error}") from None
+    root = root_of(solution.parent)
+    project = Project(DiskFiles(root))
+
+    def path_if_own(module: str) -> str | None:
+        return project.path_of(module) if any(name_parts(module)[: len(top)] == top for top in tops) else None
+
+    for top in tops:
+        if not project.has_library("/".join(top)):
+            cause = f"has neither {'/'.join(top)}.lean nor modules below it, which --solution-module names"
+            raise InputError(Problem(cause, str(root)))
+    found = project.closure(parse_header(lean_text(source)).modules, path_if_own)
+    if len(found) > MAX_MODULES:
+        raise TooLarge(Problem(f"imports more than {MAX_MODULES:,} modules of its own", str(solution)))
+    return {name: decode_lean(project.files[path], str(root / path)) for name, path in found.items()}
+
+
 def pair_fields(
-    target: Path, solution: Path, project: Path | None, imports: Sequence[str], objects: Objects
-) -> dict[str, str]:
-    fields = {
+    target: Path,
+    solution: Path,
+    project: Path | None,
+    imports: Sequence[str],
+    own_modules: Sequence[str],
+    objects: Objects,
+) -> dict[str, Any]:
+    fields: dict[str, Any] = {
         name: decode_lean(read_file(path), str(path))
         for name, path in (("target", target), ("solution", solution))
     }
+    if own := _solution_modules(solution, fields["solution"], own_modules) if own_modules else {}:
+        fields["solution_modules"] = own
     root = root_of(target.parent, project).resolve()
-    allowed = config_in(root).allowed_imports
-    modules, places = [], {}
+    allowed = [name for name in (*config_in(root).allowed_imports, *imports) if name not in own]
+    modules, places, stubs = [], {}, {}
     if find_project(root):
-        modules = [*parse_header(lean_text(fields["target"])).modules, *allowed, *imports]
+        modules = [*parse_header(lean_text(fields["target"])).modules, *allowed]
         for name, file in (("target_path", target), ("solution_path", solution)):
             if file.suffix == ".lean" and file.resolve().is_relative_to(root):
                 places[name] = file.resolve().relative_to(root).as_posix()
-    files = project_files(root, [CONFIG, *filter(None, [places.get("target_path")])], modules)
+        # Empty, so that Lake says which options each has, and never sees its text.
+        on_disk = Project(DiskFiles(root))
+        stubs = {path_of(name, on_disk): b"" for name in own}
+    files = project_files(root, [CONFIG, *filter(None, [places.get("target_path")])], modules) | stubs
     if path := places.get("solution_path"):
         # Only its place is needed. Nothing that it imports or names may be sent for its sake.
         files.setdefault(path, b"")
@@ -93,13 +127,14 @@ def pair_fields(
 def pair_work(
     target: Path,
     solution: Path,
+    own_modules: Sequence[str],
     answer: Path | None,
     project: Path | None,
     policy: Policy,
     fields: Mapping[str, Any],
 ) -> Work:
     objects = MemoryObjects()
-    texts = pair_fields(target, solution, project, policy.allowed_imports, objects)
+    texts = pair_fields(target, solution, project, policy.allowed_imports, own_modules, objects)
     texts |= {"answer": decode_lean(read_file(answer), str(answer))} if answer else {}
     names = {"target_name": name_of(target), "solution_name": name_of(solution)}
     request = GradeLean.model_validate({**texts, **names, **fields, "policy": policy})

@@ -22,6 +22,12 @@ def grade_lean(
     job: LeanJobFlags,
     target: Annotated[Path | None, typer.Option(metavar="FILE", help="Its `sorry`s are the holes.")] = None,
     solution: Annotated[Path | None, typer.Option(metavar="FILE", help="The untrusted file.")] = None,
+    solution_module: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODULE", help="It and the modules below it are the solution's own. May be repeated."
+        ),
+    ] = None,
     catalog: Annotated[Path | None, typer.Option(metavar="DIR", help="A catalog, or an export.")] = None,
     submissions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Responses, as JSON Lines.")
@@ -39,8 +45,10 @@ def grade_lean(
 
     policy, fields = rules.policy(), job.fields(kernels=kernel, keep_proofs=keep_proofs)
     if target and solution and not (catalog or submissions or run_metadata):
-        return job.deliver(pair_work(target, solution, answer, project, policy, fields))
-    if catalog and submissions and run_metadata and not (target or solution or answer):
+        return job.deliver(
+            pair_work(target, solution, solution_module or (), answer, project, policy, fields)
+        )
+    if catalog and submissions and run_metadata and not (target or solution or solution_module or answer):
         paths = {"submissions": submissions, "run_metadata": run_metadata}
         return job.deliver(lean_run_work(catalog, project, policy, fields, **paths))
     raise InputError("give --target and --solution, or else --catalog, --submissions and --run-metadata")

@@ -22,12 +22,13 @@ from leanref.lean.checker import Checked, Checker
 from leanref.lean.grading import TARGET_DIGITS, Grade, start_of_answer_ids
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
+from leanref.lean.solution_modules import SolutionModules, path_of
 from leanref.lean.submissions import CheckSnippet
 from leanref.lean.targets import TARGET_FILE, TargetFile
 from leanref.lean.tasks import CheckReference
 from leanref.lean.verdict import UNCONFIRMED, Diagnostic, not_passed
 from leanref.limits import Limits
-from leanref.settings import input_limits
+from leanref.settings import Settings, input_limits
 from leanref.syntax.header import parse_header
 from leanref.syntax.responses import readings
 
@@ -51,6 +52,7 @@ class Pair(LeanFile):
         "file", description="Whether `source` is a whole file, or a model's response to the target."
     )
     answer: TrueAnswer = None
+    solution_modules: SolutionModules = Field(default_factory=dict)
     binds_all_variables: bool = Field(
         False,
         description="The target is invalid if Lean binds a variable by itself that is not clearly meant.",
@@ -67,6 +69,7 @@ class GradeLean(LeanRequest):
     target: str | None = None
     solution: str | None = None
     answer: TrueAnswer = None
+    solution_modules: SolutionModules = Field(default_factory=dict)
     target_name: _FileName = Field(TARGET_FILE, description="What messages call `target`.")
     solution_name: _FileName = Field(SOLUTION_FILE, description="Likewise. It is also the item's id.")
     target_path: str | None = Field(None, description="Its place in `project`, whose options then apply.")
@@ -92,8 +95,9 @@ class GradeLean(LeanRequest):
                 "give `target` and `solution`, or `pairs`, or `snippets`, "
                 "or `catalog`, `submissions` and `run_metadata`"
             )
-        if self.answer is not None and self.target is None:
-            raise ValueError("`answer` goes with `target`; each of `pairs` has its own")
+        if (self.answer is not None or self.solution_modules) and self.target is None:
+            name = "solution_modules" if self.solution_modules else "answer"
+            raise ValueError(f"`{name}` goes with `target`; each of `pairs` has its own")
         return self
 
 
@@ -101,6 +105,7 @@ class GradeItem(LeanItem):
     # The files that the answer can mean, the likeliest first.
     solutions: list[str]
     solution_path: str | None = None
+    solution_modules: dict[str, str] = Field(default_factory=dict)
     # Why there are none, if it is not that the answer is missing.
     unreadable: str | None = None
     answer: str | None = None
@@ -119,7 +124,8 @@ class GradeItem(LeanItem):
 
     @property
     def modules(self) -> list[str]:
-        imported = (name for text in self.solutions for name in parse_header(text).modules)
+        texts = (*self.solutions, *self.solution_modules.values())
+        imported = (name for text in texts for name in parse_header(text).modules)
         return [*super().modules, *imported, *self.allowed]
 
     @property
@@ -136,7 +142,9 @@ class GradeItem(LeanItem):
             if self.source
             else TargetFile(self.text, self.path, self.binds_all_variables)
         )
-        return Grade(target, solution, policy, self.solution_path, self.answer, self.rulings)
+        return Grade(
+            target, solution, policy, self.solution_path, self.answer, self.rulings, self.solution_modules
+        )
 
     def granted(self, checker: Checker) -> Limits:
         """The catalog's limits, or the operator's. A request may lower the memory limit, and may raise the
@@ -151,7 +159,7 @@ class GradeItem(LeanItem):
         places = [self.source and asdict(self.source), self.path, self.solution_path]
         rules = [self.flags, self.whole_mathlib, self.binds_all_variables, self.rulings]
         return {
-            "text": [self.solutions, self.unreadable],
+            "text": [self.solutions, self.unreadable, self.solution_modules],
             "target": [self.text, self.answer, places],
             "policy": [self.permitted, self.allowed, rules],
         }
@@ -178,7 +186,10 @@ def _target_of(file: LeanFile, rulings: Mapping[str, dict[str, bool]]) -> dict[s
     if not isinstance(file, Pair):
         return {}
     text = lean_text(file.target)
-    fields = {"text": text, "answer": file.answer and lean_text(file.answer)}
+    fields: dict[str, Any] = {"text": text, "answer": file.answer and lean_text(file.answer)}
+    if file.solution_modules:
+        # A fork's parent would load what they build, and only the plain engine confines that.
+        fields |= {"solution_modules": file.solution_modules, "engine": "plain"}
     own = rulings and rulings.get(start_of_answer_ids(text))
     return fields | {"binds_all_variables": file.binds_all_variables} | ({"rulings": own} if own else {})
 
@@ -200,7 +211,7 @@ class _Job(LeanJob[GradeItem]):
     def __init__(self, request: GradeLean, objects: Objects) -> None:
         super().__init__(request, objects)
         tree = self.tree
-        self.answers = None
+        self.answers, self.target_path = None, request.target_path
         # By item, its files with a byte-order mark: None for the solution, or the target's name.
         self.marked: dict[str, list[str | None]] = {}
         limit_mb = input_limits().max_lean_file_mb
@@ -222,7 +233,8 @@ class _Job(LeanJob[GradeItem]):
             files: Sequence[LeanFile] | None = request.snippets if request.pairs is None else request.pairs
             if files is None:
                 source, target = request.solution or "", request.target or ""
-                files = [Pair(id=request.solution_name, source=source, target=target, answer=request.answer)]
+                pair = Pair(id=request.solution_name, source=source, target=target, answer=request.answer)
+                files = [pair.model_copy(update={"solution_modules": request.solution_modules})]
             self.raw = {file.id: file.source for file in files}
             rulings = defaultdict[str, dict[str, bool]](dict)
             for answer_id, is_right in request.policy.rulings.items():
@@ -254,11 +266,30 @@ class _Job(LeanJob[GradeItem]):
             "asked": request.limits,
         }
 
+    def require_within_limits(self, settings: Settings) -> None:
+        super().require_within_limits(settings)
+        for _, own in self.entries:
+            if modules := own.get("solution_modules"):
+                self._require_apart(modules, own["text"], settings.max_lean_file_mb)
+
+    def _require_apart(self, modules: Mapping[str, str], target: str, limit_mb: int) -> None:
+        """Refuses a solution's module that is too long, or that trusted text is built from."""
+        allowed = (name for name in self.policy.allowed_imports if name not in modules)
+        trusted = self.project.files_behind([*parse_header(target).modules, *allowed])
+        for name, source in modules.items():
+            path = path_of(name, self.project)
+            if path in (*trusted, self.target_path):
+                cause = "is the target, or a file that it needs or allows, so it cannot be the solution's own"
+                raise InputError(Problem(cause, path))
+            require_short(path, source, limit_mb)
+
     def hashes(self, item_id: str) -> dict[str, Any]:
         if self.answers:
             return self.answers.hashes(item_id)
         item = self[item_id]
+        modules = {name: text_sha256(source) for name, source in item.solution_modules.items()}
         return {
+            **({"solution_modules": modules} if modules else {}),
             "input_sha256": text_sha256(lean_text(self.raw[item_id])),
             "target_sha256": None if item.text is None else text_sha256(item.text),
         }
@@ -319,6 +350,8 @@ class GradeLeanKind(LeanKind[GradeLean]):
                 ]
             if item.text is not None and not job.answers:
                 texts[name_of(outcome.id, True)] = item.text
+            if request.target is not None:
+                texts |= {path_of(name, job.project): text for name, text in item.solution_modules.items()}
 
         def place(item_id: str, diagnostic: Diagnostic) -> Diagnostic:
             if diagnostic.file not in (None, TARGET_FILE):

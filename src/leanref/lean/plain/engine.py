@@ -3,14 +3,14 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from leanref.lean.engine import PROJECT, Call, Engine, Text
+from leanref.lean.engine import BUILT_ENDINGS, PROJECT, Call, Engine, Text
 from leanref.lean.plain.goals import traced_sorries, with_traced_sorries
 from leanref.lean.programs import JUDGE
 from leanref.lean.replies import DAMAGED, Crashed, Reply, read_reply, with_output
@@ -97,13 +97,22 @@ class PlainEngine(Engine):
             "--json",
         )
 
+    def _modules(self, call: Call) -> dict[str, Mapping[str, bytes]]:
+        """The built files, by their endings, of the project's and the solution's modules that it imports."""
+        own = call.own_modules
+        assert call.untrusted or not own
+        named = [*call.header.modules, *(name for built in own.values() for name in built.imports)]
+        of_project = self.built([name for name in named if name not in own], call.unit)
+        return {
+            module: {end: file.read() for end, file in files.items() if end in BUILT_ENDINGS}
+            for module, files in of_project.items()
+        } | {module: built.files for module, built in own.items()}
+
     def _run(self, call: Call) -> Reply:
         files = {f"{_FOLDER}/input.{index}": data for index, data in enumerate(call.inputs)}
-        for module, built in self.built(call.header.modules, call.unit).items():
+        for module, parts in self._modules(call).items():
             stem = posixpath.join(_MODULES, *name_parts(module))
-            files |= {
-                f"{stem}.{end}": file.read() for end, file in built.items() if end.startswith(("olean", "ir"))
-            }
+            files |= {f"{stem}.{end}": data for end, data in parts.items()}
         native = self.workspace.modules.native_code(call.unit)
         files |= {f"{PROJECT}/{path}": file.read() for path, file in native.files.items()}
         files |= {f"{PROJECT}/{path}": self.workspace.project.files[path] for path in call.data}
