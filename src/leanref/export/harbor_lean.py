@@ -18,8 +18,13 @@ FOLDER = "harbor-lean"
 # What `leanref harbor-image` builds from. Harbor passes over it, since it has no task.toml.
 RECIPE, PROJECT, COLLECTOR = "_image/image.json", "_image/project", "_image/collect.py"
 SOLUTION = "Solution.lean"
-# In the image, a file that passes wherever leanref can make its sandboxes.
-READY = "/opt/Ready.lean"
+# In the image, a command that succeeds wherever leanref can make its sandboxes.
+READY = ("leanref", "check", "--no-cache", "/opt/Ready.lean")
+# What bubblewrap needs to make namespaces. The agent's text runs inside those, with no capability.
+PRIVILEGES = {
+    "cap_add": ["SYS_ADMIN", "NET_ADMIN"],
+    "security_opt": ["seccomp=unconfined", "apparmor=unconfined"],
+}
 
 _MAX_MIB = 4
 _HOW = f"""\
@@ -37,12 +42,9 @@ services:
     build: .
     pull_policy: build
     network_mode: none
+    stop_grace_period: 1s
 """
-# What bubblewrap needs to make namespaces. The agent's text runs inside those, with no capability.
-_MAY_MAKE_SANDBOXES = """\
-    cap_add: [SYS_ADMIN, NET_ADMIN]
-    security_opt: ["seccomp=unconfined", "apparmor=unconfined"]
-"""
+_PRIVILEGED = "".join(f"    {name}: [{', '.join(values)}]\n" for name, values in PRIVILEGES.items())
 _SOLVE = f"#!/bin/sh\ncat /solution/{SOLUTION} > /app/{SOLUTION}\n".encode()
 
 
@@ -107,7 +109,7 @@ def _config(task: LeanTask, name: str, image: str, memory_mb: int) -> bytes:
     memory = 2 * memory_mb + 2048
     environment = {"docker_image": image, "network_mode": "public", "memory_mb": memory}
     hook = f"python3 -I /opt/collect.py /app/{SOLUTION} {_MAX_MIB * MIB}"
-    ready = {"command": f"leanref check {READY}", "timeout_sec": 300}
+    ready = {"command": " ".join(READY), "timeout_sec": 300}
     config = {
         "schema_version": "1.4",
         "artifacts": harbor.ARTIFACTS,
@@ -141,7 +143,7 @@ def _task_files(task: LeanTask, image: str, verifier: bytes) -> dict[str, bytes]
     return {
         "instruction.md": f"# {task.title}\n\n{task.question.rstrip()}\n\n{_HOW}".encode(),
         **_container("environment", agents),
-        **_container("tests", tests, _MAY_MAKE_SANDBOXES),
+        **_container("tests", tests, _PRIVILEGED),
         **oracle,
     }
 

@@ -15,6 +15,7 @@ from types import MappingProxyType
 import docker
 from docker.errors import APIError, DockerException, NotFound
 from docker.types import LogConfig, Mount
+from docker.utils import parse_repository_tag
 from filelock import FileLock
 
 from leanref.errors import Fault
@@ -51,6 +52,21 @@ def build_from(files: Mapping[str, Path], tag: str, arguments: dict[str, str]) -
     """An image that the operator has asked for. Its build reaches the network as this machine does."""
     with connect() as api, _engine("build an image"):
         build_image(api, files, tag, arguments, network="host")
+
+
+def run_and_commit(tag: str, command: list[str], cap_add: list[str], security_opt: list[str]) -> None:
+    """A last step for an image, which needs what no build is given. It has no network."""
+    with connect() as api, _engine(f"try the image {tag}"):
+        config = api.create_host_config(network_mode="none", cap_add=cap_add, security_opt=security_opt)
+        identifier = api.create_container(tag, command, host_config=config)["Id"]
+        try:
+            api.start(identifier)
+            if api.wait(identifier)["StatusCode"]:
+                said = api.logs(identifier).decode(errors="replace")[-2000:]
+                raise Fault(f"`{' '.join(command)}` fails in the image {tag}:\n{said}")
+            api.commit(identifier, *parse_repository_tag(tag), changes=['CMD ["bash"]'])
+        finally:
+            api.remove_container(identifier, force=True)
 
 
 def remove_volume(name: str, seconds: float) -> bool:

@@ -25,7 +25,7 @@ from leanref.lean.project.files import TOOLCHAIN, Project
 from leanref.lean.project.named import Environments, Named
 from leanref.lean.project.toolchain import WrongToolchain
 from leanref.sandbox import programs
-from leanref.sandbox.docker import build_from
+from leanref.sandbox.docker import build_from, run_and_commit
 from leanref.settings import Settings, load_settings
 from leanref.tracks.dataset.problems import Dataset
 from leanref.workflows.evaluation.graders import LocalGrader
@@ -126,6 +126,8 @@ def build_image(export: Path, settings: Settings) -> str:
         programs.notice(f"building {recipe.tag} from {recipe.base}; this takes some minutes")
         arguments = {"BASE": image_name(recipe.base), "PACKAGES": PACKAGES, "CONTENT": content}
         build_from(context, image_name(recipe.tag), arguments | {"TOOLCHAIN": project.toolchain})
+    # The engine's self-test needs a sandbox. Once it has passed here, no verifier repeats it.
+    run_and_commit(recipe.tag, list(harbor_lean.READY), **harbor_lean.PRIVILEGES)
     return recipe.tag
 
 
