@@ -13,7 +13,7 @@ from leanref.files.hashing import jsonl
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request, Result
 from leanref.jobs.kinds.grade_lean import KIND as GRADE_LEAN
-from leanref.jobs.kinds.grade_lean import GradeLean, Pair
+from leanref.jobs.kinds.grade_lean import GradeLean, Pair, StopAtFirstError
 from leanref.jobs.lean_kind import KernelsField, LeanRequest
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
@@ -56,6 +56,7 @@ class GradeDataset(NamedRun, LeanRequest):
     completion_column: str | None = None
     policy: Policy = Field(default_factory=Policy)
     kernels: KernelsField = ()
+    stop_at_first_error: StopAtFirstError = False
 
 
 def _read(request: GradeDataset, problems: Path, samples: Path) -> list[tuple[DatasetProblem, list[str]]]:
@@ -116,7 +117,7 @@ def _as_pairs(request: GradeDataset, run: Sequence[tuple[DatasetProblem, list[st
         for name in ("policy", "kernels", "environment", "engine", "timeout", "memory_mb")
     }
     pairs = [Pair.model_validate(pair) for problem, samples in run for pair in _pairs(problem, samples)]
-    return GradeLean(pairs=pairs, **shared)
+    return GradeLean(pairs=pairs, stop_at_first_error=request.stop_at_first_error, **shared)
 
 
 class GradeDatasetKind(Kind[GradeDataset]):

@@ -44,6 +44,11 @@ TrueAnswer = Annotated[
 ]
 
 
+StopAtFirstError = Annotated[
+    bool, Field(description="Leave a solution at its first error, which is faster. The same solutions pass.")
+]
+
+
 class Pair(LeanFile):
     """A solution in `source`, with its own target."""
 
@@ -86,6 +91,7 @@ class GradeLean(LeanRequest):
     policy: Policy = Field(default_factory=Policy)
     kernels: KernelsField = ()
     keep_proofs: KeepProofs = False
+    stop_at_first_error: StopAtFirstError = False
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -157,7 +163,13 @@ class GradeItem(LeanItem):
 
     def cache_parts(self) -> dict[str, Any]:
         places = [self.source and asdict(self.source), self.path, self.solution_path]
-        rules = [self.flags, self.whole_mathlib, self.binds_all_variables, self.rulings]
+        rules = [
+            self.flags,
+            self.whole_mathlib,
+            self.binds_all_variables,
+            self.rulings,
+            self.stop_at_first_error,
+        ]
         return {
             "text": [self.solutions, self.unreadable, self.solution_modules],
             "target": [self.text, self.answer, places],
@@ -254,6 +266,7 @@ class _Job(LeanJob[GradeItem]):
         self.shared |= {
             "kernels": self.kernels,
             "keep_proof": request.keep_proofs,
+            "stop_at_first_error": request.stop_at_first_error,
             "path": request.target_path or request.solution_path,
             "solution_path": request.solution_path,
             "whole_mathlib": request.whole_mathlib,
