@@ -67,6 +67,11 @@ struct clock start_clock(pid_t process, bool has_run) {
   return (struct clock){.process = process, .read_at = now_ms(), .earlier_ms = has_run ? work_of(process).cpu_ms : 0};
 }
 
+uint64_t charged_ms(const struct clock *clock) {
+  uint64_t all = work_of(clock->process).cpu_ms + clock->asleep_ms;
+  return all > clock->earlier_ms ? all - clock->earlier_ms : 0;
+}
+
 /* Sleep is found by looking, a hundred times within the limit. */
 bool has_run_out(struct clock *clock, uint64_t limit_ms) {
   uint64_t now = now_ms(), passed = now - clock->read_at;

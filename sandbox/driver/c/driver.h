@@ -43,6 +43,7 @@ void confine(pid_t header);
 struct clock { pid_t process; uint64_t read_at, earlier_ms, asleep_ms; };
 uint64_t now_ms(void);
 struct clock start_clock(pid_t process, bool has_run);
+uint64_t charged_ms(const struct clock *clock);
 bool has_run_out(struct clock *clock, uint64_t limit_ms);
 
 /* usage.c */

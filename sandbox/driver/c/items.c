@@ -65,7 +65,7 @@ static bool collect_output(uint64_t limit) {
 static bool is_reply_too_long(uint64_t output_limit) { return size_of(reply_fd) > MAX_REPLY && size_of(reply_fd) > output_limit; }
 
 /* The limit that the item broke, or "" if it ended by itself. If it has replied and waits, `stay` remains true. */
-static const char *watch(struct clock clock, uint64_t timeout_ms, uint64_t output_limit, bool *stay) {
+static const char *watch(struct clock *clock, uint64_t timeout_ms, uint64_t output_limit, bool *stay) {
   struct pollfd events[] = {{exit_of(child), POLLIN, 0}, {output_pipe[0], POLLIN, 0}, {*stay ? turns[0] : -1, POLLIN, 0}};
   uint64_t memory = setting("LEANREF_WATCH_MB") << 20, tasks = setting("LEANREF_WATCH_TASKS");
   const char *broken = NULL;
@@ -80,7 +80,7 @@ static const char *watch(struct clock clock, uint64_t timeout_ms, uint64_t outpu
     if (!collect_output(output_limit) || is_reply_too_long(output_limit)) broken = "output";
     else if (memory && (used.bytes + size_of(reply_fd) + size_of(request_fd) > memory || used.tasks > tasks)) broken = "memory";
     else if (ended.si_pid || *stay) broken = "";
-    else if (has_run_out(&clock, timeout_ms)) broken = "timeout";
+    else if (has_run_out(clock, timeout_ms)) broken = "timeout";
     /* On a busy machine an item takes longer than its limit. The worker must not take the sandbox for stuck. */
     else if (now_ms() >= expected_by) send_text("{\"event\":\"waiting\"}"), expected_by = now_ms() + REASSURE_MS;
   }
@@ -148,7 +148,8 @@ bool fork_item(uint64_t timeout_ms, uint64_t output_limit, bool stay) {
   if (child) resume_process();
   else if (start_process(stay)) return true;
 
-  const char *broken = watch(clock, timeout_ms, output_limit, &stay);
+  const char *broken = watch(&clock, timeout_ms, output_limit, &stay);
+  unsigned long long charged = charged_ms(&clock);
   int status = 0;
   struct rusage used = {.ru_maxrss = stay ? peak_kb_of(child) : 0};
   stay = stay && stop_process();
@@ -157,8 +158,8 @@ bool fork_item(uint64_t timeout_ms, uint64_t output_limit, bool stay) {
 
   char text[256];
   snprintf(text, sizeof text,
-           "{\"event\":\"ended\",\"limit\":\"%s\",\"status\":%d,\"ms\":%llu,\"peak_kb\":%ld,\"clean\":%s,\"stays\":%s}", broken,
-           status, (unsigned long long)(now_ms() - started), used.ru_maxrss, clean ? "true" : "false", stay ? "true" : "false");
+           "{\"event\":\"ended\",\"limit\":\"%s\",\"status\":%d,\"ms\":%llu,\"cpu_ms\":%llu,\"peak_kb\":%ld,\"clean\":%s,\"stays\":%s}",
+           broken, status, (unsigned long long)(now_ms() - started), charged, used.ru_maxrss, clean ? "true" : "false", stay ? "true" : "false");
   send_text(text);
   send_file(reply_fd, *broken || status || is_reply_too_long(output_limit) ? 0 : size_of(reply_fd));
   send_file(output_fd, size_of(output_fd) < output_limit ? size_of(output_fd) : output_limit);

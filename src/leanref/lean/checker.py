@@ -165,6 +165,7 @@ class Checker:
             conditions["dependencies_sha256"] = workspace.environment.record.sources_sha256
         execution = {
             "seconds": round(lean.usage.seconds, 3),
+            "cpu_seconds": round(lean.usage.cpu_seconds, 3),
             "peak_memory_mb": lean.usage.peak_memory_mb,
             **({"built": lean.usage.built} if lean.usage.built else {}),
             **({"stopped_early": True} if lean.usage.stopped_early else {}),

@@ -108,6 +108,7 @@ def options_of(unit: Unit) -> list[tuple[list[str], str]]:
 @dataclass
 class Usage:
     seconds: float = 0
+    cpu_seconds: float = 0
     peak_memory_mb: int = 0
     built: list[str] = field(default_factory=list)
     # Whether Lean left a submission at its first error.
@@ -156,6 +157,7 @@ class Engine(ABC):
 
     def _count(self, ended: Ended) -> Ended:
         self.usage.seconds += ended.seconds
+        self.usage.cpu_seconds += ended.cpu_seconds
         self.usage.peak_memory_mb = max(self.usage.peak_memory_mb, ended.peak_memory_mb)
         return ended
 

@@ -12,7 +12,7 @@ REPORT, FROZEN, TASKS, STEPS = "episodes.json", "frozen.json", "tasks.jsonl", "s
 
 class FrozenTask(Stored):
     id: str
-    # A core's binding, or the hash of a problem with its true answer. Compared runs have to share it.
+    # Of a core with its imports, or of a problem with its true answer.
     sha256: str
     statement_sha256: str
     # Names the object that holds all that grading needs. That object is in no result.
@@ -58,6 +58,7 @@ class Step(Stored):
     # None until it has run.
     verdict: Literal["passed", "compiled", "failed", "limit", "error"] | None = None
     reason: str | None = None
+    # Of CPU time.
     seconds: Number = 0
     # Exactly what the agent was told.
     messages: list[Message] = []
@@ -68,6 +69,7 @@ class Step(Stored):
     checker: Checker | None = None
     answers: list[dict[str, str]] = []
     answer_id: str | None = None
+    meaning_sha256: str | None = None
 
     def as_line(self) -> bytes:
         return json_line(self.as_json())
@@ -91,6 +93,8 @@ class EpisodeScore(Stored):
 
 class TaskEpisodes(ProblemScore):
     episodes: list[EpisodeScore]
+    # Of a catalog's task that has had a submission.
+    meaning_sha256: str | None = None
 
 
 class EpisodeReport(Conditions):

@@ -77,6 +77,8 @@ class Ended:
     # Its answer: fields as JSON, which should repeat the nonce, and then any data.
     frames: Sequence[bytes] = ()
     nonce: str = ""
+    # What it was charged against its time limit. `seconds` are by the wall clock.
+    cpu_seconds: float = 0
 
 
 def _frames(*parts: Mapping[str, Any] | bytes) -> bytes:
@@ -235,4 +237,5 @@ class Sandbox:
         # JSON can spell a byte with six.
         is_long = answer and len(answer[0]) > 6 * limits.output_kb * KIB + _MAX_FIELDS
         limit = event["limit"] or ("output" if is_long else None)
-        return Ended(limit, event["status"], event["ms"] / 1000, peaks[-1], output, answer, nonce)
+        seconds, charged = event["ms"] / 1000, event["cpu_ms"] / 1000
+        return Ended(limit, event["status"], seconds, peaks[-1], output, answer, nonce, charged)

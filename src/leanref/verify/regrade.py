@@ -55,7 +55,7 @@ def _outcome(item: Fields) -> tuple[str, bool]:
     return item["verdict"], item["reason"] == "disproof"
 
 
-def _difference(name: str, recorded: Fields, now: Fields, is_same_checker: bool) -> Iterator[Difference]:
+def differences_of(name: str, recorded: Fields, now: Fields, is_same_checker: bool) -> Iterator[Difference]:
     if all(recorded.get(field, now[field]) == now[field] for field in ("verdict", "reason", "axioms")):
         return
     words = name, _words(recorded, now), _words(now, recorded)
@@ -67,11 +67,11 @@ def _difference(name: str, recorded: Fields, now: Fields, is_same_checker: bool)
         yield Difference(*words, "detail" if _outcome(recorded) == _outcome(now) else "checker")
 
 
-def _changes(recorded: Fields, now: Fields) -> dict[str, list[Any]]:
+def changes_between(recorded: Fields, now: Fields) -> dict[str, list[Any]]:
     return {part: [recorded[part], now[part]] for part in now if recorded[part] != now[part]}
 
 
-def _record(subject: Subject, regraded: Regraded) -> Regraded:
+def record_findings(subject: Subject, regraded: Regraded) -> Regraded:
     parts = " and ".join(regraded.checker_changes)
     explanations = {
         "verdict": "by the same checker, so the recorded verdict is not one that it gives",
@@ -125,14 +125,14 @@ def compare_results(subject: Subject, fresh: Fields) -> Regraded:
     """`fresh` is the `result.json` of the second run."""
     recorded = subject.fields(RESULT)
     _require_same_inputs(recorded, fresh)
-    changes = _changes(_checker_of(recorded), _checker_of(fresh))
+    changes = changes_between(_checker_of(recorded), _checker_of(fresh))
     found = [
         difference
         for item, now in zip(recorded["items"], fresh["items"], strict=True)
-        for difference in _difference(item["id"], item, now, not changes)
+        for difference in differences_of(item["id"], item, now, not changes)
     ]
     subject.covers(RESULT, agreeing(recorded, fresh))
-    return _record(subject, Regraded(len(fresh["items"]), changes, found))
+    return record_findings(subject, Regraded(len(fresh["items"]), changes, found))
 
 
 def _checker_of_evaluation(report: Fields) -> dict[str, Any]:
@@ -174,7 +174,7 @@ def _regrade_samples(
         nonlocal done
         place, _, number = item["id"].partition("#")
         found.extend(
-            _difference(f"{problems[int(place)].name}#{number}", waiting.pop(item["id"]), item, is_same)
+            differences_of(f"{problems[int(place)].name}#{number}", waiting.pop(item["id"]), item, is_same)
         )
         on_progress(done := done + 1, total)
 
@@ -186,11 +186,11 @@ def regrade_evaluation(subject: Subject, grader: Grader, on_progress: OnProgress
     report, problems, path = subject.fields(EVALUATION), problems_of(subject), table_of(subject)
     statements = check_statements(problems, grader, on_progress)
     conditions = describe_conditions(problems, statements, grader)
-    changes = _changes(_checker_of_evaluation(report), _checker_of_evaluation(conditions))
+    changes = changes_between(_checker_of_evaluation(report), _checker_of_evaluation(conditions))
     was_invalid, found = {row["name"] for row in report["invalid_statements"]}, list[Difference]()
     for place, problem in enumerate(problems):
         recorded, now = _statement(problem.name in was_invalid), _statement(place in statements.invalid)
-        found += _difference(problem.name, recorded, now, not changes)
+        found += differences_of(problem.name, recorded, now, not changes)
     count, differing = _regrade_samples(
         SampleTable(path, problems), problems, grader, not changes, on_progress
     )
@@ -198,4 +198,4 @@ def regrade_evaluation(subject: Subject, grader: Grader, on_progress: OnProgress
     if not found and not differing:
         left = set(subject.unchecked_parts[path.name]) - {"[].verdict", "[].reason"}
         subject.covers_all_but(path.name, left)
-    return _record(subject, Regraded(len(problems) + count, changes, found + differing))
+    return record_findings(subject, Regraded(len(problems) + count, changes, found + differing))

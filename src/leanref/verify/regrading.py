@@ -16,11 +16,13 @@ from leanref.jobs.bodies import read_body
 from leanref.jobs.kind import Request
 from leanref.jobs.kinds import kind_named
 from leanref.lean.policy import Policy
+from leanref.results.episodes import REPORT
 from leanref.results.stored import EVALUATION, EXECUTION, RESULT
 from leanref.results.subject import Subject
 from leanref.tracks.lean.verify_run import is_run
 from leanref.tracks.prose.packet import METADATA, RESPONSES
 from leanref.verify.regrade import Regraded, compare_results, regrade_evaluation
+from leanref.verify.regrade_episodes import regrade_episodes
 from leanref.workflows.evaluation.graders import LocalGrader
 from leanref.workflows.inputs import snapshot_files
 from leanref.workflows.lean_jobs import pair_fields
@@ -124,7 +126,17 @@ def _regrade_evaluation(subject: Subject, inputs: Inputs, runner: Runner) -> Reg
         return regrade_evaluation(subject, grader, bar.update)
 
 
+def _regrade_episodes(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded:
+    report, objects = subject.fields(REPORT), MemoryObjects()
+    policy = report["policy"]
+    fields = {"policy": _policy(policy), "timeout": policy.get("timeout"), "environment": inputs.environment}
+    fields |= {"catalog": _catalog(inputs, objects, policy)} if report["catalog"] else {}
+    return regrade_episodes(subject, fields | _kernels(policy), objects, runner)
+
+
 def _regrade(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded | None:
+    if subject.main == REPORT:
+        return _regrade_episodes(subject, inputs, runner)
     if subject.main == EVALUATION:
         return _regrade_evaluation(subject, inputs, runner)
     if subject.main != RESULT:

@@ -22,7 +22,6 @@ def item(verdict="failed", reason="compile-error", said=()):
         "id": "t",
         "verdict": verdict,
         "reason": reason,
-        "seconds": 1,
         "diagnostics": diagnostics,
         "sorries": [],
     }

@@ -11,8 +11,11 @@ from mcp import MCPError
 
 from agents import RIGHT, SLOW, over_stdio, repair_and_run_out, write_problems
 from leanref.files.sealing import MANIFEST, seal
+from leanref.results.episodes import Frozen
 from leanref.settings import load_settings
 from leanref.store import Store
+from leanref.tracks.episodes.report import build_report
+from leanref.tracks.episodes.verify import steps_in
 from services import eventually
 from support import SAMPLE, leanref, leanref_json, leaves_the_quick_tier, write_files
 
@@ -112,6 +115,19 @@ def edited(finished, copy, name, change):
 def test_an_edited_run_does_not_verify(finished, tmp_path, name, change, cause):
     done = leanref("verify", edited(finished, tmp_path, name, change), code=1)
     assert cause in done.stdout + done.stderr
+
+
+def test_a_forgery_with_a_whole_chain_is_found_by_grading_again(finished, tmp_path):
+    files = {path.name: path.read_bytes() for path in (finished / "run").iterdir() if path.name != MANIFEST}
+    files["steps.jsonl"] = files["steps.jsonl"].replace(b"sleep 2500\\n  omega", b"rfl")
+    report = build_report(
+        Frozen.model_validate_json(files["frozen.json"]), steps_in(files["steps.jsonl"]), True
+    )
+    forged = write_files(tmp_path, seal(files | {"episodes.json": report.as_bytes()}))
+    leanref("verify", forged, code=0)
+    done = leanref("verify", forged, "--regrade", code=1)
+    assert "hard#1 is recorded as passed, and is now failed" in done.stdout + done.stderr
+    assert "swap#1" not in done.stdout + done.stderr
 
 
 def test_a_catalogs_episodes_show_no_reference_and_other_budgets_are_not_ranked(tmp_path):

@@ -22,7 +22,8 @@ from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
 from leanref.results.episodes import FROZEN, Frozen, FrozenTask
 from leanref.tracks.dataset.targets import Target
-from leanref.tracks.episodes.verify import task_sha256
+from leanref.tracks.episodes.verify import core_sha256, task_sha256
+from leanref.tracks.lean.inputs import TaskHashes
 from leanref.wire import Budget
 
 MAX_EPISODES = 10_000
@@ -111,8 +112,8 @@ class OpenEpisodesKind(Kind[OpenEpisodes]):
             catalog = load_catalog(Tree.load(request.catalog, objects))
             about = {"name": catalog.name, "version": catalog.version, "split": catalog.split}
             shared |= {"slot": phrase(catalog.wording, "lean.slot"), "catalog": about}
-            rows = (core.row for core in catalog.cores.values() if core.id in items)
-            stated = [(row["id"], row["lean_task"], row["binding_sha256"]) for row in rows]
+            cores, hashes = (core for core in catalog.cores.values() if core.id in items), TaskHashes(catalog)
+            stated = [(core.id, core.row["lean_task"], core_sha256(hashes, core.id)) for core in cores]
         else:
             texts = ((task.id, lean_text(task.target)) for task in request.tasks or ())
             stated = [(name, text, task_sha256(text, items[name].get("answer"))) for name, text in texts]

@@ -111,8 +111,8 @@ def outcome_of(item: Mapping[str, Any], step: Step, graded: str | None, budget: 
     elif action == "check" and item.get("answers") and reason in (None, UNCONFIRMED):
         messages = [_note(_ANSWER_NOTE), *(one for one in messages if one.severity != "error")]
     elif action == "submit":
-        more = {name: item[name] for name in ("answers", "answer_id") if item.get(name)}
+        more = {name: item[name] for name in ("answers", "answer_id", "meaning_sha256") if item.get(name)}
     room = budget.feedback_kb * KIB - _REPLY_BYTES - _size(step.task)
     messages, is_cut = cut(messages, room)
-    outcome = {"verdict": verdict, "reason": reason, "seconds": item["seconds"], "is_cut": is_cut}
+    outcome = {"verdict": verdict, "reason": reason, "seconds": item.get("cpu_seconds", 0), "is_cut": is_cut}
     return {**outcome, "messages": [one.model_dump() for one in messages], **more}

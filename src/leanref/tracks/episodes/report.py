@@ -57,7 +57,10 @@ def build_report(frozen: Frozen, steps: Iterable[Step], closed: bool) -> Episode
     """The steps of each episode have to come in order."""
     episodes = defaultdict[tuple[str, int], _Episode](_Episode)
     checkers, unconfirmed = list[Checker](), dict[str | None, Json]()
+    meanings = defaultdict[str, Json](dict)
     for step in steps:
+        if step.meaning_sha256:
+            meanings[step.task] = {"meaning_sha256": step.meaning_sha256}
         episodes[step.task, step.episode].add(step)
         if step.checker and step.checker not in checkers:
             checkers.append(step.checker)
@@ -102,7 +105,7 @@ def build_report(frozen: Frozen, steps: Iterable[Step], closed: bool) -> Episode
             ],
             "unconfirmed_answers": list(unconfirmed.values()),
             "results": [
-                {"name": task.id, "sha256": task.sha256, **counts[task.id].row()}
+                {"name": task.id, "sha256": task.sha256, **counts[task.id].row(), **meanings[task.id]}
                 | {"episodes": [one.row() for one in by_task[task.id]]}
                 for task in frozen.tasks
             ],

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem
-from leanref.files.hashing import sha256
+from leanref.files.hashing import json_line, sha256
 from leanref.results.episodes import FROZEN, REPORT, STEPS, TASKS, EpisodeReport, Frozen, Step, TaskText
 from leanref.results.parts import without
 from leanref.results.subject import Subject
@@ -16,11 +16,17 @@ from leanref.tracks.dataset.problems import DatasetProblem, problem_sha256
 from leanref.tracks.dataset.targets import Target
 from leanref.tracks.episodes.report import build_report
 from leanref.tracks.episodes.rules import Spent
+from leanref.tracks.lean.inputs import TaskHashes
 
 
 def task_sha256(statement: str, answer: str | None) -> str:
     """Of a dataset's task, as `leanref eval` has it."""
     return problem_sha256(DatasetProblem("", Target(statement, answer)))
+
+
+def core_sha256(hashes: TaskHashes, core: str) -> str:
+    """Of a catalog's task, with the files that it imports."""
+    return sha256(json_line(hashes.of(core)))
 
 
 def steps_in(transcript: bytes) -> Iterator[Step]:
@@ -76,10 +82,10 @@ def _check_tasks(subject: Subject, frozen: Frozen, closed: bool) -> None:
     else:
         subject.covers(TASKS, [without(text.as_json(), "answer") for text in texts])
     if frozen.catalog and (catalog := subject.source(Catalog)):
-        rows = (catalog.cores[task.id].row if task.id in catalog.cores else {} for task in frozen.tasks)
+        hashes = TaskHashes(catalog)
         bound = [
-            {"sha256": row.get("binding_sha256"), "statement_sha256": sha256(row.get("lean_task", ""))}
-            for row in rows
+            {"sha256": core_sha256(hashes, task.id) if task.id in catalog.cores else None}
+            for task in frozen.tasks
         ]
         subject.follows(FROZEN, {"tasks": bound}, "the catalog")
         subject.record("that the tasks are the catalog's")

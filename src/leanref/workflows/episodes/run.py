@@ -157,7 +157,7 @@ class Run:
     def _outcome(self, step: Step, job: JobRecord) -> dict[str, Any]:
         if job.state != State.COMPLETED:
             cause = {"severity": "error", "message": job.error or f"its job was {job.state}"}
-            item = {"id": step.task, "verdict": "error", "reason": "sandbox", "seconds": 0}
+            item = {"id": step.task, "verdict": "error", "reason": "sandbox"}
             return outcome_of(item | {"diagnostics": [cause], "sorries": []}, step, None, self.frozen.budget)
         shown = view(result := load_result(job, self.store.objects))
         digest = shown["execution"]["sources"].get(step.task)
