@@ -1,4 +1,4 @@
-# The image of Lean tasks for Harbor, for the agent and the verifier alike. `leanref harbor-image` gathers its files.
+# The agents' image for Lean tasks in Harbor, and the base of the verifiers'. `leanref harbor-image` gathers its files.
 ARG BASE
 FROM ${BASE}
 
@@ -25,9 +25,7 @@ COPY collect.py /opt/
 ARG CONTENT
 RUN ln -s ${PACKAGES} /opt/cache/environments/${CONTENT} \
  && echo 'example : True := trivial' >/opt/Ready.lean \
- && useradd --create-home bench \
- && install -d -m 0700 /handoff \
- && install -d -o bench /app
-COPY --chown=bench app /app
+ && mkdir /handoff
+COPY app /app
 ENV LEANREF_ENVIRONMENT=tasks
 WORKDIR /app

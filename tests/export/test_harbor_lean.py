@@ -53,7 +53,7 @@ def test_only_a_proof_earns_a_reward_and_a_fault_earns_no_zero(files, trial, tmp
     task = write_files(tmp_path, files) / TASK
     reference = task / "solution/Solution.lean"
     assert trial(task, copy_of(reference)) == "1"
-    assert trial(task, copy_of(task / "environment/app/Solution.lean")) == "0"
+    assert trial(task, copy_of(task / "environment/Solution.lean")) == "0"
     assert trial(task, lambda path: None) == "0"
     assert trial(task, lambda path: path.symlink_to(reference)) == "0"
     assert trial(task, lambda path: path.write_bytes(reference.read_bytes() + b"-- \xff")) == "0"
@@ -71,8 +71,12 @@ def test_only_a_proof_earns_a_reward_and_a_fault_earns_no_zero(files, trial, tmp
 def test_a_task_names_its_image_and_only_its_verifier_has_the_reference(files, sample):
     config = tomllib.loads(files[f"{TASK}/task.toml"].decode())
     verifier = config["verifier"]
-    images = {config["environment"]["docker_image"], verifier["environment"]["docker_image"]}
-    assert (images, verifier["environment_mode"]) == ({"registry.example/tasks:1"}, "separate")
+    images = [config["environment"]["docker_image"], verifier["environment"]["docker_image"]]
+    assert images == ["registry.example/tasks:1", "registry.example/tasks:1-verifier"]
+    assert verifier["environment_mode"] == "separate"
+    start = f"{TASK}/tests/"
+    tests = {name.removeprefix(start): data for name, data in files.items() if name.startswith(start)}
+    assert verifier["env"] == {"TASK_TESTS": harbor_lean.digest(tests)}
     assert "user" not in verifier and "user" not in verifier["collect"][0]
     cores = [core for core in sample.cores.values() if core.lean_enabled]
     assert json.loads(files["harbor-lean/adapter-manifest.json"])["task_ids"] == [core.id for core in cores]
@@ -91,7 +95,7 @@ def test_todays_scripts_are_listed_so_that_later_releases_accept_them():
         assert sha256(data) in released_lean_hashes()[path], f"add the hash of {path} to verify/harbor.py"
 
 
-@pytest.mark.parametrize("name", ["tests/verifier.py", "environment/app/Solution.lean", "tests/more.py"])
+@pytest.mark.parametrize("name", ["tests/verifier.py", "environment/Solution.lean", "tests/more.py"])
 def test_an_edited_task_does_not_verify(files, tmp_path, name):
     write_files(tmp_path, files | {f"{TASK}/{name}": b"edited"})
     hash_again(tmp_path)
@@ -114,8 +118,7 @@ def test_a_datasets_problems_become_tasks(trial, tmp_path):
     [task] = [task for task in tasks if (task / "tests/Answer.lean").exists()]
     assert len(tasks) == 2
     assert (
-        "42"
-        not in (task / "instruction.md").read_text() + (task / "environment/app/Solution.lean").read_text()
+        "42" not in (task / "instruction.md").read_text() + (task / "environment/Solution.lean").read_text()
     )
     assert trial(task, lambda path: path.write_text(asked.format("42", "Nat.mul_zero _"))) == "1"
     assert trial(task, lambda path: path.write_text(asked.format("41", "Nat.mul_zero _"))) == "0"

@@ -22,10 +22,6 @@ DEFAULT_IMAGE = "python:3.12-slim"
 COLLECTOR, VERIFIER, SCORER = "environment/collect.py", "tests/verifier.py", "tests/scorer.py"
 
 ARTIFACTS = ("/handoff/answer.bin", "/handoff/collection.json")
-METADATA = {
-    "measured_model_result": False,
-    "network_contract": "docker-compose.yaml gives both containers no network",
-}
 
 _AGENT_IMAGE = """\
 FROM {image}
@@ -45,7 +41,7 @@ RUN chmod +x /tests/test.sh
 """
 # Harbor's own `no-network` mode lets DNS and ICMP through.
 _NO_NETWORK = b"services:\n  main:\n    network_mode: none\n"
-TEST = b"#!/bin/sh\nexec python3 -I /tests/verifier.py\n"
+_TEST = b"#!/bin/sh\nexec python3 -I /tests/verifier.py\n"
 _SOLVE = b"#!/bin/sh\ncat /solution/answer.json > /output/answer.json\n"
 
 
@@ -95,7 +91,11 @@ def _config(task: HarborTask, organisation: str) -> bytes:
             "version": "3",
             "description": task.description,
         },
-        "metadata": {**task.metadata, **METADATA},
+        "metadata": {
+            **task.metadata,
+            "measured_model_result": False,
+            "network_contract": "docker-compose.yaml gives both containers no network",
+        },
         "agent": {"timeout_sec": 120, "user": "bench"},
         "environment": {"network_mode": "public", "cpus": 1, "memory_mb": 256, "build_timeout_sec": 180},
         "verifier": {
@@ -125,7 +125,7 @@ def _task_files(task: HarborTask, organisation: str, runtime: Runtime) -> dict[s
         **{f"environment/app/{name}": data for name, data in task.app.items()},
         "tests/Dockerfile": _VERIFIER_IMAGE.format(image=image).encode(),
         "tests/docker-compose.yaml": _NO_NETWORK,
-        "tests/test.sh": TEST,
+        "tests/test.sh": _TEST,
         "tests/question.json": pretty(task.reference),
         "solution/solve.sh": _SOLVE,
         "solution/answer.json": pretty(task.oracle),

@@ -1,4 +1,4 @@
-"""Lean tasks for Harbor. They share one image, which has Lean and leanref and no answer."""
+"""Lean tasks for Harbor. Their agents share one image, which has no answer, and their verifiers another."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -32,18 +32,11 @@ Your answer is the file `/app/{SOLUTION}`, which starts as the task. Check it wi
 Only that file is graded, up to {_MAX_MIB} MiB. It may not use `sorry` or `native_decide`. \
 More axioms or imports fail it, unless the benchmark allows them.
 """
-_AGENT_IMAGE = "FROM {image}\nCOPY --chown=bench app/ /app/\n"
-_VERIFIER_IMAGE = "FROM {image}\nCOPY . /tests/\nRUN chmod +x /tests/test.sh\n"
-# Harbor would run `docker_image` as it is. This has it add the task's own files first.
-_COMPOSE = """\
-services:
-  main:
-    image: leanref-task:{digest}
-    build: .
-    pull_policy: build
-    network_mode: none
-    stop_grace_period: 1s
-"""
+# The verifiers' image has each task's `tests` in a folder that is named by their hash, so a stale image
+# gives no reward at all.
+TESTS = "/opt/tasks"
+TEST = f'#!/bin/sh\nexec python3 -I "{TESTS}/$TASK_TESTS/verifier.py"\n'.encode()
+_OFFLINE = "services:\n  main:\n    network_mode: none\n    stop_grace_period: 1s\n"
 _PRIVILEGED = "".join(f"    {name}: [{', '.join(values)}]\n" for name, values in PRIVILEGES.items())
 _SOLVE = f"#!/bin/sh\ncat /solution/{SOLUTION} > /app/{SOLUTION}\n".encode()
 
@@ -53,6 +46,10 @@ class Recipe(BaseModel):
     tag: str
     # The files that say which Lean and which dependencies, as an environment has them.
     pins: dict[str, str]
+
+    @property
+    def verifier_tag(self) -> str:
+        return f"{self.tag}-verifier"
 
 
 @dataclass(frozen=True)
@@ -93,7 +90,7 @@ def fenced(text: str) -> str:
     return f"{fence}lean\n{text.rstrip()}\n{fence}"
 
 
-def _digest(files: Mapping[str, bytes]) -> str:
+def digest(files: Mapping[str, bytes]) -> str:
     return sha256(json_line({name: sha256(data) for name, data in files.items()}))[:16]
 
 
@@ -103,65 +100,61 @@ def _folder_names(tasks: Sequence[LeanTask]) -> list[str]:
     return [name if name == slug else f"{slug}-{sha256(name)[:8]}" for name, slug in slugs]
 
 
-def _config(task: LeanTask, name: str, image: str, memory_mb: int) -> bytes:
-    """`verifiers` refuses a task without `docker_image`, and one whose verifier or hook names a user."""
+def _config(task: LeanTask, name: str, recipe: Recipe, tests: str, memory_mb: int) -> bytes:
+    """`verifiers` refuses a container without `docker_image`, and a verifier or a hook that names a user."""
     # leanref's own watchdog has to meet its limit before the container does.
-    memory = 2 * memory_mb + 2048
-    environment = {"docker_image": image, "network_mode": "public", "memory_mb": memory}
+    container = {"network_mode": "public", "memory_mb": 2 * memory_mb + 2048}
     hook = f"python3 -I /opt/collect.py /app/{SOLUTION} {_MAX_MIB * MIB}"
     ready = {"command": " ".join(READY), "timeout_sec": 300}
     config = {
         "schema_version": "1.4",
         "artifacts": harbor.ARTIFACTS,
         "task": {"name": name, "version": "1", "description": task.title},
-        "metadata": {**task.metadata, **harbor.METADATA, "task_id": task.name},
-        "agent": {"timeout_sec": 3600, "user": "bench"},
-        "environment": {**environment, "workdir": "/app"},
+        "metadata": {**task.metadata, "task_id": task.name},
+        "agent": {"timeout_sec": 3600},
+        "environment": {"docker_image": recipe.tag, **container, "workdir": "/app"},
         "verifier": {
             "environment_mode": "separate",
             "timeout_sec": 7200,
-            "environment": {**environment, "healthcheck": ready},
+            "env": {"TASK_TESTS": tests},
+            "environment": {"docker_image": recipe.verifier_tag, **container, "healthcheck": ready},
             "collect": [{"command": hook, "timeout_sec": 60}],
         },
     }
     return tomli_w.dumps(config).encode()
 
 
-def _container(folder: str, files: Mapping[str, bytes], more: str = "") -> dict[str, bytes]:
-    compose = (_COMPOSE.format(digest=_digest(files)) + more).encode()
-    return {f"{folder}/{name}": data for name, data in {**files, "docker-compose.yaml": compose}.items()}
+def _tests(task: LeanTask, verifier: bytes) -> dict[str, bytes]:
+    compose = (_OFFLINE + _PRIVILEGED).encode()
+    return {**task.tests, "test.sh": TEST, "verifier.py": verifier, "docker-compose.yaml": compose}
 
 
-def _task_files(task: LeanTask, image: str, verifier: bytes) -> dict[str, bytes]:
-    agents = {f"app/{name}": data for name, data in task.app.items()}
-    agents["Dockerfile"] = _AGENT_IMAGE.format(image=image).encode()
-    tests = {**task.tests, "test.sh": harbor.TEST, "verifier.py": verifier}
-    tests["Dockerfile"] = _VERIFIER_IMAGE.format(image=image).encode()
-    oracle = (
-        {"solution/solve.sh": _SOLVE, f"solution/{SOLUTION}": task.oracle.encode()} if task.oracle else {}
-    )
+def _task_files(task: LeanTask, tests: Mapping[str, bytes]) -> dict[str, bytes]:
+    """With neither a Dockerfile nor a compose file in it, `environment` is copied to /app."""
+    oracle = {"solve.sh": _SOLVE, SOLUTION: task.oracle.encode()} if task.oracle else {}
+    folders = {"environment": task.app, "tests": tests, "solution": oracle}
     return {
         "instruction.md": f"# {task.title}\n\n{task.question.rstrip()}\n\n{_HOW}".encode(),
-        **_container("environment", agents),
-        **_container("tests", tests, _PRIVILEGED),
-        **oracle,
+        **{f"{folder}/{name}": data for folder, files in folders.items() for name, data in files.items()},
     }
 
 
 def lean_files(
     tasks: LeanTasks, base: str, tag: str | None, scripts: Mapping[str, bytes] | None = None
 ) -> dict[str, bytes]:
-    """A folder for `harbor run --path`, by paths from the export. Without `tag`, a hash names the image."""
+    """A folder for `harbor run --path`, by paths from the export. Without `tag`, a hash names the images."""
     scripts = scripts or current_scripts()
+    tests = [_tests(task, scripts[harbor.VERIFIER]) for task in tasks.tasks]
     files = {f"{PROJECT}/{path}": data for path, data in tasks.project.items()}
     files[COLLECTOR] = scripts[COLLECTOR]
-    tag = tag or f"leanref-lean:{_digest({**files, RECIPE: json_line([base, tasks.pins])})}"
+    content = json_line([base, tasks.pins, *map(digest, (files, *tests))])
+    tag = tag or f"leanref-lean:{sha256(content)[:16]}"
     recipe = Recipe(base=harbor.image_name(base), tag=harbor.image_name(tag), pins=dict(tasks.pins))
-    files[RECIPE] = pretty(recipe.model_dump())
-    folders = _folder_names(tasks.tasks)
-    for folder, task in zip(folders, tasks.tasks, strict=True):
-        own = _task_files(task, tag, scripts[harbor.VERIFIER])
-        own["task.toml"] = _config(task, f"{harbor.slug(tasks.organisation)}/{folder}", tag, tasks.memory_mb)
+    files |= {RECIPE: pretty(recipe.model_dump()), "no-network.yaml": _OFFLINE.encode()}
+    folders, organisation = _folder_names(tasks.tasks), harbor.slug(tasks.organisation)
+    for folder, task, own_tests in zip(folders, tasks.tasks, tests, strict=True):
+        config = _config(task, f"{organisation}/{folder}", recipe, digest(own_tests), tasks.memory_mb)
+        own = {**_task_files(task, own_tests), "task.toml": config}
         files |= {f"{folder}/{name}": data for name, data in own.items()}
     sealed = harbor.sealed({**tasks.notices, **files}, folders)
     return {f"{FOLDER}/{name}": data for name, data in sealed.items()}

@@ -104,9 +104,8 @@ def catalog_tasks(files: Mapping[str, bytes], notices: Mapping[str, bytes]) -> L
     catalog, project = export.catalog, export.project
     admitted = admitted_ids(catalog)
     rows = [core.row for core in catalog.cores.values() if core.lean_enabled and core.id in admitted]
-    paths = {*project.configuration_files, *(path for row in rows for path in export.for_agent(row))}
     # A file that holds one task's proof goes only to the tasks that import it.
-    paths -= export.manifest.get("proofs_in_project", {}).keys()
+    paths = project.configuration_files - export.manifest.get("proofs_in_project", {}).keys()
     shared = {path: project.files[path] for path in sorted(paths)}
     memory_mb = int(catalog.config.limits.get("memory_mb") or Limits().memory_mb)
     tasks = [export.task(row, shared) for row in rows]

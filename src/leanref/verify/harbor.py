@@ -23,7 +23,7 @@ _SCORERS = {
     rules: {"ad52b0b8c8e3f336178f0ac1dca59c5458b982e9d1fb3ab8d1a241bf232e9574"},
     scorer: {"b65424a9a2695031f9c5ab5f35f64401025088a84480e541317b2bbbdc3b3b61"},
 }
-_LEAN_VERIFIERS = {"17e5d3cb454f187e30cf51f9ebfb5f8980ec888e1a8a68d57661a97d4ecacfc1"}
+_LEAN_VERIFIERS = {"3a8a626ad514acec32a08cbafa789810390dabc237b12fd9cf99aeea8d1b2d04"}
 
 
 def released_hashes(scorer_module: ModuleType) -> dict[str, set[str]]:
@@ -74,7 +74,7 @@ def check_lean_tasks(subject: Subject, notices: Mapping[str, bytes]) -> None:
         return
     subject.require(name := f"{folder}/{harbor_lean.RECIPE}")
     recipe = subject.document(name).parse(harbor_lean.Recipe)
-    subject.gaps.append(f"the image of the Lean tasks for Harbor, {recipe.tag}")
+    subject.gaps.append(f"the images of the Lean tasks for Harbor, {recipe.tag}")
     scripts = _scripts(subject, folder, harbor_lean.current_scripts(), released_lean_hashes())
     rest = {name: data for name, data in subject.files.items() if name not in present}
     built = harbor_lean.lean_files(catalog_tasks(rest, notices), recipe.base, recipe.tag, scripts)

@@ -1,7 +1,8 @@
-"""Exporting a dataset's problems for Harbor, and building the image in which Lean tasks run."""
+"""Exporting a dataset's problems for Harbor, and building the images in which Lean tasks run."""
 
 import importlib.metadata
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -10,12 +11,12 @@ from leanref import resources
 from leanref.common import some_of
 from leanref.errors import InputError, Problem
 from leanref.export import harbor_lean
-from leanref.export.harbor import ADAPTER_MANIFEST, image_name
+from leanref.export.harbor import image_name
 from leanref.export.harbor_problems import dataset_tasks
 from leanref.files.hashing import pretty
 from leanref.files.reading import read_file, read_json
-from leanref.files.sealing import MANIFEST, seal, sealed_hashes
-from leanref.files.tree import read_files
+from leanref.files.sealing import MANIFEST, seal
+from leanref.files.tree import list_files, read_files
 from leanref.files.writing import write_folder
 from leanref.lean.machine import Machine
 from leanref.lean.programs import build_program
@@ -83,27 +84,17 @@ def _requirements() -> bytes:
     return "".join(lines).encode()
 
 
-def _recipe_files(export: Path) -> dict[str, bytes]:
-    folder = export if (export / harbor_lean.RECIPE).is_file() else export / harbor_lean.FOLDER
-    if not (folder / harbor_lean.RECIPE).is_file():
-        raise InputError(
-            Problem("has no Lean tasks for Harbor; `leanref export --harbor` writes them", str(export))
-        )
-    listed = sealed_hashes({ADAPTER_MANIFEST: read_file(folder / ADAPTER_MANIFEST)}, ADAPTER_MANIFEST)
-    wanted = (harbor_lean.RECIPE, harbor_lean.COLLECTOR, f"{harbor_lean.PROJECT}/")
-    return read_files(folder, [name for name in listed if name.startswith(wanted)])
+def _below(folder: Path) -> dict[str, bytes]:
+    return read_files(folder, list_files(folder)) if folder.is_dir() else {}
 
 
-def build_image(export: Path, settings: Settings) -> str:
-    """From this machine's own Lean, dependencies and leanref, so that they are what grades there too.
-    Gives the image's name."""
-    recipe_files, start = _recipe_files(export), f"{harbor_lean.PROJECT}/"
-    recipe = read_json(recipe_files[harbor_lean.RECIPE], harbor_lean.RECIPE).parse(harbor_lean.Recipe)
-    own = {name.removeprefix(start): data for name, data in recipe_files.items() if name.startswith(start)}
+def _build_for_agents(folder: Path, recipe: harbor_lean.Recipe, settings: Settings) -> None:
+    """From this machine's own Lean, dependencies and leanref, so that they are what grades there too."""
+    own = _below(folder / harbor_lean.PROJECT)
     workspace = Machine(settings).open(project := Project({**Project.of_texts(recipe.pins).files, **own}))
     files = {
         "requirements.txt": _requirements(),
-        "collect.py": recipe_files[harbor_lean.COLLECTOR],
+        "collect.py": read_file(folder / harbor_lean.COLLECTOR),
         **{f"app/{path}": data for path, data in (own | workspace.lake.offline_files()).items()},
         # The Dockerfile copies this folder whether or not there are dependencies.
         "packages/.keep": b"",
@@ -120,15 +111,39 @@ def build_image(export: Path, settings: Settings) -> str:
     if environment := workspace.environment:
         content, context["packages"] = environment.record.content_sha256, environment.volume.folder
         files[f"environments/{environment_name(project)}.json"] = pretty(environment.record.model_dump())
-    with tempfile.TemporaryDirectory() as scratch:
-        write_folder(written := Path(scratch, "context"), files)
-        context = {path.name: path for path in written.iterdir()} | context
-        programs.notice(f"building {recipe.tag} from {recipe.base}; this takes some minutes")
-        arguments = {"BASE": image_name(recipe.base), "PACKAGES": PACKAGES, "CONTENT": content}
-        build_from(context, image_name(recipe.tag), arguments | {"TOOLCHAIN": project.toolchain})
+    arguments = {"BASE": image_name(recipe.base), "PACKAGES": PACKAGES, "CONTENT": content}
+    programs.notice(f"building {recipe.tag} from {recipe.base}; this takes some minutes")
+    _build(recipe.tag, files, context, arguments | {"TOOLCHAIN": project.toolchain})
     # The engine's self-test needs a sandbox. Once it has passed here, no verifier repeats it.
     run_and_commit(recipe.tag, list(harbor_lean.READY), **harbor_lean.PRIVILEGES)
-    return recipe.tag
+
+
+def _build_for_verifiers(folder: Path, recipe: harbor_lean.Recipe) -> None:
+    steps = f"FROM {recipe.tag}\nCOPY tasks {harbor_lean.TESTS}\n"
+    steps += "COPY test.sh /tests/\nRUN chmod +x /tests/test.sh\n"
+    files = {"Dockerfile": steps.encode(), "test.sh": harbor_lean.TEST}
+    for tests in map(_below, folder.glob("*/tests")):
+        name = harbor_lean.digest(tests)
+        files |= {f"tasks/{name}/{path}": data for path, data in tests.items()}
+    _build(recipe.verifier_tag, files, {}, {})
+
+
+def _build(tag: str, files: Mapping[str, bytes], more: Mapping[str, Path], arguments: dict[str, str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_folder(written := Path(scratch, "context"), files)
+        build_from({**{path.name: path for path in written.iterdir()}, **more}, image_name(tag), arguments)
+
+
+def build_images(export: Path, settings: Settings) -> list[str]:
+    """Gives their names: the agents' image, and the verifiers'."""
+    folder = export if (export / harbor_lean.RECIPE).is_file() else export / harbor_lean.FOLDER
+    if not (file := folder / harbor_lean.RECIPE).is_file():
+        cause = "has no Lean tasks for Harbor; `leanref export --harbor` writes them"
+        raise InputError(Problem(cause, str(export)))
+    recipe = read_json(read_file(file), str(file)).parse(harbor_lean.Recipe)
+    _build_for_agents(folder, recipe, settings)
+    _build_for_verifiers(folder, recipe)
+    return [recipe.tag, recipe.verifier_tag]
 
 
 def prepare_inside(toolchain: str) -> None:

@@ -80,7 +80,7 @@ def export(
             "perhaps with --environment and the flags that say how to read a dataset"
         )
     if (output / FOLDER).is_dir():
-        say(f"The Lean tasks for Harbor need their image: leanref harbor-image {shlex.quote(str(output))}")
+        say(f"The Lean tasks for Harbor need their images: leanref harbor-image {shlex.quote(str(output))}")
     manifest, digest = json.loads(written), sha256(written)
     lines = f"Exported {counts.format(**manifest)} to {output}", f"manifest_sha256 {digest}"
     print_json({"manifest_sha256": digest, **manifest}) if as_json else print_lines(*lines)

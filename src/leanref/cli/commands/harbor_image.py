@@ -13,8 +13,8 @@ from leanref.render.terminal import print_lines
 def harbor_image(
     export: Annotated[Path, typer.Argument(metavar="DIR", help="What `leanref export --harbor` wrote.")],
 ) -> None:
-    """Build the Docker image in which an export's Lean tasks run under Harbor, and print its name."""
+    """Build the two Docker images in which an export's Lean tasks run under Harbor, and print their names."""
     from leanref.settings import load_settings
-    from leanref.workflows.harbor import build_image
+    from leanref.workflows.harbor import build_images
 
-    print_lines(build_image(export, load_settings()))
+    print_lines(*build_images(export, load_settings()))

@@ -62,4 +62,4 @@ def verify(tests: Path, handoff: Path, logs: Path) -> None:
 
 
 if __name__ == "__main__":
-    verify(Path("/tests"), Path("/handoff"), Path("/logs/verifier"))
+    verify(Path(__file__).parent, Path("/handoff"), Path("/logs/verifier"))
