@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from leanref.catalog.load import load_catalog
+from leanref.catalog.model import Catalog
 from leanref.catalog.snapshot import is_catalog, snapshot_catalog
+from leanref.common import some_of
 from leanref.errors import InputError, Problem
 from leanref.files.reading import Document
 from leanref.files.tree import MemoryObjects
@@ -13,6 +16,20 @@ from leanref.lean.policy import Policy
 from leanref.tracks.dataset.problems import Layout, read_dataset
 from leanref.workflows.inputs import root_of
 from leanref.workflows.running import Runner, Work
+
+
+def _name_imported_proofs(catalog: Catalog, only: Sequence[str], runner: Runner) -> None:
+    """Lean can print whatever a task imports, and one task of a library may import another."""
+    chosen = {name: core for name, core in catalog.cores.items() if name in only or not only}
+    imported = set(
+        catalog.project.files_behind(name for core in chosen.values() for name in core.row["imports"])
+    )
+    if shown := [
+        name for name, core in chosen.items() if core.reference and core.row["source_file"] in imported
+    ]:
+        runner.say(
+            f"other tasks import the reference proofs of {some_of(shown)}, so give each task a fresh agent"
+        )
 
 
 def opening_work(
@@ -32,6 +49,7 @@ def opening_work(
                 Problem("is a catalog, so the options for reading a dataset do not apply", str(problems))
             )
         tree, root = snapshot_catalog(problems, objects, None, policy.allowed_imports), root_of(problems)
+        _name_imported_proofs(load_catalog(tree), only, runner)
         tasks = {"catalog": tree.save(), "only": list(dict.fromkeys(only)) or None, "dataset": None}
     else:
         dataset = read_dataset(problems, layout, runner.settings, ())
