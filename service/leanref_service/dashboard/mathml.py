@@ -45,7 +45,7 @@ _MACROS = {
 }
 _LIBRARY = LatexToMathML(macros=_MACROS, allow_unreliable_rendering=True, fancy_error=False)
 
-_TEXT = re.compile(r"(\\(?:text[a-z]{0,6}|mbox))\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}")
+_TEXT = re.compile(r"(\\(?:text(?:rm|bf|it|sf|tt|up|sl|md|normal)?|mbox))\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 _FORMULA_IN_TEXT = re.compile(r"(?:(?<!\\)\$|\\\()([^$]+?)(?:\$|\\\))")
 # A row's break, unless no row follows it.
 _ROW_BREAK = re.compile(r"\\\\(?!\s*(\\hline\s*)?(\\end|$))")
@@ -53,13 +53,15 @@ _RESPELLINGS = (
     # A model's % is a per cent sign more often than a comment, and a comment would be hidden.
     (r"(?<!\\)((?:\\\\)*)%", r"\1\\%"),
     # One spelling for a row's break. The library would print the extra space after one as text.
-    (r"\\\\\[\s*[-+]?[\d.]+\s*[a-z]{2}\s*\]|\\newline(?![A-Za-z])", r"\\\\"),
+    (r"\\\\\[\s*[-+]?[\d.]+\s*(?:pt|mm|cm|in|e[mx]|mu)\s*\]|\\newline(?![A-Za-z])", r"\\\\"),
     (r"\\(begin|end)\{smallmatrix\}", r"\\\1{matrix}"),
     # Equations get no automatic numbers, so a label and the references to it show its name.
     (r"\\(begin|end)\{(?:equation|gather|multline)\*?\}", r"\\\1{gathered}"),
     (r"\\(begin|end)\{(?:align|eqnarray|split)\*?\}", r"\\\1{aligned}"),
     (r"\\(begin|end)\{align(?:ed)?at\*?\}(?:\{\d\})?", r"\\\1{aligned}"),
     (r"\\(?:nonumber|notag)(?![A-Za-z])", " "),
+    # One that does not end its row must not read as a factor of what follows.
+    (r"\\(?:tag\*?|label)\{[^{}]*\}(?!\s*(?:\\\\|\\end|\\tag|\\label|$))", r"\g<0>\\qquad "),
     (r"\\tag\{([^{}]*)\}", r"\\qquad\\text{(\1)}"),
     (r"\\tag\*\{([^{}]*)\}", r"\\qquad\\text{\1}"),
     (r"\\label\{([^{}]*)\}", r"\\quad\\text{[\1]}"),

@@ -1,14 +1,18 @@
 """A response is shown whole, with its Markdown and its mathematics."""
 
+import html
 import re
+from xml.etree import ElementTree
 
 import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from math_core import LatexToMathML
 from playwright.sync_api import expect
 
 from dashboard_support import prose_run
+from leanref_service.dashboard.mathml import _to_mathml
 from leanref_service.dashboard.typesetter import PROCESSES_FOR_A_PAGE, Typesetter
 from leanref_service.dashboard.written import Writer
 
@@ -29,6 +33,7 @@ FORMULAS = {
     r"\operatorname*{argmin}_t f": "argmintf",
     r"\text{if $n^2$ is odd}": "ifn2isodd",
     r"50% \label{a_b}": "50%[a_b]",
+    r"{\textstyle{a_b}} \textbf{c_d}": "abc_d",
     r"\sum_{\substack{a \\ b}} \textit{c}": "∑abc",
 }
 MARKDOWN = (
@@ -71,9 +76,10 @@ def test_markdown_and_mathematics_are_drawn_as_they_are_meant(site, sign_in):
 
 def test_each_part_of_a_formula_stands_where_it_was_written(site, sign_in):
     response = r"""$1\;2\,3\:4$ and $\boxed{5}$. Then $6 \vdots \bigl(7\bigr)^8$ and $$91 \\ 92$$
-$$\begin{aligned} 10 &= 11 \\ 1200000 &= 13 \end{aligned}$$"""
+$$\begin{aligned} 10 &= 11 \\ 1200000 &= 13 \end{aligned}$$
+$$\tag{a} 14$$ $\text{first of many words that cannot fit} 15 \text{on one line of a phone, and last} 16$"""
     column = shown(site, sign_in, response, viewport={"width": 390, "height": 800})
-    expect(column.locator(".drawn")).to_have_count(5)
+    expect(column.locator(".drawn")).to_have_count(7)
     assert column.evaluate("() => [...document.fonts].map((font) => font.status)") == ["loaded"]
     box = {number.text_content(): number.bounding_box() for number in column.locator("mn").all()}
     right = {number: one["x"] + one["width"] for number, one in box.items()}
@@ -87,6 +93,45 @@ $$\begin{aligned} 10 &= 11 \\ 1200000 &= 13 \end{aligned}$$"""
     assert abs(opening["y"] - closing["y"]) < 1
     assert box["92"]["y"] > box["91"]["y"] + box["91"]["height"]
     assert abs(right["10"] - right["1200000"]) < 1
+    tag, first, last = (
+        one.bounding_box() for one in column.locator("mtext", has_text=re.compile(r"\S")).all()
+    )
+    assert box["14"]["x"] - tag["x"] - tag["width"] > 20
+    assert (
+        first["x"] < box["15"]["x"] < last["x"] < box["16"]["x"] and abs(box["15"]["y"] - box["16"]["y"]) < 2
+    )
+
+
+def reading(element):
+    """Its tree, without what has no ink and no effect: a row of one, and an empty name."""
+    parts = list(filter(None, map(reading, element)))
+    if element.tag == "mrow" and len(parts) == 1 and not element.attrib:
+        return parts[0]
+    attributes = {name.removeprefix("data-"): value for name, value in element.items()}
+    return (element.tag, attributes, element.text, parts) if element.text or element.tag != "mi" else None
+
+
+ATOMS = ["x", "12", r"\alpha", r"\vdots", r"\text{if a}", r"\textbf{b}", r"\mathbb{R}", r"\sin y", r"5\%"]
+SHAPES = [
+    *(r"A\;B", r"A\,B", "A+B", "{A}_{B}", r"\frac{A}{B}", r"\boxed{A}.B", r"\bigl(A\bigr)^{B}"),
+    *(r"\textstyle{{A}_{B}}", r"\left[A\right]_{B}", r"\begin{cases}A & 1 \\ B & 2\end{cases}"),
+]
+
+
+def shaped(parts):
+    filled = st.tuples(st.sampled_from(SHAPES), parts, parts)
+    return filled.map(lambda one: re.sub("[AB]", lambda hole: f" {one[1 + (hole[0] == 'B')]} ", one[0]))
+
+
+@given(st.recursive(st.sampled_from(ATOMS), shaped, max_leaves=6), st.booleans())
+def test_a_formula_reads_as_the_library_alone_draws_it(tex, display):
+    theirs = LatexToMathML(allow_unreliable_rendering=True).convert_with_local_state(
+        tex, displaystyle=display
+    )
+    theirs = re.sub(r"&[A-Z]\w+;", lambda name: html.unescape(name[0]), theirs)
+    assert reading(ElementTree.fromstring(_to_mathml(tex, display))) == reading(
+        ElementTree.fromstring(theirs)
+    )
 
 
 @pytest.mark.parametrize(
