@@ -7,17 +7,16 @@ job, which any token with the `grade` scope can read.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any
 
 from leanref.errors import Conflict, InputError
 from leanref.files.fields import identity
 from leanref.files.hashing import pretty, sha256
 from leanref.store import Store
-from leanref.store.tokens import LOCAL
 from leanref.tracks.prose.frozen import FrozenRun
 from leanref.tracks.prose.panel import Panel, dispute_sheet, read_resolution
 from leanref.tracks.prose.worksheet import ATTESTED, blank_worksheet, read_worksheet
+from leanref_service.dashboard.graders import Graders
 from leanref_service.dashboard.standing import Mark, Role, Sheet, Standing
 
 MAX_REASON = 10_000
@@ -90,23 +89,14 @@ class Grading:
     job_id: str
     run: FrozenRun
     owner: str
-
-    @cached_property
-    def _gone(self) -> set[str]:
-        """Owners who cannot come back. Once there is a token, nobody is the local user."""
-        return {LOCAL, *(token.id for token in self.store.tokens.all() if token.revoked_at is not None)}
+    graders: Graders
 
     def standing(self) -> Standing:
-        return Standing.of(self.store.drafts.of_job(self.job_id), self.owner, self._gone)
-
-    def names(self, owners: Sequence[str]) -> list[str]:
-        """Of their tokens. The administrator's token has no record, and its id is its name."""
-        names = {token.id: token.name for token in self.store.tokens.all()}
-        return [names.get(owner, owner) for owner in owners]
+        return Standing.of(self.store.drafts.of_job(self.job_id), self.owner, self.graders.gone)
 
     def _change(self, change: Callable[[Standing], None]) -> Standing:
         """Runs `change` on this token's draft, while no draft of the run can change. Gives what it left."""
-        gone, changed = self._gone, []
+        gone, changed = self.graders.gone, []
 
         def apply(stored: dict[str, Any]) -> Any:
             standing = Standing.of(stored, self.owner, gone)

@@ -26,7 +26,7 @@ class Mark(BaseModel):
 
 
 class Draft(BaseModel):
-    """One token's work on one run, as it is stored."""
+    """One grader's work on one run, as it is stored."""
 
     schema_version: Literal[1] = 1
     # By role, core and criterion. Someone who was too late as a grader can still resolve.
@@ -45,6 +45,10 @@ class Draft(BaseModel):
     def has_marks(self, role: Role) -> bool:
         return any(not mark.blank for core in self.marks.get(role, {}).values() for mark in core.values())
 
+    @property
+    def has_work(self) -> bool:
+        return self.sheet is not None or any(map(self.has_marks, self.marks))
+
     def revise(self, core: str) -> None:
         self.revisions[core] = self.revisions.get(core, 0) + 1
 
@@ -60,8 +64,10 @@ class Standing:
     mine: Draft
     # In the order of a panel: first grader, second grader, resolver.
     finished: list[Draft]
-    # The other tokens, not revoked, that have begun as graders and not finished.
+    # The others who have begun as graders, have not finished, and can come back.
     rivals: list[str]
+    # All others who have work on it.
+    others: list[str]
 
     @classmethod
     def of(cls, stored: Mapping[str, Any], owner: str, gone: Collection[str] = ()) -> "Standing":
@@ -70,6 +76,7 @@ class Standing:
             drafts.get(owner, Draft()),
             sorted((draft for draft in drafts.values() if draft.sheet), key=lambda draft: draft.place),
             [who for who, d in drafts.items() if who != owner and who not in gone and d.has_marks("grader")],
+            [who for who, draft in drafts.items() if who != owner and draft.has_work],
         )
 
     @property

@@ -31,17 +31,28 @@ class Drafts:
         `change` runs inside the transaction, so it must not write to the store.
         """
         with self._database.write() as connection:
-            connection.execute(sa.select(jobs.c.seq).filter_by(id=job_id).with_for_update(key_share=True))
-            value = change(_of_job(connection, job_id))
+            value = change(_locked(connection, job_id))
             row = {"job_id": job_id, "owner": owner, "value": value}
             connection.execute(
                 self._database.upsert(drafts), {**row, "updated_at": self._database.now(connection)}
             )
         return value
 
+    def move(self, job_id: str, heir: str, choose: Callable[[dict[str, Any]], str | None]) -> None:
+        """Makes the draft of the owner that `choose` picks, if any, the heir's in place of their own."""
+        with self._database.write() as connection:
+            if owner := choose(_locked(connection, job_id)):
+                connection.execute(sa.delete(drafts).filter_by(job_id=job_id, owner=heir))
+                connection.execute(sa.update(drafts).filter_by(job_id=job_id, owner=owner).values(owner=heir))
+
     def delete(self, job_id: str, owner: str) -> None:
         with self._database.write() as connection:
             connection.execute(sa.delete(drafts).filter_by(job_id=job_id, owner=owner))
+
+
+def _locked(connection: sa.Connection, job_id: str) -> dict[str, Any]:
+    connection.execute(sa.select(jobs.c.seq).filter_by(id=job_id).with_for_update(key_share=True))
+    return _of_job(connection, job_id)
 
 
 def _of_job(connection: sa.Connection, job_id: str) -> dict[str, Any]:

@@ -6,6 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard_support import attest, mark, prose_run, save
+from leanref.settings import load_settings
+from leanref.store import Store
+from leanref.store.tokens import LOCAL
 
 PHONE = {"width": 390, "height": 700}
 LONG = "\n\n".join(f"Paragraph {number} of the answer." for number in range(80))
@@ -145,3 +148,48 @@ def test_a_phone_jumps_between_an_answer_and_its_criteria(sign_in, address):
     expect(score(page, 1, 1)).to_be_in_viewport()
     dock.get_by_role("link", name="Response").click()
     expect(place).to_be_in_viewport()
+
+
+@pytest.fixture
+def stored(site):
+    with Store(load_settings(home=site.service.home)) as store:
+        yield store
+
+
+def test_marks_pass_to_the_token_that_replaces_their_graders_and_to_no_other(site, sign_in, address, stored):
+    page = sign_in(f"{address}/tasks/1", token=site.service.token("grade", name="replaced"))
+    score(page, 1, 1).check()
+    saved(page)
+    stored.tokens.revoke("replaced")
+    other = sign_in(address, "grade")
+    expect(other.locator(".notice.info")).to_contain_text("A revoked token left marks on this run: replaced")
+    assert kept(other, address)[0] == (None, "")
+
+    again = another_tab(page, "/ui/grading")
+    again.get_by_label("Token").fill(site.service.token("grade", name="replaced"))
+    save(again, "Sign in")
+    expect(again.locator("tr", has=again.locator(f"[href='{address}']"))).to_contain_text("draft")
+    # The tab that was open all along goes on.
+    mark(page, (1, 0, 0, 0), "after the change")
+    save(page, "Save and review")
+    attest(page, "test-a")
+
+    # A finished grader stays one, and does not become the second as well.
+    stored.tokens.revoke("replaced")
+    third = site.visitor(token=site.service.token("grade", name="replaced"))
+    assert "Your grade is finished" in third.get(address).text
+    namesake = site.visitor(token=site.service.token("grade", name="replaced"))
+    assert "Start grading" in namesake.get(address).text
+
+
+def test_marks_from_before_the_first_token_are_taken_over_by_one_grader(sign_in, address, stored):
+    marks = {"grader": {"fm-001": {"1": {"score": 1, "rationale": "made with no token"}}}}
+    stored.drafts.put(
+        address.rpartition("/")[2], LOCAL, {"schema_version": 1, "marks": marks, "closes": False}
+    )
+    page, other = sign_in(address, "grade"), sign_in(address, "grade")
+    assert "made with no token" not in page.content()
+    for grader in (page, other):
+        grader.on("dialog", lambda dialog: dialog.accept())
+        save(grader, "Take over those marks")
+    assert [kept(one, address)[0] for one in (page, other)] == [(1, "made with no token"), (None, "")]

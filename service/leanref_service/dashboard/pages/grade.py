@@ -10,10 +10,11 @@ from leanref.files.hashing import pretty
 from leanref.files.tree import Tree
 from leanref.jobs.kinds.prose_score import ProseScoreRequest
 from leanref.store.records import State
-from leanref.store.tokens import Scope
+from leanref.store.tokens import LOCAL, Scope
 from leanref.wire import Options
 from leanref_service.dashboard import packaged
 from leanref_service.dashboard.frozen_runs import frozen_runs, open_run
+from leanref_service.dashboard.graders import Graders
 from leanref_service.dashboard.grading import MAX_REASON, Grading, Outdated, Task, fingerprint
 from leanref_service.dashboard.rendering import download, see
 from leanref_service.dashboard.standing import Role, Standing
@@ -29,13 +30,21 @@ _UNCACHED = {"Cache-Control": "no-store"}
 
 def _grading(visit: Visitor, job_id: str, owner: str | None = None) -> Grading:
     """A page names the `owner` for whom it was made, since all tabs of a browser share one sign-in."""
-    if owner not in (None, visit.principal.id):
+    graders, me = Graders(visit.store), visit.principal.id
+    if owner == LOCAL != me:
+        raise Conflict(
+            "this page was opened before the service had tokens; "
+            "open the run again in another tab, where you can take over the marks that were saved"
+        )
+    if owner not in (None, me, *graders.replaced_by(me)):
         raise Conflict(
             f"this browser is now signed in as {visit.principal.name}, and the page is another grader’s; "
             "sign in again with your own token, in another tab"
         )
     visit.principal.require(Scope.GRADE)
-    return Grading(visit.store, *open_run(visit.service, job_id), visit.principal.id)
+    work = Grading(visit.store, *open_run(visit.service, job_id), me, graders)
+    graders.inherit(work.job_id, me)
+    return work
 
 
 Work = Annotated[Grading, Depends(_grading)]
@@ -49,6 +58,9 @@ def _address(work: Grading) -> str:
 def list_runs(visit: Visitor) -> Response:
     visit.principal.require(Scope.GRADE)
     page = visit.page_of(list(frozen_runs(visit.store).values()))
+    graders = Graders(visit.store)
+    for job in page.rows:
+        graders.inherit(job.id, visit.principal.id)
     runs = [(job, Standing.of(visit.store.drafts.of_job(job.id), visit.principal.id)) for job in page.rows]
     return visit.render("grading/runs.html", runs=runs, page=page)
 
@@ -69,7 +81,10 @@ def _run_page(visit: Visit, work: Grading, refused: InputError | None = None, na
         work=work,
         standing=standing,
         written=Writer(),
-        rivals=work.names(standing.rivals),
+        rivals=list(map(work.graders.name, standing.rivals)),
+        has_local=LOCAL in standing.others,
+        has_earlier=not set(standing.others).isdisjoint(work.graders.replaced_by(work.owner)),
+        revoked=[work.graders.name(who) for who in standing.others if who in work.graders.gone - {LOCAL}],
         overtaken={role: work.tasks(standing, role) for role in standing.overtaken},
         shown=fingerprint(tasks),
         score_job=_score_job(visit, standing),
@@ -175,6 +190,13 @@ def score(visit: Visitor, work: Work) -> Response:
         except InputError as error:
             return _run_page(visit, work, error)
     return _score(visit, work)
+
+
+@router.post("/{job_id}/take-over")
+def take_over(work: Work) -> Response:
+    """Marks that were made with no token name nobody, so their grader has to claim them."""
+    work.graders.take(work.job_id, work.owner, [LOCAL])
+    return see(_address(work))
 
 
 @router.post("/{job_id}/discard")
