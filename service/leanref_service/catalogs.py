@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path, PurePosixPath
 
+from leanref.catalog.schema import EXPORT_ROWS
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import Fault, InputError, Problem, TooLarge
 from leanref.files.tree import Manifest, MemoryObjects, Tree
@@ -44,10 +45,13 @@ def _require_uploaded(store: Store, settings: Settings, tree: Tree) -> None:
 def _from_archive(files: dict[str, bytes], folder: str | None, objects: MemoryObjects) -> Tree:
     """The same tree, so the same hash, as the CLI makes of the unpacked folder."""
     found = sorted(str(path.parent) for path in map(PurePosixPath, files) if path.name == "cores.json")
+    found = found or sorted(
+        str(path.parent) for path in map(PurePosixPath, files) if path.name == EXPORT_ROWS
+    )
     wanted = [one for one in found if folder is None or one == str(PurePosixPath(folder))]
     if len(wanted) != 1:
         cure = f"name one of these with ?folder=: {', '.join(found)}" if found else "it has none"
-        raise InputError(f"the archive should hold one folder with a cores.json; {cure}")
+        raise InputError(f"the archive should hold one folder with a cores.json, or one export; {cure}")
     if clashes := {str(parent) for path in files for parent in PurePosixPath(path).parents} & files.keys():
         raise InputError(Problem("is both a file and a folder in the archive", min(clashes)))
     if long := [path for path in files if len(path) > 900 or max(map(len, path.encode().split(b"/"))) > 255]:

@@ -48,3 +48,31 @@ def test_its_job_goes_on_and_its_token_has_no_ceilings(database_url):
         store.queue.complete(lease, result(bytes(3_000_000), finished))
         assert drop(store, "old").jobs == 1
         assert database.file is None or database.file.stat().st_size < 1_000_000
+
+
+def test_only_proofs_without_a_name_are_described_again_and_drafts_stay(database_url):
+    settings = load_settings(database_url=database_url)
+    database, config = Database(settings), Config()
+    config.set_main_option("script_location", "leanref.store:migrations")
+    with database.write() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0006")
+        tables = sa.MetaData()
+        tables.reflect(connection)
+        for seq, files in {1: [], 2: ["Chosen.lean"]}.items():
+            rows = {
+                "jobs": {**ROWS["jobs"], "seq": seq, "id": str(seq) * 24},
+                "descriptions": {"job": seq, "is_run": False, "files": files, "more_files": 0},
+                "drafts": {"job_id": str(seq) * 24, "owner": "old", "updated_at": 1, "value": {"place": seq}},
+            }
+            for name, row in rows.items():
+                connection.execute(sa.insert(tables.tables[name]), row)
+    database.close()
+
+    with Store(settings) as store:
+        assert {seq: one.files for seq, one in store.descriptions.of([1, 2]).items()} == {2: ["Chosen.lean"]}
+        store.drafts.move("1" * 24, "new", lambda drafts: "old")
+        assert [store.drafts.of_job(seq * 24) for seq in "12"] == [
+            {"new": {"place": 1}},
+            {"old": {"place": 2}},
+        ]

@@ -14,33 +14,50 @@ from leanref.store import Store
 from leanref.store.descriptions import Description
 from leanref.store.records import SHORT_ID, JobRecord
 from leanref.tracks.registry import standing, track_of
-from leanref.tracks.track import Answers
+from leanref.tracks.track import Answers, Fields, Files, Overview, Track
 from leanref_service.dashboard.frozen_runs import frozen_files
 from leanref_service.service import Service
 
 
 def _read(store: Store, job: JobRecord) -> Standing | str:
     try:
-        found = standing(job.id[:SHORT_ID], main_file(load_result(job, store.objects)))
+        return standing(job.id[:SHORT_ID], main_file(load_result(job, store.objects)))
     except InputError as error:
         return f"it {error.problems[0].message}"
-    if found.is_self_test:
-        return "it is a self-test with the reference answers"
-    causes = refusals([found])
-    return causes[0].replace(found.name, "it") if causes else found
 
 
 @lru_cache(maxsize=128)
 def standing_of(service: Service, job_id: str) -> Standing | str:
-    """Or why the run cannot be ranked."""
+    """Or why the run has none."""
     job = service.job(job_id)
     return service.on_result(job, job.id, _read)
 
 
-def answers_to(store: Store, job: JobRecord, task: str) -> Answers:
+def why_unranked(found: Standing) -> str | None:
+    if found.is_self_test:
+        return "it is a self-test with the reference answers"
+    return next((cause.replace(found.name, "it") for cause in refusals([found])), None)
+
+
+def _opened(store: Store, job: JobRecord) -> tuple[Track, Fields, Files]:
     result = load_result(job, store.objects)
     fields = main_file(result)
-    return track_of(job.id, fields).answers(fields, {**frozen_files(store, job), **result.files}, task)
+    return track_of(job.id, fields), fields, {**frozen_files(store, job), **result.files}
+
+
+def answers_to(store: Store, job: JobRecord, task: str) -> Answers:
+    track, fields, files = _opened(store, job)
+    return track.answers(fields, files, task)
+
+
+def _overview(store: Store, job: JobRecord) -> Overview:
+    track, fields, files = _opened(store, job)
+    return track.overview(fields, files)
+
+
+@lru_cache(maxsize=8)
+def overview_of(service: Service, job_id: str) -> Overview:
+    return service.on_result(service.job(job_id), job_id, _overview)
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,11 @@ class Board:
         ks = curve_ks(self.standings)
         return [f"pass@{k}{variant}" for variant in variants for k in ks] or metrics_of(self.standings)
 
+    @property
+    def versions(self) -> list[str]:
+        """Of its catalog, or the splits of its dataset."""
+        return sorted({run.sent.version for run in self.runs if run.sent.version})
+
     def chosen(self, metric: str) -> str:
         shared = (name for name in self.metrics if all(run.metric(name) for run in self.standings))
         return metric if metric in self.metrics else next(shared, self.metrics[0])
@@ -113,6 +135,8 @@ def sort_into_boards(
     for job, sent in jobs:
         if isinstance(found := standing_of(service, job.id), str):
             unranked.append((job, sent, found))
+        elif cause := why_unranked(found):
+            unranked.append((job, sent, cause))
         elif board := next((board for board in boards if not board.refusals(found)), None):
             board.runs.append(Run(job, sent, found))
         else:

@@ -11,7 +11,9 @@ from leanref.jobs.changes import compare_checks
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import view
 from leanref.store import Store
-from leanref.store.records import JobRecord
+from leanref.store.records import SHORT_ID, JobRecord
+from leanref_service.dashboard.describing import descriptions_of
+from leanref_service.dashboard.history import earlier_checks
 from leanref_service.dashboard.items import FINDING_LISTS
 from leanref_service.large import LARGE_BYTES
 from leanref_service.service import Service
@@ -74,13 +76,46 @@ class Changes:
     caveats: list[str]
 
 
-def _changes(store: Store, job: JobRecord, baseline: JobRecord, in_full: bool) -> Changes:
-    found = compare_checks(_view(store, baseline), _view(store, job))
+def _statement_gaps(found: Mapping[str, Any]) -> set[str]:
+    gaps = found["baseline"]["not_compared"]
+    return {name for gap in gaps if gap["what"] in ("statement", "presence") for name in gap["ids"]}
+
+
+def _look_further(
+    store: Store, found: dict[str, Any], now: Mapping[str, Any], older: Sequence[JobRecord]
+) -> None:
+    """Compares each statement that the baseline lacks with the last one that an older check has."""
+    wanted = _statement_gaps(found) & {item["id"] for item in now["items"] if item.get("statement_sha256")}
+    for job in older:
+        if not wanted:
+            break
+        further = compare_checks(_view(store, job), now)
+        settled = wanted - _statement_gaps(further)
+        wanted -= settled
+        found["changes"][:0] = (
+            {**change, "message": f"{change['message']}, since check {job.id[:SHORT_ID]}"}
+            for change in further["changes"]
+            if change["kind"] == "statement" and change["id"] in settled
+        )
+        for gap in found["baseline"]["not_compared"]:
+            if gap["what"] == "statement":
+                gap["ids"] = [name for name in gap["ids"] if name not in settled]
+        if settled:
+            note = (
+                f"The statements of {some_of(sorted(settled))} were compared with check {job.id[:SHORT_ID]}"
+            )
+            found["baseline"]["notes"].append(f"{note}, as no later one has them.")
+    found["baseline"]["not_compared"] = [gap for gap in found["baseline"]["not_compared"] if gap["ids"]]
+
+
+def _changes(store: Store, job: JobRecord, baselines: Sequence[JobRecord], in_full: bool) -> Changes:
+    found = compare_checks(_view(store, baselines[0]), now := _view(store, job))
     if not in_full:
         ids = {
             kind: [one["id"] for one in found["changes"] if one["kind"] == kind] for kind in _PUBLIC_CHANGES
         }
         return Changes({HEADINGS[kind]: [(some_of(some, 200), [])] for kind, some in ids.items() if some}, [])
+    _look_further(store, found, now, baselines[1:])
     kinds = {
         HEADINGS[kind]: [(headline(ids, change), list(versions(change))) for ids, change in lines]
         for kind, lines in grouped(found["changes"]).items()
@@ -89,8 +124,14 @@ def _changes(store: Store, job: JobRecord, baseline: JobRecord, in_full: bool) -
 
 
 @lru_cache(maxsize=8)
-def changes_of(service: Service, job_id: str, baseline_id: str, in_full: bool) -> Changes:
+def changes_of(
+    service: Service, job_id: str, baseline_id: str, in_full: bool, looks_further: bool
+) -> Changes:
+    """With `looks_further`, a broken or partial baseline hides no change to a statement."""
     job, baseline = service.job(job_id), service.job(baseline_id)
-    if any(service.is_large_result(one, LARGE_BYTES) for one in (job, baseline)):
-        return service.large.call(job_id, None, _changes, job, baseline, in_full)
-    return _changes(service.store, job, baseline, in_full)
+    about = descriptions_of(service, [job])[job.seq]
+    older = earlier_checks(service, baseline, about) if looks_further and in_full else ()
+    baselines = [baseline, *{one.result_sha256: one for one in older}.values()]
+    if any(service.is_large_result(one, LARGE_BYTES) for one in (job, *baselines)):
+        return service.large.call(job_id, None, _changes, job, baselines, in_full)
+    return _changes(service.store, job, baselines, in_full)

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
+from leanref.jobs.kinds import kind_named
 from leanref.store.tokens import Scope
 
 
@@ -53,6 +54,12 @@ class Choice:
     scope: Scope = Scope.SUBMIT
     # Fields to try it with.
     example: Mapping[str, str] = field(default_factory=dict)
+    # What an earlier job's body had, and this one's has unless the form replaces it.
+    kept: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def runs_lean(self) -> bool:
+        return kind_named(self.kind).uses_lean
 
 
 FOLDER = Typed("folder", "Folder in the archive", "If it holds several catalogs.", called="?folder=")
@@ -120,7 +127,7 @@ _DATASET = Choice(
         Typed(
             "dataset",
             "Dataset’s name",
-            "Runs under one name share a page. By default, the file’s.",
+            "Runs under one name share a page. By default, the file’s, with the split.",
             is_rare=False,
         ),
         Typed("run_id", "Run id"),

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from leanref.errors import InputError
 from leanref.files.reading import read_json
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import Tree
+from leanref.lean.project.files import LAKEFILES
 from leanref.results.episodes import TASKS
 from leanref.results.evaluation import PROBLEMS
 from leanref.store import Store
@@ -19,12 +20,16 @@ from leanref.store.database import StoreError, storable
 from leanref.store.descriptions import Description
 from leanref.store.objects import Damaged
 from leanref.store.records import SHORT_ID, JobRecord
+from leanref.syntax.scanner import THEOREMS, Source
+from leanref_service.access import Principal
 from leanref_service.large import LARGE_BYTES, is_large
 from leanref_service.service import Service
 
 _LISTS_OF_TEXTS = ("files", "pairs", "snippets", "problems")
 _FILES_NAMED = 3
 _LONGEST_NAME = 300
+# So many characters at the end of a target are searched for its theorem.
+_SCANNED = 100_000
 # So many earlier jobs are described for one view of a page.
 _AT_ONCE = 300
 # A job must be listed even if what it was sent can no longer be read.
@@ -37,7 +42,7 @@ def _name(value: Any) -> str | None:
     return storable(value if len(value) <= _LONGEST_NAME else f"{value[:_LONGEST_NAME]}…")
 
 
-def _small_object(store: Store, digest: str | None) -> dict[str, Any]:
+def small_object(store: Store, digest: str | None) -> dict[str, Any]:
     """Empty if there is none, or if it is too large to be parsed in this process."""
     data = store.objects.get_if_within(digest, LARGE_BYTES) if digest else None
     return {} if data is None or is_large(data) else dict(json.loads(data))
@@ -61,8 +66,31 @@ def catalog_named(service: Service, digest: str) -> Description:
             name, version = service.large.call(digest, None, _name_and_version, file)
         else:
             name, version = _name_and_version(store, file)
+        version = version if tree.in_folder(CORES) in tree else f"{version} export"
         return Description("catalog", name, version, digest) if name else Description()
     return Description()
+
+
+@dataclass(frozen=True)
+class CatalogForm:
+    is_export: bool
+    # Earlier releases made exports without their Lake project, and Lean can do nothing with those alone.
+    runs_lean: bool
+
+
+@lru_cache(maxsize=1024)
+def form_of(service: Service, digest: str) -> CatalogForm:
+    with suppress(*_UNREADABLE):
+        tree = Tree.load(digest, service.store.objects)
+        if tree.in_folder(CORES) not in tree:
+            return CatalogForm(True, any(name in tree for name in LAKEFILES))
+    return CatalogForm(False, True)
+
+
+@lru_cache(maxsize=4096)
+def is_partial(service: Service, request_sha256: str) -> bool:
+    """Whether a check or a lint was asked for only some of its catalog's cores."""
+    return bool(small_object(service.store, request_sha256).get("only"))
 
 
 def _opening_of(service: Service, request: dict[str, Any]) -> Description:
@@ -84,7 +112,8 @@ def _source(service: Service, request: dict[str, Any]) -> Description:
         return catalog_named(service, digest)
     if request["kind"] in ("grade-dataset", "publish-run"):
         digest = request.get("problems") or request["files"].get(PROBLEMS) or request["files"][TASKS]
-        return Description("dataset", _name(request.get("dataset")) or digest[:SHORT_ID], None, digest)
+        name, split = _name(request.get("dataset")) or digest[:SHORT_ID], _name(request.get("split"))
+        return Description("dataset", name, None if split and name.endswith(split) else split, digest)
     if digest := request.get("reference"):
         return Description("export", digest[:SHORT_ID], None, digest)
     if digest := request.get(
@@ -101,17 +130,28 @@ def with_files(description: Description, names: Sequence[str]) -> Description:
     return replace(description, files=named, more_files=len(names) - len(named))
 
 
+def _proof(request: dict[str, Any]) -> Description:
+    names = [request.get("solution_name") or request.get("solution_path"), request.get("target_name")]
+    commands = Source(request["target"][-_SCANNED:]).commands
+    theorem = next((one.name for one in reversed(commands) if one.keyword in THEOREMS), None)
+    return with_files(Description(theorem=_name(theorem)), list(filter(None, names)))
+
+
 def describe(service: Service, job: JobRecord) -> Description:
     found = Description()
     with suppress(*_UNREADABLE):
-        request = _small_object(service.store, job.request_sha256)
+        request = small_object(service.store, job.request_sha256)
         if job.kind == "open-episodes":
             return _episodes(service, job, request)
         if job.kind == "score-episodes":
             return replace(_opening_of(service, request), is_run=True)
+        if job.kind == "episode-step":
+            return with_files(found, [request["task"]])
+        if job.kind == "grade-lean" and request.get("target"):
+            return _proof(request)
         found = _source(service, request)
         texts = next((field for name in _LISTS_OF_TEXTS if isinstance(field := request.get(name), list)), [])
-        paths = request.get("paths") or filter(None, [request.get("solution_path")])
+        paths = request.get("paths") or ()
         named = filter(None, map(request.get, ("problems_file", "samples_file")))
         found = with_files(found, [*(text["id"] for text in texts), *paths, *named])
         run = request
@@ -136,6 +176,17 @@ def descriptions_of(service: Service, jobs: Sequence[JobRecord]) -> dict[int, De
         with suppress(StoreError):  # As on a full disk, when pages are most needed.
             service.store.descriptions.add({seq: one for seq, one in new.items() if seq not in waiting})
     return known | new
+
+
+def descriptions_for(
+    principal: Principal, service: Service, jobs: Sequence[JobRecord]
+) -> dict[int, Description]:
+    """Without what the principal may not see."""
+    found = descriptions_of(service, jobs)
+    return {
+        job.seq: found[job.seq] if principal.sees_details(job) else replace(found[job.seq], theorem=None)
+        for job in jobs
+    }
 
 
 def catch_up(service: Service) -> bool:

@@ -1,16 +1,22 @@
 """How pages write numbers, times and a report's fields. Each function is a template filter."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from leanref.common import some_of
 from leanref.files.hashing import sha256
 from leanref.store.batches import BatchRecord
 from leanref.store.records import VERDICT_COLUMNS, JobRecord
 from leanref.tracks.graph.track import graph_verdict, why_malformed
+from leanref.tracks.judgment.track import judgment_verdict
 from leanref_service.dashboard.labels import write_labels
+
+# Lean speaks of folders and object files, as if the installation were broken.
+_NO_MODULE = re.compile(r"unknown module prefix '(\S+)'|object file '.*' of module (\S+) does not exist")
 
 
 def count(number: int, one: str = "", many: str = "") -> str:
@@ -76,6 +82,11 @@ def tally(numbers: Mapping[str, int]) -> str:
     return ", ".join(f"{numbers[word]:,} {word}" for word in words)
 
 
+def some(names: Any) -> str:
+    """A list in a run's metadata is its sender's, and may be anything."""
+    return some_of(list(map(str, names)), 10) if isinstance(names, list) else plain(names)
+
+
 def anchor(name: str) -> str:
     """An element's id, for a name that may hold any character."""
     return f"at-{sha256(name.encode(errors='replace'))[:12]}"
@@ -83,6 +94,10 @@ def anchor(name: str) -> str:
 
 def label(pair: tuple[str, str]) -> str:
     return write_labels([pair])
+
+
+def missing_module(message: str) -> str | None:
+    return found[1] or found[2] if (found := _NO_MODULE.match(message)) else None
 
 
 def verdicts(batch: BatchRecord) -> dict[str, int]:
@@ -115,5 +130,6 @@ FILTERS = {
     for function in (
         *(count, percent, span, points, duration, moment, ago, words, as_json, plain),
         *(tally, anchor, label, verdicts, shares, disclaimed, hashes, graph_verdict, why_malformed),
+        *(judgment_verdict, missing_module, some),
     )
 }

@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from leanref.errors import InputError
+from leanref.files.tree import MemoryObjects
 from leanref.jobs.blocked import blocked_lines, unlisted_culprits
+from leanref.jobs.bodies import kind_of
 from leanref.jobs.kind import Outcome
-from leanref.jobs.stored import load_result
+from leanref.jobs.stored import load_request, load_result
 from leanref.jobs.view import item_view, view
 from leanref.store import Store
+from leanref.store.objects import Staged
 from leanref.store.records import VERDICT_COLUMNS, JobRecord
 from leanref.tracks.lean.track import UNANSWERED, shown_as
 from leanref_service.dashboard.visit import page_of
@@ -124,3 +128,22 @@ def select_so_far(store: Store, job: JobRecord, in_full: bool, asked: Asked) -> 
         "unanswered": unanswered,
         "page": page,
     }
+
+
+def select_of_cancelled(store: Store, job: JobRecord, asked: Asked) -> dict[str, Any]:
+    """In full. Its kind places and blames the finished items as for a result, of which nothing is stored."""
+    request, objects = load_request(job, store.objects), Staged(store.objects)
+    outcomes = [Outcome(**one) for one in store.outcomes.all(job)]
+    try:
+        result = view(kind_of(request).assemble(request, outcomes, objects))
+    except InputError:  # The job would have ended with this refusal, and with no result either.
+        return select_so_far(store, job, True, asked)
+    finished = {
+        "items": [_for_page(item, True) for item in result["items"]],
+        "execution": result["execution"],
+    }
+    values = select(finished, asked)
+    shown = MemoryObjects()
+    for digest in values["report"]["execution"]["sources"].values():
+        shown.put(objects.get(digest))
+    return {**values, "objects": shown}

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from leanref.store.descriptions import Description
 from leanref.store.records import JobRecord
-from leanref_service.dashboard.describing import catalog_named, catch_up
+from leanref_service.dashboard.describing import catalog_named, catch_up, is_partial
+from leanref_service.dashboard.history import fullest
 from leanref_service.service import Service
 
 _OFFERED = 50
@@ -17,8 +18,9 @@ class StoredCatalog:
     sha256: str
     about: Description
     uploaded_at: float
-    # Its latest completed check, and the archive that came with that.
+    # Its fullest check, and the archive that came with that.
     check: JobRecord | None
+    is_partial: bool
     archive: str | None
 
 
@@ -28,7 +30,7 @@ def stored_catalogs(service: Service, wanted: str | None = None) -> list[StoredC
     found: list[StoredCatalog] = []
     for digest, time in service.store.objects.catalogs(_LOOKED_AT):
         if (len(found) < _OFFERED or digest == wanted) and (about := catalog_named(service, digest)).name:
-            checks = service.store.descriptions.completed(1, sha256=digest, kind="check-lean")
-            check, sent = checks[0] if checks else (None, Description())
-            found.append(StoredCatalog(digest, about, time, check, next(iter(sent.files), None)))
+            check, sent = fullest(service, digest) or (None, Description())
+            partial = bool(check and is_partial(service, check.request_sha256))
+            found.append(StoredCatalog(digest, about, time, check, partial, next(iter(sent.files), None)))
     return found

@@ -12,6 +12,7 @@ from leanref.files.hashing import SHA256_PATTERN, json_line, sha256
 from leanref.files.reading import decode_lean
 from leanref.store.database import StoreError
 from leanref.store.records import JobRecord
+from leanref.tracks.dataset.problems import dataset_name
 from leanref_service.access import Principal
 from leanref_service.archives import is_archive
 from leanref_service.catalogs import add_catalog
@@ -106,7 +107,7 @@ class _Reader:
             yield typed.field, True if typed.form == "tick" else text
 
     def body(self) -> dict[str, Any]:
-        body: dict[str, Any] = {"kind": self._choice.kind}
+        body: dict[str, Any] = {**self._choice.kept, "kind": self._choice.kind}
         if self._choice.catalog:  # First, so that an archive is kept even if the rest is refused.
             body["catalog"] = self._catalog()
         body |= {"labels": _labels(self.fields.get("labels", "")), **dict(self._typed())}
@@ -118,7 +119,8 @@ class _Reader:
                 if upload.name_field:
                     body[upload.name_field] = PurePosixPath(next(iter(files))).name.rstrip(".") or "file"
         if "problems_file" in body:
-            body.setdefault("dataset", PurePosixPath(body["problems_file"]).stem[:200])
+            splits = filter(None, [body.get("split")])
+            body.setdefault("dataset", dataset_name(PurePosixPath(body["problems_file"]).stem, splits))
         return body
 
 

@@ -88,8 +88,8 @@ class Visit:
         query = [(name, value) for name, value in (*kept, *changes.items()) if value]
         return f"{self.request.url.path}?{urlencode(query)}".removesuffix("?")
 
-    def page_of(self, rows: Sequence[Row]) -> Page[Row]:
-        return page_of(rows, self.number("page"))
+    def page_of(self, rows: Sequence[Row], key: str = "page") -> Page[Row]:
+        return page_of(rows, self.number(key))
 
     def render(self, name: str, status: int = 200, /, **values: Any) -> Response:
         return render(name, status, visit=self, **values)
@@ -99,7 +99,7 @@ def wants_json(request: Request) -> bool:
     return request.headers.get("accept") == "application/json"
 
 
-def _visit(request: Request, service: Services) -> Visit:
+def visit_of(request: Request, service: Services) -> Visit:
     # The token itself is the session, so revoking it signs its holder out at once.
     visit = Visit(request, service, service.access.authenticate(unquote(request.cookies.get(COOKIE, ""))))
     visit.principal.require(Scope.READ)
@@ -107,7 +107,7 @@ def _visit(request: Request, service: Services) -> Visit:
     return visit
 
 
-Visitor = Annotated[Visit, Depends(_visit)]
+Visitor = Annotated[Visit, Depends(visit_of)]
 
 
 def _form(visit: Visitor, body: LargeBody) -> dict[str, str]:

@@ -78,7 +78,9 @@ def imports_of_solution(
             or module in policy.allowed_imports
             or any(_loads(name, module, solution.unit, lean) for name in allowed)
         ):
-            raise _refusal(module, "the target does not load it, and the catalog does not allow it", *place)
+            raise _refusal(
+                module, "the target does not load it, and it is no allowed import; is it spelt right?", *place
+            )
         more.append(module)
     (own, libraries), of_target = _split(more, lean), set(layout.closure(modules))
     replayed = [*(unit.module for unit in own if unit not in of_target), *brought]

@@ -15,7 +15,7 @@ Source = Literal["catalog", "dataset", "export"]
 
 @dataclass(frozen=True)
 class Description:
-    """Any reader may see it, so it holds names and no content."""
+    """It holds names and no content. Any reader may see it, apart from `theorem`."""
 
     # Where the job's tasks come from, if not from the request itself. An export is the judgment track's.
     source: Source | None = None
@@ -29,6 +29,8 @@ class Description:
     # The names of the first few files, and the number of the others.
     files: Sequence[str] = ()
     more_files: int = 0
+    # What a single proof is of.
+    theorem: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Scored:
 
 _OWN = [column for column in descriptions.c if column.name != "job"]
 _DONE = jobs.c.state == State.COMPLETED.value
+
+
+def _any_of(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 class Descriptions:
@@ -81,13 +87,19 @@ class Descriptions:
                 JobRecord(*row) for row in connection.execute(query.order_by(jobs.c.seq.desc()).limit(limit))
             ]
 
-    def completed(self, limit: int, **having: Any) -> list[tuple[JobRecord, Description]]:
-        """The newest completed jobs that have these values, in their own columns or their description's."""
+    def completed(
+        self, limit: int | None, before: int | None = None, **having: Any
+    ) -> list[tuple[JobRecord, Description]]:
+        """The newest completed jobs that have these values, in their own columns or their description's.
+
+        A tuple stands for any of its values. `before` is a job's `seq`.
+        """
         columns = {**dict(jobs.c.items()), **dict(descriptions.c.items())}
         query = (
             sa.select(*_OWN, jobs)
             .join_from(descriptions, jobs)
-            .where(_DONE, *(columns[name] == value for name, value in having.items()))
+            .where(_DONE, *(columns[name].in_(_any_of(value)) for name, value in having.items()))
+            .where(sa.true() if before is None else descriptions.c.job < before)
             .order_by(descriptions.c.job.desc())
             .limit(limit)
         )

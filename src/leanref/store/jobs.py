@@ -41,6 +41,7 @@ class JobFilter:
     kind: str | None = None
     batch_id: str | None = None
     labels: Sequence[tuple[str, str]] = ()
+    without_kind: str | None = None
 
     def apply(self, query: Query) -> tuple[Query, sa.ColumnElement[int]]:
         """The narrowed query, and the column by which an index already orders it."""
@@ -56,6 +57,8 @@ class JobFilter:
             query = query.where(jobs.c.state.in_(self.states))
         if self.kind is not None:
             query = query.where(jobs.c.kind == self.kind)
+        if self.without_kind is not None:
+            query = query.where(jobs.c.kind != self.without_kind)
         if self.batch_id is not None:
             query = query.where(
                 jobs.c.batch_id == self.batch_id

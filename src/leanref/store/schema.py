@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 # The newest migration. Comparing it with the database's saves importing Alembic on every start.
-REVISION = "0007"
+REVISION = "0008"
 
 metadata = MetaData()
 # SQLite numbers rows by itself only in a column of exactly this type.
@@ -128,6 +128,7 @@ descriptions = Table(
     Column("is_run", Boolean, nullable=False),
     Column("files", JSON, nullable=False),
     Column("more_files", Integer, nullable=False),
+    Column("theorem", Text),
     Index("descriptions_by_name", "source", "name", "job"),
     Index("descriptions_by_hash", "sha256", "job"),
 )

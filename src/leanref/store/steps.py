@@ -71,6 +71,11 @@ class Steps:
         with self._database.read() as connection:
             return connection.execute(query.where(steps.c.tries > 0)).scalar_one()
 
+    def count(self, run: int) -> int:
+        with self._database.read() as connection:
+            query = sa.select(sa.func.count()).select_from(steps).filter_by(run=run)
+            return connection.execute(query).scalar_one()
+
     def begin(
         self,
         run: int,

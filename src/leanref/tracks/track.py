@@ -2,10 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
 
+from leanref.results.episodes import Step
 from leanref.results.folder import Folder
 from leanref.results.reports import GraphRow, ProseRow
 from leanref.results.stored import Json
@@ -26,8 +28,10 @@ class Answer:
     tone: Literal["good", "warn", "bad", "passed", "failed", "limit", "error", "unanswered"]
     text: str = ""
     reason: str | None = None
-    # Lean's first error, or the marks.
+    # Lean's first errors, or the marks.
     notes: Sequence[str] = ()
+    # Of an episode.
+    steps: Sequence[Step] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,27 @@ class Answers:
     given: Sequence[Answer]
     task: str | None = None
     expected: str | None = None
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What a run's page shows besides its standing."""
+
+    # The number of answers with each kind of failure: by task, and in all.
+    failures: Mapping[str, Counter[str]] = field(default_factory=dict)
+    totals: Counter[str] = field(default_factory=Counter)
+    # The share of episodes that passed after at most 0, 1, 2… checks.
+    solved_by_checks: Sequence[float] = ()
+    regraded_from: Json | None = None
+
+    @classmethod
+    def of(cls, kinds: Iterable[tuple[str, str | None]], **more: Any) -> Self:
+        """From each answer's task and kind of failure, if it has one."""
+        failures = defaultdict[str, Counter[str]](Counter)
+        for task, kind in kinds:
+            if kind:
+                failures[task][kind] += 1
+        return cls(dict(failures), sum(failures.values(), Counter[str]()), **more)
 
 
 class Track(ABC):
@@ -56,6 +81,9 @@ class Track(ABC):
     @abstractmethod
     def answers(self, result: Fields, files: Files, task: str) -> Answers:
         """`files` are those of the result, and of any frozen run that it scores."""
+
+    def overview(self, result: Fields, files: Files) -> Overview:
+        return Overview()
 
     def solutions(self, result: Fields, folder: Folder, tasks: Collection[str]) -> dict[str, str]:
         """By task, the first Lean proof that passed."""

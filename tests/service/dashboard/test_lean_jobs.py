@@ -1,3 +1,4 @@
+import json
 import re
 
 from playwright.sync_api import expect
@@ -79,7 +80,8 @@ def test_lean_files_are_checked_by_uploading_them(site):
 def test_an_open_item_stays_open_as_others_finish(site, sign_in):
     """No worker takes this job. The test finishes its items, and so says when each arrives."""
     with Store(load_settings(home=site.service.home)) as store:
-        job = add(store, 3, environment="nowhere")
+        request = json.dumps(check(item0=GOOD, item1=GOOD, item2=GOOD)).encode()
+        job = add(store, 3, environment="nowhere", request=request)
         lease = claim(store, environments=["nowhere"])
         outcome = {"verdict": "failed", "reason": "sorry", "data": {"axioms": ["sorryAx"]}}
         store.queue.record(lease, passed(lease, 1), {})
@@ -91,7 +93,7 @@ def test_an_open_item_stays_open_as_others_finish(site, sign_in):
         expect(page.locator(".item summary").first).to_be_focused()
         store.jobs.cancel(job)
     expect(page.locator("#state")).to_have_text("cancelled")
-    expect(page.locator(".item summary code")).to_have_text(["item0", "item1"])
+    expect(page.locator(".item summary code")).to_have_text(["item1", "item0"])
 
 
 def test_a_lean_run_shows_every_reader_its_score_and_only_its_sender_its_diagnostics(site, sign_in):

@@ -60,16 +60,18 @@ def test_pages_obey_the_scopes_of_the_api(site, frozen, graph, scope):
         f"/ui/jobs/{frozen.id}/files/rubric-packet.json": gold,
         f"/ui/jobs/{frozen.id}/files.zip": gold,
         f"/ui/jobs/{graph.id}/graph?task=fm-g001": gold,
+        f"/ui/runs/{graph.id}": True,
+        f"/ui/runs/{graph.id}?task=fm-g001": gold,
         "/ui/grading": grades,
         **{f"/ui/grading/{frozen.id}{path}": grades for path in ("", "/tasks/1", "/sheet")},
     }
     http = site.visitor(scope)
     found = {path: http.get(path).status_code for path in allowed}
     assert found == {path: 200 if may else 403 for path, may in allowed.items()}
-    assert ("fm-g001" in http.get(f"/ui/jobs/{graph.id}").text) == gold
+    assert {"fm-g001" in http.get(f"/ui/{kind}/{graph.id}").text for kind in ("jobs", "runs")} == {gold}
     assert http.post(f"/ui/jobs/{graph.id}/cancel").status_code == (200 if scope == "admin" else 403)
     assert (http.post("/ui/submit?what=graph").status_code == 403) == (scope == "read")
-    for path in ("tasks/1?role=grader", "finish", "score", "discard"):
+    for path in ("tasks/1?role=grader", "finish", "score", "discard", "take-over"):
         assert (http.post(f"/ui/grading/{frozen.id}/{path}").status_code == 403) != grades
 
 
@@ -94,6 +96,14 @@ def test_signing_in_and_out(site):
         assert http.get("/ui/").status_code == 303
 
 
+def test_a_wrong_token_says_that_the_earlier_sign_in_still_holds(site, sign_in):
+    page = sign_in("/ui/", token=site.service.token("read", name="first-in"))
+    page.goto("/ui/sign-in")
+    page.get_by_label("Token").fill("wrong")
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("alert")).to_contain_text("You are still signed in as first-in")
+
+
 def test_odd_addresses_get_a_page_and_no_fault(site, frozen, graph):
     http = site.visitor("admin")
     expected = {
@@ -113,6 +123,11 @@ def test_odd_addresses_get_a_page_and_no_fault(site, frozen, graph):
         f"/ui/runs/compare?run={frozen.id}&run={graph.id}": 422,
         f"/ui/runs/compare?run={graph.id}&run={graph.id}&metric=pass@x&solved=%00&page=9": 200,
         f"/ui/runs/compare?run={graph.id}&run={graph.id}&task=%00": 404,
+        f"/ui/runs/compare?run={graph.id}": 200,
+        f"/ui/runs/{frozen.id}": 422,
+        f"/ui/runs/{graph.id}?failure=%00&solved=x&search=%00&page=9": 200,
+        f"/ui/runs/{graph.id}?task=none": 404,
+        f"/ui/submit?what=proof&again={graph.id}": 404,
         "/ui/catalogs/%00": 404,
         f"/ui/catalogs/{graph.result_sha256}": 404,
         f"/ui/catalogs/{site.catalog}?check={graph.id}": 404,
@@ -136,6 +151,9 @@ def test_jobs_are_filtered_and_a_new_batch_appears_without_a_reload(site, sign_i
     expect(page.get_by_role("link", name="Queued")).to_be_focused()
     page.get_by_role("link", name="Batches").click()
     expect(page.locator("tbody tr").first).to_contain_text("2 completed")
+    expect(page.locator("tbody tr").first).to_contain_text(
+        re.compile("FiniteMath.*graph-grade.*sweep=one", re.S)
+    )
     page.locator("tbody a").first.click()
     expect(page.get_by_text("2 of 2 items done")).to_be_visible()
 
@@ -201,6 +219,11 @@ def test_the_judgment_report_shows_both_families_their_disagreement_tiers_and_ba
     assert differing and page.locator("#items details tbody tr").count() == len(differing)
     for sentence in (report["record"]["terms"], *report["limits"]):
         expect(page.locator("main")).to_contain_text(sentence)
+    expect(page.locator("#tasks tbody tr")).to_have_count(min(len(report["results"]), 50))
+    worst = min(report["results"], key=lambda row: row["score"])
+    page.locator("#tasks tbody a").first.click()
+    expect(page.locator("h1")).to_have_text(worst["id"])
+    assert json.loads(page.locator(".listing").first.inner_text()) == worst["gold"]
 
 
 def test_a_reader_sees_rounded_figures(sign_in, judgment):
@@ -214,6 +237,7 @@ def test_no_page_is_wider_than_a_phone(site, sign_in, frozen, graph, judgment):
     page = sign_in("/ui/", "admin", viewport={"width": 360, "height": 700}, color_scheme="dark")
     paths = ["", "jobs", "batches", "workers", "submit", "grading", f"jobs/{graph.id}/graph?task=fm-g001"]
     paths += [f"jobs/{job.id}" for job in (frozen, graph, judgment)]
+    paths += [f"runs/{job.id}" for job in (graph, judgment)]
     paths += ["runs", "catalogs", f"catalogs/{site.catalog}", "submit?what=dataset&example=1"]
     paths += ["runs/board?catalog=FiniteMath", f"runs/compare?run={graph.id}&run={graph.id}&task=fm-g001"]
     for path in [*paths, f"grading/{frozen.id}", f"grading/{frozen.id}/tasks/1"]:

@@ -1,6 +1,7 @@
 """Leaderboards, and datasets, which get there through the Submit page."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -156,3 +157,82 @@ def test_unconfirmed_answers_are_shown_with_the_score_that_they_would_give(site,
     expect(page.locator(".board td b")).to_have_text("0.0%")
     page.get_by_role("link", name="pass@1 with unconfirmed answers").click()
     expect(page.locator(".board td b")).to_have_text("100.0%")
+
+
+def test_one_run_is_read_by_itself_and_three_are_compared(site, sign_in, weak):
+    def graded(model, completions):
+        files = {
+            "problems": site.admin.upload(jsonl(PROBLEMS)),
+            "samples": site.admin.upload(samples(completions)),
+        }
+        return site.finished({"kind": "grade-dataset", **files, "dataset": "three", "model": model})
+
+    jobs = [graded(*run) for run in {"a": STRONG, "b": WEAK, "c": {**WEAK, "double": ["", ""]}}.items()]
+    page = sign_in(f"/ui/jobs/{jobs[1].id}", "upload")
+    page.get_by_role("link", name="Tasks and answers").click()
+    expect(page.locator(".curve title")).to_have_text(["b: pass@1 is 25.0%", "b: pass@2 is 25.0%"])
+    expect(page.locator("#failures tbody tr")).to_have_text(["unknown-name1", "empty1"])
+    page.get_by_role("link", name="unknown-name").click()
+    page.locator("#items tbody a").click()
+    for text in ("q ∧ p", "exact weak_mistake", "Unknown identifier", "unanswered"):
+        expect(page.locator("main")).to_contain_text(text)
+    public = "".join(site.visitor("read").get(f"/ui/runs/{jobs[1].id}{to}").text for to in ("", "?task=swap"))
+    assert "0 of 2" in public and "weak_mistake" not in public and "unknown-name" not in public
+
+    page.goto("/ui/runs/board?dataset=three")
+    page.get_by_label("Compare c").check()
+    page.get_by_role("button", name="Show side by side").click()
+    expect(page.get_by_label("Solved by")).to_contain_text(
+        re.compile("Run 1 only 1.*Several 1.*No run 2", re.S)
+    )
+    page.get_by_role("link", name="double").click()
+    expect(page.locator("#items header small")).to_have_text([f"{n} of 2 passed" for n in (1, 2, 0)])
+
+
+def test_two_splits_of_a_file_have_two_names(site, sign_in):
+    rows = [{**row, "split": split} for row, split in zip(PROBLEMS, ("valid", "test"), strict=False)]
+    files = {"problems": ("halves.jsonl", jsonl(rows)), "samples": ("s.jsonl", samples(WEAK))}
+    for fields in ({"split": "valid"}, {"split": "test"}, {"split": "test", "dataset": "named"}):
+        sent = site.visitor("submit").post("/ui/submit?what=dataset", files=files, data=fields)
+        site.admin.wait(sent.url.path.rpartition("/")[2])
+    page = sign_in("/ui/runs", "read")
+    expect(page.locator("tbody a")).to_contain_text(["named", "halves-test", "halves-valid"])
+    page.get_by_role("link", name="named").click()
+    expect(page.locator(".board h2")).to_contain_text("test · 1 task")
+
+
+def test_a_run_of_episodes_is_followed_to_its_steps(site, sign_in):
+    tasks = [
+        {"id": name, "target": f"theorem {name} (n : Nat) : n < n + 1 := by\n  sorry\n"} for name in "st"
+    ]
+    run = site.finished({"kind": "open-episodes", "tasks": tasks, "dataset": "steps", "model": "agent"})
+    page = sign_in(f"/ui/jobs/{run.id}", "upload")
+    expect(page.locator("#state")).to_have_text("open")
+    expect(page.locator("#result")).to_contain_text(f"{site.service.url}/v1/episodes/{run.id}/mcp")
+    for action, source in [("check", "exact first_try"), ("submit", "omega")]:
+        step = {"task": "s", "action": action, "source": source}
+        headers = {"Authorization": f"Bearer {site.service.token('admin')}"}
+        assert (
+            page.request.post(f"/v1/episodes/{run.id}/steps?wait=60", data=step, headers=headers).status
+            == 200
+        )
+    expect(page.locator(".tile b")).to_have_text(["1 / 2", "2", "4 checks"])
+    assert page.request.post(f"/v1/episodes/{run.id}/close", headers=headers).ok
+    expect(page.locator("#state")).to_have_text("closed")
+
+    page.get_by_role("link", name="Its result").click()
+    expect(page.locator("#by-checks tbody tr")).to_contain_text(["None0.0%", "At most 150.0%"])
+    expect(page.locator("#failures")).to_contain_text("not-submitted")
+    page.get_by_role("link", name="s", exact=True).click()
+    steps = [
+        re.compile(words, re.S)
+        for words in ("Check.*first_try.*Unknown identifier", "Submission.*passed.*omega")
+    ]
+    expect(page.locator(".episode > li")).to_contain_text(steps)
+    assert "first_try" not in site.visitor("read").get(page.url).text
+
+    page.goto("/ui/jobs")
+    expect(page.locator("tbody a.name")).to_contain_text(["Score of episodes: agent", "Episodes: agent"])
+    assert "step on" not in page.locator("tbody").inner_text()
+    page.get_by_role("link", name="the steps of episodes").click()
+    expect(page.locator("tbody a.name")).to_have_text(["An agent’s step on s"] * 2)

@@ -1,12 +1,19 @@
+import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from dashboard_support import BROKEN_PROOF, chosen, graph_run, prose_run, sample_archive
+from leanref.client import Client
 from leanref.limits import MIB
+from leanref.settings import load_settings
+from leanref.store import Store
 from leanref_service.large import LARGE_BYTES
 from queues import serving
+from releases import unpack
 
 
 def job_of(site, page):
@@ -74,6 +81,73 @@ def test_a_pasted_proof_sent_twice_makes_one_job(site, sign_in, script):
     job = site.admin.wait(job_of(site, page).id)
     assert job.progress.passed == 1
     assert [one.id for one in site.admin.jobs(labels={"twice": str(script)})] == [job.id]
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_pasted_text_outlasts_a_refusal_and_the_way_back(sign_in, script):
+    page = sign_in("/ui/submit?what=proof", "submit", java_script_enabled=script)
+    target = page.get_by_label("Or paste the target")
+    target.fill(text := "\ntheorem t : 1 < 2 := sorry -- </textarea>")
+    submit(page)
+    expect(page.get_by_role("alert")).to_contain_text("choose a file or paste text for “Solution”")
+    expect(target).to_have_value(text)
+    page.get_by_label("Or paste the solution").fill("a solution")
+    page.get_by_role("link", name="Workers").first.click()
+    page.wait_for_url("**/workers")
+    if script:  # Without it, the way back leads to the answer to a POST, which a browser does not keep.
+        page.go_back()
+        expect(target).to_have_value(text)
+        expect(page.get_by_label("Or paste the solution")).to_have_value("a solution")
+
+
+def test_a_proof_is_named_edited_and_sent_again_under_the_same_rules(site, sign_in):
+    token, text = site.service.token("submit"), "{}theorem lone_claim : 1 < 2 := by\n  {}\n"
+    body = {"kind": "grade-lean", "target": text.format("import Mathlb\n", "sorry"), "labels": {"try": "a b"}}
+    body |= {"solution": text.format("", "omega"), "solution_name": "mine/Lone.lean", "timeout": 77}
+    with Client(site.service.url, token) as client:
+        first = client.wait(client.submit(body).id)
+    page = sign_in("/ui/jobs", token=token)
+    page.get_by_role("link", name="Proof of lone_claim").click()
+    expect(page.locator(".diagnostic")).to_contain_text("This environment has no module Mathlb")
+    listed = site.visitor("read").get("/ui/jobs").text
+    assert "mine/Lone.lean" in listed and "lone_claim" not in listed
+    assert site.visitor("submit").get(f"/ui/submit?what=proof&again={first.id}").status_code == 403
+
+    page.get_by_role("link", name="Edit and send again").click()
+    expect(page.get_by_label("Or paste the solution")).to_have_value(body["solution"])
+    expect(page.locator(".notice.info")).to_contain_text("also keeps its timeout")
+    page.get_by_label("Or paste the target").fill(target := text.format("", "sorry"))
+    submit(page)
+    second = site.admin.wait(job_of(site, page).id)
+    assert (second.progress.passed, second.labels) == (1, body.pop("labels"))
+    with Store(load_settings(home=site.service.home)) as store:
+        assert json.loads(store.objects.get(store.jobs.get(second.id).request_sha256)) == body | {
+            "target": target
+        }
+    # The first has the same name, and nothing to do with why this one was checked.
+    expect(page.locator("#items dd", has_text="used")).to_have_text("Not used: it was checked for this job")
+
+
+def test_a_run_that_is_sent_again_keeps_the_files_that_are_not_replaced(site, sign_in):
+    first = site.run("graph-grade", graph_run(lambda answers, _: answers.pop("fm-g001"), model="resent"))
+    page = sign_in(f"/ui/jobs/{first.id}", "admin")
+    page.get_by_role("link", name="Edit and send again").click()
+    page.get_by_label("Responses").set_input_files(chosen("mended.jsonl", graph_run(lambda *_: None)[0]))
+    submit(page)
+    summary = site.admin.wait(job_of(site, page).id).summary
+    assert (summary["model"], summary["points"]) == ("resent", first.summary["points"] + 1)
+
+
+def test_an_export_without_its_project_is_offered_only_where_no_lean_runs(site, sign_in, tmp_path):
+    exports = (found.parent for found in unpack("fe8f31b", tmp_path).rglob("reference.jsonl"))
+    archive = Path(shutil.make_archive(tmp_path / "export", "zip", min(exports)))
+    digest = site.admin.upload_catalog(archive.read_bytes())
+    page = sign_in(f"/ui/catalogs/{digest}", "upload")
+    expect(page.locator("h1")).to_contain_text("export")
+    expect(page.get_by_role("link", name="Check", exact=True)).to_have_count(0)
+    for what, offered in {"prose": 1, "graph": 1, "lean": 0, "catalog": 0, "lint": 0}.items():
+        page.goto(f"/ui/submit?what={what}")
+        expect(page.locator(f"option[value='{digest}']")).to_have_count(offered)
 
 
 def test_files_that_cannot_be_sent_are_named_before_anything_is(sign_in, tmp_path):

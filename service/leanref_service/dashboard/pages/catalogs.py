@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -12,7 +13,8 @@ from leanref.store.descriptions import Description
 from leanref.store.records import JobRecord
 from leanref_service.dashboard.checks import CoreVerdict, changes_of, findings_of, verdicts_of
 from leanref_service.dashboard.cores import ShownCore, cores_of
-from leanref_service.dashboard.describing import catalog_named, catch_up, descriptions_of
+from leanref_service.dashboard.describing import catalog_named, catch_up, descriptions_of, form_of, is_partial
+from leanref_service.dashboard.history import Check, baseline_of, fullest
 from leanref_service.dashboard.stored_catalogs import stored_catalogs
 from leanref_service.dashboard.visit import Visit, Visitor
 from leanref_service.dashboard.written import Writer
@@ -20,14 +22,25 @@ from leanref_service.problems import Refusal
 
 router = APIRouter(prefix="/catalogs")
 
+_KINDS = ("check-lean", "lint-lean")
 _CHECKS_LISTED = 20
 _CHECKS_IN_A_ROW = 10
 
-Check = tuple[JobRecord, Description]
+
+def _checks(visit: Visit, limit: int, before: int | None = None, **having: Any) -> list[Check]:
+    return visit.store.descriptions.completed(
+        limit, before, source="catalog", **{"kind": "check-lean", **having}
+    )
 
 
-def _checks(visit: Visit, limit: int, kind: str = "check-lean", **having: Any) -> list[Check]:
-    return visit.store.descriptions.completed(limit, kind=kind, source="catalog", **having)
+def _state(visit: Visit, name: str | None) -> Check | None:
+    """What speaks for the version that was checked last."""
+    latest = [sent.sha256 for _, sent in _checks(visit, 1, name=name) if sent.sha256]
+    return fullest(visit.service, latest[0]) if latest else None
+
+
+def _covers_some(visit: Visit, job: JobRecord) -> bool:
+    return is_partial(visit.service, job.request_sha256)
 
 
 @router.get("")
@@ -40,8 +53,14 @@ def list_catalogs(visit: Visitor) -> Response:
         about = catalog_named(service, digest)
         newest.setdefault(about.name, (about, time))
     page = visit.page_of(list(newest.values()))
-    checks = {about.name: next(iter(_checks(visit, 1, name=about.name)), None) for about, _ in page.rows}
-    return visit.render("catalogs/index.html", is_behind=is_behind, page=page, checks=checks)
+    checks = {about.name: _state(visit, about.name) for about, _ in page.rows}
+    return visit.render(
+        "catalogs/index.html",
+        is_behind=is_behind,
+        page=page,
+        checks=checks,
+        covers_some=partial(_covers_some, visit),
+    )
 
 
 @dataclass(frozen=True)
@@ -63,11 +82,6 @@ class Row:
     def mentions(self, search: str) -> bool:
         names = [self.core.title, self.core.declaration] if self.core else []
         return search in " ".join([self.id, *names]).casefold()
-
-
-def _fullest(checks: Sequence[Check]) -> JobRecord | None:
-    """The latest, unless it covers only some of the cores that an earlier one does."""
-    return max((job for job, _ in checks), key=lambda job: (job.total, job.seq), default=None)
 
 
 def _named_check(visit: Visit, parameter: str, **expected: Any) -> JobRecord | None:
@@ -102,15 +116,15 @@ def show_catalog(visit: Visitor, digest: str) -> Response:
     )
     if not is_known or not (about := catalog_named(service, digest)).name:
         raise Refusal(404, "there is no catalog with that hash")
-    history = _checks(visit, _CHECKS_LISTED, name=about.name)
-    check = _named_check(visit, "check", sha256=digest) or _fullest(
-        _checks(visit, _CHECKS_LISTED, sha256=digest)
+    history = _checks(visit, _CHECKS_LISTED + 1, visit.number("before"), name=about.name, kind=_KINDS)
+    recent = _checks(visit, _CHECKS_IN_A_ROW, name=about.name)
+    check, lint = ((fullest(service, digest, kind) or [None])[0] for kind in _KINDS)
+    check, chosen = (
+        _named_check(visit, "check", sha256=digest) or check,
+        _named_check(visit, "baseline", name=about.name),
     )
-    lint = _fullest(_checks(visit, _CHECKS_LISTED, "lint-lean", sha256=digest))
-    earlier = [one for one in history if check and one[0].seq < check.seq and one[1].sha256 != digest]
-    baseline = _named_check(visit, "baseline", name=about.name) or _fullest(
-        [one for one in earlier if one[1].sha256 == earlier[0][1].sha256]
-    )
+    baseline = chosen or (baseline_of(service, check, about) if check else None)
+    pair = sorted(filter(None, [baseline, check]), key=lambda job: job.seq)
     every = _rows(visit, digest, check, lint)
     found = [row for row in every if row.mentions(visit.query("search").casefold())]
     groups = ["not passed", *(["not admitted", "with findings"] if visit.principal.sees_gold else [])]
@@ -119,16 +133,23 @@ def show_catalog(visit: Visitor, digest: str) -> Response:
         about=about,
         written=Writer(),
         is_behind=is_behind,
-        is_uploaded=store.objects.is_catalog(digest),
+        may_check=store.objects.is_catalog(digest) and form_of(service, digest).runs_lean,
+        covers_some=partial(_covers_some, visit),
+        lean_cores=sum(core.has_lean for core in cores_of(service, digest).values())
+        if check and _covers_some(visit, check)
+        else None,
         has_runs=bool(store.descriptions.completed(1, source="catalog", name=about.name, is_run=True)),
         check=check,
         lint=lint,
         baseline=baseline,
-        changes=changes_of(service, check.id, baseline.id, visit.principal.sees_gold)
-        if check and baseline
+        changes=changes_of(service, pair[1].id, pair[0].id, visit.principal.sees_gold, not chosen)
+        if len(pair) == 2
         else None,
-        history=history,
-        past=[(job, verdicts_of(service, job.id)) for job, _ in reversed(history[:_CHECKS_IN_A_ROW])],
+        pair=[(job, descriptions_of(service, [job])[job.seq]) for job in pair],
+        latest=recent[0][1] if recent else None,
+        history=history[:_CHECKS_LISTED],
+        cursor=history[-2][0].seq if len(history) > _CHECKS_LISTED else None,
+        past=[(job, verdicts_of(service, job.id)) for job, _ in reversed(recent)],
         total=len(every),
         totals={group: sum(row.groups[group] for row in every) for group in groups},
         found=len(found),

@@ -12,13 +12,16 @@ from leanref.limits import MIB
 from leanref.store.records import JobRecord, Lane, State
 from leanref_service.access import Principal
 from leanref_service.dashboard import items
-from leanref_service.dashboard.describing import descriptions_of
+from leanref_service.dashboard.again import sending_again
+from leanref_service.dashboard.describing import descriptions_for
 from leanref_service.dashboard.diagram import lay_out
+from leanref_service.dashboard.episodes import state_of_episodes
 from leanref_service.dashboard.excerpts import Excerpts
 from leanref_service.dashboard.frozen_runs import scored_run
 from leanref_service.dashboard.rendering import download, see
 from leanref_service.dashboard.visit import Visit, Visitor
 from leanref_service.documents import job_documents, require_result, result_document
+from leanref_service.large import LARGE_BYTES
 from leanref_service.problems import Refusal
 from leanref_service.service import Service
 
@@ -32,7 +35,8 @@ _NODE_MARKS = {
     (False, False): ("plain", ""),
 }
 
-
+# The kinds whose items have a source to show, and do not depend on each other.
+_ASSEMBLED_IN_PART = ("check-lean", "grade-lean", "grade-dataset")
 # A larger result is not parsed in this process, and so not kept.
 _KEPT_BYTES = 12 * MIB
 
@@ -51,13 +55,18 @@ def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
     asked = items.Asked(visit.query("search").casefold(), visit.query("verdict"), visit.number("page"))
     if not job.done:
         return {}
-    if job.state != State.COMPLETED:
+    if job.state == State.CANCELLED and in_full and job.kind in _ASSEMBLED_IN_PART:
+        if job.input_bytes + job.stored_bytes > LARGE_BYTES:
+            values = service.large.call(principal.id, None, items.select_of_cancelled, job, asked)
+        else:
+            values = items.select_of_cancelled(visit.store, job, asked)
+    elif job.state != State.COMPLETED:
         values = items.select_so_far(visit.store, job, in_full, asked)
     elif service.is_large_result(job, _KEPT_BYTES):
         values = service.large.call(principal.id, None, items.select_from_store, job, in_full, asked)
     else:
         values = items.select(_result(service, job.id, principal), asked)
-    excerpts = Excerpts(values["report"]["execution"]["sources"], visit.store.objects)
+    excerpts = Excerpts(values["report"]["execution"]["sources"], values.pop("objects", visit.store.objects))
     return {**values, "template": "reports/lean.html", "excerpts": excerpts}
 
 
@@ -77,6 +86,7 @@ def _report(visit: Visit, job: JobRecord) -> dict[str, Any]:
             values["answers"] = {row["id"]: row.get("answer") for row in report["raw_submissions"]}
         case "judgment-grade":
             tiers = report["disagreement"].items()
+            values["tasks"] = visit.page_of(sorted(report["results"], key=lambda row: row["score"]), "tasks")
             rows = [{**one, "tier": tier} for tier, cells in tiers for one in cells["differing"]]
         case _:
             return {}
@@ -90,10 +100,12 @@ def show_job(visit: Visitor, job_id: str) -> Response:
     return visit.render(
         "job.html",
         job=job,
-        sent=descriptions_of(visit.service, [job])[job.seq],
+        sent=descriptions_for(visit.principal, visit.service, [job])[job.seq],
         error=document.error,
         obstacle=document.waiting_for,
         may_cancel=visit.principal.controls(job.owner),
+        again=sending_again(visit.service, visit.principal, job) if job.finished else None,
+        episodes=state_of_episodes(visit.store, job),
         sees_details=visit.principal.sees_details(job),
         **(_lean if job.lane == Lane.LEAN else _report)(visit, job),
     )

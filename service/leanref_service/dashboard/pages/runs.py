@@ -1,18 +1,30 @@
-"""Runs: leaderboards, and two runs side by side."""
+"""Runs: leaderboards, one run, and several side by side."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
 from leanref.render.curves import curves
-from leanref.scoring.comparison import lead
+from leanref.scoring.comparison import lead, refusals
+from leanref.scoring.standing import Metric
 from leanref.store.descriptions import Source
 from leanref.store.records import JobRecord, Lane
+from leanref.tracks.track import Overview
 from leanref_service.access import RUNS_OF_LEAN
-from leanref_service.dashboard.boards import Board, Run, answers_to, sort_into_boards, standing_of
+from leanref_service.dashboard.boards import (
+    Board,
+    Run,
+    answers_to,
+    overview_of,
+    sort_into_boards,
+    standing_of,
+    why_unranked,
+)
 from leanref_service.dashboard.cores import cores_of
 from leanref_service.dashboard.describing import catch_up, descriptions_of
+from leanref_service.dashboard.rendering import see
 from leanref_service.dashboard.visit import Visit, Visitor
 from leanref_service.dashboard.written import Writer
 from leanref_service.documents import require_result
@@ -21,13 +33,8 @@ from leanref_service.problems import Refusal
 router = APIRouter(prefix="/runs")
 
 _MOST_RUNS = 50
-# By whether the first run solved a task, and whether the second did.
-_SOLVED_BY = {
-    (True, False): "first only",
-    (False, True): "second only",
-    (False, False): "neither",
-    (True, True): "both",
-}
+# The kinds of job whose run can be graded again.
+_REGRADED = ("grade-lean", "grade-dataset", "publish-run")
 
 
 @router.get("")
@@ -81,20 +88,27 @@ def show_boards(visit: Visitor) -> Response:
 def _run(visit: Visit, job_id: str) -> Run:
     job = visit.service.job(job_id)
     require_result(job)
-    if not _sees_tasks(visit, job):
-        visit.principal.require_gold()
     if not (sent := descriptions_of(visit.service, [job])[job.seq]).is_run:
         raise Refusal(422, f"job {job.id} scored no run")
     if isinstance(found := standing_of(visit.service, job.id), str):
-        raise Refusal(422, f"job {job.id} cannot be compared: {found}")
+        raise Refusal(422, f"job {job.id} cannot be shown as a run: {found}")
     return Run(job, sent, found)
 
 
-def _pair(visit: Visit) -> Board:
-    if len(ids := visit.queries("run")) != 2:
-        raise Refusal(422, "tick exactly two runs to see them side by side")
+def _require_tasks(visit: Visit, runs: Sequence[Run]) -> None:
+    if not all(_sees_tasks(visit, run.job) for run in runs):
+        visit.principal.require_gold()
+
+
+def _ticked(visit: Visit) -> Board:
+    if not 1 < len(ids := visit.queries("run")) <= _MOST_RUNS:
+        raise Refusal(422, f"tick from 2 to {_MOST_RUNS} runs to see them side by side")
     board = Board([_run(visit, job_id) for job_id in ids])
-    if causes := board.refusals(board.runs[1].standing):
+    _require_tasks(visit, board.runs)
+    for run in board.runs:
+        if cause := why_unranked(run.standing):
+            raise Refusal(422, f"job {run.job.id} cannot be compared: {cause}")
+    if causes := refusals(board.standings):
         said = causes if visit.principal.sees_gold else ["they differ in their tasks, policy or environment"]
         raise Refusal(422, "\n".join(["these runs cannot be compared:", *said]))
     return board
@@ -102,7 +116,7 @@ def _pair(visit: Visit) -> Board:
 
 def _task(visit: Visit, board: Board, task: str) -> Response:
     if task not in board.standing.tasks:
-        raise Refusal(404, "these runs have no task of that name")
+        raise Refusal(404, "there is no task of that name")
     service, principal = visit.service, visit.principal
     sides = [
         service.on_result(run.job, principal.id, answers_to, task)
@@ -128,27 +142,85 @@ def _task(visit: Visit, board: Board, task: str) -> Response:
     )
 
 
+def _solvers(count: int) -> list[str]:
+    """Who may have solved a task: one run alone, several, none or all."""
+    alone = [f"run {number} only" for number in range(1, count + 1)]
+    return [*alone, "neither", "both"] if count == 2 else [*alone, "several", "no run", "every run"]
+
+
+def _solved_by(task: str, measured: Sequence[Metric]) -> int:
+    """An index into `_solvers`."""
+    solvers = [place for place, metric in enumerate(measured) if task in metric.solved]
+    return solvers[0] if len(solvers) == 1 else {0: -2, len(measured): -1}.get(len(solvers), -3)
+
+
 @router.get("/compare")
 def compare_runs(visit: Visitor) -> Response:
-    board = _pair(visit)
+    if len(ids := visit.queries("run")) == 1:
+        return see(f"/ui/runs/{visit.service.job(ids[0]).id}")
+    board = _ticked(visit)
     if task := visit.request.query_params.get("task"):
         return _task(visit, board, task)
-    first, second = board.standings
-    metrics = [name for name in board.metrics if first.metric(name) and second.metric(name)]
+    metrics = [name for name in board.metrics if all(run.metric(name) for run in board.standings)]
     metric = visit.query("metric") if visit.query("metric") in metrics else metrics[0]
-    ours, theirs = first.metric(metric), second.metric(metric)
-    assert ours and theirs
-    groups = {task: _SOLVED_BY[task in ours.solved, task in theirs.solved] for task in ours.tallies}
-    counts, order = Counter(groups.values()), list(_SOLVED_BY.values())
+    measured = [found for run in board.standings if (found := run.metric(metric))]
+    order = _solvers(len(measured))
+    groups = {task: order[_solved_by(task, measured)] for task in measured[0].tallies}
+    counts = Counter(groups.values())
     tasks = [task for task in groups if visit.query("solved") in ("", groups[task])]
     return visit.render(
         "runs/compare.html",
         runs=board.runs,
         metrics=metrics,
         metric=metric,
-        estimates=[ours.estimate, theirs.estimate],
-        lead=lead(ours, theirs),
-        measured=[ours, theirs],
+        leads=[lead(measured[0], other) for other in measured[1:]],
+        measured=measured,
         counts={group: counts[group] for group in order},
         page=visit.page_of(sorted(tasks, key=lambda task: (order.index(groups[task]), task))),
+    )
+
+
+def _origin(visit: Visit, overview: Overview) -> JobRecord | None:
+    """The job with the result from which a run was regraded, if this service has it."""
+    digest = (overview.regraded_from or {}).get("result_sha256", "")
+    jobs = (job for kind in _REGRADED for job in visit.store.jobs.with_result(kind, digest))
+    return next(jobs, None) if digest else None
+
+
+@router.get("/{job_id}")
+def show_run(visit: Visitor, job_id: str) -> Response:
+    board = Board([run := _run(visit, job_id)])
+    if task := visit.request.query_params.get("task"):
+        _require_tasks(visit, board.runs)
+        return _task(visit, board, task)
+    overview, sees_tasks = overview_of(visit.service, run.job.id), _sees_tasks(visit, run.job)
+    measured = {name: found for name in board.metrics if (found := run.standing.metric(name))}
+    solved = (
+        {task for metric in measured.values() for task in metric.solved}
+        if not run.standing.samples
+        else {task for task, count in run.standing.samples.items() if count.passed}
+    )
+    sees_answers = visit.principal.sees_details(run.job)
+    failures = overview.failures if sees_answers else {}
+    search, kind = visit.query("search").casefold(), visit.query("failure")
+    groups = {
+        task: "solved" if task in solved else "unsolved"
+        for task in (run.standing.tasks if sees_tasks else ())
+        if search in task.casefold() and (not kind or kind in failures.get(task, ()))
+    }
+    tasks = [task for task in groups if visit.query("solved") in ("", groups[task])]
+    return visit.render(
+        "runs/run.html",
+        run=run,
+        unranked=why_unranked(run.standing),
+        measured=measured,
+        solved=solved,
+        chart=curves([run.standing]),
+        overview=overview,
+        origin=_origin(visit, overview),
+        sees_tasks=sees_tasks,
+        failures=failures,
+        totals=overview.totals.most_common() if sees_answers else [],
+        counts={group: list(groups.values()).count(group) for group in ("unsolved", "solved")},
+        page=visit.page_of(sorted(tasks, key=lambda task: (task in solved, task))),
     )

@@ -7,9 +7,10 @@ from starlette.concurrency import run_in_threadpool
 
 from leanref.store.tokens import Scope
 from leanref_service.dashboard.rendering import render, see
-from leanref_service.dashboard.visit import COOKIE
+from leanref_service.dashboard.visit import COOKIE, visit_of
 from leanref_service.problems import Refusal
 from leanref_service.routes.common import Services
+from leanref_service.service import Service
 
 router = APIRouter()
 
@@ -19,11 +20,19 @@ def _own(address: str) -> str:
     return address if address.startswith("/ui/") and address.isprintable() else "/ui/"
 
 
+def _page(request: Request, service: Service, address: str, problems: list[str]) -> Response:
+    try:
+        visit = visit_of(request, service)
+    except Refusal:
+        visit = None
+    return render("sign_in.html", 403 if problems else 200, visit=visit, next=address, problems=problems)
+
+
 @router.get("/sign-in")
-def sign_in_page(service: Services, next: str = "") -> Response:
+def sign_in_page(request: Request, service: Services, next: str = "") -> Response:
     if service.access.is_open():
         return see(_own(next))
-    return render("sign_in.html", visit=None, next=_own(next), problems=[])
+    return _page(request, service, _own(next), [])
 
 
 @router.post("/sign-in")
@@ -38,7 +47,7 @@ async def sign_in(request: Request, service: Services) -> Response:
         problems = [
             "That token is " + ("unknown or revoked." if is_unknown else "only for an agent's episodes.")
         ]
-        return render("sign_in.html", 403, visit=None, next=address, problems=problems)
+        return await run_in_threadpool(_page, request, service, address, problems)
     response = see(address)
     # A proxy may have ended the TLS; the browser's own word for the page's origin says so.
     secure = request.headers.get("origin", request.url.scheme).startswith("https")

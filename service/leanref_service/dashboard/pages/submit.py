@@ -8,7 +8,9 @@ from fastapi import APIRouter, Response
 
 from leanref.errors import InputError, LeanrefError
 from leanref.store.tokens import Scope
+from leanref_service.dashboard.again import sending_again
 from leanref_service.dashboard.choices import CHOICES, FOLDER, Choice
+from leanref_service.dashboard.describing import form_of
 from leanref_service.dashboard.rendering import see
 from leanref_service.dashboard.stored_catalogs import stored_catalogs
 from leanref_service.dashboard.submission import read_filled, submit_filled
@@ -25,17 +27,32 @@ def _choices(visit: Visit) -> dict[str, Choice]:
     return {name: choice for name, choice in CHOICES.items() if visit.has(choice.scope)}
 
 
-def _chosen(visit: Visit) -> Choice:
-    if choice := _choices(visit).get(visit.query("what") or "prose"):
-        return choice
-    raise Refusal(404, "this token can submit nothing of that name")
+def _chosen(visit: Visit) -> tuple[Choice, Mapping[str, str]]:
+    """The form, and what it holds at first."""
+    if not (choice := _choices(visit).get(what := visit.query("what") or "prose")):
+        raise Refusal(404, "this token can submit nothing of that name")
+    if not visit.query("again"):
+        return choice, {
+            **(choice.example if visit.query("example") else {}),
+            "catalog": visit.query("catalog"),
+        }
+    job = visit.service.job(visit.query("again"))
+    visit.principal.require_control(job.owner)
+    if not (again := sending_again(visit.service, visit.principal, job)) or again.name != what:
+        raise Refusal(404, "that job cannot be sent again with this form")
+    return again.form(visit.store)
 
 
 def _page(
-    visit: Visit, fields: Mapping[str, str], error: LeanrefError | None = None, lost: Sequence[str] = ()
+    visit: Visit,
+    choice: Choice,
+    fields: Mapping[str, str],
+    error: LeanrefError | None = None,
+    lost: Sequence[str] = (),
 ) -> Response:
-    choice, service = _chosen(visit), visit.service
+    service = visit.service
     catalogs = stored_catalogs(service, fields.get("catalog")) if choice.catalog else []
+    catalogs = [one for one in catalogs if form_of(service, one.sha256).runs_lean or not choice.runs_lean]
     if len(catalogs) == 1 and not (error or fields.get("catalog")):
         fields = {**fields, "catalog": catalogs[0].sha256}
     return visit.render(
@@ -56,13 +73,12 @@ def _page(
 
 @router.get("")
 def show_form(visit: Visitor) -> Response:
-    example = _chosen(visit).example if visit.query("example") else {}
-    return _page(visit, {**example, "catalog": visit.query("catalog")})
+    return _page(visit, *_chosen(visit))
 
 
 @router.post("")
 def submit(visit: Visitor, body: LargeBody) -> Response:
-    service, choice = visit.service, _chosen(visit)
+    service, (choice, _) = visit.service, _chosen(visit)
     read = partial(read_filled, choice=choice, body=body, content_type=visit.content_type)
     filled = service.take_in(read, visit.principal, plans=False)
     try:
@@ -73,4 +89,4 @@ def submit(visit: Visitor, body: LargeBody) -> Response:
         # No page can choose files for its user. But an archive that was stored is now in the list.
         kept = {"archive"} if filled.fields.get("catalog") else set()
         lost = [name for field, names in filled.chosen.items() if field not in kept for name in names]
-        return _page(visit, filled.fields, error, lost)
+        return _page(visit, choice, filled.fields, error, lost)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from leanref.files.hashing import lean_text
-from leanref.results.lean import errors_of
+from leanref.results.lean import errors_of, first_error
 from leanref.results.stored import Json
 from leanref.syntax.responses import readings
 
@@ -39,6 +39,11 @@ def _kind(item: Mapping[str, Any], text: str | None, completion: str) -> str | N
     return next(
         (kind for kind, start in _KINDS.items() if any(re.match(start, one) for one in messages)), "syntax"
     )
+
+
+def failure_of(item: Mapping[str, Any], completion: str) -> str | None:
+    """For an item of a job's result, which does not keep the text that was graded."""
+    return _kind(item, None if first_error(item) == "there is no answer" else completion, completion)
 
 
 def _error(place: Mapping[str, Any], message: str) -> Json:

@@ -1,7 +1,7 @@
 """A dataset's problems, from a table or from Lean files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -222,3 +222,8 @@ def read_dataset(
         notes,
         _toolchain(path, settings),
     )
+
+
+def dataset_name(file_stem: str, splits: Iterable[str]) -> str:
+    """What a leaderboard is called by default. Two splits of one file are two sets of problems."""
+    return "-".join([file_stem[:150], *sorted(set(splits))])[:200]

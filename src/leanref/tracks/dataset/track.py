@@ -2,7 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,10 +15,11 @@ from leanref.results.stored import EVALUATION
 from leanref.results.subject import Subject
 from leanref.scoring.counts import Count
 from leanref.scoring.standing import Standing
+from leanref.tracks.dataset.failures import failure_of
 from leanref.tracks.dataset.job_score import SAMPLES, item_id
 from leanref.tracks.dataset.verify import check_evaluation, check_job, rows_of
 from leanref.tracks.lean.track import as_answer
-from leanref.tracks.track import Answer, Answers, Fields, Files, Track, row_of
+from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, row_of
 
 
 def _read(result: Fields) -> tuple[Scored, Conditions]:
@@ -30,20 +32,20 @@ def _read(result: Fields) -> tuple[Scored, Conditions]:
     return Scored.model_validate(job.dataset), job.conditions(result["execution"])
 
 
-def _from_table(files: Files, task: str) -> list[Answer]:
-    """Empty if the run was published without its samples."""
+def _graded_rows(files: Files) -> Iterator[Fields]:
+    """None if the run was published without its samples."""
     with tempfile.TemporaryDirectory(prefix="leanref-") as folder:
         for name in (name for name in TABLES if name in files):
             (path := Path(folder, name)).write_bytes(files[name])
-            rows = (row for _, row in rows_of(path) if row["name"] == task and row["verdict"] != "skipped")
-            return [
-                as_answer(
-                    row | {"diagnostics": [{"severity": "error", "message": row["message"] or ""}]},
-                    row["completion"],
-                )
-                for row in rows
-            ]
-    return []
+            yield from (row for _, row in rows_of(path) if row["verdict"] != "skipped")
+
+
+def _as_answer(row: Fields) -> Answer:
+    # A table of CSV has its lists as JSON.
+    errors = json.loads(found) if isinstance(found := row.get("errors") or [], str) else found
+    messages = ["\n".join(filter(None, [one["message"], one["goals"]])) for one in errors]
+    diagnostics = [{"severity": "error", "message": text} for text in messages or [row["message"] or ""]]
+    return as_answer({**row, "diagnostics": diagnostics}, row["completion"])
 
 
 class DatasetTrack(Track):
@@ -76,7 +78,9 @@ class DatasetTrack(Track):
     def answers(self, result: Fields, files: Files, task: str) -> Answers:
         if result["kind"] == "evaluation":
             problem = row_of(map(json.loads, files[PROBLEMS].splitlines()), task, "name")
-            return Answers(_from_table(files, task), problem["target"])
+            return Answers(
+                [_as_answer(row) for row in _graded_rows(files) if row["name"] == task], problem["target"]
+            )
         row = row_of(map(json.loads, files[SAMPLES].splitlines()), task, "name")
         items = {item["id"]: item for item in result["items"]}
         given = [
@@ -95,6 +99,18 @@ class DatasetTrack(Track):
                 if row["verdict"] == "passed" and row["reason"] != "disproof":
                     found.setdefault(row["name"], row.get("text") or row["completion"])
         return found
+
+    def overview(self, result: Fields, files: Files) -> Overview:
+        if result["kind"] == "evaluation":
+            kinds = ((row["name"], row.get("failure")) for row in _graded_rows(files))
+            found = Overview.of(kinds, regraded_from=result.get("regraded_from"))
+            return replace(found, totals=Counter(result.get("failures", {})))
+        items = {item["id"]: item for item in result["items"]}
+        return Overview.of(
+            (row["name"], failure_of(items[item_id(row["name"], number)], text))
+            for row in map(json.loads, files[SAMPLES].splitlines())
+            for number, text in enumerate(row["completions"], 1)
+        )
 
     def verify(self, subject: Subject) -> None:
         for check in (check_evaluation, check_job):

@@ -8,7 +8,7 @@ from leanref.results.subject import Subject
 from leanref.scoring.counts import Count
 from leanref.scoring.standing import Standing
 from leanref.tracks.episodes.verify import check_episodes, steps_in
-from leanref.tracks.track import Answer, Answers, Fields, Files, Track, row_of
+from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, row_of
 
 
 def steps_of(files: Files, task: str) -> dict[int, list[Step]]:
@@ -26,10 +26,10 @@ def statement_of(files: Files, task: str) -> str | None:
 
 def _submission(steps: list[Step]) -> Answer:
     if not steps or (last := steps[-1]).action != "submit":
-        return Answer("unanswered", "unanswered")
+        return Answer("unanswered", "unanswered", steps=steps)
     errors = [message.text for message in last.messages if message.severity == "error"]
     verdict = last.verdict if last.verdict and last.verdict != "compiled" else "error"
-    return Answer(verdict, verdict, last.source, last.reason, errors[:1])
+    return Answer(verdict, verdict, last.source, last.reason, errors[:1], steps)
 
 
 class EpisodeTrack(Track):
@@ -54,6 +54,16 @@ class EpisodeTrack(Track):
         episodes, count = steps_of(files, task), row_of(result["results"], task, "name")["samples"]
         given = [_submission(episodes.get(number, [])) for number in range(1, count + 1)]
         return Answers(given, statement_of(files, task))
+
+    def overview(self, result: Fields, files: Files) -> Overview:
+        report = EpisodeReport.model_validate(result)
+        failures = (
+            (row.name, (one.reason or one.verdict) if one.verdict else "not-submitted")
+            for row in report.results
+            for one in row.episodes
+            if one.verdict != "passed"
+        )
+        return Overview.of(failures, solved_by_checks=report.solved_by_checks)
 
     def verify(self, subject: Subject) -> None:
         check_episodes(subject)

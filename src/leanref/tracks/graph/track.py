@@ -11,7 +11,18 @@ from leanref.scoring.standing import Standing
 from leanref.tracks.graph import rows
 from leanref.tracks.graph.rules import NECESSITY
 from leanref.tracks.graph.verify import check_report, check_rows
-from leanref.tracks.track import Answer, Answers, Fields, Files, Track, as_text, by_points, row_of, run_policy
+from leanref.tracks.track import (
+    Answer,
+    Answers,
+    Fields,
+    Files,
+    Overview,
+    Track,
+    as_text,
+    by_points,
+    row_of,
+    run_policy,
+)
 
 
 def graph_verdict(result: Fields) -> tuple[str, Literal["good", "warn", "bad"]]:
@@ -73,6 +84,11 @@ class GraphTrack(Track):
         notes = [] if graded["valid_schema"] else [why_malformed(answer)]
         given = [Answer(*graph_verdict(graded), as_text(answer), None, notes)] if graded["submitted"] else []
         return Answers(given, reference["question"], as_text(reference["answer"]))
+
+    def overview(self, result: Fields, files: Files) -> Overview:
+        return Overview.of(
+            (row["id"], graph_verdict(row)[0]) for row in result["results"] if not row["points"]
+        )
 
     def verify(self, subject: Subject) -> None:
         with subject.reading():

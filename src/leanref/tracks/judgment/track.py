@@ -1,6 +1,7 @@
 """Editorial decisions, graded against a record of real ones."""
 
 from collections import defaultdict
+from typing import Literal
 
 from leanref.results.reports import JudgmentReport
 from leanref.results.stored import JUDGMENT_SCORE
@@ -10,7 +11,20 @@ from leanref.scoring.standing import Metric, Standing
 from leanref.tracks.judgment import scorer
 from leanref.tracks.judgment.interval import tally
 from leanref.tracks.judgment.verify import check_report
-from leanref.tracks.track import Answer, Answers, Fields, Files, Track, as_text, row_of, run_policy
+from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, as_text, row_of, run_policy
+
+
+def judgment_verdict(row: Fields) -> tuple[str, Literal["good", "warn", "bad"]]:
+    """A graded answer in a word or two, and their tone."""
+    if not row["valid"]:
+        return "malformed" if row["submitted"] else "missing", "warn"
+    return (
+        ("right", "good")
+        if row["score"] == 1
+        else ("partly right", "warn")
+        if row["score"]
+        else ("wrong", "bad")
+    )
 
 
 class JudgmentTrack(Track):
@@ -40,9 +54,12 @@ class JudgmentTrack(Track):
         report = JudgmentReport.model_validate(result)
         row = next(row for row in report.results if row.id == task)
         text = as_text(row_of(report.raw_submissions, task).get("answer"))
-        wrong = Answer("wrong", "bad", text) if row.valid else Answer("malformed", "warn", text)
-        answer = Answer("right", "good", text) if row.score == 1 else wrong
-        return Answers([answer] * row.submitted, None, as_text(row.gold))
+        return Answers([Answer(*judgment_verdict(vars(row)), text)] * row.submitted, None, as_text(row.gold))
+
+    def overview(self, result: Fields, files: Files) -> Overview:
+        return Overview.of(
+            (row["id"], judgment_verdict(row)[0]) for row in result["results"] if row["score"] != 1
+        )
 
     def verify(self, subject: Subject) -> None:
         if name := subject.main_file_of(JUDGMENT_SCORE, self.recognises):

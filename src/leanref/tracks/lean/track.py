@@ -5,18 +5,21 @@ from collections import Counter
 
 from leanref.errors import InputError, Problem
 from leanref.lean.verdict import UNCONFIRMED
-from leanref.results.lean import LeanResult, first_error
+from leanref.results.lean import LeanResult, errors_of, first_error
 from leanref.results.stored import RESULT
 from leanref.results.subject import Subject
 from leanref.scoring.counts import Count
 from leanref.scoring.standing import Standing
+from leanref.tracks.dataset.failures import failure_of
 from leanref.tracks.lean.verify_result import check_result
 from leanref.tracks.lean.verify_run import check_run
 from leanref.tracks.prose.packet import RESPONSES
-from leanref.tracks.track import Answer, Answers, Fields, Files, Track, run_policy
+from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, run_policy
 
 UNANSWERED = "unanswered"
 _LONGEST = 20_000
+_LONGEST_ERROR = 4000
+_MOST_ERRORS = 10
 
 
 def shown_as(item: Fields) -> str:
@@ -28,9 +31,9 @@ def shown_as(item: Fields) -> str:
 def as_answer(item: Fields, text: str | None) -> Answer:
     if shown_as(item) == UNANSWERED:
         return Answer(UNANSWERED, "unanswered")
-    text, error = text or "", first_error(item)
+    text, errors = text or "", [found["message"][:_LONGEST_ERROR] for found in errors_of(item)]
     cut = text if len(text) <= _LONGEST else f"{text[:_LONGEST]}\n… (the job’s files have the rest)"
-    notes = [error] if error and item["verdict"] != "passed" else []
+    notes = [] if item["verdict"] == "passed" else list(filter(None, errors))[:_MOST_ERRORS]
     return Answer(item["verdict"], item["verdict"], cut, item["reason"], notes)
 
 
@@ -76,6 +79,15 @@ class LeanTrack(Track):
         texts = {row["attempt"]: row["response"] for row in rows if row["id"] == task}
         items = {item["attempt"]: item for item in result["items"] if item["core_id"] == task}
         return Answers([as_answer(items[attempt], texts.get(attempt)) for attempt in sorted(items)])
+
+    def overview(self, result: Fields, files: Files) -> Overview:
+        rows = map(json.loads, files[RESPONSES].splitlines())
+        texts = {(row["id"], row["attempt"]): row["response"] for row in rows}
+        failures = (
+            (item["core_id"], failure_of(item, texts.get((item["core_id"], item["attempt"]), "")))
+            for item in result["items"]
+        )
+        return Overview.of(failures, regraded_from=result["run_metadata"].get("regraded_from"))
 
     def verify(self, subject: Subject) -> None:
         """Also the results of Lean jobs that grade nothing, since they have the same format."""
