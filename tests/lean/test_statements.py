@@ -65,7 +65,23 @@ def test_definitions_are_shown_as_they_were_written(items):
     assert "small n →" in items["plain"]["statement"]["text"]
 
 
+def test_a_tasks_meaning_is_the_same_in_any_file_and_follows_its_statement(items):
+    for edit in [*SAME, *CHANGED]:
+        assert (items[edit]["meaning_sha256"] == items["plain"]["meaning_sha256"]) == (edit in SAME)
+
+
 def test_an_imported_definition_changes_the_whole_hash_alone(items, tmp_path):
     before, after = items["plain"], checked(tmp_path, {"a": ("", "")}, BASE.replace("3", "4"))["a"]
+    assert after["meaning_sha256"] != before["meaning_sha256"]
     assert after["statement_sha256"] != before["statement_sha256"]
     assert after["statement"]["sha256"] == before["statement"]["sha256"]
+
+
+def test_the_order_of_constructors_is_part_of_the_meaning(tmp_path):
+    files, cores = {}, []
+    for name, order in (("A", "low | high"), ("B", "high | low")):
+        context = f"inductive Level | {order} deriving Ord\n"
+        files[f"Lib/{name}.lean"] = f"{context}theorem claim : compare Level.low .high = .lt := sorry\n"
+        cores.append(draft("claim", f"Lib/{name}.lean", context=context, open_problem=True) | {"id": name})
+    found = check_catalog(write_catalog(tmp_path, cores, files))
+    assert found["A"]["meaning_sha256"] != found["B"]["meaning_sha256"]

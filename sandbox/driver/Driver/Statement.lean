@@ -54,6 +54,7 @@ def describeStatement (side : Replayed) (request : Json) (name : Name) (position
       return "\n  := ".intercalate (← content.mapM fun part => return toString (← Meta.ppExpr part))
     rows := rows.push <| Json.mkObj [
       ("name", toJson current), ("shown_as", toJson (userName current)), ("text", toJson text),
+      ("constructors", toJson (if let some (.inductInfo v) := side.find? current then v.ctors else [])),
       ("module", toJson (moduleOf side.imports current)), ("line", toJson ((lookup positions current).map (·.line) <|> (← lineOf side current)))]
     frames := frames.push (← asData meaning)
     for used in (constantsIn meaning).qsort Name.lt do

@@ -65,6 +65,8 @@ class Meaning(BaseModel):
     # None for the text's own.
     module: str | None
     line: int | None
+    # Of an inductive type, in order.
+    constructors: list[str] = []
 
 
 class Way(BaseModel):

@@ -46,6 +46,7 @@ def _read(reply: Reply, lean: Engine, text: str, lines: Mapping[str, int]) -> St
         text=(stated.text or "")[:_MAX_SHOWN],
         sha256=own,
         whole_sha256=sha256(json_line([own, sorted((row.name, digest) for row, digest in reached)])),
+        constructors=sorted(row.constructors for row, _ in reached if row.constructors),
         definitions=[
             Definition(name=row.shown_as, text=shown(row)[:_MAX_SHOWN], sha256=digest)
             for row, digest in reached
@@ -62,13 +63,16 @@ def library_pins(project: Project) -> dict[str, object]:
 
 def meaning_sha256(statement: Statement, project: Project) -> str:
     """Of a statement and all that it rests on. Tasks with the same one ask for the same theorem."""
-    return sha256(json_line([statement.whole_sha256, library_pins(project)]))
+    return sha256(json_line([statement.whole_sha256, statement.constructors, library_pins(project)]))
 
 
 def changed_definitions(before: Statement, after: Statement) -> list[str]:
     """Those that were edited, or failing that those that only one of the two reaches."""
     old, new = ({one.name: one.sha256 for one in side.definitions} for side in (before, after))
-    return [name for name in new if old.get(name, new[name]) != new[name]] or sorted(old.keys() ^ new.keys())
+    edited = [name for name in new if old.get(name, new[name]) != new[name]]
+    # A definition's own hash does not see the order of its constructors.
+    reworded = [one.name for one in after.definitions if one not in before.definitions]
+    return edited or sorted(old.keys() ^ new.keys()) or reworded
 
 
 def statement_in_text(lean: Engine, unit: Unit, text: str, compiled: Reply, index: int) -> Statement | None:

@@ -60,6 +60,8 @@ class Statement(BaseModel):
     sha256: str
     # Also of all the project's definitions that it reaches.
     whole_sha256: str = Field("", exclude=True)
+    # Of each inductive type among those. Their order decides what a derived `Ord` means, for one.
+    constructors: list[list[str]] = Field([], exclude=True)
     # The nearest hundred of those.
     definitions: list[Definition]
 

@@ -26,7 +26,7 @@ def _write(folder: Path, name: str, record: bytes) -> Path:
 
 
 def _meaning(item: dict[str, Any] | None) -> str | None:
-    return item.get("statement_sha256") if item and item["verdict"] == "passed" else None
+    return item.get("meaning_sha256") if item and item["verdict"] == "passed" else None
 
 
 def _earlier_items(
@@ -80,7 +80,7 @@ def carry_reviews(
         why = Carried(
             from_report_sha256=review.report_sha256,
             changed=one.changed,
-            statement_sha256=meaning,
+            statement_sha256=items[id]["statement_sha256"],
             compared_with=commit,
         )
         return new_record(
