@@ -1,6 +1,8 @@
 """Gives stock answers to a catalog's export, to show the files of a run. Put your model in `answer`.
 
-python examples/answer_catalog.py EXPORT lean|prose|graph RUN_FOLDER
+python examples/answer_catalog.py EXPORT lean|prose|graph RUN_FOLDER [ANSWERS]
+
+ANSWERS is a JSON file with a response for each task's id, to give in place of the stock ones.
 """
 
 import json
@@ -26,7 +28,7 @@ def row(track, task):
     return {"id": task["id"], "attempt": 1, **fields}
 
 
-def main(export, track, run):
+def main(export, track, run, answers=None):
     metadata = json.loads((export / "examples" / f"{track}-run.json").read_bytes())
     metadata |= {
         "run_id": f"example-{track}",
@@ -41,12 +43,16 @@ def main(export, track, run):
     )
     tasks = map(json.loads, questions.read_bytes().splitlines())
     rows = [row(track, task) for task in tasks if track == "graph" or task["track"] == metadata["track"]]
+    if answers:
+        given = json.loads(answers.read_bytes())
+        rows = [one | {"response": given[one["id"]]} for one in rows if one["id"] in given]
+        metadata |= {"run_id": answers.stem, "model": f"{answers.stem}-stock-answers"}
     run.mkdir()
     (run / "run.json").write_text(json.dumps(metadata, indent=2) + "\n")
     (run / "responses.jsonl").write_text("".join(json.dumps(one) + "\n" for one in rows))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4 or sys.argv[2] not in ("lean", "prose", "graph"):
+    if len(sys.argv) not in (4, 5) or sys.argv[2] not in ("lean", "prose", "graph"):
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))
+    main(Path(sys.argv[1]), sys.argv[2], *map(Path, sys.argv[3:]))

@@ -68,7 +68,7 @@ def script_of(text, programs, url):
 
 def exact_outputs(text):
     """What a page shows of its commands' output, where that is whole and the same on every run."""
-    return [code for _, code in _BLOCK.findall(text) if code.startswith(("pass@", "family "))]
+    return [code for _, code in _BLOCK.findall(text) if code.startswith(("pass@", "family ", "task "))]
 
 
 def _fill_in(path):

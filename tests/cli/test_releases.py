@@ -7,8 +7,11 @@ import pytest
 
 from catalogs import draft, write_catalog
 from checking import check_catalog, outcome
+from leanref.files.hashing import jsonl, sha256
+from leanref.scoring.comparison import refusals
+from leanref.tracks.registry import standing
 from release_support import DEFINITIONS, THEOREMS, read_json, write_run, write_version
-from support import leanref, leanref_json
+from support import leanref, leanref_json, write_files
 
 ANSWERS = {
     "f_ge": "exact Nat.le_refl n",
@@ -62,6 +65,7 @@ def test_an_admitted_core_that_does_not_pass_is_not_exported(made):
     assert "f_ge does not pass (compile-error" in said and not (made.folder / "broken").exists()
 
 
+@pytest.mark.thorough
 def test_a_baseline_shows_what_changed_between_two_exports(made):
     theorems = THEOREMS | {"f_zero": ": f 0 ≤ 0 := by decide", "g_open": "(n : Nat) : g n ≠ n := by simp [g]"}
     made.run(
@@ -94,3 +98,103 @@ def test_an_open_problems_statement_may_not_rest_on_sorry(tmp_path):
     )
     assert [outcome(items[id]) for id in ("unsaid", "vague", "half")] == ["sorry"] * 3
     assert items["fine"]["axioms"] == []
+
+
+def states(found):
+    return {(one["task"], one["attempt"]): one["state"] for one in found["answers"]}
+
+
+def test_a_run_is_carried_to_a_repaired_catalog(made):
+    theorems = {"f_ge": THEOREMS["f_ge"], "g_pos": "(n : Nat) : 0 < g (n + 0) := by unfold g; omega"}
+    theorems |= {"g_open": THEOREMS["g_open"], "added": ": g 0 = 1 := rfl"}
+    definitions = "-- A comment.\n" + DEFINITIONS.replace(":= n\n", ":= 2 * n\n")
+    write_version(made.folder / "v4", theorems, definitions)
+    found = leanref_json(
+        "regrade", "run", "--to", "v4", "--output", "run4", env=made.env, cwd=made.folder, code=0
+    )
+    assert states(found) == {
+        ("f_ge", 1): "lost",
+        ("f_zero", 1): "removed",
+        ("g_pos", 1): "re-proved",
+        ("g_open", 1): "kept",
+        ("added", None): "new",
+    }
+    assert [(found[side]["solved"], found[side]["tasks"]) for side in ("before", "after")] == [(4, 4), (2, 4)]
+    origin = read_json(made.folder / "run4/result.json")["run_metadata"]["regraded_from"]
+    assert origin["result_sha256"] == sha256((made.folder / "run/result.json").read_bytes())
+    assert (origin["changed"], origin["restated"]) == (["f_ge", "g_pos"], ["g_pos"])
+    made.run("verify", "run4", "--catalog", "v4")
+
+
+def test_a_repair_is_tried_before_its_review_and_the_run_says_so(made):
+    root = shutil.copytree(made.folder / "v2", made.folder / "v5")
+    write_files(root, {"Lib/Defs.lean": f"{DEFINITIONS}-- A comment.\n"})
+    found = leanref_json(
+        "regrade", "run", "--to", root, "--output", "run5", env=made.env, cwd=made.folder, code=0
+    )
+    assert set(states(found).values()) == {"kept"} and "await a review" in found["notes"][0]
+    assert "allow_unreviewed" in made.run("compare", "run", "run5", code=2).stderr
+    assert "not admitted" in made.run("grade-lean", "--catalog", root, *made.flags, code=2).stderr
+
+
+def test_runs_are_compared_by_what_their_tasks_mean(made):
+    def standing_with(**fields):
+        result = read_json(made.folder / "run/result.json")
+        result["items"][0] |= fields
+        return standing("run", result | {"execution": read_json(made.folder / "run/execution.json")})
+
+    assert not refusals([standing_with(), standing_with(binding_sha256="0" * 64)])
+    assert (
+        "different versions of f_ge" in refusals([standing_with(), standing_with(meaning_sha256="0" * 64)])[0]
+    )
+    assert refusals([standing_with(), standing_with(binding_sha256="0" * 64, meaning_sha256=None)])
+
+
+def test_samples_are_carried_to_a_repaired_dataset(tmp_path):
+    versions = {
+        "same": ["(n : Nat) : n + 0 = n"] * 2,
+        "renamed": ["(n : Nat) : 0 + n = n", "/- Now with a comment. -/ (m : Nat) : 0 + m = m"],
+        "was_false": ["(n : Nat) : n < n", "(n : Nat) : n < n + 1"],
+        "was_vacuous": ["(n : Nat) (h : n < 0) : n * n = 2", "(n : Nat) (h : 0 < n) : n * n ≠ 2"],
+        "gone": [": True", None],
+        "added": [None, ": True"],
+    }
+    samples = [
+        ("same", "rfl"),
+        ("same", "exact 1"),
+        ("renamed", "exact Nat.zero_add n"),
+        ("was_false", "theorem t (n : Nat) : n < n := by omega"),
+        ("was_false", "theorem t : True := by first | trivial | omega"),
+        ("was_vacuous", "omega"),
+        ("gone", "trivial"),
+    ]
+    files = {
+        f"v{index}.jsonl": jsonl(
+            {"name": name, "statement": f"theorem t {texts[index]} := sorry"}
+            for name, texts in versions.items()
+            if texts[index]
+        )
+        for index in (0, 1)
+    }
+    write_files(
+        tmp_path,
+        files | {"s.jsonl": jsonl({"name": name, "completion": text, "seed": 7} for name, text in samples)},
+    )
+    flags = ("--by", "seed", "--format", "csv", "--output", "old")
+    leanref("eval", "v0.jsonl", "s.jsonl", *flags, cwd=tmp_path, code=0)
+    found = leanref_json("regrade", "old", "--to", "v1.jsonl", "--output", "new", cwd=tmp_path, code=0)
+    assert [(one["task"], one["state"], one["after"]) for one in found["answers"]] == [
+        ("same", "kept", "passed"),
+        ("same", "kept", "failed"),
+        ("renamed", "kept", "passed"),
+        ("was_false", "re-proved", "passed"),
+        ("was_false", "lost", "failed"),
+        ("was_vacuous", "lost", "failed"),
+        ("gone", "removed", None),
+        ("added", "new", None),
+    ]
+    report = read_json(tmp_path / "new/evaluation.json")
+    assert list(report["breakdown"]) == ["seed"]
+    leanref("verify", "new", cwd=tmp_path, code=0)
+    (tmp_path / "old/problems.jsonl").write_text("")
+    assert "does not verify" in leanref("regrade", "old", "--to", "v1.jsonl", cwd=tmp_path, code=2).stderr

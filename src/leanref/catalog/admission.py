@@ -268,6 +268,11 @@ def admitted_ids(catalog: Catalog) -> set[str]:
     return catalog.cores.keys() - barred(catalog).keys()
 
 
+def awaiting_review(catalog: Catalog) -> set[str]:
+    """The cores on whose present content no review has given a verdict."""
+    return {id for id, status in core_statuses(catalog).items() if status.state in ("pending", "stale")}
+
+
 def require_admitted(catalog: Catalog, ids: Iterable[str]) -> None:
     reasons = barred(catalog)
     problems = [

@@ -5,7 +5,9 @@ from contextlib import suppress
 from leanref.catalog.admission import admitted_ids, read_reviews
 from leanref.catalog.model import Catalog
 from leanref.catalog.reviews.model import field_digests
+from leanref.catalog.schema import EXPORT_MANIFEST, ExportManifest
 from leanref.errors import InputError
+from leanref.files.reading import read_json
 
 
 def open_problems(catalog: Catalog) -> set[str]:
@@ -17,7 +19,9 @@ def open_problems(catalog: Catalog) -> set[str]:
         return meant
     with suppress(InputError):  # A damaged review stops no check; `catalog status` reports it.
         if catalog.is_export:
-            return meant | (admitted_ids(catalog) & unproved.keys())
+            manifest = read_json(catalog.tree[catalog.tree.in_folder(EXPORT_MANIFEST)], EXPORT_MANIFEST)
+            listed = manifest.parse(ExportManifest).open_problems
+            return meant | (unproved.keys() & (admitted_ids(catalog) if listed is None else listed))
         for review in read_reviews(catalog):
             if review.id in unproved and review.verdict == "accept":
                 now = field_digests(unproved[review.id])["lean_reference"]

@@ -140,6 +140,8 @@ class ExportManifest(Identity):
     context_sha256: dict[str, str] = {}
     # The hash of each dependency that is a folder, by its name.
     folder_dependencies: dict[str, str] = {}
+    # Older exports do not say.
+    open_problems: list[str] | None = None
 
 
 class ExportedRow(Formal):

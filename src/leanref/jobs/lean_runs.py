@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from leanref.catalog.admission import barred
+from leanref.catalog.admission import awaiting_review, barred
 from leanref.catalog.load import load_catalog
 from leanref.catalog.open_problems import open_problems
 from leanref.catalog.wording import phrase
@@ -28,11 +28,13 @@ class LeanResponse(Response):
 
 
 class Answers:
-    def __init__(self, tree: Tree, metadata: bytes, submissions: bytes) -> None:
+    def __init__(self, tree: Tree, metadata: bytes, submissions: bytes, *, unreviewed: bool = False) -> None:
         self.catalog = catalog = load_catalog(tree)
         cores = select_cores(catalog, None)
         tasks = {core.id: {"binding_sha256": core.row.get("binding_sha256", "")} for core in cores}
-        rules = Rules(LeanRun, LeanResponse, tasks, barred(catalog), catalog.split)
+        excused = awaiting_review(catalog) if unreviewed else set()
+        refused = {id: why for id, why in barred(catalog).items() if id not in excused}
+        rules = Rules(LeanRun, LeanResponse, tasks, refused, catalog.split)
         self.run = read_run(metadata, with_surrogates_marked(submissions), rules)
         self.rows = answers_by_item(self.run.selected, self.run.samples, self.run.responses)
         self._open, self._hashes = open_problems(catalog), TaskHashes(catalog)

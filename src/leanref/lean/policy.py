@@ -21,6 +21,7 @@ class Policy(BaseModel):
     allow_native: bool = Field(False, description="Admit `native_decide` and `bv_decide`.")
     allow_disproof: bool = Field(False, description="Accept a proof of the negated statement.")
     computable_answers: bool = Field(False, description="Answers have to be computable, as code has to.")
+    allow_unreviewed: bool = Field(False, description="A run may select tasks that await a review.")
     accepted_answers: _AnswerIds = Field((), description="Unconfirmed answers that a person ruled right.")
     rejected_answers: _AnswerIds = Field((), description="Unconfirmed answers that a person ruled wrong.")
 
@@ -51,7 +52,13 @@ class Policy(BaseModel):
 
     @property
     def loosens(self) -> bool:
-        return bool(self.allowed_imports or self.permitted_axioms or self.allow_native or self.allow_disproof)
+        return bool(
+            self.allowed_imports
+            or self.permitted_axioms
+            or self.allow_native
+            or self.allow_disproof
+            or self.allow_unreviewed
+        )
 
     @property
     def flags(self) -> dict[str, bool]:

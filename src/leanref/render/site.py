@@ -28,6 +28,7 @@ _CONDITIONS = {
     "allowed_imports": "Further imports",
     "allow_native": "Native evaluation",
     "allow_disproof": "Disproofs",
+    "allow_unreviewed": "Tasks that await a review",
     "computable_answers": "Computable answers",
     "timeout": "Seconds for a proof",
     "memory_mb": "MiB for a proof",

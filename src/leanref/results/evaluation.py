@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from leanref.results.regrading import Origin
 from leanref.results.stored import Json, Number, Stored
 
 PROBLEMS = "problems.jsonl"
@@ -90,3 +91,4 @@ class Evaluation(Scored, Conditions):
     unknown_names: dict[str, int] = {}
     unsolved: list[str] = []
     unconfirmed_answers: list[UnconfirmedAnswer] = []
+    regraded_from: Origin | None = None

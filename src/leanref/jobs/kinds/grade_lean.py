@@ -19,7 +19,7 @@ from leanref.jobs.lean_runs import Answers
 from leanref.jobs.proofs import kernels_of, with_proofs
 from leanref.jobs.unreadable import why_unreadable
 from leanref.lean.checker import Checked, Checker
-from leanref.lean.grading import TARGET_DIGITS, Grade, start_of_answer_ids
+from leanref.lean.grading import TARGET_DIGITS, Grade, Unanswered, start_of_answer_ids
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
 from leanref.lean.solution_modules import SolutionModules, path_of
@@ -181,6 +181,9 @@ class GradeItem(LeanItem):
         setup_timeout = context.checker.limits(**self.limits).timeout if self.trusted_project else None
         reason = "unreadable" if self.unreadable else "missing-target"
         checked = Checked(not_passed("failed", reason, self.unreadable or "there is no answer"))
+        if self.source and not self.solutions:
+            target = CheckReference(self.text or "", self.source, self.permitted)
+            checked = self.check(Unanswered(target, checked.verdict), context, setup_timeout)
         for index, solution in enumerate(self.solutions):
             other = self.check(self.as_task(solution), context, setup_timeout)
             is_refused = other.verdict.reason == "compile-error"
@@ -234,7 +237,10 @@ class _Job(LeanJob[GradeItem]):
 
         if request.run_metadata and request.submissions:
             self.answers = answers = Answers(
-                tree, objects.get(request.run_metadata), objects.get(request.submissions)
+                tree,
+                objects.get(request.run_metadata),
+                objects.get(request.submissions),
+                unreviewed=request.policy.allow_unreviewed,
             )
             self.raw = {name: row["response"] or "" for name, row in answers.rows.items()}
             self.entries = [
