@@ -24,6 +24,7 @@ theorem uses (n : Nat) : triple (triple n) = 9 * n := by rw [triple_eq, triple_e
 theorem imported (xs : List Nat) : (twice xs).length = 2 * xs.length := known xs
 theorem unfinished (n : Nat) : triple n % 3 = 0 := sorry
 """
+OPAQUE = "opaque f : Nat → Nat\n"
 PROBLEMS = {
     "vacuous": "theorem t (n : Nat) : n < 3 → 5 < n → n = 42",
     "absurd": "theorem t (n : Nat) (h : n < 3) : 5 < n → False",
@@ -32,8 +33,8 @@ PROBLEMS = {
     "typo in a definition": "def size (l : List Natt) := l.length\ntheorem t : size [1] = 1",
     "deliberate": "theorem given : List.length items ≥ 0 := by simp\ntheorem t (a : α) : (a :: xs).tail = xs",
     "open answer": "abbrev t_solution : Nat := sorry\ntheorem t (n : Nat) (h : n < 0) : n = 7",
-    "marked simp": "@[simp] theorem t (f : Nat → Nat) (n : Nat) : f (n + 1) = f n + 5",
-    "given sorry": "@[simp] theorem no (n) : n * n ≠ 4 := sorry\ntheorem t (n) (h : n * n = 4) : n = 9",
+    "marked simp": f"{OPAQUE}@[simp] theorem t (n : Nat) : f (n + 1) = f n + 5",
+    "given sorry": f"{OPAQUE}@[simp] theorem no (n) : f n ≠ 4 := sorry\ntheorem t (n) (h : f n = 4) : n = 9",
     "broken": "theorem t : 1 = true.size",
 }
 

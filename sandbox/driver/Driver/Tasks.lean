@@ -1,5 +1,6 @@
 import Driver.Declared
 import Driver.Export
+import Driver.Lint.Probe
 import Driver.Running
 import Driver.Survey
 import Driver.TargetText
@@ -113,6 +114,7 @@ def inspect (imported : Imports) (request : Json) (frames : Array ByteArray) : I
   | "evaluate" => audited (evaluateClaims imported request frames)
   | "test" => audited (testSolution imported request frames)
   | "read" => readTarget imported.env request
+  | "probe" => Lint.probe imported request
   | "include" => withModules imported.env request frames
   | "describe" => describe imported request
   | "survey" => survey imported request

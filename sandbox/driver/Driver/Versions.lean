@@ -30,17 +30,17 @@ abbrev Table (α β : Type) [BEq α] [Hashable α] : Type := by
 def kernelConstant (env : Environment) (name : Name) : Option ConstantInfo := by
   first | exact env.toKernelEnv.find? name | exact env.find? name
 
-/-- With no limit on heartbeats. Older versions check the declaration even if they need not. -/
-def kernelAdd (env : Environment) (declaration : Declaration) (check : Bool) : Except MessageData Environment :=
+/-- `steps` limits the work of the whole thread, and 0 is no limit. Older versions check the declaration even if they need not. -/
+def kernelAdd (env : Environment) (declaration : Declaration) (check : Bool) (steps : USize := 0) : Except MessageData Environment :=
   let explained {ε : Type} (result : Except ε Environment) (explain : ε → MessageData) : Except MessageData Environment :=
     match result with | .ok env => .ok env | .error cause => .error (explain cause)
   by first
-    | exact explained (env.addDeclCore 0 0 declaration none check) (·.toMessageData {})
-    | exact explained (env.addDeclCore 0 declaration none check) (·.toMessageData {})
-    | exact explained (env.addDeclCore 0 declaration none) (·.toMessageData {})
-    | exact explained (env.addDeclCore 0 declaration) (·.toMessageData {})
-    | exact explained (env.addDecl 0 declaration none) (·.toMessageData {})
-    | exact explained (env.addDecl 0 declaration) (·.toMessageData {})
+    | exact explained (env.addDeclCore steps 0 declaration none check) (·.toMessageData {})
+    | exact explained (env.addDeclCore steps declaration none check) (·.toMessageData {})
+    | exact explained (env.addDeclCore steps declaration none) (·.toMessageData {})
+    | exact explained (env.addDeclCore steps declaration) (·.toMessageData {})
+    | exact explained (env.addDecl steps declaration none) (·.toMessageData {})
+    | exact explained (env.addDecl steps declaration) (·.toMessageData {})
     | exact explained (env.addDecl declaration) (·.toMessageData {})
 
 /-- The `casesOn` that Lean makes for a type. -/

@@ -24,7 +24,7 @@ from leanref.syntax.header import Header, Import, name_parts, parse_header
 # Where, in scratch, a text finds the project's files that it may read.
 PROJECT = "/tmp/project"
 # The tasks that run code of a target or a solution, though the engine compiles no text for them.
-_RUNS_CODE = ("evaluate", "read", "test", "include")
+_RUNS_CODE = ("evaluate", "read", "test", "include", "probe")
 _VARIABLE = re.compile(r"(?<![\w.'])variable\s")
 # The files of a built module that importing it reads.
 BUILT_ENDINGS = ("olean", "olean.server", "olean.private", "ir", "ir.sig")
@@ -230,6 +230,12 @@ class Engine(ABC):
         """What a target's text says beyond its kernel terms: its tests, and how its holes are written."""
         modules = parse_header(target.source).modules
         return self._inspect(modules, target.unit, {"task": "read"}, stepped=target)
+
+    def probe(self, task: Text, **question: Any) -> Reply:
+        """Its one frame has what lint finds suspect in a task's statement."""
+        modules = parse_header(task.source).modules
+        request = {"task": "probe", **question, **self._own(modules)}
+        return self._inspect(modules, task.unit, request, stepped=task)
 
     def run_tests(
         self, modules: Sequence[str], target: Text, permitted: Sequence[str], *inputs: bytes, **question: Any

@@ -12,7 +12,13 @@ from leanref.lean.verdict import Verdict
 LintRule = Literal[
     "broken-task",
     "unproved-reference",
+    "counterexample",
     "vacuous",
+    "truncated-subtraction",
+    "truncated-division",
+    "division-by-zero",
+    "implication-under-exists",
+    "unused-hypothesis",
     "auto-bound",
     "closed-by-lemma",
     "duplicate",

@@ -6,6 +6,9 @@ from leanref.lean.examples import after_header
 from leanref.syntax.scanner import DECLARATIONS, THEOREMS, Source
 from leanref.syntax.theorem import proof_start
 
+# The ending of the name by which the driver finds the statement to examine.
+PROBED = "_probed_by_leanref"
+
 
 class OpenTask:
     """Its last declaration is the one to be proved. Whatever proof that has is left out of the variants."""
@@ -32,12 +35,22 @@ class OpenTask:
         name, statement = text[goal.keyword_start : name_end], text[name_end : self._proof]
         if goal.written_name:
             name = f"{name[:-1]}{suffix}»" if name.endswith("»") else name + suffix
+        elif (
+            suffix == PROBED
+        ):  # Lean would forget an example. Like one, a `def` takes only the variables used.
+            name = f"def task{suffix}"
         indented = "".join(f"  {line}\n" for line in proof.split("\n"))
         return f"{name}{statement}:= by\n{indented}"
 
     def solution(self, proof: str) -> str:
         assert self.goal
         return self.source.text[: self.goal.keyword_start] + self.command(proof)
+
+    def stated(self) -> str:
+        """With no proof and no attributes, under a name that ends with `PROBED`."""
+        goal, text = self.goal, self.source.text
+        assert goal
+        return text[: goal.start] + self.command("sorry", PROBED)
 
     def attempts(self, proofs: Sequence[str], heartbeats: int) -> tuple[str, list[range]]:
         """One text that tries each proof on its own copy of the theorem, and the lines of each copy.

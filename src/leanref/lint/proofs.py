@@ -39,15 +39,18 @@ def _cut_short(rule: Rule, attempts: Sequence[Attempt], report: Report) -> list[
     return [Finding(rule=rule, message=f"cut short by a limit: {which}")]
 
 
-def _search_for_lemma(prover: Prover, report: Report) -> bool:
+def _search_for_lemma(prover: Prover, unfolding: Sequence[str], report: Report) -> bool:
     search = prover.search(_SEARCH)
     suggested = [dedent(found[1]) for found in map(_SUGGESTION.match, search.messages) if found]
     # What Lean prints does not always compile.
     spelt_out = [Attempt(f"intros\n{proof}", search.compiled) for proof in suggested[:1]]
-    if not (found := _first_proof(prover, [*spelt_out, search])):
+    if found := _first_proof(prover, [*spelt_out, search]):
+        how = " ".join(suggested[0].split()) if suggested else "exact?"
+    elif found := _first_proof(prover, [Attempt(f"intros\n{proof}", True) for proof in unfolding]):
+        how = _tactic(found)
+    else:
         report.unchecked += _cut_short("closed-by-lemma", [search], report)
         return False
-    how = " ".join(suggested[0].split()) if suggested else "exact?"
     message = f"one lemma that the task is given closes it: `{how}`"
     report.findings.append(
         Finding(rule="closed-by-lemma", message=message, evidence=prover.task.command(found.proof))
@@ -55,8 +58,9 @@ def _search_for_lemma(prover: Prover, report: Report) -> bool:
     return True
 
 
-def try_proofs(prover: Prover, report: Report) -> None:
-    """Reports only the gravest of the three rules that applies: the others would follow from it."""
+def try_proofs(prover: Prover, unfolding: Sequence[str], report: Report) -> None:
+    """Reports only the gravest of the three rules that applies: the others would follow from it.
+    `unfolding` has proofs by a lemma that fits only once definitions are unfolded, which `exact?` misses."""
     groups = _REFUTING, _WITHOUT_LEMMAS, _WITH_LEMMAS
     attempts = {one.proof: one for one in prover.attempt([proof for group in groups for proof in group])}
     refuting, without_lemmas, with_lemmas = ([attempts[proof] for proof in group] for group in groups)
@@ -68,7 +72,7 @@ def try_proofs(prover: Prover, report: Report) -> None:
         return
     report.unchecked += _cut_short("vacuous", refuting, report)
     found = _first_proof(prover, without_lemmas)
-    if not found and _search_for_lemma(prover, report):
+    if not found and _search_for_lemma(prover, unfolding, report):
         return
     if found := found or _first_proof(prover, with_lemmas):
         message, evidence = f"`{_tactic(found)}` closes it", prover.task.command(found.proof)

@@ -4,19 +4,24 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
 from leanref.lean.engine import Engine, Text
 from leanref.lean.grading import Grade
 from leanref.lean.policy import Policy
 from leanref.lean.replies import Reply
 from leanref.lean.targets import Target, data_of
 from leanref.lean.verdict import Stop, Verdict, over_limit
-from leanref.lint.findings import HEARTBEATS
-from leanref.lint.open_task import OpenTask
+from leanref.lint.findings import HEARTBEATS, LintRule
+from leanref.lint.open_task import PROBED, OpenTask
+from leanref.syntax.header import name_parts
 
 # A tenth of what Lean gives a proof.
 _HEARTBEATS = 20_000
 # Some computations count no heartbeats. These bound one text with many attempts, and one with a single one.
 _SECONDS_TOGETHER, _SECONDS_ALONE = 120, 30
+_PLAUSIBLE = "plausible (config := { randomSeed := some 0, numInst := 100, maxSize := 1000 })"
+_SECONDS_OF_PLAUSIBLE = 10
 
 
 @dataclass
@@ -27,6 +32,20 @@ class Attempt:
     limit: str | None = None
     # What Lean said of it, other than errors.
     messages: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+class Suspect(BaseModel):
+    """As `Lint/Probe.lean` has it."""
+
+    rule: LintRule
+    part: str
+    values: list[tuple[str, str]]
+    outcome: str
+    is_likely_meant: bool = Field(alias="isLikelyMeant")
+
+
+_SUSPECTS = TypeAdapter[list[Suspect] | None](list[Suspect] | None)
 
 
 def limit_of(verdict: Verdict) -> str:
@@ -47,11 +66,37 @@ class Prover:
             raise Stop(over_limit("timeout", limits))
         return replace(self._lean, limits=limits.model_copy(update={"timeout": min(seconds, left)}))
 
-    def elaborate(self, source: str, seconds: float = _SECONDS_TOGETHER) -> Reply:
+    def _text(self, source: str) -> Text:
         """Confined as a submission is, since a dataset may come from anyone."""
         workspace = self._lean.workspace
-        text = Text(source, self._target.unit(workspace), False, data_of(self._target, workspace))
-        return self._within(seconds).elaborate(text)
+        return Text(source, self._target.unit(workspace), False, data_of(self._target, workspace))
+
+    def elaborate(self, source: str, seconds: float = _SECONDS_TOGETHER) -> Reply:
+        return self._within(seconds).elaborate(self._text(source))
+
+    def probe(self, *, may_be_false: bool, hints: Sequence[tuple[str, str]] = ()) -> list[Suspect] | None:
+        """None if the statement was not found. `hints` are values to try first, by their variables' names."""
+        permitted = list(map(name_parts, self._policy.permitted_axioms))
+        question = {"suffix": PROBED, "permitted": permitted, "may_be_false": may_be_false, "hints": hints}
+        reply = self._within(_SECONDS_TOGETHER).probe(self._text(self.task.stated()), **question)
+        try:
+            return _SUSPECTS.validate_json(b"".join(reply.frames))
+        except ValidationError:  # The task's own code has run in that process.
+            return None
+
+    def sample(self) -> Attempt | None:
+        """Has Plausible test the statement on random values; None if the environment lacks it."""
+        workspace, task = self._lean.workspace, self.task
+        if not (workspace.environment and workspace.environment.has_build_of("Plausible")):
+            return None
+        try:
+            if "Plausible" not in self._lean.loaded_by(
+                task.source.header.modules, self._target.unit(workspace)
+            ):
+                self.task = task.importing(["Plausible"])
+            return self._alone(_PLAUSIBLE, _HEARTBEATS, _SECONDS_OF_PLAUSIBLE)
+        finally:
+            self.task = task
 
     def _together(self, proofs: Sequence[str], heartbeats: int, seconds: float) -> list[Attempt]:
         text, places = self.task.attempts(proofs, heartbeats)
@@ -61,7 +106,7 @@ class Prover:
             errors = [found.message for found in said if found.severity == "error"]
             limit = HEARTBEATS if any("maximum number of heartbeats" in error for error in errors) else None
             notes = [found.message for found in said if found.severity == "info"]
-            attempts.append(Attempt(proof, not errors, limit, notes))
+            attempts.append(Attempt(proof, not errors, limit, notes, errors))
         return attempts
 
     def _alone(self, proof: str, heartbeats: int, seconds: float) -> Attempt:

@@ -18,6 +18,7 @@ from leanref.lint.findings import Asked, Finding, Report, Reported, Rule
 from leanref.lint.open_task import OpenTask
 from leanref.lint.proofs import try_proofs
 from leanref.lint.prover import Prover, limit_of
+from leanref.lint.statement import examine_statement
 from leanref.syntax.header import parse_header
 
 _MOST_ERRORS = 3
@@ -58,7 +59,10 @@ class Lint(Task):
             with suppress(Stop, MissingEnvironment):  # A solver could not import them either.
                 if not prover.elaborate((widened := prover.task.importing(more)).source.text).errors:
                     prover.task = widened
-        try_proofs(prover, report)
+        is_proved = isinstance(target, CheckReference) and not target.source.is_open
+        proofs = examine_statement(prover, is_proved, report)
+        if all(finding.rule != "counterexample" for finding in report.findings):
+            try_proofs(prover, proofs, report)
         return Reported.of(report)
 
     def _allowed_imports(self, lean: Engine) -> Sequence[str]:

@@ -189,7 +189,7 @@ def lint(
     ] = None,
     waivers: WaiversPath = None,
 ) -> int:
-    """Find tasks that are vacuous, misspelt, repeated or already proved, or that give a proof away."""
+    """Find tasks that are false, mis-stated, repeated or already proved, or that give a proof away."""
     from leanref.catalog.snapshot import is_catalog
     from leanref.workflows.lean_jobs import lint_catalog_work, lint_dataset_work
 

@@ -1,0 +1,43 @@
+import Driver.Lint.Budget
+import Driver.Lint.Places
+/-! When does Lean's arithmetic differ from that on paper, and where is the difference likely to be meant? -/
+open Lean Meta
+namespace Driver.Lint
+
+/-- Each rule that applies to an operation, with the condition under which it means what it does on paper. -/
+def guardsOf (e : Expr) : MetaM (List (String × Expr)) := do
+  let isNonzero (divisor : Expr) : MetaM _ := do
+    let guard ← attempt do mkAppM ``Ne #[divisor, ← mkNumeral (← inferType divisor) 0]
+    return guard.toList.map ("division-by-zero", ·)
+  if e.isAppOfArity ``Inv.inv 3 then return ← isNonzero e.appArg!
+  unless e.isAppOfArity ``HSub.hSub 6 || e.isAppOfArity ``HDiv.hDiv 6 do return []
+  let (type, a, b) := (← whnfR (e.getArg! 2), e.getArg! 4, e.getArg! 5)
+  if e.isAppOf ``HSub.hSub then
+    return ← if type.isConstOf ``Nat || type.isConstOf `NNReal then return [("truncated-subtraction", ← mkLE b a)] else pure []
+  unless type.isConstOf ``Nat || type.isConstOf ``Int do return ← isNonzero b
+  let isExact ← mkEq (← mkAppM ``HMod.hMod #[a, b]) (← mkNumeral type 0)
+  return (← isNonzero b) ++ [("truncated-division", mkOr (← mkEq b (← mkNumeral type 0)) isExact)]
+
+/-- Whether it is like `1 / n`, or like `2 / n` in an exponent, where nobody means to round down. -/
+def isFraction (place : Place) (e : Expr) : Bool :=
+  let isOne (a : Expr) := a.isAppOfArity ``OfNat.ofNat 3 && a.getArg! 1 == mkRawNatLit 1
+  let isExponent := place.within.head?.any fun outer => outer.isAppOfArity ``HPow.hPow 6 && outer.appArg! == e
+  isOne (e.getArg! 4) || isExponent && (e.getArg! 4).isAppOf ``OfNat.ofNat
+
+/-- Whether only more arithmetic lies between the place and a comparison. -/
+private def isCompared (place : Place) : Bool :=
+  let isArithmetic (e : Expr) :=
+    [``HAdd.hAdd, ``HSub.hSub, ``HMul.hMul, ``HPow.hPow, ``HMod.hMod, ``Neg.neg, ``Nat.cast].any e.isAppOf
+  (place.within.find? (!isArithmetic ·)).any fun e => [``Eq, ``Ne, ``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Dvd.dvd].any e.isAppOf
+
+/-- Theorems about programs round down and stop at zero on purpose, a true conclusion loses nothing by also covering a zero
+divisor, and a hypothesis that defines a function everywhere seldom has to be right at the edge. The rest is likely a mistake. -/
+def isLikelyMeant (rule : String) (place : Place) (e : Expr) : Bool :=
+  let ownVariables := place.outside.elim #[] (place.scope.extract · place.scope.size)
+  let isDefining := ownVariables.any (e.containsFVar ·.fvarId!)
+  match rule with
+  | "truncated-subtraction" => isDefining || !isCompared place
+  | "truncated-division" => e.hasFVar && !isFraction place e
+  | _ => isDefining || (place.outside.isNone && !place.within.any (·.isAppOf ``Exists))
+
+end Driver.Lint
