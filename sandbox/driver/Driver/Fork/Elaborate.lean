@@ -1,3 +1,4 @@
+import Driver.Fork.FirstError
 import Driver.Fork.Header
 /-! Running a file's commands on top of its imports. -/
 open Lean Elab
@@ -12,11 +13,13 @@ structure Elaborated where
   blind : Bool := false
   /-- Why part of the file went unseen, and from where. -/
   unfinished : Option (String × Position) := none
+  /-- Whether it ends at its first error. It then has only messages. -/
+  stoppedEarly : Bool := false
 
 def Elaborated.hasErrors (file : Elaborated) : Bool := file.messages.any (·.severity == .error)
 
-def elaborate (imported : Imported) (source : String) (module : Name) (package : Option String := none)
-    (fileName := "Main.lean") : IO Elaborated := do
+partial def elaborate (imported : Imported) (source : String) (module : Name) (package : Option String := none)
+    (fileName := "Main.lean") (stopAtFirstError := false) : IO Elaborated := do
   let input := Parser.mkInputContext source fileName
   let (header, parserState, log) ← Parser.parseHeader input
   let fileMap := input.fileMap
@@ -27,7 +30,15 @@ def elaborate (imported : Imported) (source : String) (module : Name) (package :
   let env := imported.env.setMainModule module |>.setModulePackage package
   let log := checkDeprecatedImports env imported.header.imports imported.options input
     (HeaderSyntax.startPos header) log (some header)
-  let first := (← Language.Lean.processCommands input parserState (Command.mkState env {} imported.options)).get
+  let env ← if stopAtFirstError then withEarlyErrors env else pure env
+  let start := Command.mkState env {} (internal.cmdlineSnapshots.set imported.options !stopAtFirstError)
+  let first := (← Language.Lean.processCommands input parserState start).get
+  if stopAtFirstError then
+    let found := firstError input start first log.toArray
+    unless found matches .noError do
+      (Language.toSnapshotTree first).children.forM (·.cancelRec)
+      let .decided messages := found | return ← elaborate imported source module package fileName
+      return { env, fileMap, messages := messages.filter (!·.isSilent), stoppedEarly := true }
   let mut snapshots := #[first]
   let mut last := first
   repeat
@@ -78,7 +89,7 @@ def Elaborated.sorries (file : Elaborated) : IO (Array Json) := do
 
 def Elaborated.report (file : Elaborated) : IO (List (String × Json)) := do
   return [("diagnostics", .arr (← file.messages.mapM diagnostic)), ("blind", file.blind),
-    ("warns_of_sorry", file.warnsOfSorry),
+    ("warns_of_sorry", file.warnsOfSorry), ("stopped_early", file.stoppedEarly),
     ("unfinished", toJson (file.unfinished.map fun (why, place) => (why, place.line)))]
 
 end Driver

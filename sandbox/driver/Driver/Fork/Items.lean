@@ -21,6 +21,7 @@ def runItem (imported : Imported) (request : Json) (frames : Array ByteArray) : 
   unless task == "check" || task == "declare" do return ← inspect imported.toImports request frames
   let some text := String.fromUTF8? frames[0]! | throw (.userError "the source is not UTF-8")
   let file ← elaborate imported text (nameOfParts (← field _ request "module")) (← field _ request "package") (← field _ request "file")
+    (stopAtFirstError := (← field (Option Bool) request "stop_at_first_error") == some true)
   let wantsSorries := (← field (Option Bool) request "sorries") == some true && file.warnsOfSorry
   let report := ("sorries", .arr (← if wantsSorries then file.sorries else pure #[])) :: (← file.report)
   if file.hasErrors then return { fields := report }
