@@ -65,7 +65,8 @@ class Wishes:
     # Whether a long build may start.
     build: bool = False
     afresh: bool = False
-    compile: bool = False
+    # Whether the packages are to run as machine code. By default they do where that pays, or did before.
+    compile: bool | None = None
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
 
@@ -137,11 +138,10 @@ class _Preparation:
         required, is_compiled = self.wishes.required, bool(self.start and self.start.compiled)
         if self.start:
             self._require(self.start.volume.folder)
-            if not any(map(self.start.lacks_build_of, {*imported, *required})) and (
-                is_compiled or not self.wishes.compile
-            ):
+            is_whole = not any(map(self.start.lacks_build_of, {*imported, *required}))
+            if is_whole and is_compiled == self._compiles(self.start.volume.folder, is_compiled):
                 return self.start
-            notice("adding modules to a copy of the prepared dependencies")
+            notice(f"{'changing' if is_whole else 'adding modules to'} a copy of the prepared dependencies")
             copy_folder(self.start.volume.folder, self.packages)
         else:
             self.packages.mkdir(parents=True)
@@ -156,8 +156,14 @@ class _Preparation:
         self._build_unless_long(
             modules, set(filter(modules.has, {*imported, *required})) | modules.keep_built()
         )
-        if self.wishes.compile or is_compiled:
-            self._compile(modules)
+        (self.packages / COMPILED).unlink(missing_ok=True)
+        if self._compiles(self.packages, is_compiled):
+            try:
+                self._compile(modules)
+            except Fault as fault:
+                if self.wishes.compile:
+                    raise
+                notice(f"their tactics will be interpreted, since {fault}")
         record = self._record(modules)
         open_to_all(self.packages)
         publish_environment(self.name, record, self.packages, self.settings)
@@ -166,6 +172,13 @@ class _Preparation:
         environment = load_environment(self.name, self.settings)
         assert environment is not None
         return environment
+
+    def _compiles(self, folder: Path, was_compiled: bool) -> bool:
+        """It pays for Mathlib's tactics, in an environment that is named so that many texts can use it."""
+        if self.wishes.compile is not None:
+            return self.wishes.compile
+        has_tactics = any((folder / root / LIBRARY / MATHLIB / "Tactic").is_dir() for root in self.roots)
+        return was_compiled or (bool(self.wishes.name) and has_tactics)
 
     def _require(self, folder: Path) -> None:
         modules = PackageModules(folder, self.roots)
@@ -256,7 +269,9 @@ class _Preparation:
         def run(arguments: Sequence[str], folder: Path) -> None:
             _require_success("the dependencies' C files do not compile", *self._run(arguments, folder))
 
-        notice("compiling the dependencies to machine code")
+        notice(
+            "compiling the dependencies to machine code, once, for faster tactics; --no-compile skips this"
+        )
         if libraries := [path for _, path in modules.libraries()]:
             scratch, progress = self.staging / "c", self.wishes.on_progress
             compile_libraries(libraries, scratch, run, self.settings.parallel, progress).replace(

@@ -158,13 +158,32 @@ def test_a_long_build_runs_on_request_with_progress_and_is_then_only_copied(
         prepare_environment(project, checker, Wishes(afresh=True))
 
 
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_mathlibs_tactics_are_compiled_for_a_named_environment(make_project, sandbox):
+    files = {
+        "lakefile.toml": DEPENDENCY["lakefile.toml"] + '[[lean_lib]]\nname = "Mathlib"\n',
+        "Dep/Basic.lean": "import Mathlib.Tactic.Seven\ndef Dep.seven := number\n",
+        "Mathlib/Tactic/Seven.lean": "def number := 7\n",
+    }
+    project, named = make_project(files=files), ["--name", "compiled-by-default"]
+    steps = [([], False), (named, True), ([*named, "--no-compile"], False)]
+    for flags, is_compiled in steps:
+        assert leanref_json("env", project, *flags, env=sandbox, code=0)["compiled"] == is_compiled
+    leanref("env", "--remove", named[1], env=sandbox, code=0)
+
+
 # Docker would first take minutes to make an image with the C compiler.
 @pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
 def test_compiled_dependencies_are_loaded_and_started(make_project, sandbox):
-    code = 'def Dep.seven := 7\ninitialize Dep.word : String ← pure "started"\n'
+    # Mathlib, too, has modules that use Lake's code.
+    code = """import Lake.Util.Casing
+def Dep.seven := 7
+def Dep.upper := Lake.toUpperCamelCaseString
+initialize Dep.word : String ← pure "started"
+"""
     project = make_project(files={**DEPENDENCY, "Dep/Basic.lean": code})
     probe = """import Dep.Basic
-#guard Dep.word == "started"
+#guard Dep.upper Dep.word == "Started"
 #eval show IO Unit from do
   unless (← IO.FS.readFile "/proc/self/maps").contains "leanref-compiled" do throw (.userError "not loaded")
 """

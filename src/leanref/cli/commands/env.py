@@ -61,11 +61,12 @@ def env(
         bool, typer.Option("--no-cache", help="As --build, and do not run Mathlib's cache command.")
     ] = False,
     compile_code: Annotated[
-        bool,
+        bool | None,
         typer.Option(
-            "--compile", help="Also compile them to machine code, so that their tactics run faster."
+            "--compile/--no-compile",
+            help="Compile their tactics to machine code. Default: with --name, if they have Mathlib.",
         ),
-    ] = False,
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Start again from the project's packages.")] = False,
     listing: Annotated[bool, typer.Option("--list", help="List this machine's environments.")] = False,
     remove: Annotated[

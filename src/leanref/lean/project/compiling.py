@@ -3,13 +3,14 @@
 import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from pathlib import Path
 
 from leanref.errors import Fault
 
 # As Lake would, but for -O1, which takes far less time than its -O3.
 _FLAGS = ("-c", "-O1", "-fPIC", "-DNDEBUG", "-DLEAN_EXPORTING", "-w")
-_FILES_A_COMMAND = 100
+_FILES_A_COMMAND = 25
 
 
 def _c_files(libraries: Sequence[Path]) -> list[Path]:
@@ -36,7 +37,7 @@ def compile_libraries(
     linking.mkdir(parents=True)
     count = min(len(files), max(parallel, len(files) // _FILES_A_COMMAND))
 
-    def compile_share(share: int) -> None:
+    def compile_share(share: int) -> int:
         (folder := scratch / str(share)).mkdir()
         names = {f"{index}.c": files[index] for index in range(share, len(files), count)}
         for name, file in names.items():
@@ -45,9 +46,14 @@ def compile_libraries(
         for made in folder.glob("*.o"):
             made.rename(linking / made.name)
         shutil.rmtree(folder)
+        return len(names)
 
     with ThreadPoolExecutor(parallel) as threads:
-        for done, _ in enumerate(threads.map(compile_share, range(count)), 1):
-            on_progress(done, count)
+        on_progress(0, len(files))
+        for done in accumulate(threads.map(compile_share, range(count))):
+            on_progress(done, len(files))
     run(["leanc", "-shared", *(f"{index}.o" for index in range(len(files))), "-o", "all.so"], linking)
+    # A library that Lean cannot load would fail every check.
+    (linking / "Empty.lean").touch()
+    run(["lean", "--load-dynlib=./all.so", "Empty.lean"], linking)
     return linking / "all.so"
