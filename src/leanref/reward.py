@@ -77,11 +77,13 @@ class LeanReward:
         header: str | None = None,
         statement_column: str | None = None,
         no_verdict: float | None = None,
+        stop_at_first_error: bool = True,
     ) -> None:
         """`server` and `token` default to LEANREF_SERVER and LEANREF_TOKEN. With no server, Lean runs here.
 
         `rulings` is a file of a person's rulings on unconfirmed answers.
         `header` replaces every problem's. `no_verdict` is the reward if the problem or leanref is at fault.
+        With `stop_at_first_error` off, `grade` gives all of a completion's errors, and the same rewards.
         """
         self.__name__ = "leanref"
         self._server, self._token, self._no_verdict = server, token, no_verdict
@@ -89,6 +91,7 @@ class LeanReward:
         whole_policy = {**(policy or {}), **read_rulings([Path(rulings)] if rulings else [])}
         given = {"environment": environment, "timeout": timeout, "policy": whole_policy or None}
         self._fields = {name: value for name, value in given.items() if value is not None}
+        self._fields["stop_at_first_error"] = stop_at_first_error
         try:
             GradeLean.model_validate({"pairs": [], **self._fields})
         except ValidationError as error:

@@ -1,9 +1,10 @@
 """Runs items, with caching and progress, for workers and for the CLI alike."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, replace
+from queue import SimpleQueue
 from typing import Any, Protocol
 
 from leanref.common import some_of
@@ -20,6 +21,8 @@ _PARTS = (
 # Someone is waiting, and a fault that comes twice running will come again.
 _LOCAL_ATTEMPTS = 2
 _FLUSH_SECONDS = 2
+# For each slot. They keep it busy while the calling thread makes more items.
+_ITEMS_AHEAD = 64
 
 
 class Cache(Protocol):
@@ -70,20 +73,29 @@ def run_item(kind: Kind[Any], item: Item, context: Context, cache: Cache, use_ca
 
 def run_items(
     kind: Kind[Any],
-    items: Sequence[Item],
+    items: Iterable[Item],
     context: Context,
     cache: Cache,
     on_outcome: Callable[[Outcome], None],
     *,
     use_cache: bool = True,
 ) -> None:
-    """Runs items side by side, and hands each outcome to `on_outcome` in the calling thread."""
+    """Runs items side by side, and hands each outcome to `on_outcome` in the calling thread.
+    It takes from `items` only a little ahead of the work, so they may be made as they are needed."""
+    finished, unfinished = SimpleQueue[Future[Outcome]](), 0
     # One more than the checker has slots, so that a slot never waits for this process's own work.
     with ThreadPoolExecutor(context.checker.slots + 1) as threads:
         try:
-            futures = [threads.submit(run_item, kind, item, context, cache, use_cache) for item in items]
-            for future in as_completed(futures):
-                on_outcome(future.result())
+            for item in items:
+                threads.submit(run_item, kind, item, context, cache, use_cache).add_done_callback(
+                    finished.put
+                )
+                unfinished += 1
+                while unfinished > _ITEMS_AHEAD * context.checker.slots or not finished.empty():
+                    on_outcome(finished.get().result())
+                    unfinished -= 1
+            for _ in range(unfinished):
+                on_outcome(finished.get().result())
         except BaseException:
             context.cancel.set()
             threads.shutdown(cancel_futures=True)
@@ -92,7 +104,7 @@ def run_items(
 
 def run_to_the_end(
     kind: Kind[Any],
-    items: Sequence[Item],
+    items: Iterable[Item],
     context: Context,
     cache: VerdictCache,
     on_outcome: Callable[[Outcome], None],
@@ -102,12 +114,14 @@ def run_to_the_end(
     """Does in one process what the queue does for workers. It tries again what met a fault of ours, and saves
     the cache as it goes. `on_outcome` gets each item's last outcome, once."""
     faults, flushed = dict[str, Outcome](), time.monotonic()
+    unsettled: dict[str, Item] = {}
 
     def note(outcome: Outcome) -> None:
         nonlocal flushed
         if outcome.retry:
             faults[outcome.id] = outcome
         else:
+            del unsettled[outcome.id]
             on_outcome(outcome)
         if time.monotonic() - flushed > _FLUSH_SECONDS:
             cache.flush()
@@ -115,8 +129,9 @@ def run_to_the_end(
 
     for _ in range(_LOCAL_ATTEMPTS):
         faults.clear()
-        run_items(kind, items, context, cache, note, use_cache=use_cache)
-        items = [item for item in items if item.id in faults]
+        started = (unsettled.setdefault(item.id, item) for item in items)
+        run_items(kind, started, context, cache, note, use_cache=use_cache)
+        items = list(unsettled.values())
     cache.flush()
     for outcome in faults.values():
         on_outcome(outcome)

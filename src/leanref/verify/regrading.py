@@ -119,6 +119,7 @@ def _request(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> Reques
 def _regrade_evaluation(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded:
     policy = subject.fields(EVALUATION)["policy"]
     fields = {"policy": _policy(policy), "timeout": policy["timeout"], "environment": inputs.environment}
+    fields["stop_at_first_error"] = True
     with (
         LocalGrader(fields | _kernels(policy), runner.options, runner.settings) as grader,
         runner.progress("regrading") as bar,

@@ -9,7 +9,11 @@ import pytest
 
 from leanref.errors import InputError
 from leanref.reward import LeanReward
+from leanref.settings import load_settings
 from leanref.tracks.dataset.tables import read_table
+from leanref.tracks.dataset.targets import Target
+from leanref.wire import Options
+from leanref.workflows.evaluation.graders import LocalGrader
 from leanref.workflows.evaluation.ledger import Ledger
 
 STATEMENTS = {
@@ -178,3 +182,28 @@ def test_each_failure_is_explained_counted_and_shown(command, inputs, tmp_path):
     with LeanReward() as reward:
         (item,) = reward.grade([FAILURES[4][0]], formal_statement=list(statements.values()))
     assert (item["text"], item["diagnostics"][0]["line"]) == (unknown["text"], error["line"])
+
+
+def test_eval_and_the_reward_stop_at_the_first_error_unless_told_not_to(command, inputs, tmp_path):
+    statement, sample = "theorem t : False := by", "have h : 1 = 2 := by omega\nexact missing"
+    files = inputs({"t": statement}, {"t": [sample]})
+    for name, flags, expected in (("first", [], (1, True)), ("all", ["--all-errors"], (2, None))):
+        command("eval", *files, "--output", tmp_path / name, *flags)
+        (row,) = (row.values for row in read_table(tmp_path / name / "samples.jsonl", 1))
+        assert (len(row["errors"]), row["stopped_early"]) == expected
+    for options, count in (({}, 1), ({"stop_at_first_error": False}, 2)):
+        with LeanReward(**options) as reward:
+            assert len(reward.grade([sample], formal_statement=[statement])[0]["errors"]) == count
+
+
+def test_a_slow_sample_does_not_hold_back_the_next_job():
+    target = Target("theorem t : True := by\n  sorry\n")
+    pairs = [target.pair("slow", "sleep 600000"), target.pair("quick", "trivial")]
+
+    def leave(item):
+        raise LookupError(item["id"])
+
+    # One item to a job.
+    grader = LocalGrader({}, Options(no_cache=True), load_settings(max_items=1, parallel=2))
+    with grader, pytest.raises(LookupError, match="quick"):
+        grader.grade(pairs, leave)

@@ -68,6 +68,9 @@ def evaluate(
     first_success: Annotated[
         bool, typer.Option("--first-success", help="Stop a problem's samples once one passes.")
     ] = False,
+    all_errors: Annotated[
+        bool, typer.Option("--all-errors", help="Go on after a sample's first error, which is slower.")
+    ] = False,
     output: Output = None,
     table_format: Annotated[
         Literal["jsonl", "csv", "parquet"] | None,
@@ -102,7 +105,7 @@ def evaluate(
         ks,
         by or (),
         first_success,
-        lean.fields(kernels=sorted(set(kernel or ())), policy=policy),
+        lean.fields(kernels=sorted(set(kernel or ())), policy=policy, stop_at_first_error=not all_errors),
     )
     report = run_evaluation(
         run, runner, output, table_format or "jsonl", partial(evaluation_page, run.names.run_id or "")

@@ -29,6 +29,7 @@ OWN_COLUMNS: dict[str, set[type]] = {
     "failure": {str},
     "message": {str},
     "errors": {list},
+    "stopped_early": {bool},
     "axioms": {list},
     "answers": {list},
     "answer_checked": {bool},

@@ -85,19 +85,23 @@ class LocalGrader(Grader):
         """An open SQLite connection that crosses a fork can corrupt its database. It is reopened."""
         self._store.database.close()
 
-    def _run(self, request: GradeLean, objects: MemoryObjects, on_outcome: Callable[[Outcome], None]) -> None:
-        items = KIND.plan(request, objects, Environments.on_this_machine(self._settings)).items
+    def _run(
+        self, requests: Iterable[GradeLean], objects: MemoryObjects, on_outcome: Callable[[Outcome], None]
+    ) -> None:
+        """One job's items follow another's at once, so that no core waits for the slowest of a job."""
+        environments = Environments.on_this_machine(self._settings)
+        items = (item for request in requests for item in KIND.plan(request, objects, environments).items)
         context, use_cache = Context(objects, self._checker), not self._options.no_cache
         run_to_the_end(KIND, items, context, self._cache, on_outcome, use_cache=use_cache)
 
     def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
-        for body in self._bodies(pairs):
-            self._run(GradeLean.model_validate(body), MemoryObjects(), lambda one: on_item(item_view(one)))
+        requests = map(GradeLean.model_validate, self._bodies(pairs))
+        self._run(requests, MemoryObjects(), lambda one: on_item(item_view(one)))
 
     def result(self, pair: Pair) -> dict[str, Any]:
         request, objects = GradeLean.model_validate(next(self._bodies([pair]))), MemoryObjects()
         outcomes: list[Outcome] = []
-        self._run(request, objects, outcomes.append)
+        self._run([request], objects, outcomes.append)
         return view(KIND.assemble(request, outcomes, objects))
 
 

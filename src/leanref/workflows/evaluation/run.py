@@ -108,6 +108,7 @@ def _grade(run: Run, ledger: Ledger, grader: Grader, runner: Runner) -> tuple[Gr
         source_sha256(),
         conditions,
         run.fields.get("engine"),
+        run.fields.get("stop_at_first_error"),
         runner.options.no_cache,
         ledger.sha256,
     ]
