@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.reading import parse_timestamp
@@ -22,6 +22,8 @@ def must(holds: Callable[[Any], object], cause: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+# JSON has no tuples, and a strict reading takes no list for one.
+FROM_A_LIST = BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else value)
 DISTINCT = must(lambda names: len(set(names)) == len(names), "has the same entry twice")
 Nonblank = Annotated[str, must(str.strip, "must not be blank")]
 # One spelling for each time, so that `Z` and `+00:00` hash alike. The offset is kept.

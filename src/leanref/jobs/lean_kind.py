@@ -11,6 +11,7 @@ from leanref.catalog.config import read_config
 from leanref.catalog.load import load_catalog
 from leanref.catalog.schema import CONFIG
 from leanref.errors import InputError, Problem, TooLarge
+from leanref.files.fields import FROM_A_LIST
 from leanref.files.hashing import json_line
 from leanref.files.tree import Objects, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Request
@@ -25,7 +26,9 @@ from leanref.limits import MIB
 from leanref.settings import EngineChoice, Settings
 
 KernelsField = Annotated[
-    tuple[KernelName, ...], Field(max_length=8, description="outside kernels that have to accept a proof too")
+    tuple[KernelName, ...],
+    Field(max_length=8, description="outside kernels that have to accept a proof too"),
+    FROM_A_LIST,
 ]
 KeepProofs = Annotated[bool, Field(description="keep each passing proof, in lean4export's format, as a file")]
 

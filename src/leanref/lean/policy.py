@@ -4,11 +4,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
+from leanref.files.fields import FROM_A_LIST
 from leanref.syntax.header import is_name, join_name, name_parts
 
-_Names = Annotated[tuple[Annotated[str, StringConstraints(max_length=1000)], ...], Field(max_length=1000)]
+_Names = Annotated[
+    tuple[Annotated[str, StringConstraints(max_length=1000)], ...], Field(max_length=1000), FROM_A_LIST
+]
 AnswerId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
-_AnswerIds = Annotated[tuple[AnswerId, ...], Field(max_length=100_000)]
+_AnswerIds = Annotated[tuple[AnswerId, ...], Field(max_length=100_000), FROM_A_LIST]
 
 
 class Policy(BaseModel):
