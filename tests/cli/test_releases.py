@@ -194,6 +194,7 @@ def test_samples_are_carried_to_a_repaired_dataset(tmp_path):
         ("added", "new", None),
     ]
     report = read_json(tmp_path / "new/evaluation.json")
+    assert report["regraded_from"]["result_sha256"] == sha256((tmp_path / "old/evaluation.json").read_bytes())
     assert list(report["breakdown"]) == ["seed"]
     leanref("verify", "new", cwd=tmp_path, code=0)
     (tmp_path / "old/problems.jsonl").write_text("")

@@ -58,7 +58,7 @@ def _kernels(policy: Fields) -> dict[str, Any]:
 
 def _catalog(inputs: Inputs, objects: MemoryObjects, policy: Fields) -> str:
     if not inputs.catalog:
-        raise _needs("--catalog, and with an export --project")
+        raise _needs("--catalog")
     return snapshot_catalog(inputs.catalog, objects, inputs.project, policy.get("allowed_imports", ())).save()
 
 

@@ -17,6 +17,7 @@ from leanref.jobs.signing import describe, signing_key
 from leanref.resources import source_sha256
 from leanref.results.evaluation import PROBLEMS, Evaluation
 from leanref.results.lean import first_error
+from leanref.results.regrading import ORIGIN, Origin
 from leanref.tracks.dataset.old_syntax import explain_old_syntax
 from leanref.tracks.dataset.problems import Dataset, problem_sha256
 from leanref.tracks.dataset.report import GradedRun
@@ -41,6 +42,8 @@ class Run:
     first_success: bool
     # Of every job's body.
     fields: Mapping[str, Any]
+    # The run that its samples come from, if it is being regraded.
+    origin: Origin | None = None
 
 
 def _load(run: Run, ledger: Ledger, runner: Runner) -> list[int]:
@@ -160,7 +163,7 @@ def run_evaluation(
             key = signing_key(runner.settings) if output else None
             with _grader(run, runner) as grader:
                 graded, conditions = _grade(run, ledger, grader, runner)
-                report = graded.report(ks, run.by, conditions)
+                report = graded.report(ks, run.by, conditions | ({ORIGIN: run.origin} if run.origin else {}))
                 signer = _signer(key, graded, report, grader) if key else None
             folder = output or Path(scratch, "run")
             graded.write(folder, report, page(report), table_format, ledger.column_types, signer)

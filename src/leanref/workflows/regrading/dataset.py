@@ -69,7 +69,7 @@ def _fields(old: Evaluation, policy: Policy, fields: Mapping[str, Any]) -> dict[
     for name, value in policy.model_dump(mode="json", exclude_defaults=True).items():
         rules[name] = sorted({*rules.get(name, ()), *value}) if isinstance(value, list) else value
     limits = {name: old.policy.get(name) for name in ("timeout", "memory_mb", "kernels")}
-    return {**limits, **fields, "policy": rules}
+    return {**limits, **fields, "policy": rules, "stop_at_first_error": True}
 
 
 def _verdicts(table: Path) -> Verdicts:
@@ -154,6 +154,7 @@ def regrade_on_dataset(
             [column for column in old.breakdown if column in columns],
             old.first_success,
             fields,
+            origin,
         )
         new = run_evaluation(run, runner, folder, table.suffix[1:], page)
         verdicts = _verdicts(table), _verdicts(folder / table.name)
