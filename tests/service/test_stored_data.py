@@ -65,7 +65,7 @@ def test_its_jobs_are_listed_with_what_they_were_sent(home):
         api.post("/ui/sign-in", data={"token": EXPECTED["token"]})
         rows = api.get("/ui/jobs").text
         names = [name.strip() for name in re.findall(r'class="name" href="/ui/jobs/\w+">([^<]*)', rows)]
-        assert names[:5] == ["a", "f0", "f0", "f0", "1 proof"]
+        assert names[:5] == ["a", "f0", "f0", "f0", "Proof of t"]
         assert names[5:] == ["none · run-3", "FiniteMath 1.0.0"] and "on FiniteMath 1.0.0" in rows
         pages = {*re.findall(r'"(/ui/(?:jobs|catalogs)/\w+)"', rows + api.get("/ui/catalogs").text)}
         assert len(pages) > len(EXPECTED["jobs"])

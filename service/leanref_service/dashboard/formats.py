@@ -82,11 +82,6 @@ def tally(numbers: Mapping[str, int]) -> str:
     return ", ".join(f"{numbers[word]:,} {word}" for word in words)
 
 
-def some(names: Any) -> str:
-    """A list in a run's metadata is its sender's, and may be anything."""
-    return some_of(list(map(str, names)), 10) if isinstance(names, list) else plain(names)
-
-
 def anchor(name: str) -> str:
     """An element's id, for a name that may hold any character."""
     return f"at-{sha256(name.encode(errors='replace'))[:12]}"
@@ -130,6 +125,6 @@ FILTERS = {
     for function in (
         *(count, percent, span, points, duration, moment, ago, words, as_json, plain),
         *(tally, anchor, label, verdicts, shares, disclaimed, hashes, graph_verdict, why_malformed),
-        *(judgment_verdict, missing_module, some),
+        *(judgment_verdict, missing_module, some_of),
     )
 }

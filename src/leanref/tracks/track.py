@@ -7,8 +7,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
+from pydantic import ValidationError
+
 from leanref.results.episodes import Step
 from leanref.results.folder import Folder
+from leanref.results.regrading import ORIGIN, Origin
 from leanref.results.reports import GraphRow, ProseRow
 from leanref.results.stored import Json
 from leanref.results.subject import Subject
@@ -52,7 +55,7 @@ class Overview:
     totals: Counter[str] = field(default_factory=Counter)
     # The share of episodes that passed after at most 0, 1, 2… checks.
     solved_by_checks: Sequence[float] = ()
-    regraded_from: Json | None = None
+    regraded_from: Origin | None = None
 
     @classmethod
     def of(cls, kinds: Iterable[tuple[str, str | None]], **more: Any) -> Self:
@@ -100,6 +103,14 @@ class Track(ABC):
 def run_policy(metadata: Fields, rules_version: int | None = None) -> Json:
     """What a run's metadata and its scorer say of the conditions under which it was made."""
     return {name: metadata.get(name) for name in _PROFILES} | {"scorer_rules_version": rules_version}
+
+
+def origin_in(fields: Fields) -> Origin | None:
+    """A run's metadata is its sender's, who may use the same key for anything."""
+    try:
+        return Origin.model_validate(fields.get(ORIGIN))
+    except ValidationError:
+        return None
 
 
 def by_points(rows: Sequence[GraphRow] | Sequence[ProseRow]) -> dict[str, Metric]:

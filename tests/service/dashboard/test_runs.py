@@ -236,3 +236,17 @@ def test_a_run_of_episodes_is_followed_to_its_steps(site, sign_in):
     assert "step on" not in page.locator("tbody").inner_text()
     page.get_by_role("link", name="the steps of episodes").click()
     expect(page.locator("tbody a.name")).to_have_text(["An agent’s step on s"] * 2)
+
+
+def test_a_regraded_run_names_its_origin(site, sign_in):
+    def run(**metadata):
+        return site.run("grade-lean", lean_run({"fm-002": [""]}, **metadata))
+
+    first = run(model="before", regraded_from="a sender's own note")
+    origin = {"result_sha256": first.result_sha256, "version": "0.9", "changed": ["fm-002"]}
+    second = run(model="after", regraded_from=origin | {"new": [], "removed": ["gone"], "restated": []})
+    page = sign_in(f"/ui/runs/{second.id}", "read")
+    expect(page.locator("#origin")).to_contain_text("0.9, graded again. Changed since: fm-002. Removed: gone.")
+    page.get_by_role("link", name="an earlier run").click()
+    expect(page.locator("h1")).to_contain_text("before")
+    expect(page.locator("#origin")).to_have_count(0)

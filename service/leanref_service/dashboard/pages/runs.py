@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 from leanref.render.curves import curves
 from leanref.scoring.comparison import lead, refusals
 from leanref.scoring.standing import Metric
+from leanref.store.database import storable
 from leanref.store.descriptions import Source
 from leanref.store.records import JobRecord, Lane
 from leanref.tracks.track import Overview
@@ -182,9 +183,10 @@ def compare_runs(visit: Visitor) -> Response:
 
 def _origin(visit: Visit, overview: Overview) -> JobRecord | None:
     """The job with the result from which a run was regraded, if this service has it."""
-    digest = (overview.regraded_from or {}).get("result_sha256", "")
-    jobs = (job for kind in _REGRADED for job in visit.store.jobs.with_result(kind, digest))
-    return next(jobs, None) if digest else None
+    if not (origin := overview.regraded_from):
+        return None
+    digest = storable(origin.result_sha256)
+    return next((job for kind in _REGRADED for job in visit.store.jobs.with_result(kind, digest)), None)
 
 
 @router.get("/{job_id}")

@@ -19,7 +19,7 @@ from leanref.tracks.dataset.failures import failure_of
 from leanref.tracks.dataset.job_score import SAMPLES, item_id
 from leanref.tracks.dataset.verify import check_evaluation, check_job, rows_of
 from leanref.tracks.lean.track import as_answer
-from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, row_of
+from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, origin_in, row_of
 
 
 def _read(result: Fields) -> tuple[Scored, Conditions]:
@@ -103,7 +103,7 @@ class DatasetTrack(Track):
     def overview(self, result: Fields, files: Files) -> Overview:
         if result["kind"] == "evaluation":
             kinds = ((row["name"], row.get("failure")) for row in _graded_rows(files))
-            found = Overview.of(kinds, regraded_from=result.get("regraded_from"))
+            found = Overview.of(kinds, regraded_from=origin_in(result))
             return replace(found, totals=Counter(result.get("failures", {})))
         items = {item["id"]: item for item in result["items"]}
         return Overview.of(

@@ -14,7 +14,7 @@ from leanref.tracks.dataset.failures import failure_of
 from leanref.tracks.lean.verify_result import check_result
 from leanref.tracks.lean.verify_run import check_run
 from leanref.tracks.prose.packet import RESPONSES
-from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, run_policy
+from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, origin_in, run_policy
 
 UNANSWERED = "unanswered"
 _LONGEST = 20_000
@@ -87,7 +87,7 @@ class LeanTrack(Track):
             (item["core_id"], failure_of(item, texts.get((item["core_id"], item["attempt"]), "")))
             for item in result["items"]
         )
-        return Overview.of(failures, regraded_from=result["run_metadata"].get("regraded_from"))
+        return Overview.of(failures, regraded_from=origin_in(result["run_metadata"]))
 
     def verify(self, subject: Subject) -> None:
         """Also the results of Lean jobs that grade nothing, since they have the same format."""
