@@ -42,6 +42,11 @@ class DatasetFlags:
         None
     )
 
+    def name_of(self, problems: Path) -> str:
+        from leanref.tracks.dataset.problems import dataset_name
+
+        return dataset_name(problems.resolve().stem, self.split or ())
+
     def layout(self, give_answers: bool) -> "Layout":
         from leanref.files.reading import decode, read_file
         from leanref.tracks.dataset.problems import Layout

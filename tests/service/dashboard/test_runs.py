@@ -246,7 +246,9 @@ def test_a_regraded_run_names_its_origin(site, sign_in):
     origin = {"result_sha256": first.result_sha256, "version": "0.9", "changed": ["fm-002"]}
     second = run(model="after", regraded_from=origin | {"new": [], "removed": ["gone"], "restated": []})
     page = sign_in(f"/ui/runs/{second.id}", "read")
-    expect(page.locator("#origin")).to_contain_text("0.9, graded again. Changed since: fm-002. Removed: gone.")
+    expect(page.locator("#origin")).to_contain_text(
+        "0.9, graded again. Changed since: fm-002. Removed: gone."
+    )
     page.get_by_role("link", name="an earlier run").click()
     expect(page.locator("h1")).to_contain_text("before")
     expect(page.locator("#origin")).to_have_count(0)

@@ -47,10 +47,9 @@ class RunFlags:
         runner: "Runner",
         run_id: str = "episodes",
     ) -> "Work":
-        from leanref.tracks.dataset.problems import dataset_name
         from leanref.workflows.episodes.opening import opening_work
 
-        names = naming.checked(dataset_name(self.problems.resolve().stem, reading.split or ()), run_id).names
+        names = naming.checked(reading.name_of(self.problems), run_id).names
         budget = {"checks": self.checks, "cpu_seconds": self.cpu_seconds, "feedback_kb": self.feedback_kb}
         fields = lean.fields(kernels=sorted(set(self.kernel or ())), budget=budget, episodes=self.episodes)
         layout = reading.layout(self.give_answers)

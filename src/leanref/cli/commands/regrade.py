@@ -60,7 +60,7 @@ def regrade(
             raise InputError(
                 Problem("is a run on a dataset, so it takes no catalog and no --project", str(run))
             )
-        names = naming.checked(to.resolve().stem, (output or run).resolve().name)
+        names = naming.checked(reading.name_of(to), (output or run).resolve().name)
         dataset, page = (
             NewDataset(to, reading.layout(give_answers), names),
             partial(evaluation_page, names.run_id or ""),
