@@ -99,7 +99,7 @@ def evaluate(
     policy = rules.policy().model_dump(mode="json", exclude_defaults=True)
     dataset = read_dataset(problems, reading.layout(give_answers), runner.settings, by or ())
     run = Run(
-        naming.checked(problems.resolve().stem, (output or samples[0]).resolve().stem),
+        naming.checked(reading.name_of(problems), (output or samples[0]).resolve().stem),
         dataset,
         SampleFile(samples, dataset, problem_column, completion_column),
         ks,
