@@ -26,6 +26,7 @@ CASES = {
         "module\npublic section\nnamespace N\npublic theorem t (a : Array Int) (h : 0 < a.size) : a[0] ≠ -1",
         {"counterexample": "a := #[-1]"},
     ),
+    "too large": ("theorem t (k : Nat) (h : k = 2 ^ 2000) : 2 ^ k % 10 = 6", {}),
     "open answer": ("def answer : Nat := sorry\ntheorem t : answer = 3", {}),
     "refuted by a sorry": (
         "opaque P : Prop\n@[simp] theorem no : ¬P := sorry\ntheorem t (n : Nat) (h : n = n) : P ∧ n = n",
@@ -38,6 +39,7 @@ CASES = {
     "guarded": ("theorem t (a b : Nat) (h : b ≤ a) : (a - b) * (a + b) + b * b = a * a", {}),
     "guarded by itself": ("theorem t (a : Nat) (h : a - 3 = 4) : a * a = 49", {}),
     "in a program": ("theorem t (l : List Nat) : (l.take (l.length - 1)).length ≤ l.length", {}),
+    "returned": ("theorem t (l : List Nat) : l.tail.length = l.length - 1", {}),
     "root": ("theorem t (x : Rat) (h : x ^ (1 / 3) = 2) : x = 8", {"truncated-division": "1 / 3"}),
     "exact": ("theorem t (n : Nat) : n * (n + 1) / 2 * 2 = n * n + n", {}),
     "by zero": ("theorem t : ∃ x : Rat, 3 / (x - 2) = 0", {"division-by-zero": "x := 2"}),
@@ -79,7 +81,8 @@ def test_a_statement_has_its_findings_and_no_others(linted, name):
 
 def test_what_is_likely_to_be_meant_is_a_note(linted):
     notes = {(one["id"], one["rule"]) for one in linted["notes"] if one["rule"] != "auto-bound"}
-    assert notes == {("in a program", "truncated-subtraction"), ("also at zero", "division-by-zero")}
+    subtractions = {(name, "truncated-subtraction") for name in ("in a program", "returned")}
+    assert notes == {*subtractions, ("also at zero", "division-by-zero")}
 
 
 def test_a_lemma_is_found_behind_a_definition(tmp_path):

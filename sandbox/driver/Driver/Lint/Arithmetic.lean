@@ -24,11 +24,14 @@ def isFraction (place : Place) (e : Expr) : Bool :=
   let isExponent := place.within.head?.any fun outer => outer.isAppOfArity ``HPow.hPow 6 && outer.appArg! == e
   isOne (e.getArg! 4) || isExponent && (e.getArg! 4).isAppOf ``OfNat.ofNat
 
-/-- Whether only more arithmetic lies between the place and a comparison. -/
+/-- Whether only more arithmetic lies between the place and a comparison, other than one that says what a named function returns. -/
 private def isCompared (place : Place) : Bool :=
   let isArithmetic (e : Expr) :=
     [``HAdd.hAdd, ``HSub.hSub, ``HMul.hMul, ``HPow.hPow, ``HMod.hMod, ``Neg.neg, ``Nat.cast].any e.isAppOf
-  (place.within.find? (!isArithmetic ·)).any fun e => [``Eq, ``Ne, ``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Dvd.dvd].any e.isAppOf
+  let isCall (e : Expr) := e.getAppFn.isConst && !isArithmetic e && ![``OfNat.ofNat, ``HDiv.hDiv].any e.isAppOf
+  (place.within.find? (!isArithmetic ·)).any fun e =>
+    if e.isAppOfArity ``Eq 3 then !isCall (e.getArg! 1) && !isCall (e.getArg! 2)
+    else [``Ne, ``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Dvd.dvd].any e.isAppOf
 
 /-- Theorems about programs round down and stop at zero on purpose, a true conclusion loses nothing by also covering a zero
 divisor, and a hypothesis that defines a function everywhere seldom has to be right at the edge. The rest is likely a mistake. -/

@@ -80,7 +80,9 @@ def byTactic (claim : Expr) (tactics : List String) (heartbeats := tacticHeartbe
 def bySimplifying (claim : Expr) : SearchM (Option Expr) := do
   if let some known := lookup (← get).byTactics claim then return known
   unless ← spend 150 do return none
-  let found ← byTactic claim (["norm_num", "simp"].map (s!"(intros; first | with_reducible rfl | omega | ({·}; done))"))
+  -- `omega` works out any power, however large, and Lean then aborts.
+  let linear := if (claim.find? (·.isConstOf ``HPow.hPow)).isSome then "fail" else "omega"
+  let found ← byTactic claim (["norm_num", "simp"].map (s!"(intros; first | with_reducible rfl | {linear} | ({·}; done))"))
   modify fun spent => { spent with byTactics := spent.byTactics.insert claim found }
   return found
 
