@@ -51,7 +51,8 @@ def connect() -> docker.APIClient:
 def build_from(files: Mapping[str, Path], tag: str, arguments: dict[str, str]) -> None:
     """An image that the operator has asked for. Its build reaches the network as this machine does."""
     with connect() as api, _engine("build an image"):
-        build_image(api, files, tag, arguments, network="host")
+        # Without their .ilean files, Lake would build the dependencies again.
+        build_image(api, files, tag, arguments, lambda path: path.suffix != ".pyc", network="host")
 
 
 def run_and_commit(tag: str, command: list[str], cap_add: list[str], security_opt: list[str]) -> None:

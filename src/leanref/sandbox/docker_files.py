@@ -1,7 +1,7 @@
 """The image of a root, and volumes named by hash, in a Docker engine."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -25,7 +25,7 @@ def image_tag(root: Root, settings: Settings) -> str:
 
 def _is_needed(path: Path) -> bool:
     # Lean's static libraries and the editor's indexes: a sixth of the toolchain, and no check reads them.
-    return path.suffix not in (".ilean", ".pyc") and not (path.suffix == ".a" and path.parent.name == "lean")
+    return path.suffix != ".ilean" and not (path.suffix == ".a" and path.parent.name == "lean")
 
 
 def build_image(
@@ -33,10 +33,11 @@ def build_image(
     files: Mapping[str, Path],
     tag: str,
     arguments: dict[str, str],
+    wanted: Callable[[Path], bool],
     network: str | None = None,
 ) -> None:
     events = api.build(
-        fileobj=archives.pack(files, wanted=_is_needed),  # type: ignore[arg-type]
+        fileobj=archives.pack(files, wanted=wanted),  # type: ignore[arg-type]
         custom_context=True,
         tag=tag,
         buildargs=arguments,
@@ -58,7 +59,7 @@ def ensure_image(api: docker.APIClient, root: Root, settings: Settings) -> str:
         if not api.images(tag):
             notice(f"building the sandbox image {tag}; this takes a minute or two, once")
             files = {"Dockerfile": DOCKERFILE, **{f"root{path}": file for path, file in root.files.items()}}
-            build_image(api, files, tag, {"BASE": settings.base_image})
+            build_image(api, files, tag, {"BASE": settings.base_image}, _is_needed)
     return tag
 
 
