@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from leanref.client import Client
-from leanref.errors import Fault, InputError
+from leanref.errors import Fault
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.jobs.kind import Result
 from leanref.jobs.signing import require_key_is_no_input
@@ -33,15 +33,8 @@ def upload_inputs(
             )
 
 
-def require_completed(job: Job) -> None:
-    if job.state == "errored" and job.bad_input:
-        raise InputError(job.error or "bad input")
-    if job.state != "completed":
-        raise Fault(f"job {job.id} is {job.state}{f': {job.error}' if job.error else ''}")
-
-
 def fetch_result(client: Client, job: Job) -> Result:
-    require_completed(job)
+    job.require_completed()
     files = client.files(job)
     if job.main not in files or (job.files or {})[job.main] != job.result_sha256:
         raise Fault(f"the files of job {job.id} do not have its result's hash")

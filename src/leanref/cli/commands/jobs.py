@@ -23,11 +23,10 @@ group("jobs", "List, watch and manage jobs.", example="list")
 
 
 def _report(client: "Client", job: "Job", as_json: bool) -> int:
-    from leanref.jobs.remote import require_completed
     from leanref.render.delivery import job_exit_code
     from leanref.render.listings import print_job
 
-    require_completed(job)
+    job.require_completed()
     result = client.result(job.id)
     if as_json:
         print_json(result)

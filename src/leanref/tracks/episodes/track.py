@@ -47,6 +47,7 @@ class EpisodeTrack(Track):
             {"policy": report.policy, "environment": report.environment},
             samples={row.name: Count.of_row(row) for row in report.results},
             ks=sorted(map(int, report.score.pass_at_k)),
+            meanings={row.name: row.meaning_sha256 for row in report.results if row.meaning_sha256},
             no_verdict=report.summary["no_verdict"],
         )
 

@@ -11,7 +11,6 @@ from leanref.errors import Fault, LeanrefError, TooLarge
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.kind import Context, Outcome
 from leanref.jobs.kinds.grade_lean import KIND, GradeLean
-from leanref.jobs.remote import require_completed
 from leanref.jobs.runner import run_to_the_end
 from leanref.jobs.view import item_view, view
 from leanref.lean.checker import Checker
@@ -124,7 +123,7 @@ class RemoteGrader(Grader):
     def _follow(self, job_id: str, on_item: OnItem) -> None:
         for item in self._client.items(job_id, on_idle=lambda job: self._on_obstacle(job.waiting_for)):
             on_item(item)
-        require_completed(self._client.job(job_id))
+        self._client.job(job_id).require_completed()
 
     def _submit(self, body: dict[str, Any], running: deque[str], finish_one: Callable[[], None]) -> None:
         """Fits the work to a service or a token that takes less at a time."""

@@ -9,7 +9,6 @@ from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.tree import MemoryObjects, read_files
 from leanref.jobs.kinds.grade_dataset import NamedRun
 from leanref.jobs.kinds.publish_run import FileName, PublishRun
-from leanref.jobs.remote import require_completed
 from leanref.limits import MIB
 from leanref.results.episodes import REPORT
 from leanref.results.evaluation import PROBLEMS
@@ -28,7 +27,7 @@ def _send(
         return None
     with connect(runner.settings) as client:
         job = runner.wait(client, runner.submit(client, work))
-    require_completed(job)
+    job.require_completed()
     return job.id
 
 
