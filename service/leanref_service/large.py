@@ -37,6 +37,9 @@ _HELPERS = 2
 _WAITING_PER_TOKEN = 4
 # An exit code.
 _NO_MEMORY = 12
+# The limit on memory counts what is only reserved. Left alone, Arrow reserves a gigabyte, and OpenBLAS
+# reserves buffers for every core and waits for ever if it is refused one.
+_FRUGAL_LIBRARIES = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class IsLarge(Exception):
@@ -113,7 +116,13 @@ class LargeWork:
         seconds = self._settings.large_request_seconds
         try:
             with self._turn(owner):
-                done = subprocess.run(command, input=order, stdout=subprocess.PIPE, timeout=seconds)
+                done = subprocess.run(
+                    command,
+                    input=order,
+                    stdout=subprocess.PIPE,
+                    timeout=seconds,
+                    env=os.environ | _FRUGAL_LIBRARIES,
+                )
         except subprocess.TimeoutExpired:
             raise Fault(
                 f"a large request did not finish within {seconds:g} s; "

@@ -17,6 +17,7 @@ from leanref.settings import load_settings
 from leanref.store.records import NewResult
 from leanref_service.large import LARGE_BYTES, LargeWork, is_large
 from queues import claim, serving
+from releases import unpack
 from services import eventually
 from stuck import answer, stay_stuck
 from support import ROOT
@@ -33,6 +34,16 @@ def test_a_large_job_is_planned_and_served_like_any_other(home, database_url):
         files = {"result.json": pretty({"text": HALF * 2})}
         api.store.queue.complete(lease, NewResult(files, "result.json", {}, []))
         assert api.get(f"/v1/jobs/{job['id']}/result").json()["report"] == {"text": HALF * 2}
+
+
+def test_reading_parquet_and_scoring_fit_the_usual_limit_on_memory(home, tmp_path):
+    folder = unpack("fe8f31b", tmp_path) / "evaluation-parquet"
+    with serving(home, large_request_seconds=60) as api:
+        files = {
+            path.name: api.post("/v1/objects", content=path.read_bytes()).json()["sha256"]
+            for path in folder.iterdir()
+        }
+        assert api.post("/v1/jobs", json={"kind": "publish-run", "files": files}).status_code == 202
 
 
 def test_a_large_request_is_refused_with_its_line_or_at_the_limit_on_memory(home):
