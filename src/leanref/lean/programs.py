@@ -84,8 +84,8 @@ class _Build:
         self._run(self.cc, "-O1", *self.folder.glob("c/*.c"), "-o", self.output / "driver")
 
     def judge(self) -> None:
-        (self.output / "Driver").mkdir()
         for name in ("RunPlain.lean", *(f"{stem}.olean" for stem in self._lean_modules("Driver.Plain"))):
+            (self.output / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self.folder / name, self.output / name)
 
     def fork(self) -> None:
