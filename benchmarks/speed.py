@@ -1,9 +1,11 @@
 """Files a second: plain `lean`, a container for each file, warm REPLs, and leanref through its service.
 
 python benchmarks/speed.py FOLDER [--project DIR] [--repl PATH] [--runs 3] [--sample N] [--containers N]
+python benchmarks/speed.py FOLDER --project DIR --repl PATH --minif2f FILE --header FILE [--count N]
 """
 
 import argparse
+import os
 import statistics
 import sys
 import tempfile
@@ -13,6 +15,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
+import real_samples
 from peers import Repl, container_for_each, plain_lean, through_repls
 
 from leanref.client import Client
@@ -120,6 +123,14 @@ def parse_options() -> argparse.Namespace:
         "--tuning", default="parking", help="LEANREF_FORK_TUNING; official builds gain nothing from more"
     )
     parser.add_argument("--sandbox", default="docker")
+    real = parser.add_argument_group("real samples", real_samples.__doc__)
+    real.add_argument("--minif2f", type=Path, help="the problems")
+    real.add_argument("--header", type=Path, help="a Lean file to use as every problem's header")
+    real.add_argument("--count", type=int, default=300, help="how many samples to draw")
+    real.add_argument("--seed", type=int, default=2)
+    real.add_argument("--timeout", type=float, default=20, help="seconds for a sample, on both sides")
+    real.add_argument("--reward-calls", type=int, default=0, help="then time this many calls of the reward")
+    real.add_argument("--all-errors", action="store_true", help="compare with that flag, and not with REPLs")
     return parser.parse_args()
 
 
@@ -140,6 +151,14 @@ def main() -> None:
             prepare_environment(project, checker, Wishes(name="benchmark"))
             settings["LEANREF_ENVIRONMENT"] = "benchmark"
         settings["LEANREF_FORK_TUNING"] = options.tuning
+        repls = [
+            stack.enter_context(closing(Repl(options.repl, prefix, project)))
+            for _ in range(cores if options.repl else 0)
+        ]
+        if options.minif2f:
+            os.environ.update(settings, LEANREF_HOME=home)
+            real_samples.measure(options, repls)
+            return
         service = stack.enter_context(running_service(home, **settings))
         client = stack.enter_context(Client(service.url))
         print(f"{len(files)} files, {cores} cores", flush=True)
@@ -150,10 +169,7 @@ def main() -> None:
         if options.runs:
             proofs, samples = [pair["source"] for pair in pairs], samples_of(pairs)
             ways = {"check-lean": (len(files), lambda: finish(client, check))}
-            if options.repl:
-                repls = [
-                    stack.enter_context(closing(Repl(options.repl, prefix, project))) for _ in range(cores)
-                ]
+            if repls:
                 through_repls(repls, list(texts.values())[:20])
                 ways["warm REPLs"] = (len(files), lambda: through_repls(repls, list(texts.values())))
                 ways["warm REPLs, the proofs"] = (len(pairs), lambda: through_repls(repls, proofs))
