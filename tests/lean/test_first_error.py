@@ -60,6 +60,7 @@ STOPPING = {
     "helper": (proof(SLOW, before="theorem helper : False := by omega\n"), 1),
     "example": (proof(RIGHT, before=f"example (n : Nat) : False := by\n  {BAD_STEP}\n  {SLOW}\n"), 2),
     "syntax": (proof(SLOW, "no_such_tactic"), 3),
+    "cut-off": (proof(SLOW) + ")", 3),
     # The later theorem fails long before the helper does.
     "order": (proof("exact missing", before="theorem helper : False := by\n  sleep 300\n  omega\n"), 3),
 }

@@ -38,9 +38,18 @@ private def hasFallback (env : Environment) (kind : SyntaxNodeKind) : Bool :=
   !(Parser.getParserCategory? env `command).any (·.kinds.contains kind) &&
     definitionsOf macroAttribute env kind + definitionsOf Tactic.tacticElabAttribute env kind > 1
 
-private partial def isDeclaration (command : Syntax) : Bool :=
-  if command.isOfKind ``Parser.Command.in then isDeclaration command[2]
-  else command.isOfKind ``Parser.Command.declaration || command.isOfKind `lemma
+private partial def withoutPrefixes (command : Syntax) : Syntax :=
+  if command.isOfKind ``Parser.Command.in then withoutPrefixes command[2] else command
+
+/-- `lemma` is Mathlib's. -/
+private def isDeclaration (command : Syntax) : Bool :=
+  [``Parser.Command.declaration, `lemma].contains (withoutPrefixes command).getKind
+
+/-- Lean parses the command after a theorem without waiting for the proof. A sample that was cut off often fails there. -/
+private def isBeforeSyntaxError (command : CommandParsedSnapshot) : Bool :=
+  let own := withoutPrefixes command.stx
+  (own.isOfKind `lemma || own[1].isOfKind ``Parser.Command.theorem) &&
+    command.nextCmdSnap?.any (·.get.diagnostics.msgLog.hasErrors)
 
 /-- A proof that Lean cannot read to its end shows first as unsolved goals, and only then as a syntax error. So the rest
 of the text is still parsed, up to a command that could change how it is read. -/
@@ -87,16 +96,15 @@ inductive Search where
 `internal.cmdlineSnapshots` off. -/
 partial def firstError (input : Parser.InputContext) (before : Command.State) (command : CommandParsedSnapshot)
     (earlier : Array Message := #[]) : Search :=
-  let whole : SearchM Unit := do
-    search ⟨command.toSnapshot, #[]⟩
-    search (toSnapshotTree command.elabSnap)
-  match whole.run earlier, command.nextCmdSnap? with
-  | .ok _, none => .noError
-  | .ok (_, messages), some next => firstError input command.elabSnap.resultSnap.get.cmdState next.get messages
-  | .error error, _ =>
-    if error.within.any (hasFallback before.env) then .undecided
-    else
-      let own := if command.diagnostics.msgLog.hasErrors then earlier ++ command.diagnostics.msgLog.toArray else error.messages
-      .decided (own ++ laterSyntaxErrors input before command)
+  let parsed := earlier ++ command.diagnostics.msgLog.toArray
+  if command.diagnostics.msgLog.hasErrors then .decided (parsed ++ laterSyntaxErrors input before command)
+  else match command.nextCmdSnap?.filter fun _ => isBeforeSyntaxError command with
+  | some next => firstError input command.elabSnap.resultSnap.get.cmdState next.get parsed
+  | none => match (search (toSnapshotTree command.elabSnap)).run parsed, command.nextCmdSnap? with
+    | .ok _, none => .noError
+    | .ok (_, messages), some next => firstError input command.elabSnap.resultSnap.get.cmdState next.get messages
+    | .error error, _ =>
+      if error.within.any (hasFallback before.env) then .undecided
+      else .decided (error.messages ++ laterSyntaxErrors input before command)
 
 end Driver
