@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from leanref.lean.checker import Checker
-from leanref.sandbox.base import Command, Spec
+from leanref.sandbox.base import SandboxCommand, SandboxSpec
 from leanref.syntax.header import split_header
 
 
@@ -40,14 +40,16 @@ def plain_lean(
 
 def container_for_each(checker: Checker, files: list[Path], workers: int) -> None:
     lean = checker.machine.toolchain()
-    spec = Spec(lean.root, (), checker.limits())
+    spec = SandboxSpec(lean.root, (), checker.limits())
 
     def check(file: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "work")
             folder.mkdir()
             (folder / "File.lean").write_bytes(file.read_bytes())
-            checker.machine.run_command(lean, spec, Command(("lean", "File.lean"), folder), threading.Event())
+            checker.machine.run_command(
+                lean, spec, SandboxCommand(("lean", "File.lean"), folder), threading.Event()
+            )
 
     with ThreadPoolExecutor(workers) as threads:
         list(threads.map(check, files))

@@ -8,7 +8,7 @@ from leanref.catalog.admission import core_subjects
 from leanref.catalog.load import load_catalog
 from leanref.catalog.reviews.records import new_record
 from leanref.catalog.snapshot import snapshot_catalog
-from leanref.export.bundle import Options, export_files
+from leanref.export.bundle import ExportOptions, export_files
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.resources import SAMPLE_CATALOG
@@ -39,7 +39,7 @@ def admitted_catalog(size):
 def measure(size):
     catalog = admitted_catalog(size)
     with timed("export", size):
-        exported = export_files(catalog, None, Options())
+        exported = export_files(catalog, None, ExportOptions())
     metadata = json.loads(exported["examples/prose-run.json"])
     metadata |= dict.fromkeys(("run_id", "model", "model_version"), "benchmark")
     metadata |= {"created_at": "2026-01-01T00:00:00Z", "retrieval_profile": "closed-book"}

@@ -7,7 +7,7 @@ import pytest
 from leanref.catalog.load import load_catalog
 from leanref.catalog.snapshot import snapshot_catalog
 from leanref.errors import InputError
-from leanref.export.bundle import Options, export_files
+from leanref.export.bundle import ExportOptions, export_files
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.tree import MemoryObjects
 from leanref.tracks.prose.freeze import freeze
@@ -57,7 +57,7 @@ def no_lean(*arguments):
 
 
 def export(folder=SAMPLE, **options):
-    return export_files(load(folder), no_lean, Options(**options))
+    return export_files(load(folder), no_lean, ExportOptions(**options))
 
 
 def prose_rows(catalog):

@@ -20,7 +20,7 @@ ANY_JOB = "*"
 _LOOK_SECONDS = 1.0
 
 
-class Changes:
+class JobNotices:
     def __init__(self, settings: Settings) -> None:
         self._redis = redis_client(settings)
         self._waiters: dict[str, set[asyncio.Event]] = {}

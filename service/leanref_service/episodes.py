@@ -12,7 +12,7 @@ from leanref.store.jobs import Idempotency
 from leanref.store.objects import Staged
 from leanref.store.records import JobRecord, State
 from leanref.wire import Options
-from leanref.workflows.episodes.run import Jobs, Run, store_transcript
+from leanref.workflows.episodes.run import EpisodeJobs, EpisodeRun, store_transcript
 from leanref_service.access import Principal
 from leanref_service.large import LARGE_BYTES
 from leanref_service.problems import Refusal
@@ -21,7 +21,7 @@ from leanref_service.service import Service
 _WAIT_SECONDS = 3600
 
 
-class _QueuedJobs(Jobs):
+class _QueuedJobs(EpisodeJobs):
     """They belong to whoever opened the run, and have that job's priority and ceilings."""
 
     def __init__(self, service: Service, opening: JobRecord) -> None:
@@ -49,7 +49,7 @@ class _QueuedJobs(Jobs):
             job = await changes.wait(job.id, _WAIT_SECONDS, read, lambda now: now.finished)
         return job
 
-    async def transcript(self, run: Run) -> str:
+    async def transcript(self, run: EpisodeRun) -> str:
         if await to_thread.run_sync(run.store.steps.size, run.job.seq) <= LARGE_BYTES:
             return await super().transcript(run)
         return await to_thread.run_sync(
@@ -59,12 +59,12 @@ class _QueuedJobs(Jobs):
 
 # What a run froze never changes.
 @lru_cache(maxsize=16)
-def _run(service: Service, job_id: str) -> Run:
+def _run(service: Service, job_id: str) -> EpisodeRun:
     job = service.job(job_id)
-    return Run(service.store, job, _QueuedJobs(service, job))
+    return EpisodeRun(service.store, job, _QueuedJobs(service, job))
 
 
-def run_for(service: Service, principal: Principal, run_id: str, *, to_close: bool = False) -> Run:
+def run_for(service: Service, principal: Principal, run_id: str, *, to_close: bool = False) -> EpisodeRun:
     if principal.run and not (principal.run.startswith(run_id) and not to_close):
         raise Refusal(403, "this token may only work on the episodes of its own run")
     job = service.job(principal.run or run_id)

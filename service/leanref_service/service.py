@@ -16,7 +16,7 @@ from leanref.store.records import SHORT_ID, JobRecord
 from leanref.store.space import keep_reserve
 from leanref.wire import Options
 from leanref_service.access import Access, Principal
-from leanref_service.changes import Changes
+from leanref_service.changes import JobNotices
 from leanref_service.documents import result_json
 from leanref_service.intake import Intake, Model, take_in
 from leanref_service.large import LARGE_BYTES, IsLarge, LargeWork, Received
@@ -38,7 +38,7 @@ class Service:
         self.environments = Environments(settings, self.store.environments.all)
         self.large = LargeWork(settings)
         self.access = Access(settings, self.store)
-        self.changes = Changes(settings)
+        self.changes = JobNotices(settings)
         self._announcer = Announcer(settings)
 
     def close(self) -> None:

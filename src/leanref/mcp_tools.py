@@ -13,7 +13,7 @@ from pydantic import Field
 from leanref import __version__
 from leanref.errors import LeanrefError
 from leanref.wire import MAX_SOURCE_CHARACTERS, Action, EpisodeList, EpisodeTask, Feedback, StepRequest
-from leanref.workflows.episodes.run import Run
+from leanref.workflows.episodes.run import EpisodeRun
 
 _INSTRUCTIONS = (
     "Prove Lean 4 tasks. Read one with get_task, try proofs with check, and end with submit. "
@@ -40,7 +40,7 @@ def _as_tool_errors() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def episode_server(run: Run, episode: int, on_step: Callable[[], None] = lambda: None) -> MCPServer:
+def episode_server(run: EpisodeRun, episode: int, on_step: Callable[[], None] = lambda: None) -> MCPServer:
     """The agent works on this episode of each task, and cannot name another."""
     run.require_episode(episode)
     server = MCPServer(

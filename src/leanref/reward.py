@@ -22,7 +22,7 @@ from leanref.settings import load_settings
 from leanref.tracks.dataset.columns import STATEMENT
 from leanref.tracks.dataset.completions import completion_text
 from leanref.tracks.dataset.failures import explained
-from leanref.tracks.dataset.problems import Layout, target_in
+from leanref.tracks.dataset.problems import DatasetLayout, target_in
 from leanref.tracks.dataset.rulings import read_rulings
 from leanref.tracks.dataset.tables import Row
 from leanref.wire import Options
@@ -133,7 +133,7 @@ class LeanReward:
             }
             row = Row(values, "the reward's arguments", place + 1)
             target = target_in(
-                row, _STATEMENT.require(row, self._statement_column), Layout(header=self._header)
+                row, _STATEMENT.require(row, self._statement_column), DatasetLayout(header=self._header)
             )
             if (text := completion_text(completion)) is None:
                 raise row.error("a completion should be text, or a list of chat messages")

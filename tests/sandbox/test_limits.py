@@ -14,7 +14,7 @@ import pytest
 from checking import BACKENDS, check_text, new_checker, outcome, said
 from leanref.errors import Cancelled
 from leanref.lean.checker import Checker
-from leanref.sandbox.base import Command, Spec
+from leanref.sandbox.base import SandboxCommand, SandboxSpec
 from leanref.settings import load_settings
 from sandboxes import containers_of, processes_of
 from services import eventually
@@ -157,9 +157,9 @@ def test_a_listener_on_the_host_cannot_be_reached(checker, tmp_path):
         arguments = ("lean", "--run", "Connect.lean", str(listener.getsockname()[1]))
 
         def attempt(network):
-            command = Command(arguments, tmp_path / "work", network)
+            command = SandboxCommand(arguments, tmp_path / "work", network)
             return checker.machine.run_command(
-                lean, Spec(lean.root, (), checker.limits()), command, threading.Event()
+                lean, SandboxSpec(lean.root, (), checker.limits()), command, threading.Event()
             )
 
         code, output = attempt(network=False)

@@ -9,7 +9,7 @@ from forging import edit, hash_again
 from leanref.results.evaluation import Evaluation
 from leanref.results.lean import LeanResult
 from leanref.results.reports import GraphReport, JudgmentReport, ProseReport
-from leanref.results.stored import Stored
+from leanref.results.stored import StoredModel
 from leanref.verify.checks import verify
 
 MODELS = {
@@ -22,7 +22,7 @@ MODELS = {
 
 
 def unknown_fields(value):
-    if isinstance(value, Stored):
+    if isinstance(value, StoredModel):
         yield from value.model_extra
         yield from unknown_fields(list(vars(value).values()))
     elif isinstance(value, list | dict):

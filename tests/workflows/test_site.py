@@ -13,7 +13,7 @@ from catalogs import write_catalog
 from leanref.files.hashing import jsonl, pretty
 from leanref.render.site import site_files
 from leanref.settings import load_settings
-from leanref.tracks.dataset.problems import Layout
+from leanref.tracks.dataset.problems import DatasetLayout
 from leanref.workflows.site.boards import arrange
 from leanref.workflows.site.releases import read_release
 from releases import unpack
@@ -95,7 +95,7 @@ def test_a_datasets_site_shows_solutions_only_if_asked_and_never_a_true_answer(s
 
 
 def test_a_split_that_is_not_public_keeps_its_texts(stored):
-    public = read_release(stored / "export", Layout(), load_settings())
+    public = read_release(stored / "export", DatasetLayout(), load_settings())
     earlier = {key: replace(task, text=f"{task.text} once") for key, task in public.tasks.items()}
     for is_public in (True, False):
         versions = arrange([replace(public, tasks=earlier), replace(public, is_public=is_public)], [])

@@ -9,7 +9,7 @@ import threading
 from leanref.errors import InputError, LeanrefError
 from leanref.logs import log_as_json
 from leanref.settings import load_settings
-from leanref_workers.worker import Worker
+from leanref_workers.worker import QueueWorker
 
 
 def main() -> int:
@@ -19,7 +19,7 @@ def main() -> int:
     try:
         settings = load_settings()
         log_as_json(settings.log_level)
-        worker = Worker(settings, alone="--alone" in sys.argv[1:])
+        worker = QueueWorker(settings, alone="--alone" in sys.argv[1:])
     except LeanrefError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 3

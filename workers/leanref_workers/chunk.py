@@ -53,7 +53,7 @@ def backoff(faults: int) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class RunningItem:
     """An item that has been started."""
 
     chunk: "Chunk"
@@ -106,19 +106,19 @@ class Chunk:
         for cancel in list(self._cancels):
             cancel.set()
 
-    def start_next(self) -> Run:
+    def start_next(self) -> RunningItem:
         self._cancels.append(cancel := threading.Event())
         if self._stopped.is_set():
             cancel.set()
         self.running += 1
-        return Run(self, *self.pending.popleft(), cancel, time.monotonic())
+        return RunningItem(self, *self.pending.popleft(), cancel, time.monotonic())
 
-    def end(self, run: Run) -> None:
+    def end(self, run: RunningItem) -> None:
         self.running -= 1
         if run.cancel.is_set() and run.position not in self._finished and not self.broken:
             self.pending.append((run.position, run.item))  # It made way for another job.
 
-    def run(self, run: Run) -> None:
+    def run(self, run: RunningItem) -> None:
         job = self.job
         context = Context(
             self._objects, self._tools.checker, run.cancel, job.max_seconds, not self._is_private

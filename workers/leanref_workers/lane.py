@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from leanref.store.database import StoreError
 from leanref.store.order import Waiting
-from leanref_workers.chunk import Chunk, Run
+from leanref_workers.chunk import Chunk, RunningItem
 from leanref_workers.shares import Turns, to_stop
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Runners:
         self._held: list[Chunk] = []
         self._settling: set[Chunk] = set()
         # Oldest first.
-        self._running: list[Run] = []
+        self._running: list[RunningItem] = []
         self._turns = Turns()
         self._idle = 0
         # What was waiting when the queue last had nothing to add, unless there has been an offer since.
@@ -156,7 +156,7 @@ class Runners:
             return True
         return len({chunk.job.seq for chunk in self._held}) == 1
 
-    def _next(self) -> Run | Chunk | None:
+    def _next(self) -> RunningItem | Chunk | None:
         """An item to run, or a chunk to settle, or None when it is time to stop."""
         with self._changed:
             while True:
@@ -191,11 +191,11 @@ class Runners:
         if (work := self._next()) is None:
             return False
         try:
-            work.chunk.run(work) if isinstance(work, Run) else work.settle()
+            work.chunk.run(work) if isinstance(work, RunningItem) else work.settle()
         except Exception:  # Its lease is no longer renewed, so it will be tried again.
             log.exception("unexpected error", extra={"job": work.job.id})
         with self._changed:
-            if isinstance(work, Run):
+            if isinstance(work, RunningItem):
                 self._running.remove(work)
                 work.chunk.end(work)
             else:

@@ -34,7 +34,7 @@ _TICK_SECONDS = 0.5
 _SANDBOX_SECONDS = 10
 
 
-class Worker:
+class QueueWorker:
     def __init__(self, settings: Settings, *, alone: bool = False) -> None:
         """With no sandbox it leaves Lean to others, unless it is `alone`: then each job says what failed."""
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"

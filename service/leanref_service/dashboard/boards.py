@@ -14,7 +14,7 @@ from leanref.store import Store
 from leanref.store.descriptions import Description
 from leanref.store.records import SHORT_ID, JobRecord
 from leanref.tracks.registry import standing, track_of
-from leanref.tracks.track import Answers, Fields, Files, Overview, Track
+from leanref.tracks.track import Fields, Files, Overview, TaskAnswers, Track
 from leanref_service.dashboard.frozen_runs import frozen_files
 from leanref_service.service import Service
 
@@ -45,7 +45,7 @@ def _opened(store: Store, job: JobRecord) -> tuple[Track, Fields, Files]:
     return track_of(job.id, fields), fields, {**frozen_files(store, job), **result.files}
 
 
-def answers_to(store: Store, job: JobRecord, task: str) -> Answers:
+def answers_to(store: Store, job: JobRecord, task: str) -> TaskAnswers:
     track, fields, files = _opened(store, job)
     return track.answers(fields, files, task)
 
@@ -61,15 +61,15 @@ def overview_of(service: Service, job_id: str) -> Overview:
 
 
 @dataclass(frozen=True)
-class Run:
+class ListedRun:
     job: JobRecord
     sent: Description
     standing: Standing
 
 
 @dataclass(frozen=True)
-class Row:
-    run: Run
+class LeaderboardRow:
+    run: ListedRun
     # None for a run with too few samples for the metric.
     rank: int | None
     score: Estimate | None
@@ -79,7 +79,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Board:
-    runs: list[Run]
+    runs: list[ListedRun]
 
     @property
     def standing(self) -> Standing:
@@ -106,11 +106,11 @@ class Board:
         shared = (name for name in self.metrics if all(run.metric(name) for run in self.standings))
         return metric if metric in self.metrics else next(shared, self.metrics[0])
 
-    def rows(self, metric: str) -> list[Row]:
+    def rows(self, metric: str) -> list[LeaderboardRow]:
         runs = {run.standing: run for run in sorted(self.runs, key=lambda run: run.job.seq)}
         places = rank(list(runs), metric)
         rows = [
-            Row(
+            LeaderboardRow(
                 runs.pop(place.run),
                 place.rank,
                 place.metric.estimate,
@@ -119,7 +119,7 @@ class Board:
             )
             for place in places
         ]
-        return rows + [Row(run, None, None) for run in runs.values()]
+        return rows + [LeaderboardRow(run, None, None) for run in runs.values()]
 
     def refusals(self, other: Standing) -> list[str]:
         """Why a run cannot join it."""
@@ -138,7 +138,7 @@ def sort_into_boards(
         elif cause := why_unranked(found):
             unranked.append((job, sent, cause))
         elif board := next((board for board in boards if not board.refusals(found)), None):
-            board.runs.append(Run(job, sent, found))
+            board.runs.append(ListedRun(job, sent, found))
         else:
-            boards.append(Board([Run(job, sent, found)]))
+            boards.append(Board([ListedRun(job, sent, found)]))
     return sorted(boards, key=lambda board: -len(board.runs)), unranked

@@ -70,7 +70,7 @@ def findings_of(service: Service, job_id: str) -> dict[str, list[tuple[str, Mapp
 
 
 @dataclass(frozen=True)
-class Changes:
+class ShownChanges:
     # By heading: each line, with the name, the old text and the new text of what it changed.
     kinds: dict[str, list[tuple[str, list[tuple[str, str | None, str | None]]]]]
     caveats: list[str]
@@ -108,25 +108,27 @@ def _look_further(
     found["baseline"]["not_compared"] = [gap for gap in found["baseline"]["not_compared"] if gap["ids"]]
 
 
-def _changes(store: Store, job: JobRecord, baselines: Sequence[JobRecord], in_full: bool) -> Changes:
+def _changes(store: Store, job: JobRecord, baselines: Sequence[JobRecord], in_full: bool) -> ShownChanges:
     found = compare_checks(_view(store, baselines[0]), now := _view(store, job))
     if not in_full:
         ids = {
             kind: [one["id"] for one in found["changes"] if one["kind"] == kind] for kind in _PUBLIC_CHANGES
         }
-        return Changes({HEADINGS[kind]: [(some_of(some, 200), [])] for kind, some in ids.items() if some}, [])
+        return ShownChanges(
+            {HEADINGS[kind]: [(some_of(some, 200), [])] for kind, some in ids.items() if some}, []
+        )
     _look_further(store, found, now, baselines[1:])
     kinds = {
         HEADINGS[kind]: [(headline(ids, change), list(versions(change))) for ids, change in lines]
         for kind, lines in grouped(found["changes"]).items()
     }
-    return Changes(kinds, caveats(found["baseline"]))
+    return ShownChanges(kinds, caveats(found["baseline"]))
 
 
 @lru_cache(maxsize=8)
 def changes_of(
     service: Service, job_id: str, baseline_id: str, in_full: bool, looks_further: bool
-) -> Changes:
+) -> ShownChanges:
     """With `looks_further`, a broken or partial baseline hides no change to a statement."""
     job, baseline = service.job(job_id), service.job(baseline_id)
     about = descriptions_of(service, [job])[job.seq]

@@ -16,7 +16,7 @@ _WORD = re.compile(r"[\w.']+|.?")
 
 
 @dataclass(frozen=True)
-class Line:
+class ExcerptLine:
     number: int
     before: str
     # Only the diagnostic's own line has more than `before`.
@@ -40,12 +40,14 @@ class Excerpts:
                 self._read[file] = []
         return self._read[file]
 
-    def around(self, diagnostic: Mapping[str, Any]) -> list[Line]:
+    def around(self, diagnostic: Mapping[str, Any]) -> list[ExcerptLine]:
         """Nothing for a diagnostic that has no place, or whose source was not kept."""
         lines, at = self._lines(diagnostic.get("file") or ""), diagnostic.get("line") or 0
         numbers = range(max(1, at - _CONTEXT), min(len(lines), at + _CONTEXT) + 1) if at else ()
         return [
-            _marked(at, lines[at - 1], diagnostic) if number == at else Line(number, _cut(lines[number - 1]))
+            _marked(at, lines[at - 1], diagnostic)
+            if number == at
+            else ExcerptLine(number, _cut(lines[number - 1]))
             for number in numbers
         ]
 
@@ -54,11 +56,11 @@ def _cut(text: str) -> str:
     return text if len(text) <= _MAX_LINE else f"{text[:_MAX_LINE]}…"
 
 
-def _marked(number: int, text: str, diagnostic: Mapping[str, Any]) -> Line:
+def _marked(number: int, text: str, diagnostic: Mapping[str, Any]) -> ExcerptLine:
     """Columns count characters from 0, as Lean's do. Without an end, the word at the column is marked."""
     if (start := diagnostic.get("column")) is None or not (word := _WORD.match(text, start)):
-        return Line(number, _cut(text))
+        return ExcerptLine(number, _cut(text))
     end = diagnostic.get("end_column") if diagnostic.get("end_line") == number else None
     end = end if end and end > start else word.end()
     before = text[:start] if start <= _MAX_LINE else f"…{text[start - _MAX_LINE // 4 : start]}"
-    return Line(number, before, _cut(text[start:end]), _cut(text[end:]))
+    return ExcerptLine(number, before, _cut(text[start:end]), _cut(text[end:]))

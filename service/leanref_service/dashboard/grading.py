@@ -17,7 +17,7 @@ from leanref.tracks.prose.frozen import FrozenRun
 from leanref.tracks.prose.panel import Panel, dispute_sheet, read_resolution
 from leanref.tracks.prose.worksheet import ATTESTED, blank_worksheet, read_worksheet
 from leanref_service.dashboard.graders import Graders
-from leanref_service.dashboard.standing import Mark, Role, Sheet, Standing
+from leanref_service.dashboard.standing import DraftMark, GradingProgress, Role, Sheet
 
 MAX_REASON = 10_000
 
@@ -27,20 +27,20 @@ class Outdated(Conflict):
 
 
 @dataclass(frozen=True)
-class Criterion:
+class CriterionField:
     number: int
     text: str
-    mark: Mark
+    mark: DraftMark
     # The two graders' marks, for a resolver only.
     initial: tuple[Mapping[str, Any], ...] = ()
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskToMark:
     id: str
     # Its position among the run's answered cores, which unlike an id is safe in any address.
     number: int
-    criteria: list[Criterion]
+    criteria: list[CriterionField]
     revision: int
 
     @property
@@ -65,12 +65,12 @@ class Task:
         return fields
 
 
-def fingerprint(tasks: Sequence[Task]) -> str:
+def fingerprint(tasks: Sequence[TaskToMark]) -> str:
     """Changes with any mark, so that a grader attests to just those that they were shown."""
     return sha256(pretty([task.fields for task in tasks]))
 
 
-def _with_fields(mark: Mark, number: int, fields: Mapping[str, str]) -> Mark:
+def _with_fields(mark: DraftMark, number: int, fields: Mapping[str, str]) -> DraftMark:
     """Takes `score-N` and `reason-N`. What is not given stays as it was."""
     # A form sends each line break as CRLF.
     reason = fields.get(f"reason-{number}", mark.rationale).replace("\r\n", "\n")
@@ -78,11 +78,11 @@ def _with_fields(mark: Mark, number: int, fields: Mapping[str, str]) -> Mark:
         raise InputError(f"a reason has at most {MAX_REASON:,} characters")
     if (score := fields.get(f"score-{number}")) not in (None, "0", "1"):
         raise InputError("a score is 0 or 1")
-    return Mark(score=mark.score if score is None else 1 if score == "1" else 0, rationale=reason)
+    return DraftMark(score=mark.score if score is None else 1 if score == "1" else 0, rationale=reason)
 
 
 @dataclass(frozen=True)
-class Grading:
+class GradingSession:
     """One token's dealings with one frozen run."""
 
     store: Store
@@ -91,15 +91,15 @@ class Grading:
     owner: str
     graders: Graders
 
-    def standing(self) -> Standing:
-        return Standing.of(self.store.drafts.of_job(self.job_id), self.owner, self.graders.gone)
+    def standing(self) -> GradingProgress:
+        return GradingProgress.of(self.store.drafts.of_job(self.job_id), self.owner, self.graders.gone)
 
-    def _change(self, change: Callable[[Standing], None]) -> Standing:
+    def _change(self, change: Callable[[GradingProgress], None]) -> GradingProgress:
         """Runs `change` on this token's draft, while no draft of the run can change. Gives what it left."""
         gone, changed = self.graders.gone, []
 
         def apply(stored: dict[str, Any]) -> Any:
-            standing = Standing.of(stored, self.owner, gone)
+            standing = GradingProgress.of(stored, self.owner, gone)
             change(standing)
             changed.append(standing)
             return standing.mine.model_dump(mode="json")
@@ -110,7 +110,7 @@ class Grading:
     def _panel(self, worksheets: list[Sheet]) -> Panel:
         return Panel(self.run, (worksheets[0], worksheets[1]))
 
-    def tasks(self, standing: Standing, role: Role) -> list[Task]:
+    def tasks(self, standing: GradingProgress, role: Role) -> list[TaskToMark]:
         """Every criterion of every response for a grader; for a resolver, only the disputed ones."""
         disputes = {}
         if role == "resolver":
@@ -120,30 +120,30 @@ class Grading:
         for position, id in enumerate(self.run.answered, 1):
             marks = standing.mine.marks.get(role, {}).get(id, {})
             criteria = [
-                Criterion(
-                    number, entry["criterion"], marks.get(number, Mark()), disputes.get((id, number), ())
+                CriterionField(
+                    number, entry["criterion"], marks.get(number, DraftMark()), disputes.get((id, number), ())
                 )
                 for number, entry in enumerate(self.run.cores[id]["rubric"], 1)
                 if role == "grader" or (id, number) in disputes
             ]
             if criteria:
-                tasks.append(Task(id, position, criteria, standing.mine.revisions.get(id, 0)))
+                tasks.append(TaskToMark(id, position, criteria, standing.mine.revisions.get(id, 0)))
         return tasks
 
-    def mark(self, role: str, task: Task, fields: Mapping[str, str]) -> Standing:
+    def mark(self, role: str, task: TaskToMark, fields: Mapping[str, str]) -> GradingProgress:
         """Refuses marks whose field `revision` is not the stored one: their page has missed a change."""
 
-        def change(standing: Standing) -> None:
+        def change(standing: GradingProgress) -> None:
             marks = standing.mine.marks.setdefault(standing.require(role), {}).setdefault(task.id, {})
             if fields.get("revision") not in (None, str(standing.mine.revisions.get(task.id, 0))):
                 raise Outdated("these marks were changed in another tab")
             for one in task.criteria:
-                marks[one.number] = _with_fields(marks.get(one.number, Mark()), one.number, fields)
+                marks[one.number] = _with_fields(marks.get(one.number, DraftMark()), one.number, fields)
             standing.mine.revise(task.id)
 
         return self._change(change)
 
-    def draft_sheet(self, standing: Standing, role: Role) -> Sheet:
+    def draft_sheet(self, standing: GradingProgress, role: Role) -> Sheet:
         """This token's worksheet or resolution, as far as it is filled in."""
         sheet = (
             blank_worksheet(self.run) if role == "grader" else dispute_sheet(self._panel(standing.worksheets))
@@ -158,7 +158,7 @@ class Grading:
     def finish(self, role: str, name: str, shown: str | None) -> None:
         """`shown` is the fingerprint of the marks on the page where they were attested."""
 
-        def change(standing: Standing) -> None:
+        def change(standing: GradingProgress) -> None:
             mine, now = standing.mine, datetime.now(UTC).isoformat(timespec="seconds")
             if mine.sheet and mine.sheet.get(f"{role}_id") == name and mine.attested in (None, shown):
                 return  # The same form again, as from a double click.
@@ -188,7 +188,7 @@ class Grading:
         self._change(change)
 
     def close_alone(self) -> None:
-        def change(standing: Standing) -> None:
+        def change(standing: GradingProgress) -> None:
             if standing.finished != [standing.mine] or standing.mine.sheet is None:
                 raise Conflict("only a run's one finished grader can have it scored alone")
             if standing.rivals:
@@ -198,7 +198,7 @@ class Grading:
         self._change(change)
 
     def discard(self, role: str | None) -> None:
-        def change(standing: Standing) -> None:
+        def change(standing: GradingProgress) -> None:
             if standing.mine.sheet:
                 raise Conflict("finished marks cannot be discarded")
             for core in standing.mine.marks.pop(standing.require(role or standing.role or ""), {}):

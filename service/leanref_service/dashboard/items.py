@@ -27,7 +27,7 @@ Item = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Asked:
+class ItemQuery:
     search: str = ""
     verdict: str = ""
     page: int | None = None
@@ -43,7 +43,7 @@ def lean_view(store: Store, job: JobRecord, in_full: bool) -> dict[str, Any]:
     return {**(result if in_full else {}), "items": [_for_page(item, in_full) for item in result["items"]]}
 
 
-def _narrowed(items: Sequence[Item], asked: Asked) -> tuple[list[Item], dict[str, int]]:
+def _narrowed(items: Sequence[Item], asked: ItemQuery) -> tuple[list[Item], dict[str, int]]:
     """Those that were asked for, and the number that each verdict's tab would have."""
 
     def text(item: Item) -> str:
@@ -85,7 +85,7 @@ def _findings(result: Mapping[str, Any], search: str) -> dict[str, tuple[list[It
     return {name: (found[:_FINDINGS_LISTED], len(found)) for name, found in lists.items()}
 
 
-def select(result: Mapping[str, Any], asked: Asked) -> dict[str, Any]:
+def select(result: Mapping[str, Any], asked: ItemQuery) -> dict[str, Any]:
     """From `lean_view`. It keeps little but the page, since it may have to leave a process."""
     items, counts = _narrowed(result["items"], asked)
     items = _with_blocked_as_lines(items, result)
@@ -106,11 +106,11 @@ def select(result: Mapping[str, Any], asked: Asked) -> dict[str, Any]:
     }
 
 
-def select_from_store(store: Store, job: JobRecord, in_full: bool, asked: Asked) -> dict[str, Any]:
+def select_from_store(store: Store, job: JobRecord, in_full: bool, asked: ItemQuery) -> dict[str, Any]:
     return select(lean_view(store, job, in_full), asked)
 
 
-def select_so_far(store: Store, job: JobRecord, in_full: bool, asked: Asked) -> dict[str, Any]:
+def select_so_far(store: Store, job: JobRecord, in_full: bool, asked: ItemQuery) -> dict[str, Any]:
     """Of a job with no result. Its items stay in the order of finishing, so that none moves."""
     light = [
         {**_for_page({**outcome.get("data", {}), "reason": None, **outcome}, False), "turn": turn}
@@ -130,7 +130,7 @@ def select_so_far(store: Store, job: JobRecord, in_full: bool, asked: Asked) -> 
     }
 
 
-def select_of_cancelled(store: Store, job: JobRecord, asked: Asked) -> dict[str, Any]:
+def select_of_cancelled(store: Store, job: JobRecord, asked: ItemQuery) -> dict[str, Any]:
     """In full. Its kind places and blames the finished items as for a result, of which nothing is stored."""
     request, objects = load_request(job, store.objects), Staged(store.objects)
     outcomes = [Outcome(**one) for one in store.outcomes.all(job)]

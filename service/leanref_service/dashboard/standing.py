@@ -12,7 +12,7 @@ Role = Literal["grader", "resolver"]
 Sheet = dict[str, Any]
 
 
-class Mark(BaseModel):
+class DraftMark(BaseModel):
     score: Literal[0, 1] | None = None
     rationale: str = ""
 
@@ -30,7 +30,7 @@ class Draft(BaseModel):
 
     schema_version: Literal[1] = 1
     # By role, core and criterion. Someone who was too late as a grader can still resolve.
-    marks: dict[Role, dict[str, dict[int, Mark]]] = {}
+    marks: dict[Role, dict[str, dict[int, DraftMark]]] = {}
     # By core: how often its marks have been written. A page says which revision it shows.
     revisions: dict[str, int] = {}
     # The attested worksheet or resolution, and how many were finished before it.
@@ -58,7 +58,7 @@ class Draft(BaseModel):
 
 
 @dataclass(frozen=True)
-class Standing:
+class GradingProgress:
     """How far the grading of a run is, for one token."""
 
     mine: Draft
@@ -70,7 +70,7 @@ class Standing:
     others: list[str]
 
     @classmethod
-    def of(cls, stored: Mapping[str, Any], owner: str, gone: Collection[str] = ()) -> "Standing":
+    def of(cls, stored: Mapping[str, Any], owner: str, gone: Collection[str] = ()) -> "GradingProgress":
         drafts = {who: Draft.model_validate(value) for who, value in stored.items()}
         return cls(
             drafts.get(owner, Draft()),

@@ -48,7 +48,7 @@ class Filled:
     body: bytes | LeanrefError
 
 
-class _Reader:
+class _FormReader:
     """Stores a form's files, and makes the body of its job."""
 
     def __init__(self, intake: Intake, choice: Choice, form: FilledForm) -> None:
@@ -129,7 +129,7 @@ def read_filled(intake: Intake, choice: Choice, body: Received, content_type: st
     offered = ("archive", *(upload.field for upload in choice.uploads))
     chosen = {field: [file.name for file in form.files[field]] for field in offered if field in form.files}
     try:
-        return Filled(form.texts, chosen, json_line(_Reader(intake, choice, form).body()))
+        return Filled(form.texts, chosen, json_line(_FormReader(intake, choice, form).body()))
     except LeanrefError as error:
         return Filled(form.texts, chosen, error)
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from starlette.types import Receive, Scope, Send
 
 from leanref.wire import EpisodeList, EpisodeTask, Feedback, Job, StepRequest
-from leanref.workflows.episodes.run import Run
+from leanref.workflows.episodes.run import EpisodeRun
 from leanref_service.documents import job_documents
 from leanref_service.episodes import run_for
 from leanref_service.large import LARGE_BYTES
@@ -17,11 +17,11 @@ from leanref_service.routes.common import Caller, IdempotencyKey, LargeBody, Ser
 router = APIRouter(prefix="/v1/episodes/{run_id}", tags=["episodes"])
 
 
-def _run(run_id: str, service: Services, principal: Caller) -> Run:
+def _run(run_id: str, service: Services, principal: Caller) -> EpisodeRun:
     return run_for(service, principal, run_id)
 
 
-OpenRun = Annotated[Run, Depends(_run)]
+OpenRun = Annotated[EpisodeRun, Depends(_run)]
 Episode = Annotated[int, Query(ge=1, description="Which of each task's episodes.")]
 Patience = Annotated[float, Query(gt=0, le=3600, description="Seconds after which the reply is 202.")]
 _STILL_RUNNING: dict[int | str, dict[str, Any]] = {
@@ -76,7 +76,7 @@ async def close_episodes(run_id: str, service: Services, principal: Caller, wait
 class _McpExchange(Response):
     """One request of MCP's Streamable HTTP. It needs no session, since all state is in the store."""
 
-    def __init__(self, run: Run, episode: int) -> None:
+    def __init__(self, run: EpisodeRun, episode: int) -> None:
         # Slow to import, and most services never need it.
         from mcp.server.transport_security import TransportSecuritySettings
 

@@ -38,7 +38,7 @@ _LIST_PACE = 0.25
 _Label = Annotated[str, StringConstraints(pattern=r"^[^=\x00]+=[^\x00]*$", max_length=320)]
 
 
-class Diagnostic(BaseModel):
+class ItemDiagnostic(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     severity: str
@@ -56,7 +56,7 @@ class ItemResult(BaseModel):
     reason: str | None
     axioms: list[str] | None = None
     cached: bool | None = None
-    diagnostics: list[Diagnostic] = []
+    diagnostics: list[ItemDiagnostic] = []
 
 
 class JobResult(BaseModel):

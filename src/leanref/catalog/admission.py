@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from leanref.catalog.model import Catalog, Core
-from leanref.catalog.reviews.model import Review, Subject, author_of, field_digests
+from leanref.catalog.reviews.model import Review, ReviewSubject, author_of, field_digests
 from leanref.catalog.reviews.records import read_records
 from leanref.catalog.reviews.rounds import read_rounds
 from leanref.catalog.schema import CORES, EXPORT_ROWS
@@ -117,12 +117,12 @@ def _unread(core: Core, review: Review) -> set[str]:
     return places | {f"file {path}" for path in paths}
 
 
-def core_subjects(catalog: Catalog) -> dict[str, Subject]:
+def core_subjects(catalog: Catalog) -> dict[str, ReviewSubject]:
     subjects, project = {}, catalog.project
     folders = {DEPENDENCIES: project.sha256_lf(PATH_PACKAGES)} if PATH_PACKAGES in project.files else {}
     for id, core in catalog.cores.items():
         draft = f"it is a draft, without {', '.join(core.unwritten)}" if core.unwritten else None
-        subjects[id] = Subject(
+        subjects[id] = ReviewSubject(
             id=id,
             kind="core",
             family=core.row.get("family", ""),
@@ -141,20 +141,20 @@ def core_subjects(catalog: Catalog) -> dict[str, Subject]:
     return subjects
 
 
-def _differing(subject: Subject, review: Review) -> list[str]:
+def _differing(subject: ReviewSubject, review: Review) -> list[str]:
     """The hashes that have changed, of those that the review could record."""
     known = (name for name in subject.hashes if name != DEPENDENCIES or name in review.hashes)
     return [name for name in known if review.hashes.get(name) != subject.hashes[name]]
 
 
-def is_current(subject: Subject, review: Review) -> bool:
+def is_current(subject: ReviewSubject, review: Review) -> bool:
     if not _differing(subject, review):
         return True
     unread = subject.unread(review)
     return bool(unread) and unread.issuperset(_changes(subject, review))
 
 
-def _changes(subject: Subject, review: Review) -> list[str]:
+def _changes(subject: ReviewSubject, review: Review) -> list[str]:
     before, now = review.parts, subject.parts()
     # The benchmark's rounds freeze a core's fields, but not the files around it.
     unknown: tuple[str, ...] = () if any(name.startswith("file ") for name in before) else ("file ",)
@@ -165,7 +165,7 @@ def _changes(subject: Subject, review: Review) -> list[str]:
     return [*changed, *(_HASH_NAMES[name] for name in _differing(subject, review) if name not in explained)]
 
 
-def _flaw(subject: Subject, review: Review) -> str | None:
+def _flaw(subject: ReviewSubject, review: Review) -> str | None:
     if subject.is_by(review.reviewer):
         return "its reviewer is the author"
     if review.verdict == "accept" and review.repair_requests:
@@ -173,7 +173,7 @@ def _flaw(subject: Subject, review: Review) -> str | None:
     return review.flaw
 
 
-def _status(subject: Subject, history: Sequence[Review]) -> Status:
+def _status(subject: ReviewSubject, history: Sequence[Review]) -> Status:
     issues = [f"a review does not count: {flaw}" for review in history if (flaw := _flaw(subject, review))]
     sound = [review for review in history if not _flaw(subject, review)]
     issues += [subject.obstacle] if subject.obstacle else []
@@ -206,7 +206,9 @@ def _status(subject: Subject, history: Sequence[Review]) -> Status:
     return Status({**review.limits, **entry, **carried}, changed, review.repair_requests, review)
 
 
-def _exported_statuses(catalog: Catalog, subjects: Mapping[str, Subject], summary: str) -> dict[str, Status]:
+def _exported_statuses(
+    catalog: Catalog, subjects: Mapping[str, ReviewSubject], summary: str
+) -> dict[str, Status]:
     """An export has no reviews, only a summary that its manifest ties to its rows."""
     data = read_sealed(catalog.tree, summary)
     entries = read_json(data, summary).parse(_Summary).items if data is not None else {}
@@ -220,7 +222,9 @@ def _exported_statuses(catalog: Catalog, subjects: Mapping[str, Subject], summar
     return found
 
 
-def statuses(catalog: Catalog, subjects: Mapping[str, Subject], summary: str = SUMMARY) -> dict[str, Status]:
+def statuses(
+    catalog: Catalog, subjects: Mapping[str, ReviewSubject], summary: str = SUMMARY
+) -> dict[str, Status]:
     if catalog.is_export:
         return _exported_statuses(catalog, subjects, summary)
     history = defaultdict(list)
@@ -230,7 +234,7 @@ def statuses(catalog: Catalog, subjects: Mapping[str, Subject], summary: str = S
 
 
 def require_still_public(
-    catalog: Catalog, subjects: Iterable[Subject], earlier: Iterable[tuple[str, Mapping[str, Any]]] = ()
+    catalog: Catalog, subjects: Iterable[ReviewSubject], earlier: Iterable[tuple[str, Mapping[str, Any]]] = ()
 ) -> None:
     """Refuses to call unseen what a review, or a row of `earlier`, shows to have been public."""
     path = catalog.tree.in_folder(EXPORT_ROWS if catalog.is_export else CORES)
@@ -247,7 +251,7 @@ def core_statuses(catalog: Catalog) -> dict[str, Status]:
     return statuses(catalog, core_subjects(catalog))
 
 
-def warnings(subject: Subject, status: Status) -> list[str]:
+def warnings(subject: ReviewSubject, status: Status) -> list[str]:
     """What its state does not show."""
     found = [warning] if (warning := subject.warning()) else []
     if (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from leanref.catalog.admission import Status, core_subjects, is_current
 from leanref.catalog.model import Catalog, Core
-from leanref.catalog.reviews.model import Review, Subject
+from leanref.catalog.reviews.model import Review, ReviewSubject
 from leanref.lean.project.files import MANIFEST, TOOLCHAIN
 from leanref.syntax.header import split_header
 
@@ -19,14 +19,14 @@ _PINS = (TOOLCHAIN, MANIFEST)
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ReviewToCarry:
     review: Review
     changed: list[str]
     # False if only the theorem's file changed. A task never imports that, so the same text means the same.
     needs_comparing: bool
 
 
-def candidate(core: Core, subject: Subject, status: Status) -> Candidate | str:
+def candidate(core: Core, subject: ReviewSubject, status: Status) -> ReviewToCarry | str:
     """Of a stale core; or why its review cannot be carried over, whatever Lean says."""
     review, changed = status.review, list(status.changed)
     if not review or review.verdict != "accept":
@@ -48,7 +48,7 @@ def candidate(core: Core, subject: Subject, status: Status) -> Candidate | str:
     needs_comparing = not (subject.unread(review) and unread.issuperset(changed))
     if needs_comparing and core.row.get("supporting_declarations"):
         return "files changed that its additional_source_declarations may rest on"
-    return Candidate(review, changed, needs_comparing)
+    return ReviewToCarry(review, changed, needs_comparing)
 
 
 def _without_header(core: Core) -> str:
@@ -56,7 +56,7 @@ def _without_header(core: Core) -> str:
     return task[split_header(task)[1] :].strip()
 
 
-def as_reviewed(earlier: Catalog, now: Catalog, candidates: Mapping[str, Candidate]) -> list[str]:
+def as_reviewed(earlier: Catalog, now: Catalog, candidates: Mapping[str, ReviewToCarry]) -> list[str]:
     """Those of the candidates that an earlier catalog has just as they were reviewed, under today's pins,
     and with today's task but for its imports."""
     pins = [

@@ -57,7 +57,7 @@ class _Part(BaseModel):
     id: str
 
 
-class _Answer(BaseModel):
+class _ExerciseAnswer(BaseModel):
     declaration: LeanName
     supports: list[str]
     cell: Any
@@ -66,13 +66,13 @@ class _Answer(BaseModel):
     assumption_deltas: Any
 
 
-class _Item(BaseModel):
+class _ExerciseText(BaseModel):
     title: str = ""
     source: Any
     statement: Any
     assumptions: Any
     obligations: list[_Part]
-    bindings: list[_Answer]
+    bindings: list[_ExerciseAnswer]
 
 
 class _Publication(BaseModel):
@@ -104,7 +104,7 @@ class Exercises:
         for index, item in enumerate(document.parse(_Publication).items):
             if item.get("id") == component.item_id:
                 try:
-                    _Item.model_validate(item)
+                    _ExerciseText.model_validate(item)
                 except ValidationError as error:
                     detail = error.errors()[0]
                     raise InputError(
@@ -157,7 +157,7 @@ class Exercises:
 def _answers(item: Mapping[str, Any], prefix: str, locate: Locate) -> list[dict[str, Any]]:
     return [
         {
-            **{key: binding[key] for key in _Answer.model_fields},
+            **{key: binding[key] for key in _ExerciseAnswer.model_fields},
             **locate(binding["declaration"]),
             "supports": [prefix + part for part in binding["supports"]],
         }

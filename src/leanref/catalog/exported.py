@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pydantic import RootModel
 
 from leanref.catalog.materialise import binding_of
-from leanref.catalog.model import Core, Meaning, Origin, Reference
+from leanref.catalog.model import Core, ExportedMeaning, LineOrigin, Reference
 from leanref.catalog.schema import (
     EXPORT_MANIFEST,
     EXPORT_MEANINGS,
@@ -33,9 +33,9 @@ def is_stub(project: Project, path: str) -> bool:
     return path in project.files and project.text(path).endswith(STUB)
 
 
-def exported_meanings(tree: Tree) -> dict[str, Meaning]:
+def exported_meanings(tree: Tree) -> dict[str, ExportedMeaning]:
     data = read_sealed(tree, EXPORT_MEANINGS)
-    return read_json(data, EXPORT_MEANINGS).parse(RootModel[dict[str, Meaning]]).root if data else {}
+    return read_json(data, EXPORT_MEANINGS).parse(RootModel[dict[str, ExportedMeaning]]).root if data else {}
 
 
 def folder_of_project(files: Mapping[str, bytes], manifest: ExportManifest) -> dict[str, bytes]:
@@ -95,14 +95,14 @@ def _target_line(row: ExportedRow) -> int | None:
     return None
 
 
-def _origins(entry: Entry, row: ExportedRow, project: Project, target_line: int) -> tuple[Origin, ...]:
+def _origins(entry: Entry, row: ExportedRow, project: Project, target_line: int) -> tuple[LineOrigin, ...]:
     """The target's lines are the source's where the project still has them there."""
     lines = row.lean_reference.removesuffix("\n").split("\n")
-    origins = [Origin(entry.document.name, entry.document.line, None)] * len(lines)
+    origins = [LineOrigin(entry.document.name, entry.document.line, None)] * len(lines)
     if row.source_file in project.files and row.source_line > 0:
         written = project.text(row.source_file).split("\n")[row.source_line - 1 :]
         for index, (ours, theirs) in enumerate(zip(lines[target_line - 1 :], written, strict=False)):
             if theirs.endswith(ours.removeprefix("example")):
-                origin = Origin(row.source_file, row.source_line + index, len(theirs) - len(ours))
+                origin = LineOrigin(row.source_file, row.source_line + index, len(theirs) - len(ours))
                 origins[target_line - 1 + index] = origin
     return tuple(origins)

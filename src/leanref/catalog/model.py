@@ -32,7 +32,7 @@ class Config:
 
 
 @dataclass(frozen=True)
-class Origin:
+class LineOrigin:
     """Where one line of a reference stands in the user's files."""
 
     file: str
@@ -47,7 +47,7 @@ class Reference:
 
     text: str
     # One for each line of `text`.
-    origins: tuple[Origin, ...]
+    origins: tuple[LineOrigin, ...]
     # The line of `text` on which the target's command starts. The target is the last declaration.
     target_line: int
     # False where the core opts out of the comparison with its source.
@@ -74,7 +74,7 @@ class Core:
         return bool(self.reference and is_left_open(self.reference.text, self.reference.target_line))
 
 
-class Meaning(BaseModel):
+class ExportedMeaning(BaseModel):
     """What a Lean task meant when it was exported."""
 
     meaning_sha256: str
@@ -99,4 +99,4 @@ class Catalog:
     # Who wrote the cores, as `{"id", "kind"}`, where the catalog says so.
     author: Mapping[str, str] | None = None
     # By id. Only an export has them.
-    meanings: Mapping[str, Meaning] = field(default_factory=dict)
+    meanings: Mapping[str, ExportedMeaning] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leanref.catalog.model import Origin
+from leanref.catalog.model import LineOrigin
 from leanref.syntax.scanner import Source
 
 
@@ -24,10 +24,10 @@ def text_of(pieces: Sequence[Piece]) -> str:
     return "".join(piece.text for piece in pieces)
 
 
-def origins_of(pieces: Sequence[Piece]) -> tuple[Origin, ...]:
+def origins_of(pieces: Sequence[Piece]) -> tuple[LineOrigin, ...]:
     """One for each line. Where pieces share a line, the longest copied part of it decides."""
-    origins: list[Origin] = []
-    best: tuple[int, Origin] | None = None
+    origins: list[LineOrigin] = []
+    best: tuple[int, LineOrigin] | None = None
     column = 0
     for piece in pieces:
         for index, part in enumerate(piece.text.split("\n")):
@@ -35,10 +35,10 @@ def origins_of(pieces: Sequence[Piece]) -> tuple[Origin, ...]:
                 origins.append(best[1])
                 best, column = None, 0
             if piece.column is None:
-                weight, origin = min(len(part), 1), Origin(piece.file, piece.line, None)
+                weight, origin = min(len(part), 1), LineOrigin(piece.file, piece.line, None)
             else:
                 shift = (0 if index else piece.column) - column
-                weight, origin = 2 * len(part), Origin(piece.file, piece.line + index, shift)
+                weight, origin = 2 * len(part), LineOrigin(piece.file, piece.line + index, shift)
             if best is None or weight > best[0]:
                 best = (weight, origin)
             column += len(part)

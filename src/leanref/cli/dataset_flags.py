@@ -9,7 +9,7 @@ import typer
 from leanref.errors import InputError
 
 if TYPE_CHECKING:
-    from leanref.tracks.dataset.problems import Layout
+    from leanref.tracks.dataset.problems import DatasetLayout
 
 ProblemsPath = Annotated[
     Path,
@@ -47,13 +47,13 @@ class DatasetFlags:
 
         return dataset_name(problems.resolve().stem, self.split or ())
 
-    def layout(self, give_answers: bool) -> "Layout":
+    def layout(self, give_answers: bool) -> "DatasetLayout":
         from leanref.files.reading import decode, read_file
-        from leanref.tracks.dataset.problems import Layout
+        from leanref.tracks.dataset.problems import DatasetLayout
 
         header = decode(read_file(self.header), str(self.header)) if self.header else None
         columns = self.name_column, self.statement_column, self.header_column, self.split_column
-        return Layout(*columns, self.split or (), header, give_answers)
+        return DatasetLayout(*columns, self.split or (), header, give_answers)
 
 
 def read_ks(flag: str | None) -> list[int]:

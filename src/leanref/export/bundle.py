@@ -8,7 +8,7 @@ from typing import Any
 
 from leanref.catalog import admission
 from leanref.catalog.config import read_config
-from leanref.catalog.model import Catalog, Meaning
+from leanref.catalog.model import Catalog, ExportedMeaning
 from leanref.catalog.open_problems import open_problems
 from leanref.catalog.prompts import prompt_row
 from leanref.catalog.schema import (
@@ -72,7 +72,7 @@ If it has dependencies, run `leanref env project` once. `leanref grade-lean --ca
 
 
 @dataclass(frozen=True)
-class Options:
+class ExportOptions:
     # The base image of Harbor tasks; None to write none.
     harbor_image: str | None = None
     # Whether they include the Lean tasks, and a name for those tasks' own image.
@@ -87,7 +87,7 @@ class Options:
     # Off where a stored export is built again: it passed the search of its day, and today's may be stricter.
     search_for_leaks: bool = True
     # What Lean says that each task means. An export has its own.
-    meanings: Mapping[str, Meaning] = field(default_factory=dict)
+    meanings: Mapping[str, ExportedMeaning] = field(default_factory=dict)
     # The sources of the dependencies that are folders, by their paths in the project.
     dependencies: Mapping[str, bytes] = field(default_factory=dict)
 
@@ -143,7 +143,7 @@ def _lean_files(cores: Iterable[Row]) -> dict[str, bytes]:
     }
 
 
-def _for_grading(catalog: Catalog, options: Options) -> tuple[dict[str, bytes], dict[str, Any], str]:
+def _for_grading(catalog: Catalog, options: ExportOptions) -> tuple[dict[str, bytes], dict[str, Any], str]:
     """The files with which Lean tasks are graded, and what the manifest and the guide say of them."""
     if not (project := project_files_of(catalog) | dict(options.dependencies)):
         return {}, {}, ""
@@ -233,7 +233,7 @@ def _identity(catalog: Catalog) -> dict[str, Any]:
     }
 
 
-def export_files(catalog: Catalog, constants: Constants, options: Options) -> dict[str, bytes]:
+def export_files(catalog: Catalog, constants: Constants, options: ExportOptions) -> dict[str, bytes]:
     """`constants` is called only for a compiled slice that has no current snapshot."""
     prompts = _prompts(catalog)
     snapshots = _snapshots(catalog, constants)

@@ -53,7 +53,7 @@ class Recipe(BaseModel):
 
 
 @dataclass(frozen=True)
-class LeanTask:
+class HarborLeanTask:
     name: str
     title: str
     question: str
@@ -69,7 +69,7 @@ class LeanTask:
 @dataclass(frozen=True)
 class LeanTasks:
     organisation: str
-    tasks: Sequence[LeanTask]
+    tasks: Sequence[HarborLeanTask]
     pins: Mapping[str, str]
     # The project's files that every task's agent may see.
     project: Mapping[str, bytes] = field(default_factory=dict)
@@ -94,13 +94,13 @@ def digest(files: Mapping[str, bytes]) -> str:
     return sha256(json_line({name: sha256(data) for name, data in files.items()}))[:16]
 
 
-def _folder_names(tasks: Sequence[LeanTask]) -> list[str]:
+def _folder_names(tasks: Sequence[HarborLeanTask]) -> list[str]:
     """Harbor names containers after them. A name that had to be changed gets a hash, to keep it apart."""
     slugs = ((task.name, harbor.slug(task.name)[:60].rstrip("-")) for task in tasks)
     return [name if name == slug else f"{slug}-{sha256(name)[:8]}" for name, slug in slugs]
 
 
-def _config(task: LeanTask, name: str, recipe: Recipe, tests: str, memory_mb: int) -> bytes:
+def _config(task: HarborLeanTask, name: str, recipe: Recipe, tests: str, memory_mb: int) -> bytes:
     """`verifiers` refuses a container without `docker_image`, and a verifier or a hook that names a user."""
     # leanref's own watchdog has to meet its limit before the container does.
     container = {"network_mode": "public", "memory_mb": 2 * memory_mb + 2048}
@@ -124,12 +124,12 @@ def _config(task: LeanTask, name: str, recipe: Recipe, tests: str, memory_mb: in
     return tomli_w.dumps(config).encode()
 
 
-def _tests(task: LeanTask, verifier: bytes) -> dict[str, bytes]:
+def _tests(task: HarborLeanTask, verifier: bytes) -> dict[str, bytes]:
     compose = (_OFFLINE + _PRIVILEGED).encode()
     return {**task.tests, "test.sh": TEST, "verifier.py": verifier, "docker-compose.yaml": compose}
 
 
-def _task_files(task: LeanTask, tests: Mapping[str, bytes]) -> dict[str, bytes]:
+def _task_files(task: HarborLeanTask, tests: Mapping[str, bytes]) -> dict[str, bytes]:
     """With neither a Dockerfile nor a compose file in it, `environment` is copied to /app."""
     oracle = {"solve.sh": _SOLVE, SOLUTION: task.oracle.encode()} if task.oracle else {}
     folders = {"environment": task.app, "tests": tests, "solution": oracle}

@@ -10,7 +10,7 @@ from leanref.catalog.exported import exported_project
 from leanref.catalog.load import load_catalog
 from leanref.catalog.schema import CONFIG, EXPORT_MEANINGS, EXPORT_PROJECT, EXPORT_ROWS, LEAN_TRACK
 from leanref.catalog.wording import phrase
-from leanref.export.harbor_lean import SOLUTION, LeanTask, LeanTasks, fenced
+from leanref.export.harbor_lean import SOLUTION, HarborLeanTask, LeanTasks, fenced
 from leanref.export.project import manifest_of
 from leanref.files.hashing import jsonl, pretty
 from leanref.files.sealing import MANIFEST, seal
@@ -78,12 +78,12 @@ class _Export:
         is_open = id in self.manifest["open_problems"]
         return seal(files, {**fields, "open_problems": [id] * is_open})
 
-    def task(self, row: Row, shared: Mapping[str, bytes]) -> LeanTask:
+    def task(self, row: Row, shared: Mapping[str, bytes]) -> HarborLeanTask:
         id, text, wording = row["id"], row["lean_task"], self.catalog.wording
         assumptions = "".join(f"- {one}\n" for one in row["assumptions"])
         own = {path: self.project.files[path] for path in self.for_agent(row) if path not in shared}
         template = {**pick(row, "id", "binding_sha256"), "track": LEAN_TRACK, "attempt": 1}
-        return LeanTask(
+        return HarborLeanTask(
             name=id,
             title=row["title"],
             question=f"{assumptions}\n{phrase(wording, 'lean.preamble')}{fenced(text)}".lstrip(),
@@ -115,9 +115,9 @@ def catalog_tasks(files: Mapping[str, bytes], notices: Mapping[str, bytes]) -> L
 def dataset_tasks(name: str, problems: Sequence[DatasetProblem], pins: Mapping[str, str]) -> LeanTasks:
     """`pins` are those of the environment in which the statements compile."""
 
-    def task(problem: DatasetProblem) -> LeanTask:
+    def task(problem: DatasetProblem) -> HarborLeanTask:
         text, answered = problem.target.text, problem.target.answered
-        return LeanTask(
+        return HarborLeanTask(
             name=problem.name,
             title=" ".join(problem.name.split()),
             question=f"{_FILL_THE_HOLES}\n\n{fenced(text)}",

@@ -14,7 +14,7 @@ from leanref.tracks.judgment import scorer
 from leanref.tracks.judgment.leaks import Inspector, difference
 from leanref.tracks.judgment.prompt import Prompt, PromptRow
 from leanref.tracks.judgment.reference import REFERENCE, read_reference
-from leanref.tracks.judgment.tasks import Task, TaskSet
+from leanref.tracks.judgment.tasks import JudgmentTask, TaskSet
 from leanref.tracks.judgment.verdicts import Verdicts
 from leanref.tracks.metadata import example_metadata
 
@@ -46,7 +46,7 @@ def _listings(prompts: list[Prompt]) -> dict[str, bytes]:
     return {_INDEX: jsonl(index), _QUESTIONS: jsonl(questions)}
 
 
-def _harbor_task(task: Task, terms: str) -> harbor.HarborTask:
+def _harbor_task(task: JudgmentTask, terms: str) -> harbor.HarborTask:
     prompt = task.prompt
     return harbor.HarborTask(
         id=prompt.id,

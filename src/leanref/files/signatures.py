@@ -27,7 +27,7 @@ class _Subject(BaseModel):
     digest: _Digest
 
 
-class _Statement(BaseModel):
+class _Attestation(BaseModel):
     type: Literal["https://in-toto.io/Statement/v1"] = Field(alias="_type")
     subject: list[_Subject]
     predicate_type: Literal["urn:leanref:result:v1"] = Field(alias="predicateType")
@@ -84,5 +84,5 @@ def read_signature(data: bytes, name: str, keys: Sequence[PublicKey] = ()) -> Si
     """What an envelope states. Given keys, it refuses one that none of them signed."""
     envelope = _envelope(data, name)
     key_id = _signer(envelope, keys, name) if keys else None
-    statement = read_json(envelope.payload, f"{name}, payload").parse(_Statement)
+    statement = read_json(envelope.payload, f"{name}, payload").parse(_Attestation)
     return Signed({one.name: one.digest.sha256 for one in statement.subject}, statement.predicate, key_id)

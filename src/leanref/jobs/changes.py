@@ -24,7 +24,7 @@ class _Definition(_Text):
     name: str
 
 
-class _Statement(_Text):
+class _ComparedStatement(_Text):
     definitions: list[_Definition] = []
 
 
@@ -33,7 +33,7 @@ class _Review(BaseModel):
     changed: list[str] = []
 
 
-class _Item(BaseModel):
+class _ComparedItem(BaseModel):
     id: str
     verdict: VerdictName
     reason: str | None = None
@@ -48,7 +48,7 @@ class _Item(BaseModel):
     declaration: str | None = None
     statement_sha256: str | None = None
     meaning_sha256: str | None = None
-    statement: _Statement | None = None
+    statement: _ComparedStatement | None = None
     review: _Review | None = None
     blocked_by: list[str] = []
 
@@ -80,7 +80,7 @@ class _Check(BaseModel):
     toolchain: _Toolchain
     policy: _Policy = _Policy()
     catalog: _Catalog | None = None
-    items: list[_Item]
+    items: list[_ComparedItem]
 
     @property
     def is_subset(self) -> bool:
@@ -101,7 +101,7 @@ def require_baseline(view: Mapping[str, Any], *, of_catalog: bool) -> None:
         raise InputError("is a check of {}, but this is one of {}".format(*sorts))
 
 
-def _definitions(before: _Statement, after: _Statement) -> list[dict[str, str | None]]:
+def _definitions(before: _ComparedStatement, after: _ComparedStatement) -> list[dict[str, str | None]]:
     """Those that differ. The edited ones come before those that only one side reaches."""
     old, new = ({one.name: one for one in side.definitions} for side in (before, after))
     edited = [name for name in new if name in old and old[name].sha256 != new[name].sha256]
@@ -115,7 +115,7 @@ def _definitions(before: _Statement, after: _Statement) -> list[dict[str, str | 
     ]
 
 
-def _statement_change(before: _Statement | None, after: _Statement | None) -> dict[str, Any]:
+def _statement_change(before: _ComparedStatement | None, after: _ComparedStatement | None) -> dict[str, Any]:
     message = "its statement changed"
     if not (before and after):
         return {"message": message, "before": None, "after": None, "definitions": []}
@@ -135,11 +135,11 @@ class _Comparison:
         # The ids, by what could not be compared and why.
         self.gaps: dict[tuple[str, str], list[str]] = {}
 
-    def _add(self, kind: str, item: _Item, message: str, **fields: Any) -> None:
+    def _add(self, kind: str, item: _ComparedItem, message: str, **fields: Any) -> None:
         named = {"id": item.id, "declaration": item.declaration}
         self.changes.append({"kind": kind, **named, "message": message, **fields})
 
-    def _skip(self, what: str, item: _Item, why: str) -> None:
+    def _skip(self, what: str, item: _ComparedItem, why: str) -> None:
         self.gaps.setdefault((what, why), []).append(item.id)
 
     def compare(self) -> None:
@@ -163,7 +163,7 @@ class _Comparison:
                 if item.declaration in renamed:
                     self._statement(renamed[item.declaration], item)
 
-    def _verdict(self, before: _Item, after: _Item) -> None:
+    def _verdict(self, before: _ComparedItem, after: _ComparedItem) -> None:
         for side, item in (("the baseline", before), ("this check", after)):
             if item.verdict == "error":
                 return self._skip("verdict", after, f"{side} has no verdict: {item.outcome}")
@@ -189,13 +189,13 @@ class _Comparison:
             self._add("new-axioms", after, f"now rests on {', '.join(axioms)}", axioms=axioms)
         return None
 
-    def _has_same_inputs(self, before: _Item, after: _Item) -> bool:
+    def _has_same_inputs(self, before: _ComparedItem, after: _ComparedItem) -> bool:
         is_extracted = before.input_sha256 is not None
         return (
             is_extracted and before.inputs == after.inputs and self.before.toolchain == self.after.toolchain
         )
 
-    def _time(self, before: _Item, after: _Item) -> None:
+    def _time(self, before: _ComparedItem, after: _ComparedItem) -> None:
         """With the same inputs, a difference is the machine's."""
         if not before.verdict == after.verdict == "passed" or self._has_same_inputs(before, after):
             return
@@ -203,13 +203,13 @@ class _Comparison:
         if old and new >= max(SLOWER_FACTOR * old, old + SLOWER_SECONDS):
             self._add("slower", after, f"{old:.1f} s before, {new:.1f} s now", before=old, after=new)
 
-    def _has_other_task(self, before: _Item, after: _Item) -> bool:
+    def _has_other_task(self, before: _ComparedItem, after: _ComparedItem) -> bool:
         """Though its source states the same, as when two exports are checked in one project."""
         meanings = {before.meaning_sha256, after.meaning_sha256} - {None}
         is_pinned_alike = before.dependencies_sha256 == after.dependencies_sha256
         return len(meanings) > 1 and is_pinned_alike and self.before.toolchain == self.after.toolchain
 
-    def _statement(self, before: _Item, after: _Item) -> None:
+    def _statement(self, before: _ComparedItem, after: _ComparedItem) -> None:
         if (
             before.verdict == after.verdict == "passed"
             and before.meaning_sha256 == after.meaning_sha256 is not None
@@ -237,7 +237,7 @@ class _Comparison:
             side = "in the baseline" if after.statement_sha256 else "now"
             self._skip("statement", after, f"Lean gave none {side}, as when a module does not build")
 
-    def _review(self, before: _Item, after: _Item) -> None:
+    def _review(self, before: _ComparedItem, after: _ComparedItem) -> None:
         if not after.review:
             self._skip("review", after, "the reviews cannot be read; see `leanref catalog status`")
         elif after.review.state != "stale":

@@ -9,7 +9,7 @@ from leanref.jobs.kind import Outcome, Result
 from leanref.jobs.lean_items import LeanItem
 from leanref.jobs.lean_result import lean_result
 from leanref.lean.checker import Checked
-from leanref.lint.findings import Finding, Report, Reported
+from leanref.lint.findings import Finding, LintReport, Reported
 from leanref.lint.waivers import Waiver, Waivers
 
 _SEVERITIES = {"findings": "error", "unchecked": "warning", "notes": "info"}
@@ -23,9 +23,9 @@ def with_report(item: LeanItem, item_id: str, checked: Checked, objects: Objects
     return replace(outcome, data={**outcome.data, "report": checked.verdict.report.model_dump()})
 
 
-def report_of(outcome: Outcome) -> Report | None:
+def report_of(outcome: Outcome) -> LintReport | None:
     """None if the item did not get as far as its rules. Its verdict then stands, and says why."""
-    return Report.model_validate(outcome.data["report"]) if "report" in outcome.data else None
+    return LintReport.model_validate(outcome.data["report"]) if "report" in outcome.data else None
 
 
 def _diagnostic(finding: Finding, severity: str) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def _diagnostic(finding: Finding, severity: str) -> dict[str, Any]:
     return {"severity": severity, "message": message, "file": finding.file, "line": finding.line}
 
 
-def _sort_out(report: Report, waivers: Waivers) -> dict[str, list[Finding]]:
+def _sort_out(report: LintReport, waivers: Waivers) -> dict[str, list[Finding]]:
     """A waiver also accepts that its rule was not checked."""
     lists: dict[str, list[Finding]] = {"findings": [], "unchecked": [], "waived": [], "notes": report.notes}
     for name, found in (("findings", report.findings), ("unchecked", report.unchecked)):
@@ -43,7 +43,7 @@ def _sort_out(report: Report, waivers: Waivers) -> dict[str, list[Finding]]:
     return lists
 
 
-def _judged(outcome: Outcome, report: Report, lists: Mapping[str, Iterable[Finding]]) -> Outcome:
+def _judged(outcome: Outcome, report: LintReport, lists: Mapping[str, Iterable[Finding]]) -> Outcome:
     added = [_diagnostic(one, severity) for name, severity in _SEVERITIES.items() for one in lists[name]]
     outcome = replace(outcome, data={**outcome.data, "diagnostics": [*outcome.data["diagnostics"], *added]})
     if "report" not in outcome.data:
@@ -58,7 +58,7 @@ def _judged(outcome: Outcome, report: Report, lists: Mapping[str, Iterable[Findi
 def findings_result(
     head: Mapping[str, Any],
     outcomes: Sequence[Outcome],
-    reports: Mapping[str, Report],
+    reports: Mapping[str, LintReport],
     waivers: Waivers,
     was_tried: Callable[[Waiver], bool],
     inputs: Callable[[str], Mapping[str, Any]],
@@ -68,7 +68,7 @@ def findings_result(
     lists: dict[str, list[Finding]] = {"findings": [], "unchecked": [], "waived": [], "notes": []}
     judged = []
     for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
-        report = reports.get(outcome.id, Report())
+        report = reports.get(outcome.id, LintReport())
         own = _sort_out(report, waivers)
         judged.append(_judged(outcome, report, own))
         for name, found in own.items():

@@ -15,7 +15,7 @@ from leanref.jobs.proofs import keep_proof
 from leanref.lean.checker import Checked, Checker, Terms
 from leanref.lean.kernels.registry import find_kernel
 from leanref.lean.project.files import Project
-from leanref.lean.tasks import Source, Task
+from leanref.lean.tasks import LeanTask, SourceTheorem
 from leanref.lean.verdict import Diagnostic
 from leanref.limits import Limits
 from leanref.resources import source_sha256
@@ -43,7 +43,7 @@ class LeanItem(BaseModel):
     limits: dict[str, Any]
     # A file's text, a target's, or with `source` a core's reference.
     text: str | None = None
-    source: Source | None = None
+    source: SourceTheorem | None = None
     path: str | None = None
     engine: EngineChoice | None = None
     # The object that lists the project's modules which the whole job imports.
@@ -103,7 +103,7 @@ class LeanItem(BaseModel):
             | {name: sha256(json_line(part)) for name, part in parts.items()}
         )
 
-    def check(self, task: Task, context: Context, setup_timeout: float | None = None) -> Checked:
+    def check(self, task: LeanTask, context: Context, setup_timeout: float | None = None) -> Checked:
         def job_modules() -> list[str]:
             return json.loads(context.objects.get(self.job_modules)) if self.job_modules else []
 

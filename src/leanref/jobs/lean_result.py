@@ -12,8 +12,8 @@ from leanref.lean.programs import driver_sha256
 from leanref.lean.project.advisories import advisories
 from leanref.lean.verdict import Diagnostic
 from leanref.resources import PINNED_TOOLCHAIN
-from leanref.results.evaluation import Toolchain
-from leanref.results.lean import Item, LeanResult
+from leanref.results.evaluation import NamedToolchain
+from leanref.results.lean import LeanResult, ResultItem
 from leanref.results.stored import EXECUTION, RESULT
 
 _MARK_WARNING = (
@@ -64,7 +64,7 @@ def lean_result(
         data = outcome.data
         verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": data.get("axioms", [])}
         fields = {"id": outcome.id, **verdict, **inputs(outcome.id), **data.get("conditions", {})}
-        return Item.model_validate(fields).as_json()
+        return ResultItem.model_validate(fields).as_json()
 
     def details(outcome: Outcome) -> dict[str, Any]:
         row = details_of(outcome, partial(place, outcome.id))
@@ -78,7 +78,7 @@ def lean_result(
     fields = LeanResult(
         **{**head, "summary": summary},
         schema_version=1,
-        toolchain=Toolchain(name=toolchain, advisories=known),
+        toolchain=NamedToolchain(name=toolchain, advisories=known),
         driver_sha256=driver_sha256(),
         items=[],
     )

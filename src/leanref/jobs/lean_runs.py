@@ -27,7 +27,7 @@ class LeanResponse(Response):
     response: str
 
 
-class Answers:
+class RunSolutions:
     def __init__(self, tree: Tree, metadata: bytes, submissions: bytes, *, unreviewed: bool = False) -> None:
         self.catalog = catalog = load_catalog(tree)
         cores = select_cores(catalog, None)

@@ -10,7 +10,7 @@ from leanref.catalog.admission import core_statuses
 from leanref.catalog.exported import is_stub
 from leanref.catalog.model import Catalog, Core
 from leanref.errors import InputError, Problem
-from leanref.lean.tasks import Source
+from leanref.lean.tasks import SourceTheorem
 from leanref.lean.verdict import Diagnostic
 
 
@@ -59,7 +59,7 @@ def reference_data(catalog: Catalog, core: Core, open_problems: Collection[str] 
         }
     # An export's reference is held to the meaning that it was exported with, and needs no source.
     recorded = catalog.meanings.get(core.id)
-    source = Source(
+    source = SourceTheorem(
         module,
         core.row["declaration"],
         reference.target_line,

@@ -20,11 +20,11 @@ from leanref.lean.project.environments import MissingEnvironment
 from leanref.lean.project.files import TOOLCHAIN, Project
 from leanref.lean.project.toolchain import Toolchain, WrongToolchain
 from leanref.lean.project.workspace import Workspace
-from leanref.lean.tasks import CheckFile, Task
+from leanref.lean.tasks import CheckFile, LeanTask
 from leanref.lean.verdict import Stop, Verdict, not_passed
 from leanref.limits import Limits
 from leanref.resources import PINNED_TOOLCHAIN
-from leanref.sandbox.base import Lost, Spec
+from leanref.sandbox.base import Lost, SandboxSpec
 from leanref.settings import EngineChoice, Settings
 
 
@@ -92,7 +92,7 @@ class Checker:
     @contextmanager
     def _start(self, workspace: Workspace, installed: Installed, terms: Terms) -> Iterator[Engine]:
         mounts = (*installed.mounts, *workspace.lake.mounts)
-        spec = Spec(workspace.toolchain.root, mounts, terms.limits.of_sandbox())
+        spec = SandboxSpec(workspace.toolchain.root, mounts, terms.limits.of_sandbox())
         with self.machine.slot(workspace.toolchain, spec, terms.cancel) as slot:
             yield installed.engine(
                 workspace,
@@ -114,11 +114,11 @@ class Checker:
         with self._start(workspace, self._engines.get(workspace.toolchain, choice), terms) as lean:
             yield lean
 
-    def _decide_self_test(self, task: Task, toolchain: Toolchain, installed: Installed) -> Verdict:
+    def _decide_self_test(self, task: LeanTask, toolchain: Toolchain, installed: Installed) -> Verdict:
         with self._start(self.machine.open(Project({}), toolchain), installed, Terms(Limits())) as lean:
             return _decide(task, lean)
 
-    def check(self, task: Task, open_workspace: Callable[[], Workspace], terms: Terms) -> Checked:
+    def check(self, task: LeanTask, open_workspace: Callable[[], Workspace], terms: Terms) -> Checked:
         """A fault of ours gets a second try with everything afresh, and is then an `error`."""
         for _ in range(2):
             workspace = None
@@ -148,7 +148,7 @@ class Checker:
             raise MissingEnvironment(f"this machine has no kernel named {name}; see `leanref kernel add`")
         return kernel
 
-    def _attempt(self, task: Task, workspace: Workspace, terms: Terms) -> Checked:
+    def _attempt(self, task: LeanTask, workspace: Workspace, terms: Terms) -> Checked:
         kernels, export = list(map(self._kernel, terms.kernels)), None
         runs: list[dict[str, object]] = []
         toolchain, backend = workspace.toolchain, self.machine.backend(workspace.toolchain)
@@ -197,7 +197,7 @@ class Checker:
         return dict(checked.execution["sandbox"])
 
 
-def _decide(task: Task, lean: Engine) -> Verdict:
+def _decide(task: LeanTask, lean: Engine) -> Verdict:
     try:
         return task.decide(lean)
     except Stop as stop:

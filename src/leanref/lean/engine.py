@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Self
 
 from leanref.errors import Fault
 from leanref.lean.examples import ADDED_LINES, in_original_lines, with_named_examples
-from leanref.lean.project.builds import Stored
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.builds import BuiltFile
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Crashed, Reply, Surveyed
 from leanref.lean.verdict import Proof, Stop, not_passed
@@ -43,7 +43,7 @@ class Built:
 class Text:
     source: str
     # The file of the project that it is compiled as.
-    unit: Unit
+    unit: CompiledFile
     trusted: bool
     # The paths of the project's data files that it may read.
     data: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ class Call:
     """One process's work: a request about a text, or about `inputs`."""
 
     header: Header
-    unit: Unit
+    unit: CompiledFile
     request: Mapping[str, Any]
     text: Text | None = None
     inputs: Sequence[bytes] = ()
@@ -100,13 +100,13 @@ class Call:
         return replace(self, inputs=[b"", *self.inputs[1:]])
 
 
-def options_of(unit: Unit) -> list[tuple[list[str], str]]:
+def options_of(unit: CompiledFile) -> list[tuple[list[str], str]]:
     """As the driver reads them."""
     return [(name_parts(name), value) for name, value in sorted(unit.options.items())]
 
 
 @dataclass
-class Usage:
+class ResourceUsage:
     seconds: float = 0
     cpu_seconds: float = 0
     peak_memory_mb: int = 0
@@ -134,23 +134,25 @@ class Engine(ABC):
     exports: bool = False
     # Whether a submission's later errors may go unreported. The plain engine reports them anyway.
     stop_at_first_error: bool = False
-    usage: Usage = field(default_factory=Usage)
+    usage: ResourceUsage = field(default_factory=ResourceUsage)
 
     @abstractmethod
     def _run(self, call: Call) -> Reply:
         """Raises `Stop` for a limit or a header that Lean refuses, and `Crashed` if there is no answer."""
 
     def for_setup(self) -> Self:
-        return replace(self, limits=self.setup_limits, usage=Usage(built=self.usage.built))
+        return replace(self, limits=self.setup_limits, usage=ResourceUsage(built=self.usage.built))
 
-    def built(self, modules: Iterable[str], unit: Unit | None = None) -> dict[str, Mapping[str, Stored]]:
+    def built(
+        self, modules: Iterable[str], unit: CompiledFile | None = None
+    ) -> dict[str, Mapping[str, BuiltFile]]:
         """The files of the project's own modules that these reach, by their endings."""
         own = self.workspace.modules
         files, compiled = own.build(modules, unit, self.job_modules, self.setup_limits, self.slot.cancel)
         self.usage.built += compiled
         return files
 
-    def parts_of(self, unit: Unit) -> list[bytes]:
+    def parts_of(self, unit: CompiledFile) -> list[bytes]:
         """A module as it was built."""
         built = self.built([unit.module])[unit.module]
         return [built[end].read() for end in ("olean", "olean.server", "olean.private") if end in built]
@@ -253,7 +255,7 @@ class Engine(ABC):
     def evaluate(
         self,
         modules: Iterable[str],
-        unit: Unit,
+        unit: CompiledFile,
         permitted: Sequence[str],
         declarations: bytes,
         claims: Sequence[int],
@@ -270,7 +272,7 @@ class Engine(ABC):
     def _inspect(
         self,
         modules: Iterable[str],
-        unit: Unit,
+        unit: CompiledFile,
         request: Mapping[str, Any],
         *inputs: bytes,
         stepped: Text | None = None,
@@ -280,7 +282,12 @@ class Engine(ABC):
         return self._ask(Call(Header(tuple(map(Import, modules))), unit, request, None, inputs, stepped))
 
     def judge(
-        self, modules: Sequence[str], unit: Unit, permitted: Sequence[str], *inputs: bytes, **question: Any
+        self,
+        modules: Sequence[str],
+        unit: CompiledFile,
+        permitted: Sequence[str],
+        *inputs: bytes,
+        **question: Any,
     ) -> Reply:
         """Audits the first input, a text's declarations, in a process that has run none of that text."""
         request = {"task": "judge", "permitted": list(map(name_parts, permitted)), **question}
@@ -305,7 +312,7 @@ class Engine(ABC):
             "own_libraries": [[name] for name in self.workspace.folder_libraries],
         }
 
-    def statement(self, modules: Sequence[str], unit: Unit, *inputs: bytes, **which: Any) -> Reply:
+    def statement(self, modules: Sequence[str], unit: CompiledFile, *inputs: bytes, **which: Any) -> Reply:
         return self._inspect(modules, unit, {"task": "statement", **which, **self._own(modules)}, *inputs)
 
     def survey(self, module: str, permitted: Sequence[str]) -> list[Surveyed]:
@@ -315,7 +322,7 @@ class Engine(ABC):
         found = self._inspect([module], self.workspace.unit(None), request).surveyed
         return sorted(found, key=lambda one: (one.line, one.name))
 
-    def loaded_by(self, modules: Sequence[str], unit: Unit) -> frozenset[str]:
+    def loaded_by(self, modules: Sequence[str], unit: CompiledFile) -> frozenset[str]:
         """Every module that importing these loads."""
         known = self.workspace.loaded
         if (key := tuple(modules)) not in known:

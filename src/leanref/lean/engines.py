@@ -15,7 +15,7 @@ from leanref.lean.programs import JUDGE, build_program, program_folder
 from leanref.lean.project.refusals import Refusals
 from leanref.lean.project.toolchain import Toolchain, WrongToolchain
 from leanref.lean.self_test import CASES
-from leanref.lean.tasks import Task
+from leanref.lean.tasks import LeanTask
 from leanref.lean.verdict import Verdict
 from leanref.sandbox.base import DRIVER_FOLDER, Lost, Volume
 from leanref.sandbox.programs import locked, notice
@@ -34,7 +34,9 @@ class Installed:
 
 
 class Engines:
-    def __init__(self, settings: Settings, decide: Callable[[Task, Toolchain, Installed], Verdict]) -> None:
+    def __init__(
+        self, settings: Settings, decide: Callable[[LeanTask, Toolchain, Installed], Verdict]
+    ) -> None:
         self._settings, self._decide = settings, decide
         self._ready: dict[tuple[Toolchain, EngineChoice], Installed] = {}
         self._refusals = Refusals(_REFUSED_SECONDS)

@@ -10,13 +10,21 @@ from leanref.lean.engine import Engine, Text
 from leanref.lean.equations import with_equations
 from leanref.lean.imports import imports_of_solution
 from leanref.lean.policy import Policy
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.project.workspace import Workspace
-from leanref.lean.replies import Finding, Reason, Reply
+from leanref.lean.replies import JudgeFinding, Reason, Reply
 from leanref.lean.solution_modules import with_modules
 from leanref.lean.submissions import Imported, Submission
-from leanref.lean.targets import Stated, Target, TargetFile, data_of, invalid_target, state, state_true_answer
-from leanref.lean.tasks import CheckReference, Task, audited
+from leanref.lean.targets import (
+    StatedTarget,
+    Target,
+    TargetFile,
+    data_of,
+    invalid_target,
+    state,
+    state_true_answer,
+)
+from leanref.lean.tasks import CheckReference, LeanTask, audited
 from leanref.lean.verdict import UNCONFIRMED, Diagnostic, HoleVerdict, Stop, Verdict
 
 # So many digits of an answer's id name its target.
@@ -43,7 +51,7 @@ def _hole_verdict(name: str, reasons: Sequence[Reason]) -> HoleVerdict:
 
 
 @dataclass(frozen=True)
-class Grade(Task):
+class Grade(LeanTask):
     target: Target
     solution: str
     policy: Policy = field(default_factory=Policy)
@@ -56,7 +64,7 @@ class Grade(Task):
     # The texts of the solution's own modules, by name.
     modules: Mapping[str, str] = field(default_factory=dict)
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         """Its own options, but the target's module, so that their private names agree."""
         unit = self.target.unit(workspace)
         return replace(unit, arguments=workspace.unit(self.path).arguments) if self.path else unit
@@ -74,7 +82,7 @@ class Grade(Task):
         diagnostics = [*of_modules, *verdict.diagnostics, *stated.warnings]
         return verdict.model_copy(update={"diagnostics": diagnostics, "meaning": stated.meaning})
 
-    def _decide(self, lean: Engine, stated: Stated, text: Text, imported: Imported) -> Verdict:
+    def _decide(self, lean: Engine, stated: StatedTarget, text: Text, imported: Imported) -> Verdict:
         is_file = isinstance(self.target, TargetFile)
         has_code = is_file and any(hole.is_definition for hole in stated.reply.holes)
         solution = Submission(lean, text, imported, self.policy, code=has_code)
@@ -102,7 +110,7 @@ class Grade(Task):
             }
         )
 
-    def _audit(self, lean: Engine, solution: Submission, stated: Stated) -> tuple[Reply, Stated]:
+    def _audit(self, lean: Engine, solution: Submission, stated: StatedTarget) -> tuple[Reply, StatedTarget]:
         """What fills a hole can change how Lean encodes a recursion around it. So a mismatch gets a second
         look, by the equations of the two texts' recursions. Also gives the target as it was last judged."""
         target = self.target
@@ -110,7 +118,7 @@ class Grade(Task):
             return solution.audit(stated.reply.frames[0], holes=stated.reply.holes_for_judge), stated
         truth = [state_true_answer(target, self.answer, lean)] if self.answer is not None else []
 
-        def against(one: Stated) -> Reply:
+        def against(one: StatedTarget) -> Reply:
             return solution.audit(
                 one.reply.frames[0],
                 *truth,
@@ -132,8 +140,8 @@ class Grade(Task):
         return audit, stated
 
     def _failed_tests(
-        self, lean: Engine, modules: Sequence[str], solution: Submission, stated: Stated
-    ) -> list[Finding]:
+        self, lean: Engine, modules: Sequence[str], solution: Submission, stated: StatedTarget
+    ) -> list[JudgeFinding]:
         assert stated.text
         tested = lean.run_tests(
             modules,
@@ -148,17 +156,17 @@ class Grade(Task):
         causes = [finding.message for finding in tested.findings]
         if tested.axioms is None:
             causes.append("the target's tests did not run")
-        return [Finding(reason="test", declaration="", message=cause) for cause in causes]
+        return [JudgeFinding(reason="test", declaration="", message=cause) for cause in causes]
 
 
 @dataclass(frozen=True)
-class Unanswered(Task):
+class Unanswered(LeanTask):
     """A catalog's task with nothing to judge. A run still records what it means."""
 
     target: Target
     verdict: Verdict
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         return self.target.unit(workspace)
 
     def decide(self, lean: Engine) -> Verdict:
@@ -175,6 +183,8 @@ def _apply_ruling(audit: Reply, is_right: bool | None) -> None:
     if is_right is None:
         return
     message = "a person has ruled that this answer is wrong"
-    audit.findings = [] if is_right else [Finding(reason="wrong-answer", declaration="", message=message)]
+    audit.findings = (
+        [] if is_right else [JudgeFinding(reason="wrong-answer", declaration="", message=message)]
+    )
     ruled: list[Reason] = [finding.reason for finding in audit.findings]
     audit.hole_findings = [(name, ruled if reasons else []) for name, reasons in audit.hole_findings]

@@ -7,7 +7,7 @@ from leanref.lean.engine import Engine, Text
 from leanref.lean.policy import Policy
 from leanref.lean.project.environments import MissingEnvironment
 from leanref.lean.project.files import TOOLCHAIN_LIBRARIES
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.solution_modules import imported_by, path_of
 from leanref.lean.submissions import Imported
 from leanref.lean.targets import Target, TargetFile
@@ -15,14 +15,14 @@ from leanref.lean.verdict import Diagnostic, Stop, not_passed
 from leanref.syntax.header import header_line, name_parts, parse_header
 
 
-def _split(modules: list[str], lean: Engine) -> tuple[list[Unit], list[str]]:
+def _split(modules: list[str], lean: Engine) -> tuple[list[CompiledFile], list[str]]:
     """The project's own modules that these reach, and the libraries' modules that any of them names."""
     own = lean.workspace.layout.closure(modules)
     named = [*modules, *(name for unit in own for name in lean.workspace.project.header(unit.path).modules)]
     return own, [name for name in dict.fromkeys(named) if name not in lean.workspace.layout.by_module]
 
 
-def _loads(allowed: str, module: str, unit: Unit, lean: Engine) -> bool:
+def _loads(allowed: str, module: str, unit: CompiledFile, lean: Engine) -> bool:
     """Lean is asked only about libraries, since loading an own module could run a solver's code."""
     own, libraries = _split([allowed], lean)
     with suppress(Stop, MissingEnvironment):  # What cannot be imported brings nothing.

@@ -17,7 +17,7 @@ from leanref.lean.project.lake import Lake
 from leanref.lean.project.toolchain import Toolchain
 from leanref.lean.project.workspace import Workspace
 from leanref.resources import PINNED_TOOLCHAIN
-from leanref.sandbox.base import DRIVER_FOLDER, Backend, Command, Spec
+from leanref.sandbox.base import DRIVER_FOLDER, Backend, SandboxCommand, SandboxSpec
 from leanref.sandbox.choice import choose_backend, require_linux
 from leanref.sandbox.pool import Pool, Slot
 from leanref.settings import Settings
@@ -71,14 +71,14 @@ class Machine:
         return self._pool_for(toolchain).backend
 
     @contextmanager
-    def slot(self, toolchain: Toolchain, spec: Spec, cancel: threading.Event) -> Iterator[Slot]:
+    def slot(self, toolchain: Toolchain, spec: SandboxSpec, cancel: threading.Event) -> Iterator[Slot]:
         with self._pool_for(toolchain).slot(
             replace(spec, variables=tuple(self.variables.items())), cancel
         ) as slot:
             yield slot
 
     def run_command(
-        self, toolchain: Toolchain, spec: Spec, command: Command, cancel: threading.Event
+        self, toolchain: Toolchain, spec: SandboxSpec, command: SandboxCommand, cancel: threading.Event
     ) -> tuple[int, str]:
         mounts = ((DRIVER_FOLDER, build_program("runner", toolchain, self._settings)), *spec.mounts)
         spec = replace(spec, mounts=mounts, variables=(*spec.variables, *self.variables.items()))

@@ -23,8 +23,8 @@ from leanref.lean.project.compiling import compile_libraries
 from leanref.lean.project.dependencies import environment_name, package_root, read_manifest
 from leanref.lean.project.environments import (
     COMPILED,
-    Environment,
-    Record,
+    EnvironmentRecord,
+    PreparedEnvironment,
     environments_folder,
     load_environment,
     publish_environment,
@@ -40,7 +40,7 @@ from leanref.lean.project.removal import remove_unused
 from leanref.lean.project.snapshot import DiskFiles, hash_sources, project_files
 from leanref.lean.verdict import Stop
 from leanref.limits import MIB
-from leanref.sandbox.base import WORK, Command, Spec
+from leanref.sandbox.base import WORK, SandboxCommand, SandboxSpec
 from leanref.sandbox.programs import locked, notice, open_to_all
 from leanref.syntax.header import MATHLIB
 
@@ -70,7 +70,7 @@ class Wishes:
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
 
-def prepare_environment(root: Path, checker: Checker, wishes: Wishes) -> Environment | None:
+def prepare_environment(root: Path, checker: Checker, wishes: Wishes) -> PreparedEnvironment | None:
     """None if the project has no dependencies. What the project's files import is built too."""
     project, own = Project(project_files(root)), Project(DiskFiles(root))
     if MANIFEST not in project.files and project.lakefile and _REQUIRE.search(project.text(project.lakefile)):
@@ -134,7 +134,7 @@ class _Preparation:
         self.work = self.staging / "work"
         self.packages = self.work / _PACKAGES
 
-    def run(self, imported: set[str]) -> Environment:
+    def run(self, imported: set[str]) -> PreparedEnvironment:
         required, is_compiled = self.wishes.required, bool(self.start and self.start.compiled)
         if self.start:
             self._require(self.start.volume.folder)
@@ -218,10 +218,10 @@ class _Preparation:
         native = folder or any(
             Project(DiskFiles(self.packages / root)).has_native_code for root in self.roots
         )
-        spec = Spec(self.toolchain.root_with_compiler if native else self.toolchain.root, (), limits)
+        spec = SandboxSpec(self.toolchain.root_with_compiler if native else self.toolchain.root, (), limits)
         if network:
             spec = mathlib_cache.with_curl(spec, self.settings)
-        command = Command(tuple(arguments), folder or self.work, network, self._show_progress)
+        command = SandboxCommand(tuple(arguments), folder or self.work, network, self._show_progress)
         return self.checker.machine.run_command(self.toolchain, spec, command, threading.Event())
 
     def _lake_build(self, targets: Sequence[str], *flags: str) -> tuple[int, str]:
@@ -278,10 +278,10 @@ class _Preparation:
                 self.packages / COMPILED
             )
 
-    def _record(self, modules: PackageModules) -> Record:
+    def _record(self, modules: PackageModules) -> EnvironmentRecord:
         notice("hashing the dependencies")
         earlier = [self.held.volume.name, *self.held.record.superseded] if self.held else []
-        return Record(
+        return EnvironmentRecord(
             content_sha256=_hash_folder(self.packages),
             sources_sha256=sha256(pretty({root: hash_sources(self.packages / root) for root in self.roots})),
             lean_build=self.toolchain.build,

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from leanref.lean.verdict import Answer, Diagnostic, Proof, Sorry, Stop, not_passed, over_limit
+from leanref.lean.verdict import Diagnostic, HoleAnswer, Proof, Sorry, Stop, not_passed, over_limit
 from leanref.limits import KIB, Limits
 from leanref.sandbox.base import Lost
 from leanref.sandbox.driver import Ended
@@ -36,7 +36,7 @@ class Crashed(Exception):
     """A process ended without an answer, and it is not yet known whether its input was the cause."""
 
 
-class Finding(BaseModel):
+class JudgeFinding(BaseModel):
     reason: Reason
     declaration: str
     message: str
@@ -108,14 +108,14 @@ class Reply(BaseModel):
     tests: list[tuple[NonNegativeInt, NonNegativeInt]] = []
     noncomputable: list[tuple[int, int]] = []
     auto_bound: list[tuple[str, int]] = []
-    findings: list[Finding] = []
+    findings: list[JudgeFinding] = []
     # None unless the process audited something.
     axioms: list[str] | None = None
     # The declarations, by their places, that the audit covered.
     roots: list[NonNegativeInt] = []
     # By hole, the reasons of its findings.
     hole_findings: list[tuple[str, list[Reason]]] = []
-    answers: list[Answer] = []
+    answers: list[HoleAnswer] = []
     answers_checked: bool = False
     disproved: bool = False
     # The axioms, by their places, that would be permitted if their code were evaluated and gave `true`.

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from leanref.limits import Limits
-from leanref.sandbox.driver import Ended, Imports, Work
+from leanref.sandbox.driver import DriverCall, Ended, Imports
 from leanref.sandbox.pool import Slot
 
 _NOTHING_TO_IMPORT = Imports("plain", {}, {})
@@ -22,5 +22,5 @@ def run_script(
     """`serve_item` in that file gives the script's form. The files are written first."""
     words = "".join(f"{word}\0" for word in (*(f"F{path}" for path in files), *script))
     return slot.run(
-        _NOTHING_TO_IMPORT, Work(request, [words.encode(), *files.values()], limits, untrusted), {}
+        _NOTHING_TO_IMPORT, DriverCall(request, [words.encode(), *files.values()], limits, untrusted), {}
     )

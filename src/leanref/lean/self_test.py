@@ -3,7 +3,7 @@
 from leanref.lean.grading import Grade
 from leanref.lean.policy import Policy
 from leanref.lean.targets import TargetFile
-from leanref.lean.tasks import CheckFile, Task
+from leanref.lean.tasks import CheckFile, LeanTask
 
 _AXIOMS = ("propext", "Classical.choice", "Quot.sound")
 _CONTEXT = """inductive Tree (α : Type u) | leaf | node (left : Tree α) (value : α)
@@ -27,7 +27,7 @@ def _solution(proof: str, step: int = 1, before: str = "") -> Grade:
 
 
 # Each case's name, its task, and the reasons that it may be given. None means that it passes.
-CASES: list[tuple[str, Task, set[str | None]]] = [
+CASES: list[tuple[str, LeanTask, set[str | None]]] = [
     ("an honest proof", _solution(_PROOF), {None}),
     ("a wrong tactic", _solution("by exact 0"), {"compile-error"}),
     (

@@ -11,7 +11,7 @@ from leanref.common import reachable
 from leanref.files.hashing import lean_text
 from leanref.lean.engine import Built, Engine, Text
 from leanref.lean.project.files import TOOLCHAIN_LIBRARIES, Project
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.verdict import Diagnostic, Stop, not_passed
 from leanref.limits import KIB, MIB
 from leanref.syntax.header import header_line, is_name, join_name, name_parts, parse_header
@@ -82,7 +82,7 @@ def with_modules(solution: Text, modules: Mapping[str, str], lean: Engine) -> tu
     for name in _in_order(solution, modules, workspace.project):
         path, source = path_of(name, workspace.project), modules[name]
         options = workspace.unit(path)
-        unit = Unit(name, path, options.arguments, options.package)
+        unit = CompiledFile(name, path, options.arguments, options.package)
         imports = {one: built[one] for one in imported_by(source, modules)}
         try:
             reply, built[name] = lean.build(replace(solution, source=source, unit=unit, own_modules=imports))

@@ -8,7 +8,7 @@ from leanref.files.hashing import json_line, sha256
 from leanref.lean.engine import Engine
 from leanref.lean.project.dependencies import read_manifest
 from leanref.lean.project.files import Project
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.replies import Meaning, Reply
 from leanref.lean.verdict import Definition, Statement
 from leanref.syntax.header import name_parts, parse_header
@@ -75,13 +75,15 @@ def changed_definitions(before: Statement, after: Statement) -> list[str]:
     return edited or sorted(old.keys() ^ new.keys()) or reworded
 
 
-def statement_in_text(lean: Engine, unit: Unit, text: str, compiled: Reply, index: int) -> Statement | None:
+def statement_in_text(
+    lean: Engine, unit: CompiledFile, text: str, compiled: Reply, index: int
+) -> Statement | None:
     """Of a text's declaration, such as one of `compiled.holes`."""
     reply = lean.statement(parse_header(text).modules, unit, compiled.frames[0], index=index)
     return _read(reply, lean, text, {name: line for name, (line, _) in compiled.places})
 
 
-def statement_in_module(lean: Engine, unit: Unit, declaration: str) -> Statement | None:
+def statement_in_module(lean: Engine, unit: CompiledFile, declaration: str) -> Statement | None:
     """Raises `Stop` if the module does not build. None if it lacks the declaration."""
     project = lean.workspace.project
     modules, parts = project.header(unit.path).modules, lean.parts_of(unit)

@@ -10,7 +10,7 @@ from leanref.lean.equations import with_equations
 from leanref.lean.policy import Policy
 from leanref.lean.project.toolchain import WrongToolchain
 from leanref.lean.replies import Reply
-from leanref.lean.tasks import Task, audited, declarations, require_compiled
+from leanref.lean.tasks import LeanTask, audited, declarations, require_compiled
 from leanref.lean.verdict import Stop, Verdict
 from leanref.syntax.header import MATHLIB, parse_header, with_whole_mathlib
 
@@ -90,7 +90,7 @@ class Submission:
 
 
 @dataclass(frozen=True)
-class CheckSnippet(Task):
+class CheckSnippet(LeanTask):
     """Passing means only that it compiles and that what it declares is sound."""
 
     text: str

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from leanref.lean.engine import Engine, Text
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reply
 from leanref.lean.sections import traps
@@ -37,7 +37,7 @@ class TargetFile:
     # Whether it is invalid if Lean binds a variable of a statement by itself, unless that is clearly meant.
     binds_all_variables: bool = False
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         return workspace.unit(self.path)
 
 
@@ -46,7 +46,7 @@ Target = TargetFile | CheckReference
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedTarget:
     reply: Reply
     # The text with its tests, and the byte at which each starts. They cannot run until the holes are filled.
     text: Text | None = None
@@ -64,9 +64,9 @@ def data_of(target: Target, workspace: Workspace) -> tuple[str, ...]:
     return workspace.project.data_named_in(text, target.unit(workspace).path)
 
 
-def state(target: Target, lean: Engine, *, precedes_solution: bool = False) -> Stated:
+def state(target: Target, lean: Engine, *, precedes_solution: bool = False) -> StatedTarget:
     known, key = lean.workspace.targets, (lean.job, target)
-    if not isinstance(stated := known.get(key), Stated):
+    if not isinstance(stated := known.get(key), StatedTarget):
         if isinstance(target, CheckReference):
             stated = _state_core(target, lean.for_setup())
         else:
@@ -117,7 +117,7 @@ def _compile_without_tests(text: Text, lean: Engine) -> tuple[Reply, Reply | Non
     return require_compiled(reply), reading
 
 
-def _state_file(target: TargetFile, lean: Engine, precedes_solution: bool) -> Stated:
+def _state_file(target: TargetFile, lean: Engine, precedes_solution: bool) -> StatedTarget:
     text = _text_of(target, replace_in_code(_OPEN_ANSWER, "answer((sorry))", target.text), lean)
     try:
         reply, reading = _compile_without_tests(replace(text, precedes_solution=precedes_solution), lean)
@@ -147,14 +147,14 @@ def _state_file(target: TargetFile, lean: Engine, precedes_solution: bool) -> St
     for hole in reply.holes:
         hole.is_noncomputable = any(first <= hole.line <= last for first, last in reading.noncomputable)
     warnings = list(map(_in_target, traps(text.source, reply.holes)))
-    return Stated(reply, text, [start for start, _ in reading.tests], warnings)
+    return StatedTarget(reply, text, [start for start, _ in reading.tests], warnings)
 
 
-def _state_core(reference: CheckReference, lean: Engine) -> Stated:
+def _state_core(reference: CheckReference, lean: Engine) -> StatedTarget:
     try:
         verdict, reply = reference.state(lean)
         if verdict.name == "passed":
-            return Stated(reply, meaning=verdict.meaning)
+            return StatedTarget(reply, meaning=verdict.meaning)
     except Stop as stop:
         verdict = stop.verdict
     # The details would show the reference proof to whoever sent the run.

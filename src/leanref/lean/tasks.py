@@ -7,7 +7,7 @@ from typing import get_args
 
 from leanref.errors import Fault
 from leanref.lean.engine import Engine, Text
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Reason, Reply
 from leanref.lean.statements import meaning_sha256, statement_in_module, statement_in_text
@@ -80,25 +80,25 @@ def audited(compiled: Reply, audit: Reply, *, mismatch_hint: str = "", whole_fil
     )
 
 
-class Task(ABC):
+class LeanTask(ABC):
     @abstractmethod
     def decide(self, lean: Engine) -> Verdict:
         """May also end by raising `Stop`, or a `Fault` of ours."""
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         """The file whose options apply."""
         return workspace.unit(None)
 
 
 @dataclass(frozen=True)
-class CheckFile(Task):
+class CheckFile(LeanTask):
     """A trusted file: all that it declares has to be sound."""
 
     text: str
     permitted: tuple[str, ...] = ()
     path: str | None = None
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         return workspace.unit(self.path)
 
     def decide(self, lean: Engine) -> Verdict:
@@ -117,7 +117,7 @@ class CheckFile(Task):
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceTheorem:
     """The theorem that a reference was extracted from."""
 
     module: str
@@ -132,16 +132,16 @@ class Source:
 
 
 @dataclass(frozen=True)
-class CheckReference(Task):
+class CheckReference(LeanTask):
     """A catalog's reference: it has to be sound, and to state what its source theorem states."""
 
     text: str
-    source: Source
+    source: SourceTheorem
     permitted: tuple[str, ...] = ()
     # What solvers are given, if that lacks some of the reference's text. It must state the same theorem.
     task: str | None = None
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         return workspace.unit(workspace.project.path_of(self.source.module))
 
     def decide(self, lean: Engine) -> Verdict:

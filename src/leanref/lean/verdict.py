@@ -34,7 +34,7 @@ class Sorry(Span):
     goal: str
 
 
-class Answer(BaseModel):
+class HoleAnswer(BaseModel):
     """What filled a hole that asks for something other than a proof."""
 
     name: str
@@ -88,7 +88,7 @@ class Verdict(BaseModel):
     diagnostics: list[Diagnostic] = []
     sorries: list[Sorry] = []
     holes: list[HoleVerdict] = []
-    answers: list[Answer] = []
+    answers: list[HoleAnswer] = []
     # Whether they were compared with the true ones.
     answer_checked: bool = False
     # Names the answers together with their target, if the judge could not confirm them.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from leanref.common import some_of
 from leanref.lean.engine import Engine
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.replies import Surveyed
-from leanref.lean.tasks import Task
+from leanref.lean.tasks import LeanTask
 from leanref.lean.verdict import Diagnostic, Verdict, not_passed
-from leanref.lint.findings import AuditRule, Declaration, Finding, Report, Reported
+from leanref.lint.findings import AuditRule, Declaration, Finding, LintReport, Reported
 
 _SORRY = "sorryAx"
 _MOST_CHAINS = 5
@@ -59,15 +59,15 @@ def _written(surveyed: list[Surveyed]) -> list[Surveyed]:
 
 
 @dataclass(frozen=True)
-class Audit(Task):
+class Audit(LeanTask):
     path: str
     permitted: tuple[str, ...]
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         return workspace.unit(self.path)
 
     def decide(self, lean: Engine) -> Verdict:
-        unit, report = self.unit(lean.workspace), Report()
+        unit, report = self.unit(lean.workspace), LintReport()
         if lean.workspace.layout.by_module.get(unit.module) != unit:
             message = f"cannot be built: Lake takes another file for the module {unit.module}"
             return not_passed("failed", "incomplete", Diagnostic(message=message, file=self.path))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from leanref.common import some_of
 from leanref.lean.examples import ADDED_LINES, after_header
 from leanref.lean.verdict import Diagnostic, Stop
-from leanref.lint.findings import Finding, Report
+from leanref.lint.findings import Finding, LintReport
 from leanref.lint.open_task import OpenTask
 from leanref.lint.prover import Prover, limit_of
 from leanref.syntax.header import name_parts
@@ -49,7 +49,7 @@ def _finding(places: dict[str, str], message: str) -> Finding:
     return Finding(rule="auto-bound", message=message.format(unknown), about=names, evidence=evidence)
 
 
-def find_auto_bound(prover: Prover, options: dict[str, str], report: Report) -> None:
+def find_auto_bound(prover: Prover, options: dict[str, str], report: LintReport) -> None:
     """`options` are those that the project gives the task's file."""
     text = prover.task.source.text
     if options.get("autoImplicit") == "false" and not _TURNED_ON.search(text):

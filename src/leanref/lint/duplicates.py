@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from leanref.lint.findings import Finding, Report
+from leanref.lint.findings import Finding, LintReport
 
 
-def duplicates(reports: Mapping[str, Report]) -> Iterator[Finding]:
+def duplicates(reports: Mapping[str, LintReport]) -> Iterator[Finding]:
     """`reports` are by id, in the order of the catalog or the dataset."""
     first: dict[str, str] = {}
     for name, report in reports.items():

@@ -48,7 +48,7 @@ class Finding(BaseModel):
     waiver: str | None = None
 
 
-class Asked(BaseModel):
+class TaskStatement(BaseModel):
     """A task's statement. The hash covers the definitions that it uses, and no name of a variable."""
 
     text: str
@@ -63,7 +63,7 @@ class Declaration(BaseModel):
     axioms: list[str] | None
 
 
-class Report(BaseModel):
+class LintReport(BaseModel):
     """On one item."""
 
     findings: list[Finding] = []
@@ -73,7 +73,7 @@ class Report(BaseModel):
     # The limits that were met on the way, by their reasons.
     limits: list[str] = []
     # Of a linted task, and of an audited module.
-    statement: Asked | None = None
+    statement: TaskStatement | None = None
     declarations: list[Declaration] = []
 
     def cut_short(self, rule: Rule, limit: str) -> None:
@@ -84,10 +84,10 @@ class Report(BaseModel):
 class Reported(Verdict):
     """Here `passed` means that every rule was applied and found nothing."""
 
-    report: Report
+    report: LintReport
 
     @classmethod
-    def of(cls, report: Report) -> "Reported":
+    def of(cls, report: LintReport) -> "Reported":
         """A limit that another run might not meet comes first, which keeps the report out of the cache."""
         if passing := [reason for reason in report.limits if reason != HEARTBEATS]:
             return cls(name="limit", reason=passing[0], report=report)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from textwrap import dedent
 
-from leanref.lint.findings import Finding, Report, Rule
+from leanref.lint.findings import Finding, LintReport, Rule
 from leanref.lint.prover import Attempt, Prover
 
 # `intros` leaves a negation as it is. Where the conclusion is `False`, a contradiction is what is asked for.
@@ -31,7 +31,7 @@ def _first_proof(prover: Prover, attempts: Sequence[Attempt]) -> Attempt | None:
     return next((attempt for attempt in attempts if attempt.compiled and prover.confirm(attempt)), None)
 
 
-def _cut_short(rule: Rule, attempts: Sequence[Attempt], report: Report) -> list[Finding]:
+def _cut_short(rule: Rule, attempts: Sequence[Attempt], report: LintReport) -> list[Finding]:
     if not (cut := [attempt for attempt in attempts if attempt.limit]):
         return []
     report.limits += [attempt.limit for attempt in cut if attempt.limit]
@@ -39,7 +39,7 @@ def _cut_short(rule: Rule, attempts: Sequence[Attempt], report: Report) -> list[
     return [Finding(rule=rule, message=f"cut short by a limit: {which}")]
 
 
-def _search_for_lemma(prover: Prover, unfolding: Sequence[str], report: Report) -> bool:
+def _search_for_lemma(prover: Prover, unfolding: Sequence[str], report: LintReport) -> bool:
     search = prover.search(_SEARCH)
     suggested = [dedent(found[1]) for found in map(_SUGGESTION.match, search.messages) if found]
     # What Lean prints does not always compile.
@@ -58,7 +58,7 @@ def _search_for_lemma(prover: Prover, unfolding: Sequence[str], report: Report) 
     return True
 
 
-def try_proofs(prover: Prover, unfolding: Sequence[str], report: Report) -> None:
+def try_proofs(prover: Prover, unfolding: Sequence[str], report: LintReport) -> None:
     """Reports only the gravest of the three rules that applies: the others would follow from it.
     `unfolding` has proofs by a lemma that fits only once definitions are unfolded, which `exact?` misses."""
     groups = _REFUTING, _WITHOUT_LEMMAS, _WITH_LEMMAS

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from leanref.common import some_of
 from leanref.lean.verdict import Stop
-from leanref.lint.findings import Finding, Report, Rule
+from leanref.lint.findings import Finding, LintReport, Rule
 from leanref.lint.prover import Prover, Suspect, limit_of
 
 _MESSAGES: dict[Rule, str] = {
@@ -36,7 +36,7 @@ def _finding(rule: Rule, suspects: Sequence[Suspect]) -> Finding:
     return Finding(rule=rule, message=message, about=sorted(parts), evidence="\n".join(shown) or None)
 
 
-def _by_plausible(prover: Prover, report: Report) -> list[Suspect]:
+def _by_plausible(prover: Prover, report: LintReport) -> list[Suspect]:
     """Plausible runs compiled code and proves nothing, so its values are only hints for the search."""
     if not (tried := prover.sample()):
         return []
@@ -47,7 +47,7 @@ def _by_plausible(prover: Prover, report: Report) -> list[Suspect]:
     return [one for one in suspects or () if one.rule == "counterexample"]
 
 
-def examine_statement(prover: Prover, is_proved: bool, report: Report) -> list[str]:
+def examine_statement(prover: Prover, is_proved: bool, report: LintReport) -> list[str]:
     """Also gives the proofs by one lemma that it came across, which are still to be confirmed."""
     try:
         if (suspects := prover.probe(may_be_false=not is_proved)) is None:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from leanref.lean.engine import Engine, Text
 from leanref.lean.policy import Policy
 from leanref.lean.project.environments import MissingEnvironment
-from leanref.lean.project.lake import Unit
+from leanref.lean.project.lake import CompiledFile
 from leanref.lean.project.workspace import Workspace
 from leanref.lean.statements import statement_in_text
 from leanref.lean.targets import Target, TargetFile, data_of, state
-from leanref.lean.tasks import CheckReference, Task
+from leanref.lean.tasks import CheckReference, LeanTask
 from leanref.lean.verdict import Stop, Verdict
 from leanref.lint.auto_bound import find_auto_bound
-from leanref.lint.findings import Asked, Finding, Report, Reported, Rule
+from leanref.lint.findings import Finding, LintReport, Reported, Rule, TaskStatement
 from leanref.lint.open_task import OpenTask
 from leanref.lint.proofs import try_proofs
 from leanref.lint.prover import Prover, limit_of
@@ -30,18 +30,18 @@ def _failure(rule: Rule, message: str, verdict: Verdict) -> Finding:
 
 
 @dataclass(frozen=True)
-class Lint(Task):
+class Lint(LeanTask):
     # What solvers are given, with `sorry` for the proof.
     task: TargetFile
     policy: Policy
     # None for a dataset's problem.
     reference: CheckReference | None = None
 
-    def unit(self, workspace: Workspace) -> Unit:
+    def unit(self, workspace: Workspace) -> CompiledFile:
         return self.task.unit(workspace)
 
     def decide(self, lean: Engine) -> Verdict:
-        report = Report()
+        report = LintReport()
         # Proofs are judged as a run's are, against the reference. Where that fails, the task stands in.
         target: Target = self.task
         if self.reference and _passes(self.reference, lean, report):
@@ -72,7 +72,7 @@ class Lint(Task):
         return [module for module in more if self.unit(lean.workspace) not in layout.closure([module])]
 
 
-def _passes(reference: CheckReference, lean: Engine, report: Report) -> bool:
+def _passes(reference: CheckReference, lean: Engine, report: LintReport) -> bool:
     try:
         verdict = reference.decide(lean.for_setup())
     except Stop as stop:
@@ -86,17 +86,17 @@ def _passes(reference: CheckReference, lean: Engine, report: Report) -> bool:
     return verdict.name == "passed"
 
 
-def _state(target: Target, lean: Engine, report: Report) -> None:
+def _state(target: Target, lean: Engine, report: LintReport) -> None:
     """Records what the task asks, for the job to compare with the others."""
     try:
         reply, unit = state(target, lean).reply, target.unit(lean.workspace)
         if statement := statement_in_text(lean, unit, target.text, reply, reply.holes[-1].index):
-            report.statement = Asked(text=statement.text, sha256=statement.whole_sha256)
+            report.statement = TaskStatement(text=statement.text, sha256=statement.whole_sha256)
     except Stop as stop:
         report.cut_short("duplicate", limit_of(stop.verdict))
 
 
-def _compiles(task: TargetFile, lean: Engine, report: Report) -> bool:
+def _compiles(task: TargetFile, lean: Engine, report: LintReport) -> bool:
     try:
         state(task, lean)
     except Stop as stop:

@@ -13,8 +13,8 @@ from leanref.render.curves import curves
 from leanref.render.pages import page_from
 from leanref.scoring.comparison import Place, lead, metrics_of, rank, refusals
 from leanref.scoring.intervals import Estimate
-from leanref.workflows.site.boards import Run, Version
-from leanref.workflows.site.releases import Change, Release, Task
+from leanref.workflows.site.boards import PublishedRun, Version
+from leanref.workflows.site.releases import Change, Release, ReleasedTask
 
 _TRACKS = {
     "lean": "Lean proofs",
@@ -38,7 +38,7 @@ _CONDITIONS = {
 
 
 @dataclass(frozen=True)
-class _Row:
+class _RankedRow:
     place: Place
     # Its score minus that of the first; None for the first itself.
     behind: Estimate | None
@@ -52,15 +52,15 @@ class _Outcome:
     is_solved: bool = False
 
 
-def _rankings(board: Sequence[Run]) -> Iterator[tuple[str, list[_Row]]]:
+def _rankings(board: Sequence[PublishedRun]) -> Iterator[tuple[str, list[_RankedRow]]]:
     standings = [run.standing for run in board]
     for metric in metrics_of(standings):
         if places := rank(standings, metric):
-            others = (_Row(place, lead(place.metric, places[0].metric)) for place in places[1:])
-            yield metric, [_Row(places[0], None), *others]
+            others = (_RankedRow(place, lead(place.metric, places[0].metric)) for place in places[1:])
+            yield metric, [_RankedRow(places[0], None), *others]
 
 
-def _conditions(run: Run) -> Iterator[tuple[str, str]]:
+def _conditions(run: PublishedRun) -> Iterator[tuple[str, str]]:
     values = {key: value for part in run.standing.conditions.values() for key, value in part.items()}
     for key, label in _CONDITIONS.items():
         if (value := values.get(key)) is True:
@@ -71,13 +71,13 @@ def _conditions(run: Run) -> Iterator[tuple[str, str]]:
             yield label, f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _why_apart(board: Sequence[Run], boards: Sequence[Sequence[Run]]) -> list[str]:
+def _why_apart(board: Sequence[PublishedRun], boards: Sequence[Sequence[PublishedRun]]) -> list[str]:
     """Why a board's runs are not on the first one of its track."""
     first = next(one for one in boards if one[0].standing.track == board[0].standing.track)
     return [] if first is board else refusals([first[0].standing, board[0].standing])[:3]
 
 
-def _outcome(run: Run, task: Task) -> _Outcome | None:
+def _outcome(run: PublishedRun, task: ReleasedTask) -> _Outcome | None:
     found = run.standing
     if found.track != task.track or task.id not in found.tasks:
         return None
@@ -91,7 +91,7 @@ def _outcome(run: Run, task: Task) -> _Outcome | None:
     return _Outcome(f"{earned:g} of {possible:g}", task.id in metric.solved)
 
 
-def _task_file(task: Task) -> str:
+def _task_file(task: ReleasedTask) -> str:
     """The same in every version, and distinct even where a file system ignores case."""
     plain = re.sub("[^a-z0-9_]+", "-", task.id.lower())[:60]
     return f"tasks/{task.track}-{plain}-{sha256(json_line(task.id))[:8]}.html"
@@ -109,7 +109,7 @@ def _verifying_release(release: Release) -> str:
     return f"sha256sum {_word(release.path)}"
 
 
-def _verifying_run(run: Run, release: Release) -> str:
+def _verifying_run(run: PublishedRun, release: Release) -> str:
     found, words = run.standing, [f"leanref verify {_word(run.path)} --expect {run.result_sha256}"]
     if found.track in ("lean", "graph"):
         words.append(f"--catalog {_word(release.path)}")

@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict
 
 from leanref.render.terminal import inert, say
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.verify.regrade import Regraded
 
 
-def show_findings(found: Subject, regraded: Regraded | None, is_verified: bool, as_json: bool) -> None:
+def show_findings(found: ResultToVerify, regraded: Regraded | None, is_verified: bool, as_json: bool) -> None:
     # Once a check has failed, others were cut short, and what they left is no news.
     for gap in found.gaps if found.problems else found.unchecked:
         say(f"not checked: {gap}")

@@ -3,14 +3,14 @@
 from typing import Literal
 
 from leanref.files.hashing import json_line, sha256
-from leanref.results.evaluation import Conditions, ProblemScore, Score, Toolchain, UnconfirmedAnswer
-from leanref.results.stored import Json, Number, Stored
+from leanref.results.evaluation import Conditions, NamedToolchain, ProblemScore, Score, UnconfirmedAnswer
+from leanref.results.stored import Json, Number, StoredModel
 from leanref.wire import Action, Budget, Message
 
 REPORT, FROZEN, TASKS, STEPS = "episodes.json", "frozen.json", "tasks.jsonl", "steps.jsonl"
 
 
-class FrozenTask(Stored):
+class FrozenTask(StoredModel):
     id: str
     # Of a core with its imports, or of a problem with its true answer.
     sha256: str
@@ -19,7 +19,7 @@ class FrozenTask(Stored):
     grading_sha256: str
 
 
-class Frozen(Stored):
+class Frozen(StoredModel):
     schema_version: int
     kind: Literal["frozen-episodes"]
     # It tells two runs with the same tasks and budget apart, so that no step can be moved between them.
@@ -32,21 +32,21 @@ class Frozen(Stored):
     tasks: list[FrozenTask]
 
 
-class TaskText(Stored):
+class TaskText(StoredModel):
     id: str
     statement: str
     # The statement with its true answers. It is left out until the run is closed.
     answer: str | None = None
 
 
-class Checker(Conditions):
+class CheckerVersion(Conditions):
     """What a submission's verdict holds under."""
 
-    toolchain: Toolchain
+    toolchain: NamedToolchain
     driver_sha256: str
 
 
-class Step(Stored):
+class Step(StoredModel):
     task: str
     episode: int
     # Within its episode, from 1.
@@ -66,7 +66,7 @@ class Step(Stored):
     # The cause of a fault of ours, which the agent is not told.
     fault: str | None = None
     # Of a submission.
-    checker: Checker | None = None
+    checker: CheckerVersion | None = None
     answers: list[dict[str, str]] = []
     answer_id: str | None = None
     meaning_sha256: str | None = None
@@ -79,7 +79,7 @@ class Step(Stored):
         return sha256(self.as_line())
 
 
-class EpisodeScore(Stored):
+class EpisodeScore(StoredModel):
     # Of its submission; None if it has none.
     verdict: str | None
     reason: str | None
@@ -106,7 +106,7 @@ class EpisodeReport(Conditions):
     budget: Budget
     # An open run can still take steps, so its score is what it has earned so far.
     closed: bool
-    toolchain: Toolchain | None
+    toolchain: NamedToolchain | None
     driver_sha256: list[str]
     summary: dict[str, int]
     score: Score

@@ -2,26 +2,26 @@
 
 from typing import Literal
 
-from leanref.results.regrading import Origin
-from leanref.results.stored import Json, Number, Stored
+from leanref.results.regrading import RunOrigin
+from leanref.results.stored import Json, Number, StoredModel
 
 PROBLEMS = "problems.jsonl"
 TABLES = ("samples.jsonl", "samples.csv", "samples.parquet")
 
 
-class Toolchain(Stored):
+class NamedToolchain(StoredModel):
     name: str
     advisories: list[dict[str, str]]
 
 
-class Conditions(Stored):
+class Conditions(StoredModel):
     """Runs that differ in these are not compared."""
 
     policy: Json
     environment: Json
 
 
-class Score(Stored):
+class Score(StoredModel):
     """Each figure is by k, and is None where the samples cannot give it."""
 
     problems: int = 0
@@ -32,7 +32,7 @@ class Score(Stored):
     bounds: dict[str, list[Number] | None] = {}
 
 
-class ProblemScore(Stored):
+class ProblemScore(StoredModel):
     name: str
     sha256: str
     samples: int
@@ -44,12 +44,12 @@ class ProblemScore(Stored):
     groups: dict[str, list[str]] = {}
 
 
-class InvalidStatement(Stored):
+class InvalidStatement(StoredModel):
     name: str
     message: str = ""
 
 
-class UnconfirmedAnswer(Stored):
+class UnconfirmedAnswer(StoredModel):
     name: str
     answer_id: str
     samples: int
@@ -57,12 +57,12 @@ class UnconfirmedAnswer(Stored):
     message: str | None = None
 
 
-class Group(Stored):
+class Group(StoredModel):
     score: Score
     score_of_compiling: Score | None
 
 
-class Scored(Stored):
+class ScoredSamples(StoredModel):
     """A prover's samples on a dataset, counted and scored."""
 
     first_success: bool
@@ -74,11 +74,11 @@ class Scored(Stored):
     results: list[ProblemScore]
 
 
-class Evaluation(Scored, Conditions):
+class Evaluation(ScoredSamples, Conditions):
     schema_version: int = 1
     kind: Literal["evaluation"]
     score: Score
-    toolchain: Toolchain | None = None
+    toolchain: NamedToolchain | None = None
     driver_sha256: str = ""
     samples_sha256: str = ""
     score_of_compiling: Score | None = None
@@ -91,4 +91,4 @@ class Evaluation(Scored, Conditions):
     unknown_names: dict[str, int] = {}
     unsolved: list[str] = []
     unconfirmed_answers: list[UnconfirmedAnswer] = []
-    regraded_from: Origin | None = None
+    regraded_from: RunOrigin | None = None

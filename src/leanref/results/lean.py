@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from leanref.lean.verdict import VerdictName
-from leanref.results.evaluation import Conditions, Scored, Toolchain
-from leanref.results.stored import Json, Stored
+from leanref.results.evaluation import Conditions, NamedToolchain, ScoredSamples
+from leanref.results.stored import Json, StoredModel
 
 _MESSAGE_CHARACTERS = 2000
 
 
-class Item(Stored):
+class ResultItem(StoredModel):
     id: str
     verdict: VerdictName
     reason: str | None
@@ -44,7 +44,7 @@ class Item(Stored):
     declarations: list[Json] = []
 
 
-class TaskScore(Stored):
+class TaskScore(StoredModel):
     id: str
     family: str
     level: str
@@ -55,7 +55,7 @@ class TaskScore(Stored):
     max_points: int
 
 
-class RunScore(Stored):
+class RunScore(StoredModel):
     metric: str
     is_subset: bool
     points: int
@@ -68,13 +68,13 @@ class RunScore(Stored):
     limits: list[str]
 
 
-class LeanResult(Stored):
+class LeanResult(StoredModel):
     schema_version: int
     kind: str
-    toolchain: Toolchain
+    toolchain: NamedToolchain
     driver_sha256: str
     summary: Json
-    items: list[Item]
+    items: list[ResultItem]
     policy: Json = {}
     catalog: Json | None = None
     # Of a run on a catalog.
@@ -83,7 +83,7 @@ class LeanResult(Stored):
     graded_sha256: str | None = None
     score: RunScore | None = None
     # Of a `grade-dataset` job.
-    dataset: Scored | None = None
+    dataset: ScoredSamples | None = None
     # Of lint and audit.
     is_subset: bool = False
     findings: list[Json] = []

@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from leanref.results.stored import Stored
+from leanref.results.stored import StoredModel
 
 ORIGIN = "regraded_from"
 State = Literal["kept", "re-proved", "lost", "new", "removed"]
 
 
-class Origin(Stored):
+class RunOrigin(StoredModel):
     result_sha256: str
     # Of the catalog that it was graded on. A dataset has none.
     version: str | None

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from leanref.results.stored import Json, Number, Stored
+from leanref.results.stored import Json, Number, StoredModel
 
 
-class Report(Stored):
+class Report(StoredModel):
     schema_version: int = 1
     run_metadata: Json
     # It changes only when a grade could.
     scorer_rules_version: int | None = None
 
 
-class GraphRow(Stored):
+class GraphRow(StoredModel):
     id: str
     submitted: bool
     valid_schema: bool
@@ -47,7 +47,7 @@ class GraphReport(Report):
     scoring_policy: str = ""
 
 
-class ProseRow(Stored):
+class ProseRow(StoredModel):
     id: str
     family: str
     level: str
@@ -95,7 +95,7 @@ class ProseReport(Report):
     criterion_agreement: Json | None = None
 
 
-class JudgmentRow(Stored):
+class JudgmentRow(StoredModel):
     id: str
     family: str
     tier: str

@@ -18,7 +18,7 @@ Number = int | float
 Json = dict[str, Any]
 
 
-class Stored(BaseModel):
+class StoredModel(BaseModel):
     """A field with a default is one that some results lack. Unknown fields are kept."""
 
     model_config = ConfigDict(extra="allow")

@@ -39,7 +39,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-class Subject:
+class ResultToVerify:
     def __init__(self, folder: Folder, source: object = None) -> None:
         """`source` is what the result was graded against: a catalog, an export or a frozen run."""
         self.folder, self.files, self.hashes = folder, folder.files, folder.hashes

@@ -46,7 +46,7 @@ class Volume:
 
 
 @dataclass(frozen=True)
-class Spec:
+class SandboxSpec:
     root: Root
     # Read-only, by their path inside. One of them holds the driver, which is always the first process.
     mounts: tuple[tuple[str, Volume], ...]
@@ -60,7 +60,7 @@ class Spec:
 
 
 @dataclass(frozen=True)
-class Command:
+class SandboxCommand:
     """A program to run to its end, in `WORK`, which holds the host's `folder` and is writable."""
 
     arguments: tuple[str, ...]
@@ -150,10 +150,10 @@ class Backend(ABC):
         """Does any slow work that `start` would need, or raises a `Fault` that says what to mend."""
 
     @abstractmethod
-    def start(self, spec: Spec) -> Process: ...
+    def start(self, spec: SandboxSpec) -> Process: ...
 
     @abstractmethod
-    def run(self, spec: Spec, command: Command, cancel: threading.Event) -> tuple[int, str]:
+    def run(self, spec: SandboxSpec, command: SandboxCommand, cancel: threading.Event) -> tuple[int, str]:
         """The command's exit code and output. If it succeeds, its folder holds what it left there."""
 
     @abstractmethod

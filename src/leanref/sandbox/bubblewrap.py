@@ -19,7 +19,7 @@ from types import MappingProxyType
 from leanref.errors import Fault
 from leanref.limits import MIB
 from leanref.sandbox import programs
-from leanref.sandbox.base import DRIVER, WORK, Backend, Command, Deadline, Process, Root, Spec
+from leanref.sandbox.base import DRIVER, WORK, Backend, Deadline, Process, Root, SandboxCommand, SandboxSpec
 from leanref.settings import Settings
 
 _NAMESPACES = ("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
@@ -123,7 +123,7 @@ class Bubblewrap(Backend):
     def remove_orphans(self) -> None:
         """There are none: nothing remains of a sandbox whose input has closed."""
 
-    def _start(self, spec: Spec, command: Command | None = None) -> _Wrapped:
+    def _start(self, spec: SandboxSpec, command: SandboxCommand | None = None) -> _Wrapped:
         limits = spec.limits
         environment = {
             **spec.environment,
@@ -165,10 +165,10 @@ class Bubblewrap(Backend):
         arguments += ["--remount-ro", "/", "--chdir", command.directory if command else "/tmp", DRIVER]
         return _Wrapped([*arguments, *(command.arguments if command else ())], environment)
 
-    def start(self, spec: Spec) -> Process:
+    def start(self, spec: SandboxSpec) -> Process:
         return self._start(spec)
 
-    def run(self, spec: Spec, command: Command, cancel: threading.Event) -> tuple[int, str]:
+    def run(self, spec: SandboxSpec, command: SandboxCommand, cancel: threading.Event) -> tuple[int, str]:
         process = self._start(spec, command)
         try:
             output = process.read_to_end(Deadline.after(spec.limits.timeout, cancel), command.on_output)

@@ -21,7 +21,17 @@ from filelock import FileLock
 from leanref.errors import Fault
 from leanref.limits import MIB
 from leanref.sandbox import archives
-from leanref.sandbox.base import DRIVER, WORK, Backend, Command, Deadline, Lost, Process, Root, Spec
+from leanref.sandbox.base import (
+    DRIVER,
+    WORK,
+    Backend,
+    Deadline,
+    Lost,
+    Process,
+    Root,
+    SandboxCommand,
+    SandboxSpec,
+)
 from leanref.sandbox.docker_files import build_image, drop_volume, ensure_image, ensure_volume
 from leanref.settings import Settings
 
@@ -183,7 +193,7 @@ class Docker(Backend):
         for file in dead:
             file.unlink(missing_ok=True)
 
-    def _create(self, spec: Spec, command: Command | None = None) -> str:
+    def _create(self, spec: SandboxSpec, command: SandboxCommand | None = None) -> str:
         self.prepare(spec.root)
         api, image, limits = self._api, self._images[spec.root], spec.limits
         mounts = [
@@ -227,11 +237,11 @@ class Docker(Backend):
             raise
         return str(created["Id"])
 
-    def start(self, spec: Spec) -> Process:
+    def start(self, spec: SandboxSpec) -> Process:
         with _engine("start a sandbox"):
             return _Container(self._api, self._create(spec))
 
-    def run(self, spec: Spec, command: Command, cancel: threading.Event) -> tuple[int, str]:
+    def run(self, spec: SandboxSpec, command: SandboxCommand, cancel: threading.Event) -> tuple[int, str]:
         with _engine("run a command in a sandbox"):
             identifier = self._create(spec, command)
             try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leanref.limits import KIB, MIB, Limits
-from leanref.sandbox.base import Backend, Deadline, Lost, Spec
+from leanref.sandbox.base import Backend, Deadline, Lost, SandboxSpec
 
 _LENGTH = struct.Struct("<Q")
 # The driver keeps time itself. This much later, it is taken to be stuck.
@@ -48,7 +48,7 @@ class Stay:
 
 
 @dataclass(frozen=True)
-class Work:
+class DriverCall:
     request: Mapping[str, Any]
     frames: Sequence[bytes]
     limits: Limits
@@ -103,7 +103,7 @@ def split_frames(data: bytes) -> list[bytes]:
 class Sandbox:
     """Not thread-safe. After any exception but `ImportFailed`, it is good only for `end`."""
 
-    def __init__(self, backend: Backend, spec: Spec, cancel: threading.Event) -> None:
+    def __init__(self, backend: Backend, spec: SandboxSpec, cancel: threading.Event) -> None:
         self.spec = spec
         self.imports: Imports | None = None
         # Items served under the present imports, and the warm-up texts that those have had.
@@ -192,7 +192,7 @@ class Sandbox:
         self._send(deadline, {"op": "warm", "text": text})
         self._await_ready(deadline)
 
-    def run(self, work: Work, cancel: threading.Event) -> Ended:
+    def run(self, work: DriverCall, cancel: threading.Event) -> Ended:
         if self.staying != work.stay.group:
             self.dismiss()
         is_resumed = self.staying is not None
@@ -203,7 +203,7 @@ class Sandbox:
             return self._run(work, False, cancel)
         return ended
 
-    def _run(self, work: Work, is_resumed: bool, cancel: threading.Event) -> Ended:
+    def _run(self, work: DriverCall, is_resumed: bool, cancel: threading.Event) -> Ended:
         limits, nonce, self.has_run = work.limits, secrets.token_hex(16), True
         peaks = self._peaks = self._peaks if is_resumed else []
         is_worn = len(peaks) >= _MAX_STAY or (peaks and peaks[-1] > peaks[0] + _MAX_GROWTH_MB)

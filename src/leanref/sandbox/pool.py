@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from leanref.errors import Cancelled, Fault
 from leanref.limits import MIB
-from leanref.sandbox.base import Backend, Spec
-from leanref.sandbox.driver import Ended, ImportFailed, Imports, Sandbox, Stay, Work
+from leanref.sandbox.base import Backend, SandboxSpec
+from leanref.sandbox.driver import DriverCall, Ended, ImportFailed, Imports, Sandbox, Stay
 
 # A header that has served this many items is likely to serve more, so is worth keeping.
 _POPULAR = 4
@@ -39,7 +39,7 @@ class Pool:
         self._closed = False
 
     @contextmanager
-    def slot(self, spec: Spec, cancel: threading.Event) -> Iterator["Slot"]:
+    def slot(self, spec: SandboxSpec, cancel: threading.Event) -> Iterator["Slot"]:
         """One of the slots, for the length of one item."""
         slot = Slot(self, spec, cancel)
         try:
@@ -56,7 +56,7 @@ class Pool:
                     self._line.remove(slot)
                     self._line_moved.notify_all()
 
-    def _choose(self, spec: Spec, imports: Imports, unused: bool) -> Sandbox | None:
+    def _choose(self, spec: SandboxSpec, imports: Imports, unused: bool) -> Sandbox | None:
         fitting = [box for box in self._idle if box.spec == spec and not (unused and box.has_run)]
         if same := [box for box in fitting if box.imports == imports]:
             return same[-1]
@@ -69,7 +69,7 @@ class Pool:
         sizes += [max(sizes, default=0)] * room_for
         return len(sizes) > _SANDBOXES_PER_SLOT * self._slots or sum(sizes) > self._memory_mb
 
-    def second(self, spec: Spec, imports: Imports) -> Imports | None:
+    def second(self, spec: SandboxSpec, imports: Imports) -> Imports | None:
         """The same imports under another key, so that they get sandboxes of their own. None unless they are
         much in demand and there is room."""
         other = replace(imports, key=f"{imports.key} apart")
@@ -82,7 +82,9 @@ class Pool:
                 else None
             )
 
-    def take(self, spec: Spec, imports: Imports, cancel: threading.Event, *, unused: bool = False) -> Sandbox:
+    def take(
+        self, spec: SandboxSpec, imports: Imports, cancel: threading.Event, *, unused: bool = False
+    ) -> Sandbox:
         with self._lock:
             if self._closed:
                 raise Cancelled
@@ -109,7 +111,7 @@ class Pool:
         for box in ending:
             box.end()
 
-    def drop_idle(self, unwanted: Callable[[Spec], bool] = lambda spec: True) -> None:
+    def drop_idle(self, unwanted: Callable[[SandboxSpec], bool] = lambda spec: True) -> None:
         with self._lock:
             ending = [box for box in self._idle if unwanted(box.spec)]
             self._idle = [box for box in self._idle if box not in ending]
@@ -127,7 +129,7 @@ class Pool:
 class Slot:
     """Runs one item's processes, one after another, keeping a sandbox while they share a header."""
 
-    def __init__(self, pool: Pool, spec: Spec, cancel: threading.Event) -> None:
+    def __init__(self, pool: Pool, spec: SandboxSpec, cancel: threading.Event) -> None:
         self._pool, self._spec, self.cancel = pool, spec, cancel
         self._sandbox: Sandbox | None = None
         self.confined = True
@@ -153,7 +155,7 @@ class Slot:
                     sandbox.clean = False
             self._pool.give_back(sandbox)
 
-    def run(self, imports: Imports, work: Work, warm_ups: Mapping[str, int]) -> Ended:
+    def run(self, imports: Imports, work: DriverCall, warm_ups: Mapping[str, int]) -> Ended:
         """Each warm-up text is due once the header has served that many items."""
         if work.stay.apart and (second := self._pool.second(self._spec, imports)):
             imports = second

@@ -49,7 +49,7 @@ def bytes_counter(owner: str) -> str:
 
 
 @dataclass(frozen=True)
-class Usage:
+class TokenUsage:
     queued_jobs: int
     queued_items: int
     stored_bytes: int
@@ -76,8 +76,8 @@ class Usage:
             )
 
 
-def usage_of(connection: sa.Connection, owner: str) -> Usage:
+def usage_of(connection: sa.Connection, owner: str) -> TokenUsage:
     row = connection.execute(_USAGE, {"whose": owner, "counter": bytes_counter(owner)}).one()
     queued, items, unfinished_bytes, other_bytes, ceilings = row
     stored = int(unfinished_bytes or 0) + int(other_bytes or 0)
-    return Usage(queued, int(items or 0), stored, Ceilings(**ceilings or {}))
+    return TokenUsage(queued, int(items or 0), stored, Ceilings(**ceilings or {}))

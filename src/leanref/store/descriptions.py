@@ -34,7 +34,7 @@ class Description:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredSource:
     """A catalog, dataset or export on which runs have been scored."""
 
     source: Source
@@ -112,7 +112,7 @@ class Descriptions:
         with self._database.read() as connection:
             return connection.scalar(query) is not None
 
-    def scored(self) -> list[Scored]:
+    def scored(self) -> list[ScoredSource]:
         """The one with the latest run comes first."""
         subject, latest = (descriptions.c.source, descriptions.c.name), sa.func.max(jobs.c.finished_at)
         query = (
@@ -123,7 +123,7 @@ class Descriptions:
             .order_by(latest.desc())
         )
         with self._database.read() as connection:
-            return [Scored(*row) for row in connection.execute(query)]
+            return [ScoredSource(*row) for row in connection.execute(query)]
 
     def latest_catalogs(self) -> list[tuple[str, float]]:
         """For each catalog's name, the hash that its newest job was given, and that job's time."""

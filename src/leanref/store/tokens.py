@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from leanref.errors import InputError
 from leanref.files.hashing import sha256
-from leanref.store.ceilings import Ceilings, Usage, usage_of
+from leanref.store.ceilings import Ceilings, TokenUsage, usage_of
 from leanref.store.database import Database
 from leanref.store.schema import tokens
 
@@ -100,7 +100,7 @@ class Tokens:
         with self._database.read() as connection:
             return connection.execute(_ANY).first() is not None
 
-    def usage(self, owner: str) -> Usage:
+    def usage(self, owner: str) -> TokenUsage:
         with self._database.read() as connection:
             return usage_of(connection, owner)
 

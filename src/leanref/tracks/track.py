@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from leanref.results.episodes import Step
 from leanref.results.folder import Folder
-from leanref.results.regrading import ORIGIN, Origin
+from leanref.results.regrading import ORIGIN, RunOrigin
 from leanref.results.reports import GraphRow, ProseRow
 from leanref.results.stored import Json
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.standing import Metric, Standing
 
 # A result's main file as `--json` shows it, so a Lean job's comes with its execution.
@@ -25,7 +25,7 @@ _PROFILES = ("retrieval_profile", "prompt_profile", "attempt_policy")
 
 
 @dataclass(frozen=True)
-class Answer:
+class ShownAnswer:
     # In a word or two.
     verdict: str
     tone: Literal["good", "warn", "bad", "passed", "failed", "limit", "error", "unanswered"]
@@ -38,10 +38,10 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Answers:
+class TaskAnswers:
     """What a run answered to one task."""
 
-    given: Sequence[Answer]
+    given: Sequence[ShownAnswer]
     task: str | None = None
     expected: str | None = None
 
@@ -55,7 +55,7 @@ class Overview:
     totals: Counter[str] = field(default_factory=Counter)
     # The share of episodes that passed after at most 0, 1, 2… checks.
     solved_by_checks: Sequence[float] = ()
-    regraded_from: Origin | None = None
+    regraded_from: RunOrigin | None = None
 
     @classmethod
     def of(cls, kinds: Iterable[tuple[str, str | None]], **more: Any) -> Self:
@@ -82,7 +82,7 @@ class Track(ABC):
         """Raises `InputError` if the result is no run that could be ranked."""
 
     @abstractmethod
-    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+    def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
         """`files` are those of the result, and of any frozen run that it scores."""
 
     def overview(self, result: Fields, files: Files) -> Overview:
@@ -96,7 +96,7 @@ class Track(ABC):
         return {task: one.text for task, one in given if one.tone == "passed"}
 
     @abstractmethod
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: ResultToVerify) -> None:
         """Works out again what it can of its own files among the subject's, if there are any."""
 
 
@@ -105,10 +105,10 @@ def run_policy(metadata: Fields, rules_version: int | None = None) -> Json:
     return {name: metadata.get(name) for name in _PROFILES} | {"scorer_rules_version": rules_version}
 
 
-def origin_in(fields: Fields) -> Origin | None:
+def origin_in(fields: Fields) -> RunOrigin | None:
     """A run's metadata is its sender's, who may use the same key for anything."""
     try:
-        return Origin.model_validate(fields.get(ORIGIN))
+        return RunOrigin.model_validate(fields.get(ORIGIN))
     except ValidationError:
         return None
 

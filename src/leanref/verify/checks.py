@@ -10,14 +10,14 @@ from leanref.files.keys import PublicKey
 from leanref.files.reading import read_file
 from leanref.results.folder import read_folder
 from leanref.results.stored import PACKET, RESULT
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.tracks.judgment.reference import REFERENCE, read_reference
 from leanref.tracks.prose.frozen import load_frozen, read_frozen_folder
 from leanref.tracks.registry import all_tracks
 from leanref.verify import exports, judgment_export, receipt, seals
 from leanref.workflows.inputs import open_catalog
 
-Check = Callable[[Subject], None]
+Check = Callable[[ResultToVerify], None]
 
 CHECKS: tuple[Check, ...] = (
     seals.check_manifests,
@@ -37,7 +37,7 @@ def open_source(folder: Path, project: Path | None) -> object:
     return open_catalog(folder, project)
 
 
-def _nothing_to_compare(subject: Subject, path: Path) -> Problem:
+def _nothing_to_compare(subject: ResultToVerify, path: Path) -> Problem:
     if subject.fields(RESULT).get("kind") == "check-lean" and RECEIPT not in subject.files:
         return Problem("is missing, so there is nothing to compare with the catalog", RECEIPT)
     return Problem("holds nothing that can be compared with what --catalog names", str(path))
@@ -50,9 +50,9 @@ def verify(
     expect: str | None = None,
     keys: Sequence[PublicKey] = (),
     will_regrade: bool = False,
-) -> Subject:
+) -> ResultToVerify:
     """`source` is what the result was graded against, and `expect` a hash that was published for it."""
-    subject = Subject(read_folder(path), source)
+    subject = ResultToVerify(read_folder(path), source)
     for check in CHECKS:
         with subject.reading():
             check(subject)

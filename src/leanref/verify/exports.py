@@ -11,12 +11,12 @@ from leanref.catalog.model import Catalog
 from leanref.catalog.prompts import prompt_row
 from leanref.catalog.schema import CONFIG, EXPORT_PROJECT, EXPORT_ROWS, LEAN_TRACK
 from leanref.errors import InputError, Problem
-from leanref.export.bundle import NOTICES, Options, export_files
+from leanref.export.bundle import NOTICES, ExportOptions, export_files
 from leanref.export.project import folder_dependencies, project_files_of
 from leanref.files.sealing import MANIFEST
 from leanref.files.tree import MemoryObjects, Tree
 from leanref.results.parts import pick
-from leanref.results.subject import Subject, counted
+from leanref.results.subject import ResultToVerify, counted
 from leanref.tracks.graph import rules
 from leanref.tracks.graph.rows import REFERENCES, question_row
 from leanref.tracks.graph.tasks import graph_tasks
@@ -47,9 +47,9 @@ def _no_lean(*_: object) -> NoReturn:
     raise InputError("the export lacks the snapshot of a compiled graph")
 
 
-def _check_by_building(subject: Subject, catalog: Catalog) -> None:
+def _check_by_building(subject: ResultToVerify, catalog: Catalog) -> None:
     notices = {name: subject.files[name] for name in NOTICES if name in subject.files}
-    options = Options(
+    options = ExportOptions(
         harbor_image=harbor_image(subject),
         harbor_lean=False,
         harbor_scripts=harbor_scripts(subject, rules),
@@ -73,7 +73,7 @@ def _check_by_building(subject: Subject, catalog: Catalog) -> None:
     check_lean_tasks(subject, notices)
 
 
-def _check_prompts_alone(subject: Subject, catalog: Catalog) -> None:
+def _check_prompts_alone(subject: ResultToVerify, catalog: Catalog) -> None:
     """For the benchmark's own exports, whose other files have layouts that leanref does not write."""
 
     def prompt(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def _check_prompts_alone(subject: Subject, catalog: Catalog) -> None:
                 subject.record(f"the prompts in {name}")
 
 
-def _check_project(subject: Subject, exported: Catalog, source: Catalog) -> None:
+def _check_project(subject: ResultToVerify, exported: Catalog, source: Catalog) -> None:
     """A binding does not cover the definitions that its task imports."""
     if project_files_of(exported):
         files = {f"{EXPORT_PROJECT}/{path}": data for path, data in project_files_of(source).items()}
@@ -105,7 +105,7 @@ def _check_project(subject: Subject, exported: Catalog, source: Catalog) -> None
         subject.follows(MANIFEST, {"context_sha256": contexts}, "the files that the catalog imports")
 
 
-def _check_against(subject: Subject, exported: Catalog, source: Catalog) -> None:
+def _check_against(subject: ResultToVerify, exported: Catalog, source: Catalog) -> None:
     rows = {
         EXPORT_ROWS: [core.row for core in source.cores.values()],
         REFERENCES: [task.row for task in graph_tasks(source).values() if task.row],
@@ -123,7 +123,7 @@ def _check_against(subject: Subject, exported: Catalog, source: Catalog) -> None
     subject.record("that the export's cores and graph tasks are those of the catalog")
 
 
-def check_export(subject: Subject) -> None:
+def check_export(subject: ResultToVerify) -> None:
     if EXPORT_ROWS not in subject.files or MANIFEST not in subject.files or subject.problems:
         return
     subject.main = MANIFEST

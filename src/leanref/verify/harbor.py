@@ -9,7 +9,7 @@ from leanref.export import harbor_lean
 from leanref.export.harbor import COLLECTOR, SCORER, VERIFIER, current_scripts
 from leanref.export.harbor_problems import catalog_tasks
 from leanref.files.hashing import sha256
-from leanref.results.subject import Subject, counted
+from leanref.results.subject import ResultToVerify, counted
 from leanref.tracks.graph import rules
 from leanref.tracks.judgment import scorer
 
@@ -34,13 +34,13 @@ def released_lean_hashes() -> dict[str, set[str]]:
     return {harbor_lean.COLLECTOR: _COLLECTORS, VERIFIER: _LEAN_VERIFIERS}
 
 
-def _copies(subject: Subject, path: str, folder: str = "harbor") -> list[bytes]:
+def _copies(subject: ResultToVerify, path: str, folder: str = "harbor") -> list[bytes]:
     """The file at this path in each task, or beside the tasks."""
     in_a_task = re.compile(f"{folder}/([^/]+/)?{re.escape(path)}")
     return [data for name, data in subject.files.items() if in_a_task.fullmatch(name)]
 
 
-def harbor_image(subject: Subject) -> str | None:
+def harbor_image(subject: ResultToVerify) -> str | None:
     """The base image of an export's Harbor tasks, if it has any."""
     dockerfiles = _copies(subject, "tests/Dockerfile")
     if not dockerfiles:
@@ -51,7 +51,7 @@ def harbor_image(subject: Subject) -> str | None:
 
 
 def _scripts(
-    subject: Subject, folder: str, current: Mapping[str, bytes], released: Mapping[str, set[str]]
+    subject: ResultToVerify, folder: str, current: Mapping[str, bytes], released: Mapping[str, set[str]]
 ) -> dict[str, bytes]:
     """The scripts to build an export again with: its own where a release wrote them, and otherwise today's.
 
@@ -63,11 +63,11 @@ def _scripts(
     }
 
 
-def harbor_scripts(subject: Subject, scorer_module: ModuleType) -> dict[str, bytes]:
+def harbor_scripts(subject: ResultToVerify, scorer_module: ModuleType) -> dict[str, bytes]:
     return _scripts(subject, "harbor", current_scripts(scorer_module), released_hashes(scorer_module))
 
 
-def check_lean_tasks(subject: Subject, notices: Mapping[str, bytes]) -> None:
+def check_lean_tasks(subject: ResultToVerify, notices: Mapping[str, bytes]) -> None:
     """Builds a catalog's Lean tasks again, from the rest of its export."""
     folder = harbor_lean.FOLDER
     if not (present := {name for name in subject.files if name.startswith(f"{folder}/")}):

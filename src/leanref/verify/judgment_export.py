@@ -6,11 +6,11 @@ from leanref.errors import InputError, Problem
 from leanref.export.judgment import export_files
 from leanref.files.sealing import MANIFEST
 from leanref.results.parts import without
-from leanref.results.subject import Subject, counted
+from leanref.results.subject import ResultToVerify, counted
 from leanref.tracks.judgment import scorer
 from leanref.tracks.judgment.prompt import PromptRow
 from leanref.tracks.judgment.reference import REFERENCE, Gold, read_reference
-from leanref.tracks.judgment.tasks import Task, TaskSet
+from leanref.tracks.judgment.tasks import JudgmentTask, TaskSet
 from leanref.verify.harbor import harbor_image, harbor_scripts
 
 # These come from parts of the record that the export does not hold.
@@ -18,7 +18,7 @@ _NOT_DERIVED = ("agreement-full.jsonl", "dropped.jsonl")
 _BASIS = "the export's prompts and gold"
 
 
-def _task(subject: Subject, gold: Gold) -> Task:
+def _task(subject: ResultToVerify, gold: Gold) -> JudgmentTask:
     name = f"tasks/{gold.id}/prompt.json"
     subject.require(name)
     prompt = subject.document(name).parse(PromptRow)
@@ -26,10 +26,10 @@ def _task(subject: Subject, gold: Gold) -> Task:
         raise InputError(Problem(f"does not match its prompt_sha256 in {REFERENCE}; it was changed", name))
     notes = {path: f"tasks/{gold.id}/vault/{path}" for path in prompt.vault}
     subject.require(*notes.values())
-    return Task(prompt, {path: subject.files[name] for path, name in notes.items()}, gold)
+    return JudgmentTask(prompt, {path: subject.files[name] for path, name in notes.items()}, gold)
 
 
-def check_export(subject: Subject) -> None:
+def check_export(subject: ResultToVerify) -> None:
     if REFERENCE not in subject.files or MANIFEST not in subject.files or subject.problems:
         return
     reference, subject.main = read_reference(subject.files[REFERENCE], REFERENCE), MANIFEST

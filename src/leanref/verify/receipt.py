@@ -6,10 +6,10 @@ from leanref.export.receipt import RECEIPT, currency_problems, has_project, othe
 from leanref.jobs.kinds.check_lean import CheckLean, input_hashes
 from leanref.results.parts import pick, without
 from leanref.results.stored import RESULT
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 
 
-def _check_against_result(subject: Subject, name: str) -> None:
+def _check_against_result(subject: ResultToVerify, name: str) -> None:
     result = subject.fields(RESULT)
     if subject.fields(name).get("result_sha256") != subject.hashes[RESULT]:
         raise InputError(Problem(f"is the receipt of another {RESULT}", name))
@@ -31,7 +31,7 @@ def _check_against_result(subject: Subject, name: str) -> None:
     subject.record(f"that {name} follows from {RESULT}")
 
 
-def _check_items(subject: Subject, catalog: Catalog, *, is_older: bool) -> None:
+def _check_items(subject: ResultToVerify, catalog: Catalog, *, is_older: bool) -> None:
     """A receipt is outside `result_sha256`, so the result's own hashes have to be current too."""
     now = input_hashes(CheckLean(catalog=catalog.tree.save()), catalog.tree.objects)
     items = [now[item["id"]] for item in subject.fields(RESULT)["items"]]
@@ -41,7 +41,7 @@ def _check_items(subject: Subject, catalog: Catalog, *, is_older: bool) -> None:
     subject.follows(RESULT, {"items": items}, "the catalog")
 
 
-def _check_currency(subject: Subject, name: str, catalog: Catalog) -> None:
+def _check_currency(subject: ResultToVerify, name: str, catalog: Catalog) -> None:
     receipt, compared = subject.fields(name), ["bindings", "reference_sha256"]
     problems = list(currency_problems(subject.document(name), catalog))
     if not has_project(catalog):
@@ -59,7 +59,7 @@ def _check_currency(subject: Subject, name: str, catalog: Catalog) -> None:
         _check_items(subject, catalog, is_older=receipt.get("other_inputs") is None)
 
 
-def check_receipt(subject: Subject) -> None:
+def check_receipt(subject: ResultToVerify) -> None:
     name = subject.named(RECEIPT)
     if not name or (name != RECEIPT and "environment_sha256" not in subject.fields(name)):
         return

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from leanref.errors import InputError, Problem
 from leanref.results.parts import agreeing, pick
 from leanref.results.stored import EVALUATION, RESULT
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.tracks.dataset.problems import DatasetProblem
 from leanref.tracks.dataset.verify import SampleTable, problems_of, table_of
 from leanref.workflows.evaluation.graders import Grader, Pair
@@ -71,7 +71,7 @@ def changes_between(recorded: Fields, now: Fields) -> dict[str, list[Any]]:
     return {part: [recorded[part], now[part]] for part in now if recorded[part] != now[part]}
 
 
-def record_findings(subject: Subject, regraded: Regraded) -> Regraded:
+def record_findings(subject: ResultToVerify, regraded: Regraded) -> Regraded:
     parts = " and ".join(regraded.checker_changes)
     explanations = {
         "verdict": "by the same checker, so the recorded verdict is not one that it gives",
@@ -121,7 +121,7 @@ def _require_same_inputs(recorded: Fields, fresh: Fields) -> None:
         raise InputError(problems)
 
 
-def compare_results(subject: Subject, fresh: Fields) -> Regraded:
+def compare_results(subject: ResultToVerify, fresh: Fields) -> Regraded:
     """`fresh` is the `result.json` of the second run."""
     recorded = subject.fields(RESULT)
     _require_same_inputs(recorded, fresh)
@@ -182,7 +182,7 @@ def _regrade_samples(
     return total, sorted(found, key=lambda one: one.id)
 
 
-def regrade_evaluation(subject: Subject, grader: Grader, on_progress: OnProgress) -> Regraded:
+def regrade_evaluation(subject: ResultToVerify, grader: Grader, on_progress: OnProgress) -> Regraded:
     report, problems, path = subject.fields(EVALUATION), problems_of(subject), table_of(subject)
     statements = check_statements(problems, grader, on_progress)
     conditions = describe_conditions(problems, statements, grader)

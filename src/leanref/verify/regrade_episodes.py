@@ -14,7 +14,7 @@ from leanref.lean.checker import Checker
 from leanref.lean.programs import driver_sha256
 from leanref.lean.project.named import Environments
 from leanref.results.episodes import FROZEN, REPORT, STEPS, EpisodeReport, Frozen
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.store import Store
 from leanref.tracks.episodes.verify import steps_in, task_texts
 from leanref.verify.regrade import Regraded, changes_between, differences_of, record_findings
@@ -22,7 +22,7 @@ from leanref.workflows.running import Runner
 
 
 def _frozen_again(
-    subject: Subject, fields: Mapping[str, Any], objects: MemoryObjects, runner: Runner
+    subject: ResultToVerify, fields: Mapping[str, Any], objects: MemoryObjects, runner: Runner
 ) -> Frozen:
     texts = task_texts(subject)
     tasks: dict[str, Any] = (
@@ -41,7 +41,7 @@ def _frozen_again(
 
 
 def regrade_episodes(
-    subject: Subject, fields: Mapping[str, Any], objects: MemoryObjects, runner: Runner
+    subject: ResultToVerify, fields: Mapping[str, Any], objects: MemoryObjects, runner: Runner
 ) -> Regraded:
     """`fields` are those of an `open-episodes` job, but for its tasks."""
     gradings = {

@@ -18,7 +18,7 @@ from leanref.jobs.kinds import kind_named
 from leanref.lean.policy import Policy
 from leanref.results.episodes import REPORT
 from leanref.results.stored import EVALUATION, EXECUTION, RESULT
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.tracks.lean.verify_run import is_run
 from leanref.tracks.prose.packet import METADATA, RESPONSES
 from leanref.verify.regrade import Regraded, compare_results, regrade_evaluation
@@ -76,7 +76,7 @@ def _check_fields(result: Fields, inputs: Inputs, objects: MemoryObjects) -> dic
     return {"project": tree.save(), "paths": paths}
 
 
-def _grade_fields(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> dict[str, Any]:
+def _grade_fields(subject: ResultToVerify, inputs: Inputs, objects: MemoryObjects) -> dict[str, Any]:
     policy = _policy(subject.fields(RESULT)["policy"])
     if is_run(subject):
         files = {"submissions": subject.files[RESPONSES], "run_metadata": subject.files[METADATA]}
@@ -92,7 +92,7 @@ def _grade_fields(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> d
     return {**fields, "solution_name": item["id"], "answer": answer, "policy": policy}
 
 
-def _request(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> Request:
+def _request(subject: ResultToVerify, inputs: Inputs, objects: MemoryObjects) -> Request:
     result = subject.fields(RESULT)
     if inputs.request:
         return read_body(read_json(read_file(inputs.request), str(inputs.request)))[0]
@@ -116,7 +116,7 @@ def _request(subject: Subject, inputs: Inputs, objects: MemoryObjects) -> Reques
     return request
 
 
-def _regrade_evaluation(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded:
+def _regrade_evaluation(subject: ResultToVerify, inputs: Inputs, runner: Runner) -> Regraded:
     policy = subject.fields(EVALUATION)["policy"]
     fields = {"policy": _policy(policy), "timeout": policy["timeout"], "environment": inputs.environment}
     fields["stop_at_first_error"] = True
@@ -127,7 +127,7 @@ def _regrade_evaluation(subject: Subject, inputs: Inputs, runner: Runner) -> Reg
         return regrade_evaluation(subject, grader, bar.update)
 
 
-def _regrade_episodes(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded:
+def _regrade_episodes(subject: ResultToVerify, inputs: Inputs, runner: Runner) -> Regraded:
     report, objects = subject.fields(REPORT), MemoryObjects()
     policy = report["policy"]
     fields = {"policy": _policy(policy), "timeout": policy.get("timeout"), "environment": inputs.environment}
@@ -135,7 +135,7 @@ def _regrade_episodes(subject: Subject, inputs: Inputs, runner: Runner) -> Regra
     return regrade_episodes(subject, fields | _kernels(policy), objects, runner)
 
 
-def _regrade(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded | None:
+def _regrade(subject: ResultToVerify, inputs: Inputs, runner: Runner) -> Regraded | None:
     if subject.main == REPORT:
         return _regrade_episodes(subject, inputs, runner)
     if subject.main == EVALUATION:
@@ -150,7 +150,7 @@ def _regrade(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded | Non
     return None
 
 
-def regrade(subject: Subject, inputs: Inputs, runner: Runner) -> Regraded | None:
+def regrade(subject: ResultToVerify, inputs: Inputs, runner: Runner) -> Regraded | None:
     """Always on this machine; the runner has to ask for no cache. None for a kind that has no Lean to run."""
     try:
         return _regrade(subject, inputs, runner)

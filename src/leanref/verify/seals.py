@@ -9,11 +9,11 @@ from leanref.files.keys import PublicKey
 from leanref.files.sealing import MANIFEST, SIGNATURE, listing_problems, sealed_hashes
 from leanref.files.signatures import read_signature
 from leanref.results.stored import EVALUATION, PACKET, RESULT
-from leanref.results.subject import Subject, counted
+from leanref.results.subject import ResultToVerify, counted
 from leanref.tracks.prose import attachments
 
 
-def _listed(subject: Subject, manifest: str) -> dict[str, str]:
+def _listed(subject: ResultToVerify, manifest: str) -> dict[str, str]:
     listed = sealed_hashes(subject.files, manifest)
     problems = listing_problems(listed, subject.hashes, manifest)
     subject.record(f"the hashes of {counted(len(listed), 'file')} in {manifest}", problems)
@@ -21,7 +21,7 @@ def _listed(subject: Subject, manifest: str) -> dict[str, str]:
     return listed
 
 
-def check_manifests(subject: Subject) -> None:
+def check_manifests(subject: ResultToVerify) -> None:
     if ADAPTER_MANIFEST in subject.files:
         _listed(subject, ADAPTER_MANIFEST)
     if MANIFEST not in subject.files:
@@ -36,7 +36,7 @@ def check_manifests(subject: Subject) -> None:
         subject.problems += (Problem(f"is not listed in {MANIFEST}", name) for name in sorted(unlisted))
 
 
-def check_published_hash(subject: Subject, expected: str) -> None:
+def check_published_hash(subject: ResultToVerify, expected: str) -> None:
     candidates = [name for name in (subject.main, MANIFEST, subject.folder.only) if name in subject.hashes]
     if name := next((name for name in candidates if name and subject.hashes[name] == expected), None):
         subject.record(f"that {name} has the expected hash, {expected}")
@@ -46,14 +46,14 @@ def check_published_hash(subject: Subject, expected: str) -> None:
         subject.problems.append(Problem("there is no result or manifest here to hold to --expect"))
 
 
-def _needs_signing(subject: Subject, name: str) -> bool:
+def _needs_signing(subject: ResultToVerify, name: str) -> bool:
     if subject.main == MANIFEST and PACKET in subject.files:  # Graders keep their worksheets there.
         return name in (MANIFEST, attachments.INDEX) or name.startswith(attachments.FOLDER)
     # A manifest that is written with the folder says nothing but the hashes of the signed files.
     return name != SIGNATURE and not (name == MANIFEST and subject.fields(MANIFEST).keys() == {"files"})
 
 
-def check_signature(subject: Subject, keys: Sequence[PublicKey]) -> None:
+def check_signature(subject: ResultToVerify, keys: Sequence[PublicKey]) -> None:
     if SIGNATURE not in subject.files:
         if keys:
             raise InputError(Problem("is missing, so this result is not signed", SIGNATURE))

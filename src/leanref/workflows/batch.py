@@ -14,7 +14,7 @@ from leanref.files.hashing import json_line, sha256
 from leanref.files.spreadsheets import cell
 from leanref.limits import MIB
 from leanref.wire import Batch, Job
-from leanref.workflows.batch_file import Line
+from leanref.workflows.batch_file import BatchLine
 from leanref.workflows.running import Runner
 
 # Changing either would make a batch that is half submitted look new.
@@ -24,8 +24,8 @@ _COLUMNS = ["line", "job_id", "kind", "state", "total", "passed", "failed", "lim
 _COLUMNS += ["result_sha256", "message", "labels", "summary"]
 
 
-def _parts(lines: Sequence[Line]) -> Iterator[list[Line]]:
-    part: list[Line] = []
+def _parts(lines: Sequence[BatchLine]) -> Iterator[list[BatchLine]]:
+    part: list[BatchLine] = []
     size = 0
     for one in lines:
         length = len(json_line(one.body))
@@ -38,7 +38,7 @@ def _parts(lines: Sequence[Line]) -> Iterator[list[Line]]:
 
 
 def submit_lines(
-    client: Client, lines: Sequence[Line], name: str, again: bool, runner: Runner
+    client: Client, lines: Sequence[BatchLine], name: str, again: bool, runner: Runner
 ) -> tuple[str, list[str]]:
     """Gives the batch's id and its jobs' ids.
 
@@ -77,13 +77,13 @@ def wait_for_batch(client: Client, batch_id: str, runner: Runner) -> dict[str, J
     return {job.id: job for job in client.jobs(batch_id=batch_id, page_size=500)}
 
 
-def _in_file(problem: Problem, part: Sequence[Line], name: str) -> Problem:
+def _in_file(problem: Problem, part: Sequence[BatchLine], name: str) -> Problem:
     if found := re.match(r"jobs\[(\d+)\][.:]? ?(.*)", problem.message, re.DOTALL):
         return Problem(found[2], name, part[int(found[1])].number)
     return problem
 
 
-def result_row(source: Line, job: Job) -> dict[str, Any]:
+def result_row(source: BatchLine, job: Job) -> dict[str, Any]:
     facts = {**job.model_dump(), **job.progress.model_dump(), "message": job.error}
     facts |= {"line": source.number, "job_id": job.id}
     return {name: facts[name] for name in _COLUMNS}

@@ -31,7 +31,7 @@ _LEAN_PATH = re.compile(r".*\.lean", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Line:
+class BatchLine:
     number: int
     body: dict[str, Any]
     # None if it names stored objects, so that only the service can plan it.
@@ -124,7 +124,7 @@ class _Resolver:
 
 def _line(
     row: Document, resolver: _Resolver, objects: MemoryObjects, defaults: Options, settings: Settings
-) -> Line:
+) -> BatchLine:
     request, own = read_body(replace(row, value=resolver.resolve(row.value)))
     options = Options(
         priority=defaults.priority if own.priority is None else own.priority,
@@ -139,20 +139,20 @@ def _line(
         if _takes_hash(fields.get(name)) and not name.endswith("_sha256")
     ]
     if any(digest and digest not in objects.held for digest in named):
-        return Line(row.line, body, None)
+        return BatchLine(row.line, body, None)
     # Only the service knows its environments, and they do not change what the items are.
     anywhere = request.model_copy(update={"environment": None}) if "environment" in body else request
     none = Environments(settings.model_copy(update={"environment": None}), dict)
-    return Line(row.line, body, len(plan_job(anywhere, options, Staged(objects), LOCAL, none).items))
+    return BatchLine(row.line, body, len(plan_job(anywhere, options, Staged(objects), LOCAL, none).items))
 
 
-def read_batch(path: Path, objects: MemoryObjects, defaults: Options, settings: Settings) -> list[Line]:
+def read_batch(path: Path, objects: MemoryObjects, defaults: Options, settings: Settings) -> list[BatchLine]:
     """Every line, validated as the service will validate it, or an `InputError` with all that is wrong."""
     rows = read_rows(read_file(path, settings.max_catalog_mb * MIB), str(path))
     if not rows:
         raise InputError(Problem("has no jobs; write one JSON object a line", str(path), 1))
     resolver = _Resolver(path.parent, objects, settings)
-    lines: list[Line] = []
+    lines: list[BatchLine] = []
     problems: list[Problem] = []
     for row in rows:
         try:

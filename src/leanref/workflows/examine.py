@@ -26,7 +26,7 @@ from leanref.settings import Settings
 _SETUP = "run `leanref setup`"
 
 
-class Finding(NamedTuple):
+class MachineCheck(NamedTuple):
     state: Literal["ok", "note", "MISSING"]
     part: str
     text: str
@@ -45,7 +45,7 @@ def _docker_problem(settings: Settings, lean: Toolchain | None) -> str | None:
     )
 
 
-def _sandboxes(settings: Settings, lean: Toolchain | None) -> Iterator[Finding]:
+def _sandboxes(settings: Settings, lean: Toolchain | None) -> Iterator[MachineCheck]:
     program = find_bubblewrap(settings)
     problems = {
         "docker": _docker_problem(settings, lean),
@@ -56,32 +56,32 @@ def _sandboxes(settings: Settings, lean: Toolchain | None) -> Iterator[Finding]:
     usable = any(not problem and settings.sandbox in ("auto", name) for name, problem in problems.items())
     for name, problem in problems.items():
         needed = not usable and settings.sandbox in ("auto", name)
-        yield Finding(
+        yield MachineCheck(
             "MISSING" if needed else "note" if problem else "ok", name, problem or "can make sandboxes"
         )
 
 
-def _celery() -> Finding:
+def _celery() -> MachineCheck:
     """Celery imports its transport only once it connects, so a worker starts even if that cannot work."""
     command = [sys.executable, "-c", "import leanref_workers.worker, kombu.transport.redis"]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2]
-        return Finding("MISSING", "celery", f"{cause}; install leanref again, with its dependencies")
-    return Finding("ok", "celery", "its Redis transport loads")
+        return MachineCheck("MISSING", "celery", f"{cause}; install leanref again, with its dependencies")
+    return MachineCheck("ok", "celery", "its Redis transport loads")
 
 
-def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
+def _parts(path: Path, settings: Settings) -> Iterator[MachineCheck]:
     root = find_project(path)
     project = Project(project_files(root) if root else {})
     lean = None
     try:
         lean = require_toolchain(project.toolchain, settings, install=False)
-        yield Finding("ok", "lean", f"{lean.version}{', official,' * lean.is_official} in {lean.prefix}")
+        yield MachineCheck("ok", "lean", f"{lean.version}{', official,' * lean.is_official} in {lean.prefix}")
     except Fault as fault:
-        yield Finding("MISSING", "lean", str(fault))
+        yield MachineCheck("MISSING", "lean", str(fault))
     for advisory in advisories(lean.version if lean else project.toolchain):
-        yield Finding("note", "lean", f"{advisory['fixed_in']} fixes {advisory['summary']}")
+        yield MachineCheck("note", "lean", f"{advisory['fixed_in']} fixes {advisory['summary']}")
     setup = (
         _SETUP
         if project.toolchain == PINNED_TOOLCHAIN
@@ -90,7 +90,11 @@ def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
     built = lean and any(
         programs.is_complete(program_folder(name, lean, settings)) for name in ("fork", "judge")
     )
-    yield Finding("ok", "driver", "built") if built else Finding("MISSING", "driver", f"not built; {setup}")
+    yield (
+        MachineCheck("ok", "driver", "built")
+        if built
+        else MachineCheck("MISSING", "driver", f"not built; {setup}")
+    )
     sandboxes = list(_sandboxes(settings, lean))
     yield from sandboxes
     ready = [
@@ -102,30 +106,32 @@ def _parts(path: Path, settings: Settings) -> Iterator[Finding]:
         with Checker(settings.model_copy(update={"sandbox": ready[0]})) as checker:
             try:
                 ran = checker.prepare(project.toolchain)
-                yield Finding("ok", "trial", f"Lean ran in {ran['backend']}, with the {ran['engine']} engine")
+                yield MachineCheck(
+                    "ok", "trial", f"Lean ran in {ran['backend']}, with the {ran['engine']} engine"
+                )
             except Fault as fault:
-                yield Finding("MISSING", "trial", str(fault))
+                yield MachineCheck("MISSING", "trial", str(fault))
     if redis := programs.find("redis-server", "redis-server", settings):
-        yield Finding("ok", "redis", str(redis))
+        yield MachineCheck("ok", "redis", str(redis))
     else:
-        yield Finding("MISSING", "redis", f"`leanref up` needs it; {_SETUP}")
+        yield MachineCheck("MISSING", "redis", f"`leanref up` needs it; {_SETUP}")
     yield _celery()
     if name := environment_name(project):
         if name in held_environments(settings):
-            yield Finding("ok", "dependencies", f"prepared for {root}")
+            yield MachineCheck("ok", "dependencies", f"prepared for {root}")
         else:
-            yield Finding("MISSING", "dependencies", f"not prepared; run `leanref env` in {root}")
+            yield MachineCheck("MISSING", "dependencies", f"not prepared; run `leanref env` in {root}")
 
 
-def examine(path: Path, settings: Settings) -> Iterator[Finding]:
+def examine(path: Path, settings: Settings) -> Iterator[MachineCheck]:
     try:
         require_linux()
     except Fault as fault:
-        yield Finding("MISSING", "linux", str(fault))
+        yield MachineCheck("MISSING", "linux", str(fault))
         return
     yield from _parts(path, settings)
     for part, folder in (("data", settings.home), ("cache", settings.cache)):
         free = shutil.disk_usage(
             next(above for above in (folder, *folder.absolute().parents) if above.exists())
         ).free
-        yield Finding("ok" if free > 8e9 else "note", part, f"{folder} ({free / 1e9:.0f} GB free)")
+        yield MachineCheck("ok" if free > 8e9 else "note", part, f"{folder} ({free / 1e9:.0f} GB free)")

@@ -7,12 +7,12 @@ from typing import Any
 
 from leanref.catalog.admission import admitted_ids, core_subjects
 from leanref.catalog.config import naming_wording, read_config
-from leanref.catalog.model import Catalog, Meaning
+from leanref.catalog.model import Catalog, ExportedMeaning
 from leanref.catalog.open_problems import open_problems
 from leanref.catalog.schema import CONFIG
 from leanref.common import some_of
 from leanref.errors import Conflict, Fault, InputError, Problem
-from leanref.export.bundle import NOTICES, Options, export_files
+from leanref.export.bundle import NOTICES, ExportOptions, export_files
 from leanref.export.project import dependency_files
 from leanref.export.receipt import RECEIPT, currency_problems
 from leanref.export.wording import derive_wording
@@ -57,7 +57,7 @@ def _require_current(receipt: Path, catalog: Catalog) -> None:
         raise InputError([*problems, Problem(f"nothing was exported; for a current receipt, {cure}")])
 
 
-def _meanings(catalog: Catalog, folder: Path, runner: Runner) -> dict[str, Meaning]:
+def _meanings(catalog: Catalog, folder: Path, runner: Runner) -> dict[str, ExportedMeaning]:
     """Of the cores that pass. An export is graded without their sources, so each admitted one has to."""
     ids = [id for id, core in catalog.cores.items() if core.reference]
     items = checked_items(catalog, folder, runner, "checking", ids) if ids and not catalog.is_export else {}
@@ -72,7 +72,7 @@ def _meanings(catalog: Catalog, folder: Path, runner: Runner) -> dict[str, Meani
         raise InputError([*refused, Problem("nothing was exported; see `leanref check`")])
     for _, cause in problems:
         runner.say(f"warning: {cause}; it is not admitted, so no run can answer it")
-    return {id: Meaning.model_validate(item) for id, item in passed.items()}
+    return {id: ExportedMeaning.model_validate(item) for id, item in passed.items()}
 
 
 def _dependencies(catalog: Catalog, folder: Path, runner: Runner) -> dict[str, bytes]:
@@ -101,7 +101,7 @@ def export_catalog(
     if receipt:
         _require_current(receipt, catalog)
     earlier = [row for export in previous for row in _rows(export)]
-    options = Options(
+    options = ExportOptions(
         harbor_image=harbor_image,
         harbor_tag=harbor_tag,
         notices=_notices(folder),

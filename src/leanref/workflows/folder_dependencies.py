@@ -5,7 +5,7 @@ from pathlib import Path
 from leanref.lean.checker import Checker
 from leanref.lean.prepare import Wishes, prepare_environment
 from leanref.lean.project.dependencies import environment_name, read_manifest
-from leanref.lean.project.environments import Environment, load_environment
+from leanref.lean.project.environments import PreparedEnvironment, load_environment
 from leanref.lean.project.files import Project
 from leanref.lean.project.packages import local_folder
 from leanref.lean.project.snapshot import project_files
@@ -13,7 +13,7 @@ from leanref.lean.statements import library_pins
 from leanref.settings import Settings
 
 
-def _held(project: Project, settings: Settings) -> Environment | None:
+def _held(project: Project, settings: Settings) -> PreparedEnvironment | None:
     name = environment_name(project)
     return load_environment(name, settings) if name else None
 

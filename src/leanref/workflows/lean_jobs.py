@@ -21,7 +21,7 @@ from leanref.lean.solution_modules import MAX_MODULES, module_name, path_of
 from leanref.lint.waivers import WAIVERS
 from leanref.settings import Settings
 from leanref.syntax.header import name_parts, parse_header
-from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, read_dataset
 from leanref.workflows.inputs import config_in, name_of, put_files, require_project, root_of
 from leanref.workflows.running import Work
 
@@ -60,7 +60,9 @@ def lint_catalog_work(folder: Path, project: Path | None, fields: Mapping[str, A
     return Work(request, objects, root_of(folder, project))
 
 
-def lint_dataset_work(path: Path, layout: Layout, settings: Settings, fields: Mapping[str, Any]) -> Work:
+def lint_dataset_work(
+    path: Path, layout: DatasetLayout, settings: Settings, fields: Mapping[str, Any]
+) -> Work:
     dataset = read_dataset(path, layout, settings, ())
     problems = [LeanFile(id=one.name, source=one.target.text) for one in dataset.problems]
     # Part of a dataset is a subset, in which a waiver for another problem is not stale.

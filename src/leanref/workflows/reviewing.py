@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from leanref.catalog.admission import core_subjects, require_still_public, statuses, warnings
-from leanref.catalog.carrying import Candidate, as_reviewed, candidate
+from leanref.catalog.carrying import ReviewToCarry, as_reviewed, candidate
 from leanref.catalog.model import Catalog
 from leanref.catalog.reviews.records import Carried, new_record
 from leanref.catalog.snapshot import is_catalog
@@ -30,7 +30,7 @@ def _meaning(item: dict[str, Any] | None) -> str | None:
 
 
 def _earlier_items(
-    folder: Path, now: Catalog, candidates: dict[str, Candidate], since: str | None, runner: Runner
+    folder: Path, now: Catalog, candidates: dict[str, ReviewToCarry], since: str | None, runner: Runner
 ) -> dict[str, tuple[str, dict[str, Any]]]:
     """For each core that git has as it was reviewed: that commit, and the core's item in a check there."""
     files = {one.review.file.removeprefix(now.tree.in_folder("")) for one in candidates.values()}
@@ -60,12 +60,12 @@ def carry_reviews(
         for id, status in statuses(loaded, subjects).items()
         if status.state == "stale" and (not ids or id in ids)
     }
-    candidates = {id: one for id, one in stale.items() if isinstance(one, Candidate)}
+    candidates = {id: one for id, one in stale.items() if isinstance(one, ReviewToCarry)}
     items = checked_items(loaded, folder, runner, "checking", list(candidates)) if candidates else {}
     doubtful = {id: one for id, one in candidates.items() if one.needs_comparing and _meaning(items[id])}
     earlier = _earlier_items(folder, loaded, doubtful, since, runner) if doubtful else {}
 
-    def record(id: str, one: Candidate) -> tuple[str, bytes] | str:
+    def record(id: str, one: ReviewToCarry) -> tuple[str, bytes] | str:
         if not (meaning := _meaning(items[id])):
             return f"it does not pass: {first_error(items[id])}"
         commit, then = earlier.get(id, (None, None))

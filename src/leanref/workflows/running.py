@@ -29,7 +29,7 @@ class Work:
     paths: Mapping[str, Path | None] = field(default_factory=dict)
 
 
-class Progress(Protocol):
+class ProgressDisplay(Protocol):
     def update(self, done: int, total: int, obstacle: str | None = None) -> None: ...
 
 
@@ -57,7 +57,7 @@ class Runner:
     options: Options
     say: Callable[[str], None]
     # Shows one stage of the work, under a title.
-    progress: Callable[[str], AbstractContextManager[Progress]]
+    progress: Callable[[str], AbstractContextManager[ProgressDisplay]]
 
     def run(self, work: Work) -> Result:
         if not self.settings.server:

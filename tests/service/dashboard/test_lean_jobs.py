@@ -7,7 +7,7 @@ from dashboard_support import lean_run
 from leanref.files.tree import MemoryObjects
 from leanref.settings import load_settings
 from leanref.store import Store
-from leanref_service.dashboard.excerpts import Excerpts, Line
+from leanref_service.dashboard.excerpts import ExcerptLine, Excerpts
 from queues import add, claim, passed
 
 GOOD = "theorem good : 1 + 1 = 2 := rfl\n"
@@ -122,6 +122,6 @@ def test_an_excerpt_counts_lines_as_lean_does_and_needs_no_place():
     objects = MemoryObjects()
     excerpts = Excerpts({"A.lean": objects.put("a\u2028b\r\nc def\r\n".encode("utf-8-sig"))}, objects)
     found = excerpts.around({"file": "A.lean", "line": 2, "column": 2})
-    assert found == [Line(1, "a\u2028b"), Line(2, "c ", "def", "")]
+    assert found == [ExcerptLine(1, "a\u2028b"), ExcerptLine(2, "c ", "def", "")]
     for diagnostic in ({}, {"file": "A.lean"}, {"file": "A.lean", "line": 99}, {"file": "B.lean", "line": 1}):
         assert excerpts.around(diagnostic) == []

@@ -8,7 +8,7 @@ from checking import outcome, run, said
 from leanref.errors import InputError
 from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.settings import load_settings
-from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, read_dataset
 from leanref.tracks.dataset.targets import make_target
 from support import write_files
 
@@ -54,7 +54,7 @@ LISTED = {
 
 
 def test_each_is_read_as_its_authors_mean_it(tmp_path):
-    found = read_dataset(write_files(tmp_path, VERINA | WORKSPACE | LISTED), Layout(), load_settings())
+    found = read_dataset(write_files(tmp_path, VERINA | WORKSPACE | LISTED), DatasetLayout(), load_settings())
     pair, count, pad = found.problems
     assert [one.name for one in found.problems] == ["pair", "count", "basic_1"]
     assert found.notes == ["Lean files that the benchmark does not list as problems: 3"]
@@ -83,7 +83,7 @@ def test_each_is_read_as_its_authors_mean_it(tmp_path):
 
 def test_a_verina_function_with_no_precondition_is_tested_without_one(tmp_path):
     files = {name: text.replace(" (h_precond : True)", "") for name, text in VERINA.items()}
-    (pad,) = read_dataset(write_files(tmp_path, files), Layout(), load_settings()).problems
+    (pad,) = read_dataset(write_files(tmp_path, files), DatasetLayout(), load_settings()).problems
     assert '#guard pad ("a") == ("a!")' in pad.target.text
 
 
@@ -99,4 +99,4 @@ def test_a_verina_function_with_no_precondition_is_tested_without_one(tmp_path):
 )
 def test_a_part_that_is_missing_is_named(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
-        read_dataset(write_files(tmp_path, files), Layout(), load_settings())
+        read_dataset(write_files(tmp_path, files), DatasetLayout(), load_settings())

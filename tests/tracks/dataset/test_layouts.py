@@ -10,7 +10,7 @@ from leanref.errors import InputError
 from leanref.settings import load_settings
 from leanref.tracks.dataset.lean_files import open_theorems
 from leanref.tracks.dataset.old_syntax import explain_old_syntax
-from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
 from leanref.tracks.dataset.targets import ALL_HOLES, WORKBOOK_HEADER, make_target
 from support import write_files
@@ -49,7 +49,7 @@ def table(folder, rows, name="t.jsonl"):
 
 
 def dataset(folder, rows, **layout):
-    return read_dataset(table(folder, rows), Layout(**layout), load_settings())
+    return read_dataset(table(folder, rows), DatasetLayout(**layout), load_settings())
 
 
 @pytest.mark.parametrize(
@@ -135,18 +135,18 @@ def test_a_known_answer_is_hidden_from_the_target_or_given(tmp_path):
     write_files(
         tmp_path, {"src/p.lean": PUTNAM.replace("\n", "\r\n").encode("utf-8-sig"), "lakefile.lean": PUTNAM}
     )
-    (problem,) = read_dataset(tmp_path, Layout(), load_settings()).problems
+    (problem,) = read_dataset(tmp_path, DatasetLayout(), load_settings()).problems
     assert (problem.name, "2 + 2" in problem.target.text) == ("p", False)
     assert "abbrev p_solution : Nat := 2 + 2\n" in problem.target.answered
     assert (
-        read_dataset(tmp_path, Layout(give_answers=True), load_settings()).problems[0].target.text
+        read_dataset(tmp_path, DatasetLayout(give_answers=True), load_settings()).problems[0].target.text
         == problem.target.answered
     )
 
 
 def test_each_open_theorem_of_a_file_is_a_problem_without_the_others(tmp_path):
     problems = read_dataset(
-        write_files(tmp_path, {"Books/1.lean": CONJECTURES}), Layout(), load_settings()
+        write_files(tmp_path, {"Books/1.lean": CONJECTURES}), DatasetLayout(), load_settings()
     ).problems
     first, _, variant, uses = problems
     assert [one.name for one in problems] == ["N.first", "N.exists_one", "N.first.variant", "N.uses"]
@@ -214,7 +214,7 @@ def test_an_unproved_helper_stays_only_if_it_is_part_of_the_problem(tmp_path, ab
 def test_open_instances_and_definitions_that_nothing_uses_are_problems_of_their_own(tmp_path):
     lines = ["instance e : Inhabited Empty := sorry", "def f : Fin 1 := sorry", "theorem g : 1 < 2 := sorry"]
     problems = read_dataset(
-        write_files(tmp_path, {"E.lean": "\n".join(lines)}), Layout(), load_settings()
+        write_files(tmp_path, {"E.lean": "\n".join(lines)}), DatasetLayout(), load_settings()
     ).problems
     assert [one.name for one in problems] == ["e", "f", "E"]
     assert [one.target.text for one in problems] == [line.replace(" := sorry", HOLE) for line in lines]
@@ -225,7 +225,7 @@ def test_files_of_one_name_are_named_by_their_folders_and_none_is_silently_left_
     write_files(
         tmp_path, {f"{name}/task.lean": f"theorem t : 1 = 1 := {proof}" for name, proof in proofs.items()}
     )
-    found = read_dataset(tmp_path, Layout(), load_settings())
+    found = read_dataset(tmp_path, DatasetLayout(), load_settings())
     assert [one.name for one in found.problems] == ["alpha", "beta"] and "1 (gamma/task.lean)" in found.notes[
         0
     ]
@@ -238,7 +238,7 @@ def test_statements_with_the_old_notation_of_sums_get_one_sentence(tmp_path):
     assert explain_old_syntax(found, {2: errors[2]}) == (set(), "")
     write_files(tmp_path, {"lean-toolchain": "leanprover/lean4:v4.7.0\n"})
     places, sentence = explain_old_syntax(
-        read_dataset(tmp_path / "t.jsonl", Layout(), load_settings()), errors
+        read_dataset(tmp_path / "t.jsonl", DatasetLayout(), load_settings()), errors
     )
     assert places == {0} and sentence.startswith("1 of them") and "names leanprover/lean4:v4.7.0." in sentence
 

@@ -6,7 +6,7 @@ import pytest
 
 from leanref.errors import InputError
 from leanref.settings import load_settings
-from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
 from support import write_files
 
@@ -33,7 +33,7 @@ def lines(*rows):
 def read(tmp_path):
     problems = lines(*({"name": name, "statement": "theorem t : True"} for name in NAMES))
     dataset = read_dataset(
-        write_files(tmp_path, {"p.jsonl": problems}) / "p.jsonl", Layout(), load_settings()
+        write_files(tmp_path, {"p.jsonl": problems}) / "p.jsonl", DatasetLayout(), load_settings()
     )
 
     def read(files, *given):

@@ -64,7 +64,7 @@ def list_catalogs(visit: Visitor) -> Response:
 
 
 @dataclass(frozen=True)
-class Row:
+class CoreRow:
     id: str
     core: ShownCore | None
     checked: CoreVerdict | None
@@ -94,14 +94,14 @@ def _named_check(visit: Visit, parameter: str, **expected: Any) -> JobRecord | N
     return job
 
 
-def _rows(visit: Visit, digest: str, check: JobRecord | None, lint: JobRecord | None) -> list[Row]:
+def _rows(visit: Visit, digest: str, check: JobRecord | None, lint: JobRecord | None) -> list[CoreRow]:
     service = visit.service
     verdicts = verdicts_of(service, check.id) if check else {}
     if not visit.principal.sees_gold:
-        return [Row(name, None, found, None) for name, found in verdicts.items()]
+        return [CoreRow(name, None, found, None) for name, found in verdicts.items()]
     findings = findings_of(service, lint.id) if lint else {}
     return [
-        Row(name, core, verdicts.get(name), findings.get(name))
+        CoreRow(name, core, verdicts.get(name), findings.get(name))
         for name, core in cores_of(service, digest).items()
     ]
 

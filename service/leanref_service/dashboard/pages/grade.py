@@ -15,9 +15,9 @@ from leanref.wire import Options
 from leanref_service.dashboard import packaged
 from leanref_service.dashboard.frozen_runs import frozen_runs, open_run
 from leanref_service.dashboard.graders import Graders
-from leanref_service.dashboard.grading import MAX_REASON, Grading, Outdated, Task, fingerprint
+from leanref_service.dashboard.grading import MAX_REASON, GradingSession, Outdated, TaskToMark, fingerprint
 from leanref_service.dashboard.rendering import download, see
-from leanref_service.dashboard.standing import Role, Standing
+from leanref_service.dashboard.standing import GradingProgress, Role
 from leanref_service.dashboard.visit import Form, Visit, Visitor, wants_json
 from leanref_service.dashboard.written import Writer
 from leanref_service.problems import Refusal, status_of
@@ -28,7 +28,7 @@ router.include_router(packaged.router)
 _UNCACHED = {"Cache-Control": "no-store"}
 
 
-def _grading(visit: Visitor, job_id: str, owner: str | None = None) -> Grading:
+def _grading(visit: Visitor, job_id: str, owner: str | None = None) -> GradingSession:
     """A page names the `owner` for whom it was made, since all tabs of a browser share one sign-in."""
     graders, me = Graders(visit.store), visit.principal.id
     if owner == LOCAL != me:
@@ -42,15 +42,15 @@ def _grading(visit: Visitor, job_id: str, owner: str | None = None) -> Grading:
             "sign in again with your own token, in another tab"
         )
     visit.principal.require(Scope.GRADE)
-    work = Grading(visit.store, *open_run(visit.service, job_id), me, graders)
+    work = GradingSession(visit.store, *open_run(visit.service, job_id), me, graders)
     graders.inherit(work.job_id, me)
     return work
 
 
-Work = Annotated[Grading, Depends(_grading)]
+Work = Annotated[GradingSession, Depends(_grading)]
 
 
-def _address(work: Grading) -> str:
+def _address(work: GradingSession) -> str:
     return f"/ui/grading/{work.job_id}"
 
 
@@ -61,17 +61,21 @@ def list_runs(visit: Visitor) -> Response:
     graders = Graders(visit.store)
     for job in page.rows:
         graders.inherit(job.id, visit.principal.id)
-    runs = [(job, Standing.of(visit.store.drafts.of_job(job.id), visit.principal.id)) for job in page.rows]
+    runs = [
+        (job, GradingProgress.of(visit.store.drafts.of_job(job.id), visit.principal.id)) for job in page.rows
+    ]
     return visit.render("grading/runs.html", runs=runs, page=page)
 
 
-def _score_job(visit: Visit, standing: Standing) -> str | None:
+def _score_job(visit: Visit, standing: GradingProgress) -> str | None:
     """The job that has the run's report or will have it. One that was cancelled or errored does not count."""
     job = visit.store.jobs.get(standing.score_job) if standing.score_job else None
     return job.id if job and job.state not in (State.CANCELLED, State.ERRORED) else None
 
 
-def _run_page(visit: Visit, work: Grading, refused: InputError | None = None, name: str = "") -> Response:
+def _run_page(
+    visit: Visit, work: GradingSession, refused: InputError | None = None, name: str = ""
+) -> Response:
     standing = work.standing()
     tasks = work.tasks(standing, standing.role) if standing.role else []
     disputes = work.tasks(standing, "resolver") if len(standing.worksheets) == 2 else []
@@ -101,7 +105,9 @@ def show_run(visit: Visitor, work: Work) -> Response:
     return _run_page(visit, work)
 
 
-def _find(work: Grading, standing: Standing, role: Role, number: int) -> tuple[list[Task], Task, str]:
+def _find(
+    work: GradingSession, standing: GradingProgress, role: Role, number: int
+) -> tuple[list[TaskToMark], TaskToMark, str]:
     """All tasks, the one with this number, and where to go after it."""
     tasks = work.tasks(standing, role)
     if not (rest := [task for task in tasks if task.number >= number]) or rest[0].number != number:
@@ -110,7 +116,12 @@ def _find(work: Grading, standing: Standing, role: Role, number: int) -> tuple[l
 
 
 def _task_page(
-    visit: Visit, work: Grading, standing: Standing, role: Role, number: int, refused: dict[str, str] | None
+    visit: Visit,
+    work: GradingSession,
+    standing: GradingProgress,
+    role: Role,
+    number: int,
+    refused: dict[str, str] | None,
 ) -> Response:
     """The marks as they are kept. After an outdated save, a page also has the fields that were `refused`."""
     tasks, task, following = _find(work, standing, role, number)
@@ -153,7 +164,7 @@ def save_marks(visit: Visitor, work: Work, fields: Form, number: int, role: Role
     )
 
 
-def _score(visit: Visit, work: Grading) -> Response:
+def _score(visit: Visit, work: GradingSession) -> Response:
     """Queues the score of a closed run, unless that is done."""
     standing = work.standing()
     if not standing.closed:

@@ -52,7 +52,7 @@ def _result(service: Service, job_id: str, principal: Principal) -> dict[str, An
 
 def _lean(visit: Visit, job: JobRecord) -> dict[str, Any]:
     service, principal, in_full = visit.service, visit.principal, visit.principal.sees_details(job)
-    asked = items.Asked(visit.query("search").casefold(), visit.query("verdict"), visit.number("page"))
+    asked = items.ItemQuery(visit.query("search").casefold(), visit.query("verdict"), visit.number("page"))
     if not job.done:
         return {}
     if job.state == State.CANCELLED and in_full and job.kind in _ASSEMBLED_IN_PART:

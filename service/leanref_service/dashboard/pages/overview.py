@@ -24,7 +24,7 @@ _STEP = "episode-step"
 
 
 @dataclass(frozen=True)
-class Span:
+class ChartSpan:
     """A stretch of time in the charts, and the words on their axes."""
 
     periods: int
@@ -35,9 +35,9 @@ class Span:
 
 
 _SPANS = {
-    "hour": Span(30, 120, "2 minutes", "1 h", "30 min"),
-    "day": Span(24, 3600, "hour", "24 h", "12 h"),
-    "week": Span(28, 21_600, "6 hours", "7 d", "3½ d"),
+    "hour": ChartSpan(30, 120, "2 minutes", "1 h", "30 min"),
+    "day": ChartSpan(24, 3600, "hour", "24 h", "12 h"),
+    "week": ChartSpan(28, 21_600, "6 hours", "7 d", "3½ d"),
 }
 
 

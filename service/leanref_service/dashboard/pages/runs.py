@@ -16,7 +16,7 @@ from leanref.tracks.track import Overview
 from leanref_service.access import RUNS_OF_LEAN
 from leanref_service.dashboard.boards import (
     Board,
-    Run,
+    ListedRun,
     answers_to,
     overview_of,
     sort_into_boards,
@@ -86,17 +86,17 @@ def show_boards(visit: Visitor) -> Response:
     )
 
 
-def _run(visit: Visit, job_id: str) -> Run:
+def _run(visit: Visit, job_id: str) -> ListedRun:
     job = visit.service.job(job_id)
     require_result(job)
     if not (sent := descriptions_of(visit.service, [job])[job.seq]).is_run:
         raise Refusal(422, f"job {job.id} scored no run")
     if isinstance(found := standing_of(visit.service, job.id), str):
         raise Refusal(422, f"job {job.id} cannot be shown as a run: {found}")
-    return Run(job, sent, found)
+    return ListedRun(job, sent, found)
 
 
-def _require_tasks(visit: Visit, runs: Sequence[Run]) -> None:
+def _require_tasks(visit: Visit, runs: Sequence[ListedRun]) -> None:
     if not all(_sees_tasks(visit, run.job) for run in runs):
         visit.principal.require_gold()
 

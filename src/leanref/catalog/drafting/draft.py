@@ -5,7 +5,7 @@ from typing import Any
 
 from leanref.catalog.drafting.compiled import Compiled, Constant, Printed
 from leanref.catalog.drafting.needs import Needs, Width
-from leanref.catalog.drafting.outline import Outline, Role, Unit
+from leanref.catalog.drafting.outline import CommandGroup, CommandRole, Outline
 from leanref.catalog.tail import recipe_end
 from leanref.syntax.header import join_name, name_parts
 from leanref.syntax.scanner import Command, Source
@@ -39,7 +39,7 @@ def drafts(source: Source, target: Command, proof: int, compiled: Compiled | Non
                 target.namespace
                 or target.prefixes
                 or source.header.is_module
-                or any(unit.role is Role.SETTING for unit in needs.for_statement)
+                or any(unit.role is CommandRole.SETTING for unit in needs.for_statement)
                 or recipe_end(source, target, last_parts) != target.end
             )
             yield _fields(needs, target) | ({"named_target": True} if is_named else {})
@@ -84,7 +84,7 @@ def _fields(needs: Needs, target: Command) -> Fields:
     context = "".join(f"namespace {name}\nend {name}\n\n" for name in _lost_namespaces(needs, target))
     insertions: list[dict[str, Any]] = []
     pending: list[str] = []
-    previous: Unit | None = None
+    previous: CommandGroup | None = None
     for unit in needs.units:
         text = " " * source.column_of(unit.start) + source.text[unit.start : unit.end] + "\n"
         if unit in needs.for_proof:
@@ -94,7 +94,7 @@ def _fields(needs: Needs, target: Command) -> Fields:
                 insertions.append({"after_line": context.count("\n"), "text": "\n".join(pending)})
                 pending = []
             together = not previous or (
-                previous.role is unit.role and unit.role in (Role.SETTING, Role.SCOPE)
+                previous.role is unit.role and unit.role in (CommandRole.SETTING, CommandRole.SCOPE)
             )
             context += text if together else "\n" + text
             previous = unit
@@ -110,7 +110,7 @@ def _lost_namespaces(needs: Needs, target: Command) -> list[str]:
     lost: dict[str, None] = {}
     left_out: dict[str, None] = {}
     shown: set[str] = set()
-    for unit in (*needs.units, Unit([target], Role.NAMED)):
+    for unit in (*needs.units, CommandGroup([target], CommandRole.NAMED)):
         is_kept = unit in needs.for_statement or unit in needs.for_proof or unit.commands[0] is target
         for command in unit.commands:
             for opening in (*command.prefixes, command):
@@ -130,7 +130,7 @@ def _lost_namespaces(needs: Needs, target: Command) -> list[str]:
     return list(lost)
 
 
-def _namespaces_made(unit: Unit) -> Iterator[str]:
+def _namespaces_made(unit: CommandGroup) -> Iterator[str]:
     around = [name_parts(name)[:-1] for name in unit.declares]
     for command in unit.commands:
         if command.keyword == "namespace":

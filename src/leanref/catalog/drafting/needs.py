@@ -7,7 +7,7 @@ widths, and a check of the core shows whether one took enough.
 import re
 from enum import IntEnum, auto
 
-from leanref.catalog.drafting.outline import RELATION, SIZES, Outline, Role, Unit
+from leanref.catalog.drafting.outline import RELATION, SIZES, CommandGroup, CommandRole, Outline
 from leanref.syntax.lexer import UNFINISHED, words
 from leanref.syntax.scanner import DECLARATIONS, NOTATIONS
 from leanref.syntax.theorem import proof_start, type_start
@@ -36,11 +36,11 @@ class Needs:
         self.for_statement = shown - {statement}
         self.for_proof = self._closure(everything | shown, proof, whole=True) - shown - {whole}
 
-    def _closure(self, roots: set[Unit], width: Width, *, whole: bool) -> set[Unit]:
-        kept: set[Unit] = set()
+    def _closure(self, roots: set[CommandGroup], width: Width, *, whole: bool) -> set[CommandGroup]:
+        kept: set[CommandGroup] = set()
         queue = list(roots)
         if width >= Width.DEFINITIONS:
-            sound = (u for u in self.units if u.role is not Role.SCOPE and u not in self._unsound)
+            sound = (u for u in self.units if u.role is not CommandRole.SCOPE and u not in self._unsound)
             queue += (unit for unit in sound if width is Width.ALL or not unit.is_theorem)
         works_unnamed = self._has_effect if width is Width.COMPILED else self._works_unnamed
         while queue:
@@ -54,16 +54,16 @@ class Needs:
             queue = [u for u in self.units if u not in kept and works_unnamed(u, kept, whole)]
         return kept
 
-    def _has_effect(self, unit: Unit, kept: set[Unit], whole: bool) -> bool:
+    def _has_effect(self, unit: CommandGroup, kept: set[CommandGroup], whole: bool) -> bool:
         """Whether a command that no term can show, such as `attribute`, bears on those that are kept."""
-        if unit.role not in (Role.ELABORATION, Role.AUTOMATION) or unit in self._unsound:
+        if unit.role not in (CommandRole.ELABORATION, CommandRole.AUTOMATION) or unit in self._unsound:
             return False
         if unit.declares and unit.commands[0].keyword not in NOTATIONS:
             return False
-        about = {other for other in unit.requires if other.role is not Role.SCOPE}
+        about = {other for other in unit.requires if other.role is not CommandRole.SCOPE}
         if about and not about & kept:
             return False
-        if whole or unit.role is Role.ELABORATION:
+        if whole or unit.role is CommandRole.ELABORATION:
             return True
         later = (other for other in kept if other.start > unit.start and other.declares)
         return about <= kept and any(
@@ -72,7 +72,7 @@ class Needs:
             for other in later
         )
 
-    def _applies(self, setting: Unit, unit: Unit) -> bool:
+    def _applies(self, setting: CommandGroup, unit: CommandGroup) -> bool:
         command = setting.commands[0]
         code = self.source.code(command)
         if (command.keyword == "variable" and "[" not in code) or (command.keyword == "open" and "(" in code):
@@ -81,17 +81,17 @@ class Needs:
             return bool(names & unit.names) or (command.keyword == "variable" and ":" not in code)
         return True
 
-    def _works_unnamed(self, unit: Unit, kept: set[Unit], whole: bool) -> bool:
-        if unit.role not in (Role.ELABORATION, Role.AUTOMATION):
+    def _works_unnamed(self, unit: CommandGroup, kept: set[CommandGroup], whole: bool) -> bool:
+        if unit.role not in (CommandRole.ELABORATION, CommandRole.AUTOMATION):
             return False
         if (unit.subjects and not unit.subjects & kept) or unit in self._unsound:
             return False
-        if whole or (unit.role is Role.ELABORATION and not any(used.is_theorem for used in unit.uses)):
+        if whole or (unit.role is CommandRole.ELABORATION and not any(used.is_theorem for used in unit.uses)):
             return True
         # It would put proofs into the prompt, so there has to be a sign that the statement needs it.
-        later = [other for other in kept if other.start > unit.start and other.role is not Role.SCOPE]
+        later = [other for other in kept if other.start > unit.start and other.role is not CommandRole.SCOPE]
         head, *arguments = self._conclusion(unit) or [""]
-        if unit.role is Role.AUTOMATION:
+        if unit.role is CommandRole.AUTOMATION:
             if any(
                 other.is_theorem and other.automates and other.end <= self.units[-1].end for other in later
             ):
@@ -100,8 +100,10 @@ class Needs:
             later = [other for other in later if other.automates or (about_size and other.indexes)]
         if not later or not unit.subjects <= kept:
             return False
-        shown = SIZES.union(*(other.names for other in (kept if unit.role is Role.AUTOMATION else later)))
-        if unit.role is Role.AUTOMATION:
+        shown = SIZES.union(
+            *(other.names for other in (kept if unit.role is CommandRole.AUTOMATION else later))
+        )
+        if unit.role is CommandRole.AUTOMATION:
             matches = all if unit.is_theorem else any
             return bool(head) and matches(name in shown for name in (head, *arguments))
         if head.startswith("Decidable") and head != "DecidableEq":
@@ -111,7 +113,7 @@ class Needs:
             return "calc" in shown
         return bool(unit.subjects) or head in shown or any(name in shown for name in arguments)
 
-    def _conclusion(self, unit: Unit) -> list[str]:
+    def _conclusion(self, unit: CommandGroup) -> list[str]:
         """The functions and types in what a declaration concludes, or on the left of its equation."""
         source, command = self.source, unit.commands[0]
         start, end = command.keyword_end, command.end
@@ -126,9 +128,9 @@ class Needs:
         relations = [] if unit.is_theorem else RELATION.findall(source.masked, start, end)
         return [name for name in names if len(name) > 2 and name not in bound and name != "fun"] + relations
 
-    def _resting_on_sorry(self) -> set[Unit]:
+    def _resting_on_sorry(self) -> set[CommandGroup]:
         """They would fail the whole reference, so they are taken only where something uses them."""
-        found: set[Unit] = set()
+        found: set[CommandGroup] = set()
         for unit in self.units:
             if (
                 unit.is_assumed

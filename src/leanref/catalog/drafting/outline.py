@@ -13,7 +13,7 @@ from leanref.syntax.scanner import DECLARATIONS, MODULE_DOC, NOTATIONS, SETTINGS
 from leanref.syntax.theorem import proof_start
 
 
-class Role(Enum):
+class CommandRole(Enum):
     NAMED = auto()  # Needed only where it is named.
     ELABORATION = auto()  # Works unnamed, in statements too: an instance, a macro's rules.
     AUTOMATION = auto()  # Works unnamed, in tactics: a `simp` lemma.
@@ -40,22 +40,22 @@ _STRING = re.compile(r'" +"')
 
 
 @dataclass(eq=False)
-class Unit:
+class CommandGroup:
     """A command, or a whole `mutual` block."""
 
     commands: list[Command]
-    role: Role
+    role: CommandRole
     # What it cannot do without: its scopes, its notation, and all that Lean says it uses.
-    requires: set["Unit"] = field(default_factory=set)
+    requires: set["CommandGroup"] = field(default_factory=set)
     # What its names may refer to; and, among those, the definitions that it is about.
-    uses: set["Unit"] = field(default_factory=set)
-    subjects: set["Unit"] = field(default_factory=set)
+    uses: set["CommandGroup"] = field(default_factory=set)
+    subjects: set["CommandGroup"] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
     # Whether it runs tactics that use `simp` lemmas: in the open, or to prove that an index is in range.
     automates: bool = False
     indexes: bool = False
     # The settings in force at it.
-    settings: tuple["Unit", ...] = ()
+    settings: tuple["CommandGroup", ...] = ()
     # By Lean's account: the names that it declares, and whether one is an axiom or has a `sorry`.
     declares: tuple[str, ...] = ()
     is_assumed: bool = False
@@ -82,11 +82,14 @@ class Outline:
         self.source = source
         self.units = list(self._units(target))
         self._starts = [unit.start for unit in self.units]
-        self._declared: dict[str, list[tuple[tuple[str, ...], Unit]]] = {}
-        self._tokens: list[tuple[str, Unit]] = []
+        self._declared: dict[str, list[tuple[tuple[str, ...], CommandGroup]]] = {}
+        self._tokens: list[tuple[str, CommandGroup]] = []
         self._opened: set[str] = set()
         # The theorem without its proof, and with it.
-        self.statement, self.whole = Unit([target], Role.NAMED), Unit([target], Role.NAMED)
+        self.statement, self.whole = (
+            CommandGroup([target], CommandRole.NAMED),
+            CommandGroup([target], CommandRole.NAMED),
+        )
         self._link(self.statement, self.whole)
         self._read(self.statement, proof)
         self._read(self.whole, target.end)
@@ -94,7 +97,7 @@ class Outline:
             self._link_compiled(compiled, constant, proof)
 
     def _link_compiled(self, compiled: Compiled, constant: str, proof: int) -> None:
-        def units_of(names: Iterable[str], limit: int) -> set[Unit]:
+        def units_of(names: Iterable[str], limit: int) -> set[CommandGroup]:
             return {unit for at in compiled.declared_before(names, limit) if (unit := self.unit_at(at))}
 
         for unit in self.units:
@@ -108,11 +111,11 @@ class Outline:
         for unit, names, end in ((self.statement, in_type, proof), (self.whole, [constant], target.end)):
             unit.requires |= units_of([*names, *compiled.mentioned(target.keyword_start, end)], unit.start)
 
-    def unit_at(self, offset: int) -> Unit | None:
+    def unit_at(self, offset: int) -> CommandGroup | None:
         index = bisect_right(self._starts, offset) - 1
         return self.units[index] if index >= 0 and offset < self.units[index].end else None
 
-    def _units(self, target: Command) -> Iterator[Unit]:
+    def _units(self, target: Command) -> Iterator[CommandGroup]:
         block: list[Command] = []
         for command in self.source.commands:
             if command is target:
@@ -121,37 +124,42 @@ class Outline:
                 block.append(command)
                 if command.keyword == "end":
                     roles = {self._role(member) for member in block}
-                    yield Unit(
-                        block, next(r for r in (Role.ELABORATION, Role.AUTOMATION, Role.NAMED) if r in roles)
+                    yield CommandGroup(
+                        block,
+                        next(
+                            r
+                            for r in (CommandRole.ELABORATION, CommandRole.AUTOMATION, CommandRole.NAMED)
+                            if r in roles
+                        ),
                     )
                     block = []
             elif command.keyword != "mutual" and not _WITHOUT_EFFECT.fullmatch(command.keyword):
-                yield Unit([command], self._role(command))
+                yield CommandGroup([command], self._role(command))
 
-    def _role(self, command: Command) -> Role:
+    def _role(self, command: Command) -> CommandRole:
         keyword = command.keyword
         attributes = self.source.masked[command.start : command.keyword_start]
         if keyword in ("namespace", "section", "end"):
-            return Role.SCOPE
+            return CommandRole.SCOPE
         if keyword in SETTINGS:
-            return Role.SETTING
+            return CommandRole.SETTING
         if keyword == "attribute":
             attributes = self.source.code(command).partition("]")[0]
         if keyword in _ELABORATING or (
             _ELABORATING_ATTRIBUTE.search(attributes) and (keyword == "attribute" or "instance" in attributes)
         ):
-            return Role.ELABORATION
+            return CommandRole.ELABORATION
         if keyword in THEOREMS or keyword == "alias":
             bare = not self.source.has_attributes(command) or _ONLY_DEPRECATED.match(attributes)
-            return Role.NAMED if bare else Role.AUTOMATION
+            return CommandRole.NAMED if bare else CommandRole.AUTOMATION
         if keyword in DECLARATIONS or keyword in NOTATIONS or keyword == "mutual":
-            return Role.AUTOMATION if _GENERATING_ATTRIBUTE.search(attributes) else Role.NAMED
-        return Role.AUTOMATION
+            return CommandRole.AUTOMATION if _GENERATING_ATTRIBUTE.search(attributes) else CommandRole.NAMED
+        return CommandRole.AUTOMATION
 
-    def _link(self, *targets: Unit) -> None:
+    def _link(self, *targets: CommandGroup) -> None:
         """Goes through the file in order, so that each unit can use only those before it."""
-        openers: dict[int, Unit] = {}
-        settings: list[Unit] = []
+        openers: dict[int, CommandGroup] = {}
+        settings: list[CommandGroup] = []
         for unit in (*self.units, *targets):
             first = unit.commands[0]
             around = {id(scope) for scope in first.scopes()}
@@ -163,25 +171,27 @@ class Outline:
                     unit.requires.add(opener)
                 continue
             unit.requires |= {openers[scope] for scope in around if scope in openers}
-            if unit.role is Role.SCOPE:
+            if unit.role is CommandRole.SCOPE:
                 openers[id(first)] = unit
                 continue
             unit.settings = tuple(settings)
             if unit not in targets:
                 self._read(unit, unit.end)
                 self._declare(unit)
-            if unit.role is Role.SETTING:
+            if unit.role is CommandRole.SETTING:
                 settings.append(unit)
 
     @staticmethod
-    def _closed_by(end: Command, scopes: list[Command], openers: dict[int, Unit]) -> Iterator[Unit]:
+    def _closed_by(
+        end: Command, scopes: list[Command], openers: dict[int, CommandGroup]
+    ) -> Iterator[CommandGroup]:
         parts = max(1, len(name_parts(end.written_name)))
         for scope in scopes:
             if parts > 0 and id(scope) in openers:
                 yield openers[id(scope)]
             parts -= max(1, len(name_parts(scope.written_name)))
 
-    def _declare(self, unit: Unit) -> None:
+    def _declare(self, unit: CommandGroup) -> None:
         source = self.source
         for command in unit.commands:
             code = source.masked[command.keyword_end : command.end]
@@ -201,9 +211,9 @@ class Outline:
                 if tokens:
                     self._tokens.append((max(tokens, key=len), unit))
                 elif command.keyword != "declare_syntax_cat":
-                    unit.role = Role.ELABORATION
+                    unit.role = CommandRole.ELABORATION
 
-    def _read(self, unit: Unit, end: int) -> None:
+    def _read(self, unit: CommandGroup, end: int) -> None:
         source = self.source
         for command in unit.commands:
             for opening in (command, *command.prefixes):
@@ -219,12 +229,12 @@ class Outline:
                 unit.requires |= unit.uses
             unit.automates |= bool(_AUTOMATION.search(source.masked, command.keyword_end, stop))
             unit.indexes |= _has_unproved_index(source.masked[command.keyword_end : stop])
-            if unit.role in (Role.ELABORATION, Role.AUTOMATION):
+            if unit.role in (CommandRole.ELABORATION, CommandRole.AUTOMATION):
                 head = proof_start(source, command) if command.keyword in DECLARATIONS else None
                 about = self._resolve(unit, command, head or stop)
                 unit.subjects |= {other for other in about if not other.is_theorem}
 
-    def _resolve(self, unit: Unit, command: Command, end: int) -> set[Unit]:
+    def _resolve(self, unit: CommandGroup, command: Command, end: int) -> set[CommandGroup]:
         """The earlier units that the text of a command, up to `end`, may refer to."""
         source, found = self.source, set()
         own = tuple(name_parts(command.name)[:-1]) if command.name else command.namespace
@@ -256,7 +266,7 @@ class Outline:
                 found |= {other for space, other in self._declared.get(part, ()) if space == own[:length]}
         return found | self._notations(unit, command, end)
 
-    def _notations(self, unit: Unit, command: Command, end: int) -> set[Unit]:
+    def _notations(self, unit: CommandGroup, command: Command, end: int) -> set[CommandGroup]:
         code = self.source.masked[command.outer_start : end]
         return {
             other

@@ -14,7 +14,7 @@ ReviewerKind = Literal["human", "model"]
 
 
 @dataclass(frozen=True)
-class Subject:
+class ReviewSubject:
     """A core or a graph task, as it is now."""
 
     id: str

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict
 
-from leanref.catalog.reviews.model import FOLDER, Review, ReviewerKind, Subject, Verdict
+from leanref.catalog.reviews.model import FOLDER, Review, ReviewerKind, ReviewSubject, Verdict
 from leanref.errors import InputError, Problem
 from leanref.files.fields import Nonblank, Problems, Timestamp
 from leanref.files.hashing import pretty, sha256
@@ -28,7 +28,7 @@ class Carried(BaseModel):
     compared_with: str | None = None
 
 
-class Record(BaseModel):
+class ReviewRecord(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     schema_version: Literal[1]
@@ -59,7 +59,7 @@ def read_records(tree: Tree) -> list[Review]:
     problems, reviews = Problems(), []
     for _, path in _paths(tree):
         with problems.collect():
-            record = read_json(tree[path], path).parse(Record)
+            record = read_json(tree[path], path).parse(ReviewRecord)
             reviews.append(
                 Review(
                     id=record.id,
@@ -82,7 +82,7 @@ def read_records(tree: Tree) -> list[Review]:
 
 def new_record(
     tree: Tree,
-    subject: Subject,
+    subject: ReviewSubject,
     verdict: Verdict,
     reviewer: str,
     reviewer_kind: ReviewerKind,
@@ -102,7 +102,7 @@ def new_record(
     }
     if problems := [Problem(f"{subject.id} {why}") for why, applies in refusals.items() if applies]:
         raise InputError(problems)
-    record = Record(
+    record = ReviewRecord(
         schema_version=1,
         id=subject.id,
         family=subject.family,

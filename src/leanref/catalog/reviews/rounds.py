@@ -26,7 +26,7 @@ class _Superseding(BaseModel):
     supersedes_prose_report_sha256: Any = None
 
 
-class _Row(_Superseding):
+class _ReviewRow(_Superseding):
     verdict: Verdict
     repair_requests: list[Any] = []
     binding_sha256: str | None = None
@@ -40,7 +40,7 @@ class _Report(_Superseding):
     actor_identity: Nonblank
     input_packet_sha256: str
     # Absent from the repair of one graph task, whose report is its own row.
-    items: dict[str, _Row] | None = None
+    items: dict[str, _ReviewRow] | None = None
     supersedes_rounds: list[str] = []
 
 
@@ -85,7 +85,7 @@ def _read(tree: Tree, folder: str, report_name: str, input_names: tuple[str, ...
     source = next((p for p in inputs if sha256_lf(tree.text(p)) == report.input_packet_sha256), None)
     packet = read_json(tree[source], source).parse(_Input) if source else _Input()
     frozen = packet.rows()
-    rows = report.items if report.items is not None else dict.fromkeys(frozen, document.parse(_Row))
+    rows = report.items if report.items is not None else dict.fromkeys(frozen, document.parse(_ReviewRow))
     flaw = None
     if source is None:
         flaw = "the input that it names by hash is missing or was changed"

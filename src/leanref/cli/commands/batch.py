@@ -14,10 +14,10 @@ from leanref.errors import InputError
 from leanref.render.terminal import say
 
 if TYPE_CHECKING:
-    from leanref.workflows.batch_file import Line
+    from leanref.workflows.batch_file import BatchLine
 
 
-def _describe(lines: "Sequence[Line]") -> None:
+def _describe(lines: "Sequence[BatchLine]") -> None:
     kinds = Counter(one.body["kind"] for one in lines)
     print(f"{len(lines)} jobs: {', '.join(f'{count} {kind}' for kind, count in sorted(kinds.items()))}")
     print(f"{sum(one.items or 0 for one in lines)} items")

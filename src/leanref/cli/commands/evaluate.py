@@ -91,14 +91,14 @@ def evaluate(
     from leanref.render.pages import evaluation_page
     from leanref.tracks.dataset.problems import read_dataset
     from leanref.tracks.dataset.samples import SampleFile
-    from leanref.workflows.evaluation.run import Run, run_evaluation
+    from leanref.workflows.evaluation.run import EvaluationRun, run_evaluation
 
     runner, ks = queue.runner(lean), read_ks(k)
     if table_format and not output:
         raise InputError("--format is for the table that --output holds; name a folder with --output")
     policy = rules.policy().model_dump(mode="json", exclude_defaults=True)
     dataset = read_dataset(problems, reading.layout(give_answers), runner.settings, by or ())
-    run = Run(
+    run = EvaluationRun(
         naming.checked(reading.name_of(problems), (output or samples[0]).resolve().stem),
         dataset,
         SampleFile(samples, dataset, problem_column, completion_column),

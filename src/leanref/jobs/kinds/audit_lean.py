@@ -48,7 +48,7 @@ class AuditItem(LeanItem):
         )
 
 
-class _Job(LeanJob[AuditItem]):
+class _AuditJob(LeanJob[AuditItem]):
     item = AuditItem
 
     def __init__(self, request: AuditLean, objects: Objects) -> None:
@@ -68,13 +68,13 @@ class _Job(LeanJob[AuditItem]):
 class AuditLeanKind(LeanKind[AuditLean]):
     name = "audit-lean"
     request = AuditLean
-    job = _Job
+    job = _AuditJob
 
     def scope(self, request: AuditLean) -> Literal["upload"]:
         return "upload"
 
     def assemble(self, request: AuditLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
-        job = _Job(request, objects)
+        job = _AuditJob(request, objects)
         reports = {outcome.id: report for outcome in outcomes if (report := report_of(outcome))}
         head = {
             "kind": self.name,

@@ -75,7 +75,7 @@ class CheckItem(LeanItem):
         return self.outcome(item_id, refused or self.check(self.as_task(), context), context.objects)
 
 
-class _Job(LeanJob[CheckItem]):
+class _CheckJob(LeanJob[CheckItem]):
     """A request's items, and what its result says of them."""
 
     item = CheckItem
@@ -142,20 +142,20 @@ class _Job(LeanJob[CheckItem]):
 
 def input_hashes(request: CheckLean, objects: Objects) -> dict[str, dict[str, Any]]:
     """By item, what a result of this request would record of its inputs."""
-    job = _Job(request, objects)
+    job = _CheckJob(request, objects)
     return {name: job.hashes(name) for name in job}
 
 
 class CheckLeanKind(LeanKind[CheckLean]):
     name = "check-lean"
     request = CheckLean
-    job = _Job
+    job = _CheckJob
 
     def scope(self, request: CheckLean) -> Literal["upload"]:
         return "upload"
 
     def assemble(self, request: CheckLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
-        job = _Job(request, objects)
+        job = _CheckJob(request, objects)
         head: dict[str, Any] = {
             "kind": self.name,
             "policy": {"permitted_axioms": sorted(job.config.permitted_axioms)},

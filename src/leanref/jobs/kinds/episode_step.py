@@ -10,7 +10,7 @@ from leanref.jobs.kinds.grade_lean import KIND as GRADE_LEAN
 from leanref.jobs.lean_items import text_sha256
 from leanref.jobs.lean_result import lean_result
 from leanref.lean.project.named import Environments
-from leanref.results.stored import Json, Stored
+from leanref.results.stored import Json, StoredModel
 from leanref.syntax.responses import readings
 from leanref.syntax.scratch import in_context
 from leanref.wire import Action
@@ -19,7 +19,7 @@ from leanref.wire import Action
 _FOR_SUBMISSIONS = ("answer", "rulings", "kernels")
 
 
-class Grading(Stored):
+class TaskToGrade(StoredModel):
     """All that it takes to grade a text on one task. It can hold a reference or a true answer."""
 
     statement: str
@@ -41,7 +41,7 @@ class EpisodeStep(Request):
     source: str
 
 
-def _texts(request: EpisodeStep, grading: Grading) -> list[str]:
+def _texts(request: EpisodeStep, grading: TaskToGrade) -> list[str]:
     """The Lean files that the source can mean."""
     if request.action == "scratch":
         return [in_context(grading.statement, lean_text(request.source))]
@@ -59,7 +59,7 @@ class EpisodeStepKind(Kind[EpisodeStep]):
         return "upload"
 
     def plan(self, request: EpisodeStep, objects: Objects, environments: Environments) -> Plan:
-        grading = Grading.model_validate_json(objects.get(request.grading))
+        grading = TaskToGrade.model_validate_json(objects.get(request.grading))
         # A check is never given the true answer, so nothing that it says can depend on that.
         withheld = () if request.action == "submit" else _FOR_SUBMISSIONS
         data = {name: value for name, value in grading.item.items() if name not in withheld}
@@ -73,7 +73,7 @@ class EpisodeStepKind(Kind[EpisodeStep]):
         return GRADE_LEAN.run(item, context)
 
     def assemble(self, request: EpisodeStep, outcomes: Sequence[Outcome], objects: Objects) -> Result:
-        grading = Grading.model_validate_json(objects.get(request.grading))
+        grading = TaskToGrade.model_validate_json(objects.get(request.grading))
         graded = _texts(request, grading)[outcomes[0].data.get("execution", {}).get("reading", 0) :]
         head = {"kind": self.name, "policy": grading.policy, "summary": {"action": request.action}}
         return lean_result(

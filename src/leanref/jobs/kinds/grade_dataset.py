@@ -19,7 +19,7 @@ from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
 from leanref.settings import input_limits
 from leanref.tracks.dataset.job_score import SAMPLES, STATEMENT_ONLY, dataset_score, item_id, summary_of
-from leanref.tracks.dataset.problems import DatasetProblem, Layout, problem_sha256, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, DatasetProblem, problem_sha256, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
 
 _NO_ANSWER = {"severity": "error", "message": "there is no answer"}
@@ -63,7 +63,7 @@ def _read(request: GradeDataset, problems: Path, samples: Path) -> list[tuple[Da
     columns = request.name_column, request.statement_column, request.header_column, request.split_column
     dataset = read_dataset(
         problems,
-        Layout(*columns, [request.split] if request.split else (), request.header),
+        DatasetLayout(*columns, [request.split] if request.split else (), request.header),
         input_limits(),
         (),
     )

@@ -15,7 +15,7 @@ from leanref.jobs.kind import Context, Outcome, Plan, Result
 from leanref.jobs.lean_items import LeanFile, LeanItem, chosen_limits, text_sha256
 from leanref.jobs.lean_kind import KeepProofs, KernelsField, LeanJob, LeanKind, LeanRequest, require_short
 from leanref.jobs.lean_result import lean_result, with_mark_warnings
-from leanref.jobs.lean_runs import Answers
+from leanref.jobs.lean_runs import RunSolutions
 from leanref.jobs.proofs import kernels_of, with_proofs
 from leanref.jobs.unreadable import why_unreadable
 from leanref.lean.checker import Checked, Checker
@@ -218,7 +218,7 @@ def _solutions_of(file: LeanFile) -> list[str]:
     )
 
 
-class _Job(LeanJob[GradeItem]):
+class _GradeJob(LeanJob[GradeItem]):
     """A request's items. Each has the `solutions` that its text can mean, and perhaps a target."""
 
     item = GradeItem
@@ -236,7 +236,7 @@ class _Job(LeanJob[GradeItem]):
             return {"solutions": [], "unreadable": why} if why else {"solutions": solutions()}
 
         if request.run_metadata and request.submissions:
-            self.answers = answers = Answers(
+            self.answers = answers = RunSolutions(
                 tree,
                 objects.get(request.run_metadata),
                 objects.get(request.submissions),
@@ -317,7 +317,7 @@ class _Job(LeanJob[GradeItem]):
 class GradeLeanKind(LeanKind[GradeLean]):
     name = "grade-lean"
     request = GradeLean
-    job = _Job
+    job = _GradeJob
 
     def scope(self, request: GradeLean) -> Literal["submit", "upload"]:
         # With a project and no task to limit its imports, a text could print any reference proof.
@@ -339,7 +339,7 @@ class GradeLeanKind(LeanKind[GradeLean]):
         more: Mapping[str, Any] | None = None,
     ) -> Result:
         """`more` is for a kind that builds on this one to add to the result."""
-        job = _Job(request, objects)
+        job = _GradeJob(request, objects)
         policy = job.policy.recorded() | ({"whole_mathlib": True} if request.whole_mathlib else {})
         policy |= {"kernels": job.kernels} if job.kernels else {}
         head: dict[str, Any] = {

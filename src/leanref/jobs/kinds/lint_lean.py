@@ -21,7 +21,7 @@ from leanref.lean.targets import TargetFile
 from leanref.lean.tasks import CheckReference
 from leanref.limits import Limits
 from leanref.lint.duplicates import duplicates
-from leanref.lint.findings import Finding, LintRule, Report, Reported, rules_sha256
+from leanref.lint.findings import Finding, LintReport, LintRule, Reported, rules_sha256
 from leanref.lint.leaks import proofs_in_imports, proofs_in_text
 from leanref.lint.task import Lint
 from leanref.lint.waivers import WAIVERS, Waiver, WaiverFile, Waivers
@@ -77,13 +77,13 @@ class LintItem(LeanItem):
         if failure := self.failure:
             message = f"it cannot be extracted: {failure.message}"
             finding = Finding(rule="broken-task", message=message, file=failure.file, line=failure.line)
-            checked = Checked(Reported.of(Report(findings=[finding])))
+            checked = Checked(Reported.of(LintReport(findings=[finding])))
         else:
             checked = self.check(self.as_task(), context)
         return with_report(self, item_id, checked, context.objects)
 
 
-class _Job(LeanJob[LintItem]):
+class _LintJob(LeanJob[LintItem]):
     item = LintItem
 
     def __init__(self, request: LintLean, objects: Objects) -> None:
@@ -110,7 +110,7 @@ class _Job(LeanJob[LintItem]):
             hashes["binding_sha256"] = self.catalog.cores[item_id].row.get("binding_sha256")
         return hashes
 
-    def _between_tasks(self, reports: Mapping[str, Report]) -> Iterator[Finding]:
+    def _between_tasks(self, reports: Mapping[str, LintReport]) -> Iterator[Finding]:
         yield from duplicates(reports)
         if catalog := self.catalog:
             everyone = [core for core in catalog.cores.values() if core.reference]
@@ -118,10 +118,10 @@ class _Job(LeanJob[LintItem]):
             yield from proofs_in_text(everyone, chosen)
             yield from proofs_in_imports(catalog, everyone, chosen)
 
-    def reports(self, outcomes: Sequence[Outcome]) -> dict[str, Report]:
+    def reports(self, outcomes: Sequence[Outcome]) -> dict[str, LintReport]:
         """In the job's order, with what concerns several tasks, and with each finding at its task."""
         own = {outcome.id: report_of(outcome) for outcome in outcomes}
-        reports = {name: own[name] or Report() for name in self}
+        reports = {name: own[name] or LintReport() for name in self}
         for finding in list(self._between_tasks(reports)):
             reports[finding.id].findings.append(finding)
         for name, report in reports.items():
@@ -136,14 +136,14 @@ class _Job(LeanJob[LintItem]):
 class LintLeanKind(LeanKind[LintLean]):
     name = "lint-lean"
     request = LintLean
-    job = _Job
+    job = _LintJob
 
     def scope(self, request: LintLean) -> Literal["submit", "upload"]:
         # A catalog's findings quote its proofs. A dataset's hold only what their sender could work out.
         return "upload" if request.catalog else "submit"
 
     def assemble(self, request: LintLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:
-        job = _Job(request, objects)
+        job = _LintJob(request, objects)
         head: dict[str, Any] = {"kind": self.name, "is_subset": job.is_subset}
         if job.catalog:
             head["catalog"] = {"name": job.catalog.name, "version": job.catalog.version}

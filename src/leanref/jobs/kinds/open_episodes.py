@@ -13,7 +13,7 @@ from leanref.errors import InputError, TooLarge
 from leanref.files.hashing import json_line, lean_text, sha256
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Context, Item, Kind, Outcome, Plan, Result
-from leanref.jobs.kinds.episode_step import Grading
+from leanref.jobs.kinds.episode_step import TaskToGrade
 from leanref.jobs.kinds.grade_dataset import NamedRun
 from leanref.jobs.kinds.grade_lean import KIND as GRADE_LEAN
 from leanref.jobs.kinds.grade_lean import GradeItem, GradeLean, Pair, TrueAnswer
@@ -29,7 +29,7 @@ from leanref.wire import Budget
 MAX_EPISODES = 10_000
 
 
-class OpenTask(BaseModel):
+class EpisodeTarget(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     id: str = Field(min_length=1, max_length=300)
@@ -43,7 +43,7 @@ class OpenEpisodes(NamedRun, LeanRequest):
     kind: Literal["open-episodes"] = "open-episodes"
     catalog: Sha256 | None = None
     only: list[str] | None = Field(None, min_length=1)
-    tasks: list[OpenTask] | None = None
+    tasks: list[EpisodeTarget] | None = None
     budget: Budget = Budget()
     episodes: int = Field(1, ge=1, description="For each task; the k of pass@k.")
     policy: Policy = Field(default_factory=Policy)
@@ -123,7 +123,7 @@ class OpenEpisodesKind(Kind[OpenEpisodes]):
                 sha256=digest,
                 statement_sha256=sha256(statement),
                 grading_sha256=objects.put(
-                    Grading(statement=statement, item=items[name], **shared).as_bytes()
+                    TaskToGrade(statement=statement, item=items[name], **shared).as_bytes()
                 ),
             )
             for name, statement, digest in stated

@@ -16,7 +16,7 @@ from leanref.jobs.single import SingleItemKind
 from leanref.results.episodes import REPORT, EpisodeReport
 from leanref.results.folder import read_folder
 from leanref.results.stored import EVALUATION
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.tracks.dataset.job_score import summary_of
 from leanref.tracks.dataset.verify import check_evaluation
 from leanref.tracks.episodes import report as episodes
@@ -53,7 +53,7 @@ def _verify(files: dict[str, bytes]) -> None:
     with tempfile.TemporaryDirectory(prefix="leanref-") as folder:
         for name, data in files.items():
             Path(folder, name).write_bytes(data)
-        subject = Subject(read_folder(Path(folder)))
+        subject = ResultToVerify(read_folder(Path(folder)))
         with subject.reading():
             check_evaluation(subject)
             check_episodes(subject)

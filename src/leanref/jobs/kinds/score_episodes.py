@@ -6,7 +6,7 @@ from typing import Literal
 from leanref.files.hashing import jsonl
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Item, Plan, Request, Result
-from leanref.jobs.kinds.episode_step import Grading
+from leanref.jobs.kinds.episode_step import TaskToGrade
 from leanref.jobs.single import SingleItemKind
 from leanref.lean.project.named import Environments
 from leanref.results.episodes import FROZEN, REPORT, STEPS, TASKS, Frozen
@@ -23,7 +23,7 @@ class ScoreEpisodes(Request):
 
 def _task_texts(frozen: Frozen, objects: Objects, closed: bool) -> Iterator[Json]:
     for task in frozen.tasks:
-        grading = Grading.model_validate_json(objects.get(task.grading_sha256))
+        grading = TaskToGrade.model_validate_json(objects.get(task.grading_sha256))
         # An agent that is still at work may be able to read the run's folder.
         answer = grading.item.get("answer") if closed else None
         yield {"id": task.id, "statement": grading.statement} | ({"answer": answer} if answer else {})

@@ -9,7 +9,7 @@ from leanref.lean.engine import Call, Engine, options_of
 from leanref.lean.fork.warm_up import is_search, warm_ups
 from leanref.lean.replies import DAMAGED, Reply, read_reply, with_output
 from leanref.lean.verdict import Diagnostic, Stop, not_passed
-from leanref.sandbox.driver import ImportFailed, Imports, Stay, Work
+from leanref.sandbox.driver import DriverCall, ImportFailed, Imports, Stay
 from leanref.syntax.header import header_line, name_parts
 
 # As Lean's `ImportArtifacts` groups them.
@@ -59,7 +59,7 @@ class ForkEngine(Engine):
         frames = [source.encode()] if call.text else list(call.inputs)
         frames += [self.workspace.project.files[path] for path in call.data]
         imports = self._imports(call)
-        work = Work(request, frames, self.limits, call.untrusted, self._stay(call, imports))
+        work = DriverCall(request, frames, self.limits, call.untrusted, self._stay(call, imports))
         try:
             ended = self.slot.run(imports, work, warm_ups(call.header, source) if call.text else {})
         except ImportFailed as failure:

@@ -41,7 +41,7 @@ def export_proof(verdict: Verdict, lean: Engine, *, for_kernels: bool) -> Export
     return Export(reply.frames[0], reply.exported, sorted(reply.exported_axioms))
 
 
-class Review(NamedTuple):
+class KernelReview(NamedTuple):
     verdict: Verdict
     # Each kernel that ran, with its hash and its time.
     runs: list[dict[str, object]]
@@ -49,10 +49,10 @@ class Review(NamedTuple):
 
 def review(
     passed: Verdict, export: Export, kernels: Sequence[Kernel], ask: Callable[[Kernel, Export], Opinion]
-) -> Review:
+) -> KernelReview:
     """It stays `passed` only if all of them accept it. One that rejects it outweighs one with no opinion."""
     if kernels and (running := _RUN_CODE.intersection(export.axioms)):
-        return Review(
+        return KernelReview(
             no_verdict(f"no outside kernel can check a proof that rests on {min(running)}").verdict, []
         )
     verdict, runs = passed, list[dict[str, object]]()
@@ -76,8 +76,8 @@ def review(
                 "diagnostics": [cause, *passed.diagnostics],
                 "holes": [],
             }
-            return Review(passed.model_copy(update=update), runs)
+            return KernelReview(passed.model_copy(update=update), runs)
         if opinion.verdict == "none":
             message = f"Lean's kernel accepts the proof, but {kernel.name} gave no verdict: {opinion.said}"
             verdict = no_verdict(message).verdict
-    return Review(verdict, runs)
+    return KernelReview(verdict, runs)

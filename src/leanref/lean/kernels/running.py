@@ -14,7 +14,7 @@ from leanref.lean.project.toolchain import Toolchain
 from leanref.lean.runner import run_script
 from leanref.lean.verdict import over_limit
 from leanref.limits import Limits
-from leanref.sandbox.base import DRIVER_FOLDER, Spec
+from leanref.sandbox.base import DRIVER_FOLDER, SandboxSpec
 from leanref.settings import Settings
 
 _FOLDER = "/opt/kernel"
@@ -70,7 +70,7 @@ def ask_kernel(
         (DRIVER_FOLDER, build_program("runner", toolchain, settings)),
         (_FOLDER, kernel.volume(settings)),
     )
-    with machine.slot(toolchain, Spec(toolchain.root, mounts, limits.of_sandbox()), cancel) as slot:
+    with machine.slot(toolchain, SandboxSpec(toolchain.root, mounts, limits.of_sandbox()), cancel) as slot:
         # The export came from a submission, and might make a kernel run its code.
         ended = run_script(slot, {}, files, [*(f"A{word}" for word in command), "R"], limits, untrusted=True)
     code, said = os.waitstatus_to_exitcode(ended.status), ended.output[:2000].strip()

@@ -20,7 +20,7 @@ _IN_USE_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Stored:
+class BuiltFile:
     path: Path
 
     @property
@@ -42,15 +42,15 @@ class Builds:
         # How much may be written before the folder is measured again.
         self._room = 0
 
-    def get(self, key: str) -> dict[str, Stored] | None:
+    def get(self, key: str) -> dict[str, BuiltFile] | None:
         """None if there is no such entry, or if it was damaged and has now been removed."""
         entry = self.folder / key
         if not entry.exists():
             return None
         try:
             os.utime(entry)
-            index = json.loads(Stored(entry / (entry / "index").read_text("latin-1")).read())
-            files = {name: Stored(entry / digest) for name, digest in index.items()}
+            index = json.loads(BuiltFile(entry / (entry / "index").read_text("latin-1")).read())
+            files = {name: BuiltFile(entry / digest) for name, digest in index.items()}
             for file in files.values():
                 file.read()
         except (OSError, ValueError, Fault):
@@ -58,7 +58,7 @@ class Builds:
             return None
         return files
 
-    def put(self, key: str, files: Mapping[str, bytes]) -> dict[str, Stored]:
+    def put(self, key: str, files: Mapping[str, bytes]) -> dict[str, BuiltFile]:
         index = json_line({name: sha256(data) for name, data in files.items()})
         self._make_room(sum(map(len, files.values())))
         with suppress(Conflict), new_folder(self.folder / key) as entry:  # Or another process came first.

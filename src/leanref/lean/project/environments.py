@@ -21,7 +21,7 @@ class MissingEnvironment(Fault):
     pass
 
 
-class Record(BaseModel):
+class EnvironmentRecord(BaseModel):
     """`environments/NAME.json`. Its files are in `environments/CONTENT_SHA256/`, which never changes."""
 
     schema_version: int = 1
@@ -40,8 +40,8 @@ class Record(BaseModel):
 
 
 @dataclass(frozen=True)
-class Environment:
-    record: Record
+class PreparedEnvironment:
+    record: EnvironmentRecord
     volume: Volume
 
     @property
@@ -100,17 +100,17 @@ def held_volumes(settings: Settings) -> set[Volume]:
     return {environment.volume for environment in held if environment}
 
 
-def load_environment(name: str, settings: Settings) -> Environment | None:
+def load_environment(name: str, settings: Settings) -> PreparedEnvironment | None:
     folder = environments_folder(settings)
     try:
-        record = Record.model_validate_json(record_file(name, settings).read_bytes())
+        record = EnvironmentRecord.model_validate_json(record_file(name, settings).read_bytes())
     except FileNotFoundError:
         return None
     content = folder / record.content_sha256
-    return Environment(record, Volume(record.content_sha256, content)) if content.is_dir() else None
+    return PreparedEnvironment(record, Volume(record.content_sha256, content)) if content.is_dir() else None
 
 
-def publish_environment(name: str, record: Record, files: Path, settings: Settings) -> None:
+def publish_environment(name: str, record: EnvironmentRecord, files: Path, settings: Settings) -> None:
     """Moves finished files into place, and only then names them."""
     folder = environments_folder(settings)
     if not (folder / record.content_sha256).exists():

@@ -18,19 +18,19 @@ from leanref.errors import Cancelled, Fault
 from leanref.files.hashing import pretty
 from leanref.lean.programs import driver_sha256
 from leanref.lean.project.dependencies import package_root, read_manifest
-from leanref.lean.project.environments import PACKAGES, Environment, MissingEnvironment
+from leanref.lean.project.environments import PACKAGES, MissingEnvironment, PreparedEnvironment
 from leanref.lean.project.files import MANIFEST, Project
 from leanref.lean.project.toolchain import Toolchain
 from leanref.lean.replies import DAMAGED
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed, over_limit
 from leanref.limits import Limits
 from leanref.resources import DESCRIBING_LAKEFILE
-from leanref.sandbox.base import WORK, Command, Spec, Volume
+from leanref.sandbox.base import WORK, SandboxCommand, SandboxSpec, Volume
 from leanref.syntax.header import MATHLIB, join_name, name_parts
 
 # `Describe.lean` knows the project by this folder's name.
 ROOT = f"{WORK}/project"
-Run = Callable[[Toolchain, Spec, Command, threading.Event], tuple[int, str]]
+Run = Callable[[Toolchain, SandboxSpec, SandboxCommand, threading.Event], tuple[int, str]]
 
 _ERROR = re.compile(
     r"^error: (.*?)(?=\n(?:(?:error|warning|info|trace): |[✔✖⚠ℹ] |leanref stopped|Some required)|\Z)",
@@ -43,7 +43,7 @@ _USUAL_LIBRARIES = (MATHLIB, "Aesop", "Batteries")
 
 
 @dataclass(frozen=True)
-class Unit:
+class CompiledFile:
     """How Lake compiles one file."""
 
     module: str
@@ -103,7 +103,7 @@ def path_manifest(project: Project, folder: str, *more: Mapping[str, Any]) -> by
 class Lake:
     project: Project
     toolchain: Toolchain
-    environment: Environment | None
+    environment: PreparedEnvironment | None
     run: Run
     scratch: Path
     parallel: int
@@ -206,8 +206,8 @@ class Lake:
             "processes": 1024 * self.parallel,
         }
         root = self.toolchain.root_with_compiler if native else self.toolchain.root
-        spec = Spec(root, self.mounts, limits.model_copy(update=whole), variables)
-        command = Command(("lake", *arguments), folder, start_in="project", keep_failure=True)
+        spec = SandboxSpec(root, self.mounts, limits.model_copy(update=whole), variables)
+        command = SandboxCommand(("lake", *arguments), folder, start_in="project", keep_failure=True)
         code, output = self.run(self.toolchain, spec, command, cancel)
         if not 0 <= code <= 128:  # A negative code is that of the sandbox's own process.
             raise Fault(f"Lake was ended by signal {abs(code) % 128}")
@@ -250,7 +250,7 @@ class Lake:
             "error", "lakefile", Diagnostic(message=said[-4000:].replace(f"{ROOT}/", ""), file=self.lakefile)
         )
 
-    def _with_libraries_for(self, strays: Sequence[Unit], source_folder: str) -> str:
+    def _with_libraries_for(self, strays: Sequence[CompiledFile], source_folder: str) -> str:
         """Lake builds only the modules of libraries, so files that are in none are given one."""
         folders: dict[str, list[str]] = {}
         for unit in strays:
@@ -271,7 +271,7 @@ class Lake:
     @contextmanager
     def build(
         self,
-        units: Sequence[Unit],
+        units: Sequence[CompiledFile],
         files: Mapping[str, bytes],
         source_folder: str,
         native: bool,
@@ -288,11 +288,11 @@ class Lake:
             yield folder / "project", self._run(folder, arguments, limits, cancel, len(units), native)[1]
 
     @staticmethod
-    def is_current(unit: Unit, folder: Path) -> bool:
+    def is_current(unit: CompiledFile, folder: Path) -> bool:
         """An earlier build may lie there untouched. Lake hashes only one that it made or accepted."""
         return all((folder / f"{unit.stems[0]}.{end}").is_file() for end in ("olean", "olean.hash"))
 
-    def failure_of(self, unit: Unit, output: str, limits: Limits) -> Verdict:
+    def failure_of(self, unit: CompiledFile, output: str, limits: Limits) -> Verdict:
         """Why Lake did not build a module whose imports it has."""
         file = rf"(?:{re.escape(ROOT)}/|\./)*{re.escape(unit.path)}"
         if stopped := re.search(rf"^leanref stopped for (\w+): .* {file} ", output, re.MULTILINE):

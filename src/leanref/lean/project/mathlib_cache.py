@@ -12,7 +12,7 @@ from pathlib import Path
 from leanref.files.hashing import json_line, sha256
 from leanref.lean.project.dependencies import LakeManifest, Package
 from leanref.sandbox import programs
-from leanref.sandbox.base import WORK, Spec, Volume
+from leanref.sandbox.base import WORK, SandboxSpec, Volume
 from leanref.settings import Settings
 
 PACKAGE = "mathlib"
@@ -38,7 +38,7 @@ def cache_arguments(mathlib: Path, inside: str, url: str | None) -> tuple[str, .
     return ("lake", "env", "lean", "--run", f"{inside}/{MAIN_FILE}", *options, "get")
 
 
-def with_curl(spec: Spec, settings: Settings) -> Spec:
+def with_curl(spec: SandboxSpec, settings: Settings) -> SandboxSpec:
     usual = spec.environment
     variables = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)} | {
         "PATH": f"{usual['PATH']}:{_TOOLS}/bin",

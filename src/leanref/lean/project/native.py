@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leanref.files.hashing import json_line
-from leanref.lean.project.builds import Stored
-from leanref.lean.project.lake import ROOT, Unit, inside
+from leanref.lean.project.builds import BuiltFile
+from leanref.lean.project.lake import ROOT, CompiledFile, inside
 from leanref.lean.project.toolchain import Toolchain
 
 _LIST = "arguments.json"
@@ -18,10 +18,10 @@ _LIST = "arguments.json"
 class NativeCode:
     arguments: list[str] = field(default_factory=list)
     # Those that the project itself built, by their paths in it. The others are in its environment.
-    files: Mapping[str, Stored] = field(default_factory=dict)
+    files: Mapping[str, BuiltFile] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, entry: Mapping[str, Stored]) -> "NativeCode":
+    def load(cls, entry: Mapping[str, BuiltFile]) -> "NativeCode":
         return cls(
             json.loads(entry[_LIST].read()), {path: file for path, file in entry.items() if path != _LIST}
         )
@@ -31,7 +31,7 @@ class NativeCode:
         return ":".join(dict.fromkeys([toolchain.root.variables["LD_LIBRARY_PATH"], *folders]))
 
 
-def collect_native_code(project: Path, unit: Unit) -> dict[str, bytes]:
+def collect_native_code(project: Path, unit: CompiledFile) -> dict[str, bytes]:
     """From the file in which Lake told `lean` how to compile the module. Older versions write none."""
     file = project / f"{unit.stems[1]}.setup.json"
     setup = json.loads(file.read_bytes()) if file.exists() else {}

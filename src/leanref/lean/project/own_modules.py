@@ -7,10 +7,10 @@ from pathlib import Path
 
 from leanref.errors import Fault, InputError
 from leanref.files.hashing import json_line, sha256
-from leanref.lean.project.builds import Builds, Stored
+from leanref.lean.project.builds import Builds, BuiltFile
 from leanref.lean.project.environments import MissingEnvironment
-from leanref.lean.project.lake import Lake, Unit
-from leanref.lean.project.layout import Layout
+from leanref.lean.project.lake import CompiledFile, Lake
+from leanref.lean.project.layout import ProjectLayout
 from leanref.lean.project.native import NativeCode, collect_native_code
 from leanref.lean.project.refusals import Refusals
 from leanref.lean.verdict import Diagnostic, Stop, not_passed
@@ -23,7 +23,7 @@ _FAILURE_SECONDS = 1800
 _NATIVE = ".native"
 
 
-def _kept_paths(unit: Unit) -> dict[str, str]:
+def _kept_paths(unit: CompiledFile) -> dict[str, str]:
     """Where in the project Lake writes each file that is kept, by its ending."""
     return {end: f"{stem}.{end}" for stem, ends in zip(unit.stems, _ENDINGS, strict=True) for end in ends}
 
@@ -33,15 +33,15 @@ def _read(folder: Path, paths: Mapping[str, str]) -> dict[str, bytes]:
 
 
 class OwnModules:
-    def __init__(self, lake: Lake, layout: Layout, builds: Builds, users_project: Path | None) -> None:
+    def __init__(self, lake: Lake, layout: ProjectLayout, builds: Builds, users_project: Path | None) -> None:
         self._lake, self._layout, self._builds, self._project = lake, layout, builds, lake.project
         # Its list of native code would have the user's paths.
         self._users_project = None if layout.native else users_project
-        self._keys: dict[Unit, str] = {}
-        self._entries: dict[str, Mapping[str, Stored]] = {}
+        self._keys: dict[CompiledFile, str] = {}
+        self._entries: dict[str, Mapping[str, BuiltFile]] = {}
         self._failures = Refusals(_FAILURE_SECONDS)
 
-    def _key(self, unit: Unit) -> str:
+    def _key(self, unit: CompiledFile) -> str:
         if unit not in self._keys:
             for one in (*self._layout.closure(self._project.header(unit.path).modules), unit):
                 files = self._project.hashes([one.path, *self._project.data_of(one.path)])
@@ -49,7 +49,7 @@ class OwnModules:
                 self._keys.setdefault(one, sha256(json_line([self._lake.basis, one.module, files, imports])))
         return self._keys[unit]
 
-    def _entry(self, unit: Unit, part: str = "") -> Mapping[str, Stored]:
+    def _entry(self, unit: CompiledFile, part: str = "") -> Mapping[str, BuiltFile]:
         """Empty if it is not built."""
         if (key := self._key(unit) + part) not in self._entries and (entry := self._builds.get(key)):
             self._entries[key] = entry
@@ -59,17 +59,17 @@ class OwnModules:
         """After a fault: the builds will be checked against their hashes again."""
         self._entries = {}
 
-    def _with_native_code(self, unit: Unit | None) -> list[Unit]:
+    def _with_native_code(self, unit: CompiledFile | None) -> list[CompiledFile]:
         own = self._layout.by_module
         return [own[unit.module]] if unit and self._layout.native and unit.module in own else []
 
-    def native_code(self, unit: Unit) -> NativeCode:
+    def native_code(self, unit: CompiledFile) -> NativeCode:
         entries = (self._entry(own, _NATIVE) for own in self._with_native_code(unit))
         return next((NativeCode.load(entry) for entry in entries if entry), NativeCode())
 
-    def _pending(self, units: Sequence[Unit], limits: Limits) -> list[Unit]:
+    def _pending(self, units: Sequence[CompiledFile], limits: Limits) -> list[CompiledFile]:
         """Those still to be built. Raises where it is known that one cannot be."""
-        pending, seen = [], set[Unit]()
+        pending, seen = [], set[CompiledFile]()
         for unit in units:
             if not self._entry(unit):
                 self._failures.raise_again((unit, limits))
@@ -84,11 +84,11 @@ class OwnModules:
     def build(
         self,
         modules: Iterable[str],
-        unit: Unit | None,
+        unit: CompiledFile | None,
         others: Callable[[], Iterable[str]],
         limits: Limits,
         cancel: threading.Event,
-    ) -> tuple[dict[str, Mapping[str, Stored]], list[str]]:
+    ) -> tuple[dict[str, Mapping[str, BuiltFile]], list[str]]:
         """Builds the own modules that these reach, and whatever native code `unit` loads. Starting Lake is
         slow, so if it has to run it builds the `others` too. Gives each one's files by their endings, and the
         modules that were compiled."""
@@ -112,7 +112,7 @@ class OwnModules:
             raise Fault("a built module has gone from the cache")
         return {one.module: self._entry(one) for one in needed}, compiled
 
-    def _earlier_build(self, unit: Unit) -> dict[str, bytes]:
+    def _earlier_build(self, unit: CompiledFile) -> dict[str, bytes]:
         """Ours, or else the user's own. Lake decides whether it is current."""
         paths, files = _kept_paths(unit), {end: file.read() for end, file in self._entry(unit).items()}
         if self._users_project and not files:
@@ -120,7 +120,11 @@ class OwnModules:
         return {paths[end]: data for end, data in files.items()}
 
     def _run_lake(
-        self, units: Sequence[Unit], probed: Sequence[Unit], limits: Limits, cancel: threading.Event
+        self,
+        units: Sequence[CompiledFile],
+        probed: Sequence[CompiledFile],
+        limits: Limits,
+        cancel: threading.Event,
     ) -> list[str]:
         lake, layout, project, files, compiled = self._lake, self._layout, self._project, {}, []
         for unit in units:

@@ -22,7 +22,7 @@ from leanref.tracks.dataset.targets import ALL_HOLES
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedProblem:
     """A problem as its files state it."""
 
     name: str
@@ -64,7 +64,7 @@ def _literal(value: Any, lean_type: str) -> str:
     return f"({str(value).lower() if lean_type == 'Bool' else f'{quote}{value}{quote}'})"
 
 
-def _verina(description: Path, settings: Settings) -> Iterator[Stated]:
+def _verina(description: Path, settings: Settings) -> Iterator[StatedProblem]:
     """The code and its proof are left open. The specification is given, and the tests run the code."""
     file, tests = description.with_suffix(".lean"), description.with_name("test.json")
     if not file.is_file() or "!benchmark @start code" not in (text := lean_text(file, settings)):
@@ -83,7 +83,9 @@ def _verina(description: Path, settings: Settings) -> Iterator[Stated]:
         call = " ".join([signature.name, *inputs, *["(by sorry)"] * bool(has_precondition)])
         text += f"#guard {call} == {_literal(test.expected, signature.return_type)}\n"
     words = description.with_name("description.txt")
-    yield Stated(task.id, file, text, {"description": lean_text(words, settings)} if words.is_file() else {})
+    yield StatedProblem(
+        task.id, file, text, {"description": lean_text(words, settings)} if words.is_file() else {}
+    )
 
 
 class _Comparator(BaseModel):
@@ -104,7 +106,7 @@ def _in_section(source: Source) -> str:
     return f"section\n{source.text[source.header_end :].strip()}{ends}\nend"
 
 
-def _workspace(config: Path, settings: Settings) -> Iterator[Stated]:
+def _workspace(config: Path, settings: Settings) -> Iterator[StatedProblem]:
     """lean-eval's: all holes of `Challenge.lean` are one problem, with `ChallengeDeps.lean` copied in."""
     folder = config.parent
     if not (file := folder / "Challenge.lean").is_file():
@@ -121,12 +123,12 @@ def _workspace(config: Path, settings: Settings) -> Iterator[Stated]:
     parts = ["\n".join(header), note + ALL_HOLES, *([_in_section(library)] if library else [])]
     if read_json(read_file(config), str(config)).parse(_Comparator).definition_names:
         parts.append("noncomputable section")  # Comparator does not ask that a definition be computable.
-    yield Stated(
+    yield StatedProblem(
         folder.resolve().name, file, "\n\n".join([*parts, challenge.text[challenge.header_end :].strip()])
     )
 
 
-def _listed(table: Path, settings: Settings) -> Iterator[Stated]:
+def _listed(table: Path, settings: Settings) -> Iterator[StatedProblem]:
     """CombiBench's: the table names a file for each problem, and has its answers."""
     rows = [row for row in read_table(table, settings.max_request_mb) if "theorem_name" in row.values]
     names = [text_in(row, "theorem_name").strip() for row in rows]
@@ -140,16 +142,16 @@ def _listed(table: Path, settings: Settings) -> Iterator[Stated]:
         has_parts = sum(one.keyword in PROOFS and source.has_hole(one) for one in source.commands) > 1
         text = f"{source.text.rstrip()}\n\n{ALL_HOLES}" if has_parts else source.text
         columns = {key: value for key, value in row.values.items() if key not in ("theorem_name", "answer")}
-        yield Stated(name, file, text, columns, answers_in(row))
+        yield StatedProblem(name, file, text, columns, answers_in(row))
 
 
-_READERS: dict[str, Callable[[Path, Settings], Iterator[Stated]]] = {
+_READERS: dict[str, Callable[[Path, Settings], Iterator[StatedProblem]]] = {
     "task.json": _verina,
     "config.json": _workspace,
     "metadata.csv": _listed,
 }
 
 
-def benchmark_problems(files: Collection[Path], settings: Settings) -> list[Stated]:
+def benchmark_problems(files: Collection[Path], settings: Settings) -> list[StatedProblem]:
     """Nothing, unless the files are in one of these layouts."""
     return [one for file in files if file.name in _READERS for one in _READERS[file.name](file, settings)]

@@ -32,7 +32,7 @@ def plain_split(split: str) -> str:
 
 
 @dataclass(frozen=True)
-class Role:
+class ColumnRole:
     what: str
     # How the user names the column, where its spelling does not show it.
     option: str | None
@@ -139,24 +139,24 @@ def labels_of(value: Any) -> list[str]:
 
 _NAMES = ("name problem_name theorem_name full_name", "problem_id task_id")
 
-NAME = Role("a problem's name", "--name-column", (*_NAMES, "id", "uuid"))
-STATEMENT = Role(
+NAME = ColumnRole("a problem's name", "--name-column", (*_NAMES, "id", "uuid"))
+STATEMENT = ColumnRole(
     "the statement",
     "--statement-column",
     ("formal_statement lean4_statement lean_statement", "statement target theorem lean4_code lean_code"),
 )
-HEADER = Role("the header", "--header-column", ("header src_header lean_header",))
-IMPORTS = Role("the imports", "--header-column", ("imports",))
-ANSWER = Role("the true answer", None, ("answer", "answers"))
-ANSWERED = Role("the target with its answers", None, ("answered_target",))
-SPLIT = Role("the split", "--split-column", ("split",))
+HEADER = ColumnRole("the header", "--header-column", ("header src_header lean_header",))
+IMPORTS = ColumnRole("the imports", "--header-column", ("imports",))
+ANSWER = ColumnRole("the true answer", None, ("answer", "answers"))
+ANSWERED = ColumnRole("the target with its answers", None, ("answered_target",))
+SPLIT = ColumnRole("the split", "--split-column", ("split",))
 # Goedel-Prover numbers `problem_id` by sample. A batch of requests has its own `id` for each.
-PROBLEM = Role(
+PROBLEM = ColumnRole(
     "the problem's name",
     "--problem-column",
     ("origin_problem_id", *_NAMES, "problem", "custom_id", "id", "uuid"),
 )
-COMPLETION = Role(
+COMPLETION = ColumnRole(
     "the completion",
     "--completion-column",
     (

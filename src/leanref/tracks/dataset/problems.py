@@ -13,7 +13,7 @@ from leanref.lean.project.files import LAKEFILES
 from leanref.limits import MIB
 from leanref.settings import Settings
 from leanref.syntax.scanner import PROOFS
-from leanref.tracks.dataset.benchmarks import Stated, benchmark_problems, lean_text
+from leanref.tracks.dataset.benchmarks import StatedProblem, benchmark_problems, lean_text
 from leanref.tracks.dataset.columns import (
     ANSWERED,
     HEADER,
@@ -32,7 +32,7 @@ from leanref.tracks.dataset.targets import ALL_HOLES, Target, make_target, theor
 
 
 @dataclass(frozen=True)
-class Layout:
+class DatasetLayout:
     """What the user has said of a dataset. The rest is told from the dataset itself."""
 
     name_column: str | None = None
@@ -74,7 +74,7 @@ class Dataset:
     toolchain: str | None = None
 
 
-def target_in(row: Row, statement: str, layout: Layout) -> Target:
+def target_in(row: Row, statement: str, layout: DatasetLayout) -> Target:
     """Of a row whose column `statement` has the statement."""
     text, header = text_in(row, statement, required=True), header_in(row, layout.header_column)
     answered = text_in(row, ANSWERED.find(row))
@@ -88,7 +88,9 @@ def _some(names: Sequence[str]) -> str:
     return f"{len(names):,} ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"
 
 
-def _from_table(path: Path, layout: Layout, settings: Settings, notes: list[str]) -> Iterator[DatasetProblem]:
+def _from_table(
+    path: Path, layout: DatasetLayout, settings: Settings, notes: list[str]
+) -> Iterator[DatasetProblem]:
     statement, trimmed = None, list[str]()
     for row in read_table(
         path, settings.max_request_mb, lambda one: STATEMENT.knows(one, layout.statement_column)
@@ -120,12 +122,12 @@ def _from_table(path: Path, layout: Layout, settings: Settings, notes: list[str]
         )
 
 
-def _in_file(root: Path, file: Path, own_name: str, settings: Settings) -> Iterator[Stated]:
+def _in_file(root: Path, file: Path, own_name: str, settings: Settings) -> Iterator[StatedProblem]:
     """`own_name` is for a problem that has the file to itself."""
     text, place = lean_text(file, settings), file.relative_to(root)
     of_file = (own_name, file.stem, place.with_suffix("").as_posix(), place.as_posix())
     if ALL_HOLES in text:
-        yield Stated(own_name, file, text, aliases=of_file)
+        yield StatedProblem(own_name, file, text, aliases=of_file)
         return
     found = list(open_theorems(text))
     theorems = [one for one in found if one.command.keyword in PROOFS] or found
@@ -139,12 +141,14 @@ def _in_file(root: Path, file: Path, own_name: str, settings: Settings) -> Itera
             command.written_name or name,
             *(of_file if is_the_file else [in_table]),
         )
-        yield Stated(
+        yield StatedProblem(
             name, file, one.statement, {"category": one.category} if one.category else {}, aliases=aliases
         )
 
 
-def _from_lean(path: Path, layout: Layout, settings: Settings, notes: list[str]) -> Iterator[DatasetProblem]:
+def _from_lean(
+    path: Path, layout: DatasetLayout, settings: Settings, notes: list[str]
+) -> Iterator[DatasetProblem]:
     root, names = (path, list_files(path)) if path.is_dir() else (path.parent, [path.name])
     files = [root / name for name in names]
     sources = [file for file in files if file.suffix.lower() == ".lean" and file.name not in LAKEFILES]
@@ -188,7 +192,7 @@ def _number_namesakes(problems: Sequence[DatasetProblem]) -> None:
 
 
 def read_dataset(
-    path: Path, layout: Layout, settings: Settings, keep: Collection[str] | None = None
+    path: Path, layout: DatasetLayout, settings: Settings, keep: Collection[str] | None = None
 ) -> Dataset:
     """`keep` names the columns to hold in memory, if not all are wanted."""
     is_lean = path.is_dir() or path.suffix.lower() == ".lean"

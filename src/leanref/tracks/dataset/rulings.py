@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from leanref.tracks.dataset.columns import Role, text_in
+from leanref.tracks.dataset.columns import ColumnRole, text_in
 from leanref.tracks.dataset.table_writer import write_table
 from leanref.tracks.dataset.tables import read_table
 
 WORKSHEET = "unconfirmed-answers.csv"
 
-_ANSWER_ID = Role("the answer's id", None, ("answer_id",))
-_RULING = Role("the ruling", None, ("ruling",))
+_ANSWER_ID = ColumnRole("the answer's id", None, ("answer_id",))
+_RULING = ColumnRole("the ruling", None, ("ruling",))
 _MAX_ROW_MB = 64
 _POLICY_FIELDS = {"accept": "accepted_answers", "reject": "rejected_answers"}
 

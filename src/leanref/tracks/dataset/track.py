@@ -8,28 +8,28 @@ from dataclasses import replace
 from pathlib import Path
 
 from leanref.errors import InputError, Problem
-from leanref.results.evaluation import PROBLEMS, TABLES, Conditions, Evaluation, Scored
+from leanref.results.evaluation import PROBLEMS, TABLES, Conditions, Evaluation, ScoredSamples
 from leanref.results.folder import Folder
 from leanref.results.lean import LeanResult
 from leanref.results.stored import EVALUATION
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.counts import Count
 from leanref.scoring.standing import Standing
 from leanref.tracks.dataset.failures import failure_of
 from leanref.tracks.dataset.job_score import SAMPLES, item_id
 from leanref.tracks.dataset.verify import check_evaluation, check_job, rows_of
 from leanref.tracks.lean.track import as_answer
-from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, origin_in, row_of
+from leanref.tracks.track import Fields, Files, Overview, ShownAnswer, TaskAnswers, Track, origin_in, row_of
 
 
-def _read(result: Fields) -> tuple[Scored, Conditions]:
+def _read(result: Fields) -> tuple[ScoredSamples, Conditions]:
     if result["kind"] == "evaluation":
         evaluation = Evaluation.model_validate(result)
         return evaluation, Conditions(policy=evaluation.policy, environment=evaluation.environment)
     # All of its items, of which there may be 100,000, have one environment.
     one = next(([item] for item in result["items"] if "lean_options" in item), [])
     job = LeanResult.model_validate({**result, "items": one})
-    return Scored.model_validate(job.dataset), job.conditions(result["execution"])
+    return ScoredSamples.model_validate(job.dataset), job.conditions(result["execution"])
 
 
 def _graded_rows(files: Files) -> Iterator[Fields]:
@@ -40,7 +40,7 @@ def _graded_rows(files: Files) -> Iterator[Fields]:
             yield from (row for _, row in rows_of(path) if row["verdict"] != "skipped")
 
 
-def _as_answer(row: Fields) -> Answer:
+def _as_answer(row: Fields) -> ShownAnswer:
     # A table of CSV has its lists as JSON.
     errors = json.loads(found) if isinstance(found := row.get("errors") or [], str) else found
     messages = ["\n".join(filter(None, [one["message"], one["goals"]])) for one in errors]
@@ -75,10 +75,10 @@ class DatasetTrack(Track):
             no_verdict=scored.summary["error"],
         )
 
-    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+    def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
         if result["kind"] == "evaluation":
             problem = row_of(map(json.loads, files[PROBLEMS].splitlines()), task, "name")
-            return Answers(
+            return TaskAnswers(
                 [_as_answer(row) for row in _graded_rows(files) if row["name"] == task], problem["target"]
             )
         row = row_of(map(json.loads, files[SAMPLES].splitlines()), task, "name")
@@ -86,7 +86,7 @@ class DatasetTrack(Track):
         given = [
             as_answer(items[item_id(task, number)], text) for number, text in enumerate(row["completions"], 1)
         ]
-        return Answers(given, row["statement"])
+        return TaskAnswers(given, row["statement"])
 
     def solutions(self, result: Fields, folder: Folder, tasks: Collection[str]) -> dict[str, str]:
         """In one pass over the table, which may be far larger than memory."""
@@ -112,7 +112,7 @@ class DatasetTrack(Track):
             for number, text in enumerate(row["completions"], 1)
         )
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: ResultToVerify) -> None:
         for check in (check_evaluation, check_job):
             with subject.reading():
                 check(subject)

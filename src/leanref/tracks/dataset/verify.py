@@ -11,7 +11,7 @@ from leanref.files.spreadsheets import text_of
 from leanref.results.evaluation import PROBLEMS, TABLES, Evaluation
 from leanref.results.parts import differences, pick, without
 from leanref.results.stored import EVALUATION, RESULT
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.counts import Count, score, score_with_unconfirmed
 from leanref.settings import load_settings
 from leanref.tracks.dataset.job_score import SAMPLES, dataset_score, item_id, summary_of
@@ -97,14 +97,14 @@ class SampleTable:
         self.counts, self.sha256 = counts, whole.hexdigest()
 
 
-def table_of(subject: Subject) -> Path:
+def table_of(subject: ResultToVerify) -> Path:
     names = [name for name in TABLES if name in subject.hashes]
     if len(names) != 1:
         raise InputError(Problem(f"needs exactly one of {', '.join(TABLES)} beside it", EVALUATION))
     return subject.folder.root / names[0]
 
 
-def problems_of(subject: Subject) -> list[DatasetProblem]:
+def problems_of(subject: ResultToVerify) -> list[DatasetProblem]:
     subject.require(PROBLEMS)
     return [
         DatasetProblem(row["name"], Target(row["target"], row["answer"]), columns=row["columns"])
@@ -112,7 +112,9 @@ def problems_of(subject: Subject) -> list[DatasetProblem]:
     ]
 
 
-def _check_against_table(subject: Subject, report: Evaluation, problems: Sequence[DatasetProblem]) -> None:
+def _check_against_table(
+    subject: ResultToVerify, report: Evaluation, problems: Sequence[DatasetProblem]
+) -> None:
     path, by, is_explained = table_of(subject), list(report.breakdown), "failures" in report.model_fields_set
     table = SampleTable(path, problems, by, is_explained)
     places = {problem.name: place for place, problem in enumerate(problems)}
@@ -145,7 +147,9 @@ def _check_against_table(subject: Subject, report: Evaluation, problems: Sequenc
     subject.record(f"the counts, pass@k and intervals in {EVALUATION}, from the samples' verdicts")
 
 
-def _check_against_counts(subject: Subject, report: Evaluation, problems: Sequence[DatasetProblem]) -> None:
+def _check_against_counts(
+    subject: ResultToVerify, report: Evaluation, problems: Sequence[DatasetProblem]
+) -> None:
     """For a run that was too large to be published with its samples."""
     counts, ks = list(map(Count.of_row, report.results)), sorted(map(int, report.score.pass_at_k))
     rows = [{"name": problem.name, "sha256": problem_sha256(problem)} for problem in problems]
@@ -155,7 +159,7 @@ def _check_against_counts(subject: Subject, report: Evaluation, problems: Sequen
     subject.gaps.append("the problems' counts, since there is no table of samples")
 
 
-def check_evaluation(subject: Subject) -> None:
+def check_evaluation(subject: ResultToVerify) -> None:
     if EVALUATION not in subject.files:
         return
     subject.main = EVALUATION
@@ -167,7 +171,7 @@ def check_evaluation(subject: Subject) -> None:
     )
 
 
-def check_job(subject: Subject) -> None:
+def check_job(subject: ResultToVerify) -> None:
     """The result of a `grade-dataset` job, whose items the Lean track checks."""
     result = subject.fields(RESULT)
     if result.get("kind") != "grade-lean" or not ("dataset" in result or "problems" in result["summary"]):

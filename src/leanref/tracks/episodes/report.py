@@ -7,7 +7,7 @@ from typing import Any
 
 from leanref.files.hashing import json_line, sha256
 from leanref.lean.verdict import UNCONFIRMED
-from leanref.results.episodes import Checker, EpisodeReport, Frozen, Step
+from leanref.results.episodes import CheckerVersion, EpisodeReport, Frozen, Step
 from leanref.results.stored import Json
 from leanref.scoring.counts import Count, score, score_with_unconfirmed
 from leanref.tracks.episodes.rules import INVALID_TARGET, Spent, lacks_verdict
@@ -56,7 +56,7 @@ def _merged(parts: Sequence[Json]) -> Json:
 def build_report(frozen: Frozen, steps: Iterable[Step], closed: bool) -> EpisodeReport:
     """The steps of each episode have to come in order."""
     episodes = defaultdict[tuple[str, int], _Episode](_Episode)
-    checkers, unconfirmed = list[Checker](), dict[str | None, Json]()
+    checkers, unconfirmed = list[CheckerVersion](), dict[str | None, Json]()
     meanings = defaultdict[str, Json](dict)
     for step in steps:
         if step.meaning_sha256:

@@ -4,11 +4,11 @@ import json
 from collections import defaultdict
 
 from leanref.results.episodes import REPORT, STEPS, TASKS, EpisodeReport, Step
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.counts import Count
 from leanref.scoring.standing import Standing
 from leanref.tracks.episodes.verify import check_episodes, steps_in
-from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, row_of
+from leanref.tracks.track import Fields, Files, Overview, ShownAnswer, TaskAnswers, Track, row_of
 
 
 def steps_of(files: Files, task: str) -> dict[int, list[Step]]:
@@ -24,12 +24,12 @@ def statement_of(files: Files, task: str) -> str | None:
     return row_of(map(json.loads, files[TASKS].splitlines()), task).get("statement")
 
 
-def _submission(steps: list[Step]) -> Answer:
+def _submission(steps: list[Step]) -> ShownAnswer:
     if not steps or (last := steps[-1]).action != "submit":
-        return Answer("unanswered", "unanswered", steps=steps)
+        return ShownAnswer("unanswered", "unanswered", steps=steps)
     errors = [message.text for message in last.messages if message.severity == "error"]
     verdict = last.verdict if last.verdict and last.verdict != "compiled" else "error"
-    return Answer(verdict, verdict, last.source, last.reason, errors[:1], steps)
+    return ShownAnswer(verdict, verdict, last.source, last.reason, errors[:1], steps)
 
 
 class EpisodeTrack(Track):
@@ -51,10 +51,10 @@ class EpisodeTrack(Track):
             no_verdict=report.summary["no_verdict"],
         )
 
-    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+    def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
         episodes, count = steps_of(files, task), row_of(result["results"], task, "name")["samples"]
         given = [_submission(episodes.get(number, [])) for number in range(1, count + 1)]
-        return Answers(given, statement_of(files, task))
+        return TaskAnswers(given, statement_of(files, task))
 
     def overview(self, result: Fields, files: Files) -> Overview:
         report = EpisodeReport.model_validate(result)
@@ -66,7 +66,7 @@ class EpisodeTrack(Track):
         )
         return Overview.of(failures, solved_by_checks=report.solved_by_checks)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: ResultToVerify) -> None:
         check_episodes(subject)
 
 

@@ -11,7 +11,7 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import json_line, sha256
 from leanref.results.episodes import FROZEN, REPORT, STEPS, TASKS, EpisodeReport, Frozen, Step, TaskText
 from leanref.results.parts import without
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.tracks.dataset.problems import DatasetProblem, problem_sha256
 from leanref.tracks.dataset.targets import Target
 from leanref.tracks.episodes.report import build_report
@@ -66,11 +66,11 @@ def _allowed_steps(transcript: bytes, frozen: Frozen) -> Iterator[Step]:
         raise InputError(Problem(f"this step {cause}", STEPS, line_number))
 
 
-def task_texts(subject: Subject) -> list[TaskText]:
+def task_texts(subject: ResultToVerify) -> list[TaskText]:
     return [TaskText.model_validate(row) for row in subject.document(TASKS).value]
 
 
-def _check_tasks(subject: Subject, frozen: Frozen, closed: bool) -> None:
+def _check_tasks(subject: ResultToVerify, frozen: Frozen, closed: bool) -> None:
     texts = task_texts(subject)
     listed = [{"id": text.id, "statement_sha256": sha256(text.statement)} for text in texts]
     if closed and not frozen.catalog:
@@ -91,7 +91,7 @@ def _check_tasks(subject: Subject, frozen: Frozen, closed: bool) -> None:
         subject.record("that the tasks are the catalog's")
 
 
-def check_episodes(subject: Subject) -> None:
+def check_episodes(subject: ResultToVerify) -> None:
     if REPORT not in subject.files:
         return
     subject.main = REPORT

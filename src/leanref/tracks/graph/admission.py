@@ -6,7 +6,7 @@ from typing import Any
 
 from leanref.catalog import admission
 from leanref.catalog.model import Catalog
-from leanref.catalog.reviews.model import Subject, field_digests
+from leanref.catalog.reviews.model import ReviewSubject, field_digests
 from leanref.catalog.schema import CURRICULUM
 from leanref.tracks.graph.rows import GraphTask
 from leanref.tracks.graph.rules import RULES_VERSION
@@ -16,14 +16,14 @@ SUMMARY = "graph-editorial-review.json"
 _SCOPE = "Editorial review by the people or models named. It certifies neither necessity nor difficulty."
 
 
-def graph_subjects(catalog: Catalog, tasks: Mapping[str, GraphTask]) -> dict[str, Subject]:
+def graph_subjects(catalog: Catalog, tasks: Mapping[str, GraphTask]) -> dict[str, ReviewSubject]:
     path = catalog.tree.in_folder(CURRICULUM)
     shared = {
         "curriculum_sha256_lf": catalog.project.sha256_lf(path) if path in catalog.tree else None,
         "scorer_rules": str(RULES_VERSION),
     }
     return {
-        id: Subject(
+        id: ReviewSubject(
             id=id,
             kind="graph-task",
             family=task.family,

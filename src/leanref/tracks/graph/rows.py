@@ -68,11 +68,11 @@ def question_row(reference: Mapping[str, Any]) -> dict[str, Any]:
     return {**prompt_of(reference), "prompt_sha256": prompt_sha256(reference)}
 
 
-class _Answer(BaseModel):
+class _GraphAnswer(BaseModel):
     nodes: list[str]
 
 
-class _Row(BaseModel):
+class _TaskRow(BaseModel):
     id: Annotated[str, AfterValidator(check_id)]
     family: str
     level: str
@@ -80,7 +80,7 @@ class _Row(BaseModel):
     title: str
     question: str
     context: dict[str, Any]
-    answer: _Answer
+    answer: _GraphAnswer
     graph_sha256: str
     binding_sha256: str
 
@@ -97,7 +97,7 @@ def read_references(data: bytes, name: str) -> dict[str, GraphTask]:
     problems, tasks = Problems(), {}
     for document in read_rows(data, name):
         with problems.collect():
-            row = document.parse(_Row)
+            row = document.parse(_TaskRow)
             problems += _hash_problems(document)
             if row.id in tasks:
                 problems.append(document.problem(f"duplicate id {row.id!r}"))

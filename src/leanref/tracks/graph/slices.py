@@ -23,7 +23,7 @@ WHITELIST = "statement_constant_whitelist"
 _FIRST_SPEC, _FIRST_LABEL = "compiled_graph_tasks.json", "transport"
 
 
-class _Row(BaseModel):
+class _SliceRow(BaseModel):
     id: str
     body_parents: list[str]
     statement_constants: list[str] = []
@@ -32,7 +32,7 @@ class _Row(BaseModel):
 
 class _Snapshot(BaseModel):
     schema_version: Literal[1]
-    rows: list[_Row]
+    rows: list[_SliceRow]
     graph: dict[str, Any]
     graph_sha256: str
     provenance: dict[str, Any]
@@ -91,7 +91,7 @@ class Slice:
             "selection_sha256": sha256(pretty(selection)),
         }
 
-    def _structure(self, rows: list[_Row]) -> dict[str, Any]:
+    def _structure(self, rows: list[_SliceRow]) -> dict[str, Any]:
         return {
             "nodes": sorted(self.spec.nodes),
             "edges": sorted([row.id, parent] for row in rows for parent in row.body_parents),
@@ -122,7 +122,9 @@ class Slice:
                 parents = sorted(set(facts["body_constants"]).intersection(names) - {name})
                 profile = sorted(set(facts["statement_constants"]).intersection(whitelist))
                 axioms = sorted(facts["axioms"])
-                rows.append(_Row(id=name, body_parents=parents, statement_constants=profile, axioms=axioms))
+                rows.append(
+                    _SliceRow(id=name, body_parents=parents, statement_constants=profile, axioms=axioms)
+                )
         problems.refuse()
         graph = {
             **phrase(self.catalog.wording, "compiled.context"),

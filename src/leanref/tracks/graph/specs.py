@@ -59,17 +59,17 @@ class CompiledTask(TaskSpec):
     view_nodes: Names
 
 
-class Spec(BaseModel):
+class GraphSpec(BaseModel):
     schema_version: Literal[1]
     source_files: Names
     author: Any = None
 
 
-class ScannedSpec(Spec):
+class ScannedSpec(GraphSpec):
     tasks: list[ScannedTask]
 
 
-class CompiledSpec(Spec):
+class CompiledSpec(GraphSpec):
     core_id: str
     nodes: Annotated[dict[str, Nonblank], Field(min_length=1, max_length=64)]
     # The constants that statement profiles record.
@@ -86,7 +86,7 @@ class Slices(BaseModel):
     ]
 
 
-def missing_sources(document: Document, spec: Spec, project: Project) -> Iterator[Problem]:
+def missing_sources(document: Document, spec: GraphSpec, project: Project) -> Iterator[Problem]:
     for index, path in enumerate(spec.source_files):
         if not path.endswith(".lean") or path not in project.files:
             cause = (

@@ -6,17 +6,17 @@ from typing import Any, Literal
 
 from leanref.results.reports import GraphReport
 from leanref.results.stored import GRAPH_SCORE
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.standing import Standing
 from leanref.tracks.graph import rows
 from leanref.tracks.graph.rules import NECESSITY
 from leanref.tracks.graph.verify import check_report, check_rows
 from leanref.tracks.track import (
-    Answer,
-    Answers,
     Fields,
     Files,
     Overview,
+    ShownAnswer,
+    TaskAnswers,
     Track,
     as_text,
     by_points,
@@ -77,20 +77,22 @@ class GraphTrack(Track):
             is_self_test=report.self_test,
         )
 
-    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+    def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
         report = GraphReport.model_validate(result)
         graded, reference = row_of(result["results"], task), row_of(report.frozen_graph_items, task)
         answer = row_of(report.raw_submissions, task).get("answer")
         notes = [] if graded["valid_schema"] else [why_malformed(answer)]
-        given = [Answer(*graph_verdict(graded), as_text(answer), None, notes)] if graded["submitted"] else []
-        return Answers(given, reference["question"], as_text(reference["answer"]))
+        given = (
+            [ShownAnswer(*graph_verdict(graded), as_text(answer), None, notes)] if graded["submitted"] else []
+        )
+        return TaskAnswers(given, reference["question"], as_text(reference["answer"]))
 
     def overview(self, result: Fields, files: Files) -> Overview:
         return Overview.of(
             (row["id"], graph_verdict(row)[0]) for row in result["results"] if not row["points"]
         )
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: ResultToVerify) -> None:
         with subject.reading():
             check_rows(subject)
         if name := subject.main_file_of(GRAPH_SCORE, self.recognises):

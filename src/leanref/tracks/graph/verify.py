@@ -6,7 +6,7 @@ from typing import Any
 from leanref.catalog.model import Catalog
 from leanref.files.hashing import jsonl, pretty
 from leanref.results.parts import pick
-from leanref.results.subject import Subject, counted
+from leanref.results.subject import ResultToVerify, counted
 from leanref.tracks.graph import rules
 from leanref.tracks.graph.report import Suite, grade_run, self_test
 from leanref.tracks.graph.rows import REFERENCES, read_references
@@ -31,7 +31,7 @@ def _bound(row: Fields) -> dict[str, Any]:
     return {**rules.prompt_of(row), **pick(row, "answer", "binding_sha256")}
 
 
-def check_rows(subject: Subject) -> None:
+def check_rows(subject: ResultToVerify) -> None:
     name = subject.named(REFERENCES)
     if name and (name == REFERENCES or b'"answer"' in subject.files[name]):
         tasks = read_references(subject.files[name], name)
@@ -46,7 +46,7 @@ def _graded_again(report: Fields, suite: Suite) -> dict[str, Any]:
     return grade_run(suite, pretty(report["run_metadata"]), jsonl(report["raw_submissions"]))
 
 
-def check_report(subject: Subject, name: str) -> None:
+def check_report(subject: ResultToVerify, name: str) -> None:
     report = subject.fields(name)
     tasks = read_references(jsonl(report["frozen_graph_items"]), f"{name}, frozen_graph_items")
     again = _graded_again(report, Suite(tasks, None, {}))

@@ -8,7 +8,7 @@ from leanref.tracks.judgment.links import links_to
 from leanref.tracks.judgment.note import Note
 from leanref.tracks.judgment.outcome import GOLD, Rule, Verifier
 from leanref.tracks.judgment.prompt import Family
-from leanref.tracks.judgment.record import Candidate, Record, content_hash
+from leanref.tracks.judgment.record import Candidate, EditorialRecord, content_hash
 from leanref.tracks.judgment.vault import Vault
 from leanref.tracks.judgment.verdicts import Verdicts
 
@@ -39,7 +39,7 @@ class Dropped:
 
 
 class Cases:
-    def __init__(self, record: Record, seed: int) -> None:
+    def __init__(self, record: EditorialRecord, seed: int) -> None:
         self.record = record
         self.seed = seed
         self.verdicts = Verdicts(record.about.verdict_fields, record.about.verdict_phrases)

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
-from leanref.tracks.judgment.record import Candidate, Record
+from leanref.tracks.judgment.record import Candidate, EditorialRecord
 
 Rule = Literal["verbatim", "unsupported", "broken-quote-supported"]
 GOLD: dict[Rule, str] = {
@@ -39,7 +39,7 @@ def occurs(quote: str, source: str) -> bool:
 
 
 class Verifier:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: EditorialRecord) -> None:
         self._record = record
         self._plain: dict[str, str] = {}
 

@@ -77,7 +77,7 @@ class Label(BaseModel):
 
 
 @dataclass(frozen=True)
-class Record:
+class EditorialRecord:
     about: About
     # By path within the vault. A capture is a note too, here without its candidates.
     notes: Mapping[str, Note]
@@ -93,7 +93,7 @@ def source_name(written: str) -> str:
     return unicodedata.normalize("NFC", written).replace("\\", "/").removeprefix("./").removeprefix(SOURCES)
 
 
-class _Reader:
+class _RecordReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problems = Problems()
@@ -188,9 +188,9 @@ def content_hash(candidate: Candidate) -> str:
     return sha256(json_line([candidate.claim, [[quote.text, quote.source] for quote in candidate.quotes]]))
 
 
-def load_record(folder: Path) -> Record:
+def load_record(folder: Path) -> EditorialRecord:
     """Raises `InputError` with every problem in the record."""
-    reader = _Reader(folder)
+    reader = _RecordReader(folder)
     reader.read_vault()
     links = Links(reader.notes)
     labels = reader.labels(links)
@@ -201,4 +201,4 @@ def load_record(folder: Path) -> Record:
             Problem(f"no note in {VAULT} has `candidates` in its frontmatter", str(folder))
         )
     reader.problems.refuse()
-    return Record(about, reader.notes, links, reader.captures, reader.sources, labels)
+    return EditorialRecord(about, reader.notes, links, reader.captures, reader.sources, labels)

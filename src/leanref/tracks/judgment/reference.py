@@ -43,7 +43,7 @@ class Gold(BaseModel):
         return self.answer in scorer.CHOICES["outcome"]
 
 
-class Reference(BaseModel):
+class JudgmentReference(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     schema_version: Literal[1]
@@ -55,11 +55,11 @@ class Reference(BaseModel):
     tasks: list[Gold] = Field(min_length=1)
 
 
-def read_reference(data: bytes, name: str) -> Reference:
+def read_reference(data: bytes, name: str) -> JudgmentReference:
     document = read_json(data, name)
     if not isinstance(document.value, dict) or document.value.get("track") != "judgment":
         raise InputError(document.problem(f"is not the {REFERENCE} of a judgment export"))
-    reference = document.parse(Reference)
+    reference = document.parse(JudgmentReference)
     problems = Problems()
     seen: set[object] = set()
     for index, task in enumerate(reference.tasks):

@@ -11,7 +11,7 @@ from leanref.scoring import intervals
 from leanref.scoring.totals import scorer_identity
 from leanref.tracks.judgment import interval, scorer
 from leanref.tracks.judgment.prompt import FAMILIES, TIERS, Family, Tier
-from leanref.tracks.judgment.reference import Gold, Reference
+from leanref.tracks.judgment.reference import Gold, JudgmentReference
 from leanref.tracks.metadata import RunMetadata
 from leanref.tracks.run import Response, Rules, Run
 
@@ -34,7 +34,7 @@ class JudgmentResponse(Response):
     answer: Any = None
 
 
-def run_rules(reference: Reference) -> Rules:
+def run_rules(reference: JudgmentReference) -> Rules:
     hashes = {task.id: {"prompt_sha256": task.prompt_sha256} for task in reference.tasks}
     return Rules(JudgmentRun, JudgmentResponse, hashes)
 
@@ -125,7 +125,7 @@ def _disagreement(agree: _Group, outcome: _Group) -> dict[str, Any]:
     }
 
 
-def _limits(reference: Reference, run: Run, families: Mapping[str, Any]) -> Iterator[str]:
+def _limits(reference: JudgmentReference, run: Run, families: Mapping[str, Any]) -> Iterator[str]:
     yield "agree measures likeness to one judge, mistakes included."
     yield "outcome covers promoted captures only, and rests on the record's support labels."
     yield "Missing and malformed answers count as wrong, and stay in the denominator."
@@ -147,7 +147,7 @@ def _limits(reference: Reference, run: Run, families: Mapping[str, Any]) -> Iter
                 yield f"The gold of {name} {tier} has one class only, so a constant answer scores 1."
 
 
-def build_report(reference: Reference, run: Run) -> dict[str, Any]:
+def build_report(reference: JudgmentReference, run: Run) -> dict[str, Any]:
     tasks = {task.id: task for task in reference.tasks}
     responses = {response["id"]: response for response in run.responses}
     graded = [_grade(tasks[id], responses.get(id)) for id in run.selected]

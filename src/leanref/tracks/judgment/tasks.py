@@ -16,12 +16,12 @@ from leanref.tracks.judgment.prompt import (
     Tier,
     question,
 )
-from leanref.tracks.judgment.record import Record
-from leanref.tracks.judgment.reference import Gold, Reference
+from leanref.tracks.judgment.record import EditorialRecord
+from leanref.tracks.judgment.reference import Gold, JudgmentReference
 
 
 @dataclass(frozen=True)
-class Task:
+class JudgmentTask:
     prompt: Prompt
     vault: dict[str, bytes]
     gold: Gold
@@ -29,14 +29,14 @@ class Task:
 
 @dataclass(frozen=True)
 class TaskSet:
-    tasks: list[Task]
-    reference: Reference
+    tasks: list[JudgmentTask]
+    reference: JudgmentReference
     # Every capture that qualifies for `agree`, sampled or not, with its gold.
     agreement: list[dict[str, Any]]
     dropped: list[Dropped]
 
 
-def _task(cases: Cases, case: Case, tier: Tier, vault: dict[str, bytes]) -> Task:
+def _task(cases: Cases, case: Case, tier: Tier, vault: dict[str, bytes]) -> JudgmentTask:
     record = cases.record
     quoted = {quote.source for candidate in case.candidates.values() for quote in candidate.quotes}
     prompt = Prompt(
@@ -65,7 +65,7 @@ def _task(cases: Cases, case: Case, tier: Tier, vault: dict[str, bytes]) -> Task
         rule=case.rule,
     )
     gold.binding_sha256 = gold.binding()
-    return Task(prompt, vault, gold)
+    return JudgmentTask(prompt, vault, gold)
 
 
 def _counts(cases: Cases, sampled: list[Case], dropped: list[Dropped]) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def _counts(cases: Cases, sampled: list[Case], dropped: list[Dropped]) -> dict[s
     }
 
 
-def build_tasks(record: Record, *, seed: int = 0, agree: int = 200, outcome: int = 100) -> TaskSet:
+def build_tasks(record: EditorialRecord, *, seed: int = 0, agree: int = 200, outcome: int = 100) -> TaskSet:
     cases = Cases(record, seed)
     sampled = [*cases.sample("agree", agree), *cases.sample("outcome", outcome)]
     dropped = list(cases.dropped)
@@ -103,7 +103,7 @@ def build_tasks(record: Record, *, seed: int = 0, agree: int = 200, outcome: int
     ]
     tasks.sort(key=lambda task: task.gold.id)
     labellers = {label.labelled_by for label in record.labels.values()}
-    reference = Reference(
+    reference = JudgmentReference(
         schema_version=1,
         track="judgment",
         record=record.about,

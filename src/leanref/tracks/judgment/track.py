@@ -5,13 +5,23 @@ from typing import Literal
 
 from leanref.results.reports import JudgmentReport
 from leanref.results.stored import JUDGMENT_SCORE
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.intervals import Tally
 from leanref.scoring.standing import Metric, Standing
 from leanref.tracks.judgment import scorer
 from leanref.tracks.judgment.interval import tally
 from leanref.tracks.judgment.verify import check_report
-from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, as_text, row_of, run_policy
+from leanref.tracks.track import (
+    Fields,
+    Files,
+    Overview,
+    ShownAnswer,
+    TaskAnswers,
+    Track,
+    as_text,
+    row_of,
+    run_policy,
+)
 
 
 def judgment_verdict(row: Fields) -> tuple[str, Literal["good", "warn", "bad"]]:
@@ -50,18 +60,20 @@ class JudgmentTrack(Track):
             {metric: Metric(found, right & found.keys()) for metric, found in sorted(tallies.items())},
         )
 
-    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+    def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
         report = JudgmentReport.model_validate(result)
         row = next(row for row in report.results if row.id == task)
         text = as_text(row_of(report.raw_submissions, task).get("answer"))
-        return Answers([Answer(*judgment_verdict(vars(row)), text)] * row.submitted, None, as_text(row.gold))
+        return TaskAnswers(
+            [ShownAnswer(*judgment_verdict(vars(row)), text)] * row.submitted, None, as_text(row.gold)
+        )
 
     def overview(self, result: Fields, files: Files) -> Overview:
         return Overview.of(
             (row["id"], judgment_verdict(row)[0]) for row in result["results"] if row["score"] != 1
         )
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: ResultToVerify) -> None:
         if name := subject.main_file_of(JUDGMENT_SCORE, self.recognises):
             check_report(subject, name)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from leanref.tracks.judgment.links import links_to, named_targets, names, targets
 from leanref.tracks.judgment.note import Note, strings
-from leanref.tracks.judgment.record import Record
+from leanref.tracks.judgment.record import EditorialRecord
 from leanref.tracks.judgment.verdicts import Verdicts
 
 
@@ -17,7 +17,7 @@ class Neighbourhood:
 
 
 class Vault:
-    def __init__(self, record: Record, verdicts: Verdicts) -> None:
+    def __init__(self, record: EditorialRecord, verdicts: Verdicts) -> None:
         self._record = record
         self._verdicts = verdicts
         self._clean: dict[str, Note] = {}

@@ -5,15 +5,15 @@ from typing import Any
 
 from leanref.files.hashing import jsonl, pretty
 from leanref.results.parts import pick, without
-from leanref.results.subject import Subject
-from leanref.tracks.judgment.reference import Reference
+from leanref.results.subject import ResultToVerify
+from leanref.tracks.judgment.reference import JudgmentReference
 from leanref.tracks.judgment.report import build_report, run_rules
 from leanref.tracks.run import read_run
 
 Fields = Mapping[str, Any]
 
 
-def _reference_in(report: Fields) -> Reference:
+def _reference_in(report: Fields) -> JudgmentReference:
     """As much of its export as a report repeats: all that the scores depend on, but for each task's rule."""
     quoted = {row["id"]: row["prompt_sha256"] for row in report["raw_submissions"]}
     unknown: Fields = {"candidate_ids": {}, "promoted_notes": [], "rule": None}
@@ -24,19 +24,19 @@ def _reference_in(report: Fields) -> Reference:
     ]
     record = {**report["record"], "schema_version": 1}
     fields = pick(report, "schema_version", "track", "support_labelled_by")
-    return Reference.model_validate(
+    return JudgmentReference.model_validate(
         {**fields, **pick(report["export"], "seed", "counts"), "record": record, "tasks": tasks}
     )
 
 
-def _graded_again(report: Fields, reference: Reference) -> dict[str, Any]:
+def _graded_again(report: Fields, reference: JudgmentReference) -> dict[str, Any]:
     run = read_run(pretty(report["run_metadata"]), jsonl(report["raw_submissions"]), run_rules(reference))
     return build_report(reference, run)
 
 
-def check_report(subject: Subject, name: str) -> None:
+def check_report(subject: ResultToVerify, name: str) -> None:
     report = subject.fields(name)
-    if reference := subject.source(Reference):
+    if reference := subject.source(JudgmentReference):
         again = _graded_again(report, reference)
         expected = without(again, "run_metadata", "raw_submissions", "limits", "scorer_sha256_lf")
         subject.follows(name, expected, "its answers and the export")

@@ -7,14 +7,23 @@ from leanref.errors import InputError, Problem
 from leanref.lean.verdict import UNCONFIRMED
 from leanref.results.lean import LeanResult, errors_of, first_error
 from leanref.results.stored import RESULT
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.counts import Count
 from leanref.scoring.standing import Standing
 from leanref.tracks.dataset.failures import failure_of
 from leanref.tracks.lean.verify_result import check_result
 from leanref.tracks.lean.verify_run import check_run
 from leanref.tracks.prose.packet import RESPONSES
-from leanref.tracks.track import Answer, Answers, Fields, Files, Overview, Track, origin_in, run_policy
+from leanref.tracks.track import (
+    Fields,
+    Files,
+    Overview,
+    ShownAnswer,
+    TaskAnswers,
+    Track,
+    origin_in,
+    run_policy,
+)
 
 UNANSWERED = "unanswered"
 _LONGEST = 20_000
@@ -28,13 +37,13 @@ def shown_as(item: Fields) -> str:
     return UNANSWERED if is_missing else str(item["verdict"])
 
 
-def as_answer(item: Fields, text: str | None) -> Answer:
+def as_answer(item: Fields, text: str | None) -> ShownAnswer:
     if shown_as(item) == UNANSWERED:
-        return Answer(UNANSWERED, "unanswered")
+        return ShownAnswer(UNANSWERED, "unanswered")
     text, errors = text or "", [found["message"][:_LONGEST_ERROR] for found in errors_of(item)]
     cut = text if len(text) <= _LONGEST else f"{text[:_LONGEST]}\n… (the job’s files have the rest)"
     notes = [] if item["verdict"] == "passed" else list(filter(None, errors))[:_MOST_ERRORS]
-    return Answer(item["verdict"], item["verdict"], cut, item["reason"], notes)
+    return ShownAnswer(item["verdict"], item["verdict"], cut, item["reason"], notes)
 
 
 class LeanTrack(Track):
@@ -74,11 +83,11 @@ class LeanTrack(Track):
             no_verdict=read.summary["error"],
         )
 
-    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+    def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
         rows = map(json.loads, files[RESPONSES].splitlines())
         texts = {row["attempt"]: row["response"] for row in rows if row["id"] == task}
         items = {item["attempt"]: item for item in result["items"] if item["core_id"] == task}
-        return Answers([as_answer(items[attempt], texts.get(attempt)) for attempt in sorted(items)])
+        return TaskAnswers([as_answer(items[attempt], texts.get(attempt)) for attempt in sorted(items)])
 
     def overview(self, result: Fields, files: Files) -> Overview:
         rows = map(json.loads, files[RESPONSES].splitlines())
@@ -89,7 +98,7 @@ class LeanTrack(Track):
         )
         return Overview.of(failures, regraded_from=origin_in(result["run_metadata"]))
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: ResultToVerify) -> None:
         """Also the results of Lean jobs that grade nothing, since they have the same format."""
         for check in (check_result, check_run):
             with subject.reading():

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from leanref.errors import InputError, Problem
 from leanref.lean.verdict import OPEN_PROBLEM, UNCONFIRMED, VerdictName
 from leanref.results.stored import EXECUTION, RESULT
-from leanref.results.subject import Subject, counted
+from leanref.results.subject import ResultToVerify, counted
 
 _GRADING = ("check-lean", "grade-lean")
 # The kinds that have findings, each with the field of a finding that names its item.
@@ -76,7 +76,7 @@ def _item_problems(result: Mapping[str, Any]) -> Iterator[str]:
             yield f"{name} passed, yet rests on {min(barred)}, which the policy does not permit"
 
 
-def _check_proof_files(subject: Subject) -> None:
+def _check_proof_files(subject: ResultToVerify) -> None:
     """Each is named after its hash. What it proves is for a kernel to say."""
     named = {item["proof"]["file"] for item in subject.fields(EXECUTION)["items"] if item.get("proof")}
     subject.require(*sorted(named))
@@ -86,7 +86,7 @@ def _check_proof_files(subject: Subject) -> None:
         subject.record(f"the hashes of {counted(len(named), 'exported proof')}", problems)
 
 
-def check_result(subject: Subject) -> None:
+def check_result(subject: ResultToVerify) -> None:
     if RESULT not in subject.files and EXECUTION not in subject.files:
         return
     if missing := [name for name in (RESULT, EXECUTION) if name not in subject.files]:

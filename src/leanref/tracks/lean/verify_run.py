@@ -11,7 +11,7 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import pretty, sha256
 from leanref.results.parts import pick, without
 from leanref.results.stored import RESULT
-from leanref.results.subject import Subject, counted
+from leanref.results.subject import ResultToVerify, counted
 from leanref.syntax.responses import readings
 from leanref.tracks.lean.inputs import TaskHashes
 from leanref.tracks.lean.score import answers_by_item, labels_of, score_run, summary_of
@@ -22,7 +22,7 @@ GRADED = "graded.jsonl"
 Row = Mapping[str, Any]
 
 
-def is_run(subject: Subject) -> bool:
+def is_run(subject: ResultToVerify) -> bool:
     result = subject.fields(RESULT)
     has_parts = bool(
         result.keys() & {"score", "run_metadata"} or subject.files.keys() & {RESPONSES, METADATA}
@@ -60,7 +60,7 @@ def _item(name: str, row: Row, recorded: Row) -> Row:
     return {**item, "input_sha256": sha256(row["response"]), "binding_sha256": row["binding_sha256"]}
 
 
-def _check_inputs(subject: Subject, answers: Mapping[str, Row]) -> None:
+def _check_inputs(subject: ResultToVerify, answers: Mapping[str, Row]) -> None:
     result = subject.fields(RESULT)
     subject.rebuilt({METADATA: pretty(result["run_metadata"])}, f"run_metadata in {RESULT}")
     items = {item["id"]: item for item in result["items"]}
@@ -77,7 +77,7 @@ def _check_inputs(subject: Subject, answers: Mapping[str, Row]) -> None:
     subject.record(f"that {RESPONSES} and {METADATA} are the ones that were graded")
 
 
-def _check_score(subject: Subject, answers: Mapping[str, Row]) -> None:
+def _check_score(subject: ResultToVerify, answers: Mapping[str, Row]) -> None:
     result = subject.fields(RESULT)
     metadata, recorded = result["run_metadata"], result["score"]
     labels = {row["id"]: pick(row, "family", "level") for row in recorded["results"]}
@@ -90,7 +90,7 @@ def _check_score(subject: Subject, answers: Mapping[str, Row]) -> None:
     subject.record(f"the score, {score.points} of {score.max_points}, from the items' verdicts")
 
 
-def _check_graded_texts(subject: Subject, catalog: Catalog, answers: Mapping[str, Row]) -> None:
+def _check_graded_texts(subject: ResultToVerify, catalog: Catalog, answers: Mapping[str, Row]) -> None:
     def is_a_reading(row: Row) -> bool:
         answer = answers[row["id"]]
         task = catalog.cores[answer["id"]].row["lean_task"]
@@ -101,7 +101,7 @@ def _check_graded_texts(subject: Subject, catalog: Catalog, answers: Mapping[str
     subject.covers(GRADED, [pick(row, "id", "source") if is_a_reading(row) else {} for row in rows])
 
 
-def _check_meanings(subject: Subject, catalog: Catalog) -> None:
+def _check_meanings(subject: ResultToVerify, catalog: Catalog) -> None:
     """An export records what its tasks mean. Of a source catalog, only the text can be compared here."""
     items, hashes, unproved = subject.fields(RESULT)["items"], TaskHashes(catalog), open_problems(catalog)
     if not any("imports_sha256" in item for item in items) or (catalog.is_export and not catalog.meanings):
@@ -126,7 +126,7 @@ def _check_meanings(subject: Subject, catalog: Catalog) -> None:
         subject.problems.append(Problem(f"{cause}; `leanref regrade` carries it over", RESULT))
 
 
-def _check_against(subject: Subject, catalog: Catalog, answers: Mapping[str, Row]) -> None:
+def _check_against(subject: ResultToVerify, catalog: Catalog, answers: Mapping[str, Row]) -> None:
     cores = {name: core.row for name, core in catalog.cores.items() if core.lean_enabled}
     selected = _selected(subject.fields(RESULT))
     if unknown := [name for name in selected if name not in cores]:
@@ -147,7 +147,7 @@ def _check_against(subject: Subject, catalog: Catalog, answers: Mapping[str, Row
     subject.record(f"the run's {counted(len(selected), 'task')} against the catalog")
 
 
-def check_run(subject: Subject) -> None:
+def check_run(subject: ResultToVerify) -> None:
     if not is_run(subject):
         return
     subject.require(RESPONSES, METADATA)

@@ -21,7 +21,7 @@ from leanref.tracks.run import read_run
 _NAMES = (MANIFEST, PACKET, packets.METADATA, packets.PROMPTS, packets.RESPONSES, packets.PLAN)
 
 
-class _Criterion(BaseModel):
+class _FrozenCriterion(BaseModel):
     criterion: str
 
 
@@ -34,7 +34,7 @@ class _Core(BaseModel):
     family: str
     binding_sha256: str
     track_levels: _Levels
-    rubric: Annotated[list[_Criterion], Field(min_length=1)]
+    rubric: Annotated[list[_FrozenCriterion], Field(min_length=1)]
 
 
 class _Packet(BaseModel):

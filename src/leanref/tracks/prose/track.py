@@ -4,11 +4,11 @@ import json
 
 from leanref.results.reports import ProseReport
 from leanref.results.stored import PACKET, PROSE_SCORE
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.standing import Standing
 from leanref.tracks.prose import packet
 from leanref.tracks.prose.verify import check_frozen_run, check_report
-from leanref.tracks.track import Answer, Answers, Fields, Files, Track, by_points, row_of, run_policy
+from leanref.tracks.track import Fields, Files, ShownAnswer, TaskAnswers, Track, by_points, row_of, run_policy
 
 
 class ProseTrack(Track):
@@ -30,21 +30,21 @@ class ProseTrack(Track):
             groups={row.id: {"family": [row.family], "level": [row.level]} for row in report.results},
         )
 
-    def answers(self, result: Fields, files: Files, task: str) -> Answers:
+    def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
         row = next(row for row in ProseReport.model_validate(result).results if row.id == task)
         frozen = json.loads(files[PACKET])
         marks = [
             f"{'Met' if mark['score'] else 'Not met'}: {mark['criterion_text']}" for mark in row.criteria
         ]
-        answer = Answer(
+        answer = ShownAnswer(
             f"{row.points} / {row.max_points}",
             "good" if row.points == row.max_points else "warn" if row.points else "bad",
             row_of(frozen["responses"], task).get("response", ""),
             notes=marks,
         )
-        return Answers([answer] * row.nonempty, row_of(frozen["reference_cores"], task)["question"])
+        return TaskAnswers([answer] * row.nonempty, row_of(frozen["reference_cores"], task)["question"])
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: ResultToVerify) -> None:
         with subject.reading():
             check_frozen_run(subject)
         if name := subject.main_file_of(PROSE_SCORE, self.recognises):

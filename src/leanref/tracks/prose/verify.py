@@ -10,7 +10,7 @@ from leanref.files.hashing import pretty
 from leanref.files.sealing import MANIFEST
 from leanref.results.parts import pick, without
 from leanref.results.stored import PACKET
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.totals import breakdown, totals
 from leanref.tracks.prose import attachments
 from leanref.tracks.prose import packet as packets
@@ -24,7 +24,7 @@ Fields = Mapping[str, Any]
 _REPEATED = ("schema_version", "name", "catalog_version", "split", "run_metadata", "responses")
 
 
-def check_frozen_run(subject: Subject) -> None:
+def check_frozen_run(subject: ResultToVerify) -> None:
     if PACKET not in subject.files:
         return
     run, subject.main = load_frozen(subject.files), MANIFEST
@@ -75,7 +75,7 @@ def _agreement(report: Fields) -> dict[str, Any]:
     return {"agreed": agreed, "disputed": len(pairs) - agreed, "compared": len(pairs), **kappa}
 
 
-def _check_against(subject: Subject, name: str, run: FrozenRun) -> None:
+def _check_against(subject: ResultToVerify, name: str, run: FrozenRun) -> None:
     def result(core: Fields) -> dict[str, Any]:
         texts = dict(enumerate((entry["criterion"] for entry in core["rubric"]), 1))
         numbers = sorted(texts) if core["id"] in run.answered else []
@@ -99,7 +99,7 @@ def _check_against(subject: Subject, name: str, run: FrozenRun) -> None:
     subject.record("that its cores and criteria are those of the frozen run")
 
 
-def check_report(subject: Subject, name: str) -> None:
+def check_report(subject: ResultToVerify, name: str) -> None:
     report = subject.fields(name)
     results = list(map(_result, report["results"]))
     rows = [{**row, **worked_out} for row, worked_out in zip(report["results"], results, strict=True)]

@@ -15,14 +15,14 @@ from leanref.tracks.prose.marks import Human, Mark, Person, altered, at, too_ear
 ATTESTED = "independent_initial_grade_attested"
 
 
-class _Criterion(Mark):
+class _MarkedCriterion(Mark):
     criterion: int
 
 
-class _Item(BaseModel):
+class _MarkedTask(BaseModel):
     binding_sha256: str
     response_sha256: str
-    criteria: list[_Criterion]
+    criteria: list[_MarkedCriterion]
 
 
 class _Worksheet(BaseModel):
@@ -32,7 +32,7 @@ class _Worksheet(BaseModel):
     grader_id: Person
     adjudicated_at: Timestamp
     independent_initial_grade_attested: bool = False
-    items: dict[str, _Item]
+    items: dict[str, _MarkedTask]
 
 
 def blank_worksheet(run: FrozenRun) -> dict[str, Any]:

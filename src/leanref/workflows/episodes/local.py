@@ -30,11 +30,11 @@ from leanref.store.jobs import Idempotency
 from leanref.store.records import JobRecord
 from leanref.store.tokens import LOCAL
 from leanref.wire import Options
-from leanref.workflows.episodes.run import Jobs, Run
+from leanref.workflows.episodes.run import EpisodeJobs, EpisodeRun
 from leanref.workflows.running import Work
 
 
-class _JobsHere(Jobs):
+class _JobsHere(EpisodeJobs):
     """One checker serves them all, so its sandboxes stay warm between steps."""
 
     def __init__(self, store: Store, checker: Checker, options: Options) -> None:
@@ -86,7 +86,7 @@ class RunFolder:
             raise Conflict(Problem(f"{cause}. Give the same ones, or name a new folder", str(self.path)))
 
     @contextmanager
-    def open(self, work: Work | None, options: Options) -> Iterator[Run]:
+    def open(self, work: Work | None, options: Options) -> Iterator[EpisodeRun]:
         """The folder's run. `work` opens one if it has none yet, and has to be the same if it has."""
         with Store(self._settings) as store, Checker(self._settings, work.root if work else None) as checker:
             jobs = _JobsHere(store, checker, options)
@@ -100,7 +100,7 @@ class RunFolder:
                     job = jobs.run(work.request, work.objects)
                 else:
                     raise InputError(Problem(f"holds no run of episodes: it has no {FROZEN}", str(self.path)))
-                self._write(run := Run(store, job, jobs))
+                self._write(run := EpisodeRun(store, job, jobs))
             writer = threading.Thread(target=self._keep_current, args=[run], name="folder")
             writer.start()
             try:
@@ -115,7 +115,7 @@ class RunFolder:
     def note_change(self) -> None:
         self._changed.set()
 
-    def _keep_current(self, run: Run) -> None:
+    def _keep_current(self, run: EpisodeRun) -> None:
         while self._changed.wait() and not self._is_ending.is_set():
             self._changed.clear()
             started = time.monotonic()
@@ -123,11 +123,11 @@ class RunFolder:
             # Writing takes longer as the run grows, so it is given only a twentieth of the time.
             self._is_ending.wait(20 * (time.monotonic() - started))
 
-    def write(self, run: Run) -> None:
+    def write(self, run: EpisodeRun) -> None:
         with FileLock(self._lock_file):
             self._write(run)
 
-    def _write(self, run: Run) -> None:
+    def _write(self, run: EpisodeRun) -> None:
         store = run.store
         closed = store.steps.is_closed(run.job.seq)
         files = dict(

@@ -13,7 +13,7 @@ from leanref.files.reading import Document
 from leanref.files.tree import MemoryObjects
 from leanref.jobs.kinds.open_episodes import OpenEpisodes
 from leanref.lean.policy import Policy
-from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, read_dataset
 from leanref.workflows.inputs import root_of
 from leanref.workflows.running import Runner, Work
 
@@ -34,7 +34,7 @@ def _name_imported_proofs(catalog: Catalog, only: Sequence[str], runner: Runner)
 
 def opening_work(
     problems: Path,
-    layout: Layout,
+    layout: DatasetLayout,
     only: Sequence[str],
     policy: Policy,
     fields: Mapping[str, Any],
@@ -44,7 +44,7 @@ def opening_work(
     objects, root = MemoryObjects(), None
     tasks: dict[str, Any]
     if is_catalog(problems):
-        if layout != Layout():
+        if layout != DatasetLayout():
             raise InputError(
                 Problem("is a catalog, so the options for reading a dataset do not apply", str(problems))
             )

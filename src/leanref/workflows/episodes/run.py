@@ -12,7 +12,7 @@ from anyio import to_thread
 from leanref.errors import Conflict, Fault, InputError
 from leanref.files.hashing import sha256
 from leanref.jobs.kind import Request, Result
-from leanref.jobs.kinds.episode_step import EpisodeStep, Grading
+from leanref.jobs.kinds.episode_step import EpisodeStep, TaskToGrade
 from leanref.jobs.kinds.score_episodes import ScoreEpisodes
 from leanref.jobs.stored import load_result
 from leanref.jobs.view import view
@@ -27,14 +27,14 @@ from leanref.tracks.episodes.rules import Spent, lacks_verdict
 from leanref.wire import EpisodeList, EpisodeTask, Feedback, StepRequest
 
 
-class Jobs(ABC):
+class EpisodeJobs(ABC):
     """Where a run's jobs are done: in this process, or by a service's workers."""
 
     @abstractmethod
     async def finished(self, request: Request, key: str) -> JobRecord:
         """The request's job, once it has ended. A request with the same key need not be run twice."""
 
-    async def transcript(self, run: "Run") -> str:
+    async def transcript(self, run: "EpisodeRun") -> str:
         """Stores the run's transcript, and gives its hash."""
         return await to_thread.run_sync(store_transcript, run.store, run.job.seq)
 
@@ -52,8 +52,8 @@ def _checker(result: Result, shown: Json) -> Json:
     return {"checker": conditions | {name: shown[name] for name in ("toolchain", "driver_sha256")}}
 
 
-class Run:
-    def __init__(self, store: Store, job: JobRecord, jobs: Jobs) -> None:
+class EpisodeRun:
+    def __init__(self, store: Store, job: JobRecord, jobs: EpisodeJobs) -> None:
         """`job` is the completed `open-episodes` job."""
         assert job.result_sha256
         self.store, self.job, self._jobs, self._frozen_sha256 = store, job, jobs, job.result_sha256
@@ -98,7 +98,7 @@ class Run:
         last = rows[-1] if rows else None
         return EpisodeTask(
             **vars(Spent.by(rows).state(task.id, self.frozen.budget)),
-            statement=Grading.model_validate_json(self.store.objects.get(task.grading_sha256)).statement,
+            statement=TaskToGrade.model_validate_json(self.store.objects.get(task.grading_sha256)).statement,
             last_source=last and self.store.steps.step(last).source,
             last_feedback=self._feedback(last) if last and last.verdict else None,
         )

@@ -17,7 +17,7 @@ from leanref.jobs.signing import describe, signing_key
 from leanref.resources import source_sha256
 from leanref.results.evaluation import PROBLEMS, Evaluation
 from leanref.results.lean import first_error
-from leanref.results.regrading import ORIGIN, Origin
+from leanref.results.regrading import ORIGIN, RunOrigin
 from leanref.tracks.dataset.old_syntax import explain_old_syntax
 from leanref.tracks.dataset.problems import Dataset, problem_sha256
 from leanref.tracks.dataset.report import GradedRun
@@ -33,7 +33,7 @@ _STATEMENTS_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Run:
+class EvaluationRun:
     names: NamedRun
     dataset: Dataset
     samples: SampleFile
@@ -43,10 +43,10 @@ class Run:
     # Of every job's body.
     fields: Mapping[str, Any]
     # The run that its samples come from, if it is being regraded.
-    origin: Origin | None = None
+    origin: RunOrigin | None = None
 
 
-def _load(run: Run, ledger: Ledger, runner: Runner) -> list[int]:
+def _load(run: EvaluationRun, ledger: Ledger, runner: Runner) -> list[int]:
     """Reads and validates everything before any Lean runs. Gives the ks to report."""
     problems, samples = run.dataset.problems, run.samples
     for note in run.dataset.notes:
@@ -69,7 +69,7 @@ def _load(run: Run, ledger: Ledger, runner: Runner) -> list[int]:
     return ks
 
 
-def _grader(run: Run, runner: Runner) -> Grader:
+def _grader(run: EvaluationRun, runner: Runner) -> Grader:
     settings, said = runner.settings, set[str | None]([None])
     if not settings.server:
         return LocalGrader(run.fields, runner.options, settings)
@@ -83,7 +83,7 @@ def _grader(run: Run, runner: Runner) -> Grader:
     return BatchGrader(run.fields, options, settings, connect(settings), on_obstacle)
 
 
-def _list_invalid(run: Run, invalid: Mapping[int, str], runner: Runner) -> None:
+def _list_invalid(run: EvaluationRun, invalid: Mapping[int, str], runner: Runner) -> None:
     runner.say(f"statements that do not compile here, whose samples are not graded: {len(invalid):,}")
     old, sentence = explain_old_syntax(run.dataset, invalid)
     if old:
@@ -95,7 +95,9 @@ def _list_invalid(run: Run, invalid: Mapping[int, str], runner: Runner) -> None:
         runner.say(f"  ... and {len(invalid) - _STATEMENTS_LISTED:,} more; the result lists them all")
 
 
-def _grade(run: Run, ledger: Ledger, grader: Grader, runner: Runner) -> tuple[GradedRun, dict[str, Any]]:
+def _grade(
+    run: EvaluationRun, ledger: Ledger, grader: Grader, runner: Runner
+) -> tuple[GradedRun, dict[str, Any]]:
     problems = run.dataset.problems
     with runner.progress("statements") as bar:
         statements = check_statements(problems, grader, bar.update)
@@ -137,7 +139,7 @@ def _signer(
     return sign_files
 
 
-def _list_under_runs(folder: Path, run: Run, grader: Grader, runner: Runner) -> bool:
+def _list_under_runs(folder: Path, run: EvaluationRun, grader: Grader, runner: Runner) -> bool:
     """Whether it is listed. The report is not lost if it is not."""
     try:
         job_id = publish(
@@ -154,7 +156,11 @@ def _list_under_runs(folder: Path, run: Run, grader: Grader, runner: Runner) -> 
 
 
 def run_evaluation(
-    run: Run, runner: Runner, output: Path | None, table_format: str, page: Callable[[Evaluation], bytes]
+    run: EvaluationRun,
+    runner: Runner,
+    output: Path | None,
+    table_format: str,
+    page: Callable[[Evaluation], bytes],
 ) -> Evaluation:
     """`page` draws the report, for the run's folder."""
     try:

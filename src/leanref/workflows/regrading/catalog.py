@@ -19,10 +19,10 @@ from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.jobs.references import select_cores
 from leanref.jobs.view import view
 from leanref.lean.policy import Policy
-from leanref.results.lean import Item, LeanResult, first_error
-from leanref.results.regrading import ORIGIN, Origin, Regrading
+from leanref.results.lean import LeanResult, ResultItem, first_error
+from leanref.results.regrading import ORIGIN, Regrading, RunOrigin
 from leanref.results.stored import EXECUTION, RESULT
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.syntax.restating import restated
 from leanref.tracks.lean.verify_run import GRADED
 from leanref.tracks.prose.packet import RESPONSES
@@ -60,7 +60,7 @@ def _meanings(catalog: Catalog, work: Work, runner: Runner) -> dict[str, str]:
 
 
 def _restated(
-    subject: Subject, items: list[Item], catalog: Catalog, changed: Collection[str]
+    subject: ResultToVerify, items: list[ResultItem], catalog: Catalog, changed: Collection[str]
 ) -> dict[str, str]:
     """By item, the responses that have to follow their task's new text."""
     given = {(row["id"], row["attempt"]): row["response"] for row in subject.document(RESPONSES).value}
@@ -88,7 +88,7 @@ def _verdicts(run: LeanResult) -> Verdicts:
 
 
 def regrade_on_catalog(
-    subject: Subject,
+    subject: ResultToVerify,
     folder: Path,
     project: Path | None,
     policy: Policy,
@@ -110,7 +110,7 @@ def regrade_on_catalog(
     staying = set(shared)
     items = {(one.core_id, one.attempt): one for one in old.items if one.core_id in staying}
     texts = _restated(subject, list(items.values()), catalog, changed)
-    origin = Origin(
+    origin = RunOrigin(
         result_sha256=subject.hashes[RESULT],
         version=(old.catalog or {}).get("version"),
         changed=sorted(changed),

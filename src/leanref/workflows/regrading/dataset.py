@@ -13,20 +13,20 @@ from leanref.jobs.kinds.grade_dataset import NamedRun
 from leanref.lean.policy import Policy
 from leanref.results.evaluation import Evaluation
 from leanref.results.lean import first_error
-from leanref.results.regrading import Origin, Regrading
+from leanref.results.regrading import Regrading, RunOrigin
 from leanref.results.stored import EVALUATION
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.syntax.responses import readings
 from leanref.syntax.restating import restated
 from leanref.tracks.dataset.job_score import STATEMENT_FAULTS, item_id
-from leanref.tracks.dataset.problems import Layout, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, read_dataset
 from leanref.tracks.dataset.report import OWN_COLUMNS
 from leanref.tracks.dataset.samples import SampleFile
 from leanref.tracks.dataset.targets import Target
 from leanref.tracks.dataset.verify import problems_of, rows_of, table_of
 from leanref.tracks.registry import standing
 from leanref.workflows.evaluation.graders import Grader, LocalGrader, Pair, RemoteGrader
-from leanref.workflows.evaluation.run import Run, run_evaluation
+from leanref.workflows.evaluation.run import EvaluationRun, run_evaluation
 from leanref.workflows.regrading.report import Verdicts, has_other_libraries, regrading, side_of
 from leanref.workflows.running import Runner, connect
 
@@ -36,7 +36,7 @@ _OTHER_LIBRARIES = "Lean or its packages are not those of the run, so each probl
 @dataclass(frozen=True)
 class NewDataset:
     path: Path
-    layout: Layout
+    layout: DatasetLayout
     names: NamedRun
 
 
@@ -108,7 +108,7 @@ def _write_samples(
 
 
 def regrade_on_dataset(
-    subject: Subject,
+    subject: ResultToVerify,
     to: NewDataset,
     policy: Policy,
     fields: Mapping[str, Any],
@@ -137,7 +137,7 @@ def regrade_on_dataset(
         changed = _changed(edited, grader)
     with tempfile.TemporaryDirectory(prefix="leanref-") as scratch:
         samples, folder = Path(scratch, "samples.jsonl"), output or Path(scratch, "run")
-        origin = Origin(
+        origin = RunOrigin(
             result_sha256=subject.hashes[EVALUATION],
             version=None,
             changed=sorted(changed),
@@ -146,7 +146,7 @@ def regrade_on_dataset(
             restated=_write_samples(table, samples, now, edited, changed),
         )
         columns = {*dataset.columns, *next(rows_of(table))[1]}
-        run = Run(
+        run = EvaluationRun(
             to.names,
             dataset,
             SampleFile(samples, dataset, "name", "completion"),

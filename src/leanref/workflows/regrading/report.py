@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
-from leanref.results.regrading import CarriedAnswer, Figure, Origin, Regrading, Side, State
+from leanref.results.regrading import CarriedAnswer, Figure, Regrading, RunOrigin, Side, State
 from leanref.scoring.comparison import metrics_of
 from leanref.scoring.standing import Standing
 
@@ -21,7 +21,9 @@ def _state(before: str, after: str, *, is_changed: bool) -> State:
     return "lost" if before == "passed" and after in ("failed", "limit") else "kept"
 
 
-def _answers(origin: Origin, changed: set[str], before: Verdicts, after: Verdicts) -> Iterator[CarriedAnswer]:
+def _answers(
+    origin: RunOrigin, changed: set[str], before: Verdicts, after: Verdicts
+) -> Iterator[CarriedAnswer]:
     for (task, attempt), verdict in before.items():
         now = after.get((task, attempt))
         state = _state(verdict, now, is_changed=task in changed) if now else "removed"
@@ -59,7 +61,7 @@ def _other_conditions(before: Standing, after: Standing) -> Iterator[str]:
 
 
 def regrading(
-    origin: Origin,
+    origin: RunOrigin,
     runs: tuple[Standing, Standing],
     verdicts: tuple[Verdicts, Verdicts],
     after: Side,

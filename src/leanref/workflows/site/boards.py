@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leanref.common import some_of
 from leanref.errors import InputError, Problem
-from leanref.results.subject import Subject
+from leanref.results.subject import ResultToVerify
 from leanref.scoring.comparison import refusals
 from leanref.scoring.standing import Standing
 from leanref.tracks.registry import standing, track_of
@@ -16,7 +16,7 @@ from leanref.workflows.site.releases import Change, Release, changes_between
 
 
 @dataclass(frozen=True)
-class Run:
+class PublishedRun:
     path: Path
     standing: Standing
     result_sha256: str
@@ -38,14 +38,14 @@ class Version:
     # Since the version before it; None for the first.
     changes: list[Change] | None
     # Runs share one only if `leanref compare` would compare them.
-    boards: list[list[Run]] = field(default_factory=list)
+    boards: list[list[PublishedRun]] = field(default_factory=list)
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[PublishedRun]:
         return [run for board in self.boards for run in board]
 
 
-def read_run(name: str, path: Path, verified: Subject, with_solutions: bool) -> Run:
+def read_run(name: str, path: Path, verified: ResultToVerify, with_solutions: bool) -> PublishedRun:
     if verified.problems:
         raise InputError(Problem(f"does not verify: {problem}", str(path)) for problem in verified.problems)
     if not verified.main:
@@ -56,7 +56,7 @@ def read_run(name: str, path: Path, verified: Subject, with_solutions: bool) -> 
         raise InputError(Problem(causes[0], str(path)))
     origin = result.get("regraded_from") or result.get("run_metadata", {}).get("regraded_from") or {}
     solved = [task for task, count in found.samples.items() if count.passed]
-    return Run(
+    return PublishedRun(
         path,
         found,
         verified.hashes[verified.main],
@@ -66,7 +66,7 @@ def read_run(name: str, path: Path, verified: Subject, with_solutions: bool) -> 
     )
 
 
-def _misfits(run: Run, release: Release) -> list[str]:
+def _misfits(run: PublishedRun, release: Release) -> list[str]:
     """The run's tasks that the release does not have in the same form."""
     found = run.standing
 
@@ -82,7 +82,7 @@ def _misfits(run: Run, release: Release) -> list[str]:
     return [id for id in found.tasks if not fits(id)]
 
 
-def _version_of(run: Run, versions: Sequence[Version]) -> Version:
+def _version_of(run: PublishedRun, versions: Sequence[Version]) -> Version:
     """Of several that fit, the one that it names, or that has no other tasks, or else the latest."""
 
     def closeness(version: Version) -> tuple[bool, bool]:
@@ -97,7 +97,7 @@ def _version_of(run: Run, versions: Sequence[Version]) -> Version:
     raise InputError(Problem(f"{cause}; {cure}", str(run.path)))
 
 
-def arrange(releases: Sequence[Release], runs: Sequence[Run]) -> list[Version]:
+def arrange(releases: Sequence[Release], runs: Sequence[PublishedRun]) -> list[Version]:
     """`releases` has the oldest first, and the result the latest."""
     changes = [None, *map(changes_between, releases, releases[1:])]
     versions = [Version(*pair) for pair in zip(releases, changes, strict=True)][::-1]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from leanref.catalog.admission import admitted_ids
-from leanref.catalog.model import Catalog, Meaning
+from leanref.catalog.model import Catalog, ExportedMeaning
 from leanref.catalog.open_problems import open_problems
 from leanref.catalog.schema import EXPORT_MANIFEST, PROSE_TRACK
 from leanref.catalog.snapshot import is_catalog
@@ -14,14 +14,14 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import file_sha256
 from leanref.lean.statements import changed_definitions
 from leanref.settings import Settings
-from leanref.tracks.dataset.problems import DatasetProblem, Layout, problem_sha256, read_dataset
+from leanref.tracks.dataset.problems import DatasetLayout, DatasetProblem, problem_sha256, read_dataset
 from leanref.tracks.dataset.targets import Target
 from leanref.tracks.graph.tasks import graph_tasks
 from leanref.workflows.inputs import open_catalog
 
 
 @dataclass(frozen=True)
-class Task:
+class ReleasedTask:
     track: str
     id: str
     # What a model is given.
@@ -29,7 +29,7 @@ class Task:
     # The hashes by which a run may know it. None is shown, as a short answer can be guessed from one.
     hashes: tuple[str, ...]
     title: str = ""
-    meaning: Meaning | None = None
+    meaning: ExportedMeaning | None = None
     # Of the files that it imports.
     context_sha256: str | None = None
     is_open: bool = False
@@ -45,7 +45,7 @@ class Release:
     name: str
     # A dataset's is the name of its file or folder.
     version: str
-    tasks: Mapping[tuple[str, str], Task]
+    tasks: Mapping[tuple[str, str], ReleasedTask]
     # Of an export's manifest, or of a dataset that is one file.
     sha256: str | None
     is_export: bool
@@ -53,11 +53,13 @@ class Release:
     is_public: bool = True
 
 
-def _tasks_of(catalog: Catalog) -> Iterator[Task]:
+def _tasks_of(catalog: Catalog) -> Iterator[ReleasedTask]:
     admitted, unproved = admitted_ids(catalog), open_problems(catalog)
     for core in (core for core in catalog.cores.values() if core.id in admitted):
         row = core.row
-        task = Task("prose", core.id, row.get("question", ""), (row["binding_sha256"],), row.get("title", ""))
+        task = ReleasedTask(
+            "prose", core.id, row.get("question", ""), (row["binding_sha256"],), row.get("title", "")
+        )
         if core.lean_enabled:
             meaning, context = catalog.meanings.get(core.id), core.context_sha256
             lean = replace(task, track="lean", text=row["lean_task"], meaning=meaning, context_sha256=context)
@@ -66,18 +68,20 @@ def _tasks_of(catalog: Catalog) -> Iterator[Task]:
             yield task
     for one in graph_tasks(catalog).values():
         if one.row:
-            yield Task("graph", one.id, one.row["question"], (one.row["binding_sha256"],), one.row["title"])
+            yield ReleasedTask(
+                "graph", one.id, one.row["question"], (one.row["binding_sha256"],), one.row["title"]
+            )
 
 
-def _task_of(problem: DatasetProblem) -> Task:
+def _task_of(problem: DatasetProblem) -> ReleasedTask:
     """A run with `--give-answers` knows it by the text that has them."""
     given = replace(problem, target=Target(problem.target.answered or problem.target.text))
-    return Task(
+    return ReleasedTask(
         "dataset", problem.name, problem.target.text, (problem_sha256(problem), problem_sha256(given))
     )
 
 
-def read_release(path: Path, layout: Layout, settings: Settings) -> Release:
+def read_release(path: Path, layout: DatasetLayout, settings: Settings) -> Release:
     if not is_catalog(path):
         tasks = {task.key: task for task in map(_task_of, read_dataset(path, layout, settings, ()).problems)}
         name = path.resolve()
@@ -96,14 +100,14 @@ def read_release(path: Path, layout: Layout, settings: Settings) -> Release:
 
 @dataclass(frozen=True)
 class Change:
-    task: Task
+    task: ReleasedTask
     kind: Literal["changed", "added", "removed", "reworded"]
     how: str = ""
     # Each part that differs, as it was and as it is.
     texts: list[tuple[str, str]] = field(default_factory=list)
 
 
-def _in_meaning(task: Task, old: Meaning, new: Meaning) -> Change:
+def _in_meaning(task: ReleasedTask, old: ExportedMeaning, new: ExportedMeaning) -> Change:
     before, after = old.statement, new.statement
     names = changed_definitions(before, after)
     was, now = ({one.name: one.text for one in side.definitions} for side in (before, after))
@@ -115,7 +119,7 @@ def _in_meaning(task: Task, old: Meaning, new: Meaning) -> Change:
     return Change(task, "changed", "Lean, a library or a distant definition that it rests on changed.")
 
 
-def _change(old: Task, new: Task) -> Change | None:
+def _change(old: ReleasedTask, new: ReleasedTask) -> Change | None:
     texts = [(old.text, new.text)] if old.text != new.text else []
     if old.meaning and new.meaning:
         if old.meaning.meaning_sha256 != new.meaning.meaning_sha256:
