@@ -1,4 +1,4 @@
-"""Which items a current review has accepted."""
+"""Decides which cores and graph tasks are admitted: those that a current review has accepted."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,7 +24,8 @@ from leanref.lean.project.files import TOOLCHAIN
 from leanref.syntax.lexer import UNFINISHED, mask
 
 SUMMARY = "editorial-review.json"
-# Among a review's hashes. Reviews by release 0.1.0, and the benchmark's, lack it.
+# The key under which a review records the hash of the dependencies that are folders. Reviews made by release
+# 0.1.0, and the benchmark's reviews, lack it.
 DEPENDENCIES = "path_packages_sha256"
 ADMITTING = ("accepted", "accepted-after-repair")
 
@@ -40,11 +41,13 @@ _HASH_NAMES = {
 
 @dataclass(frozen=True)
 class Status:
-    # Its entry in a summary. A summary is exported, so it holds none of a reviewer's own words.
+    """Where one core or graph task stands with its reviews."""
+
+    # The item's entry in a summary. A summary is exported, so it holds none of a reviewer's own words.
     entry: Mapping[str, Any]
     changed: Sequence[str] = ()
     repair_requests: Sequence[Any] = field(default_factory=list)
-    # The review that decides the state, unless this is an export.
+    # The review that decides the state. None if no review counts, and in an export, which has no reviews.
     review: Review | None = None
 
     @property
@@ -73,7 +76,7 @@ class _Summary(BaseModel):
 
 
 def read_reviews(catalog: Catalog) -> list[Review]:
-    """Oldest first, for each item."""
+    """All reviews of a catalog. The reviews of any one item come oldest first."""
     return [*read_rounds(catalog.tree), *read_records(catalog.tree)]
 
 
@@ -92,7 +95,7 @@ def _core_parts(catalog: Catalog, core: Core) -> dict[str, str]:
 
 
 def _warning(core: Core) -> str | None:
-    """As far as the text shows. Only a check finds a `sorry` that is imported."""
+    """Warns of a `sorry` in the core's own text. An imported `sorry` is found only by a check with Lean."""
     if core.is_unproved:
         return (
             None if core.row.get("open_problem") else "its proof is `sorry`, so it stands as an open problem"
@@ -105,8 +108,12 @@ def _warning(core: Core) -> str | None:
     return None
 
 
-def _unread(core: Core, review: Review) -> set[str]:
-    """Where a theorem's file is, and what else it holds. A task never imports that file."""
+def _parts_free_to_change(core: Core, review: Review) -> set[str]:
+    """The parts of a core that may change without making its review stale.
+
+    They are the location of the theorem's file and the rest of that file. A task never imports its theorem's
+    own file, so neither affects what the reviewer read.
+    """
     files = (name.removeprefix("file ") for name in review.parts if name.startswith("file "))
     then = [path for path in files if field_digests({"source_file": path}).items() <= review.parts.items()]
     if not (then and core.reference and core.reference.compare_with_source):
@@ -136,19 +143,19 @@ def core_subjects(catalog: Catalog) -> dict[str, ReviewSubject]:
             author=author_of(core.row.get("author"), catalog.author),
             obstacle=str(core.failure) if core.failure else draft,
             warning=partial(_warning, core),
-            unread=partial(_unread, core),
+            unread=partial(_parts_free_to_change, core),
         )
     return subjects
 
 
-def _differing(subject: ReviewSubject, review: Review) -> list[str]:
-    """The hashes that have changed, of those that the review could record."""
+def _changed_hashes(subject: ReviewSubject, review: Review) -> list[str]:
+    """The names of the hashes that have changed since the review, ignoring one that older reviews lack."""
     known = (name for name in subject.hashes if name != DEPENDENCIES or name in review.hashes)
     return [name for name in known if review.hashes.get(name) != subject.hashes[name]]
 
 
 def is_current(subject: ReviewSubject, review: Review) -> bool:
-    if not _differing(subject, review):
+    if not _changed_hashes(subject, review):
         return True
     unread = subject.unread(review)
     return bool(unread) and unread.issuperset(_changes(subject, review))
@@ -162,7 +169,10 @@ def _changes(subject: ReviewSubject, review: Review) -> list[str]:
     names = {name for name in (*before, *now) if not name.startswith(unknown)}
     changed = sorted(name for name in names if before.get(name) != now.get(name))
     explained = {"binding_sha256", "context_sha256", DEPENDENCIES} if changed else set()
-    return [*changed, *(_HASH_NAMES[name] for name in _differing(subject, review) if name not in explained)]
+    return [
+        *changed,
+        *(_HASH_NAMES[name] for name in _changed_hashes(subject, review) if name not in explained),
+    ]
 
 
 def _flaw(subject: ReviewSubject, review: Review) -> str | None:
@@ -179,7 +189,8 @@ def _status(subject: ReviewSubject, history: Sequence[Review]) -> Status:
     issues += [subject.obstacle] if subject.obstacle else []
     if not sound:
         return Status({"editorial": "pending", "issues": issues})
-    # Once a review has recorded the folder dependencies, an earlier one that did not cannot stand in for it.
+    # Once a review has recorded the folder dependencies, earlier reviews that did not can no longer be
+    # current.
     first = next((index for index, one in enumerate(sound) if DEPENDENCIES in one.hashes), 0)
     current = [
         one for one in sound[first if DEPENDENCIES in subject.hashes else 0 :] if is_current(subject, one)
@@ -209,7 +220,7 @@ def _status(subject: ReviewSubject, history: Sequence[Review]) -> Status:
 def _exported_statuses(
     catalog: Catalog, subjects: Mapping[str, ReviewSubject], summary: str
 ) -> dict[str, Status]:
-    """An export has no reviews, only a summary that its manifest ties to its rows."""
+    """Reads the statuses from an export's summary, checked against its manifest. An export has no reviews."""
     data = read_sealed(catalog.tree, summary)
     entries = read_json(data, summary).parse(_Summary).items if data is not None else {}
     found = {}
@@ -236,10 +247,10 @@ def statuses(
 def require_still_public(
     catalog: Catalog, subjects: Iterable[ReviewSubject], earlier: Iterable[tuple[str, Mapping[str, Any]]] = ()
 ) -> None:
-    """Refuses to call unseen what a review, or a row of `earlier`, shows to have been public."""
+    """Raises if an item has a non-public split, but a review or a row of `earlier` shows it as public."""
     path = catalog.tree.in_folder(EXPORT_ROWS if catalog.is_export else CORES)
     authored = [] if catalog.is_export else read_json(catalog.tree[path], path).value["cores"]
-    # The split is the catalog's, so one that a single core names is a claim to check like any other.
+    # The split belongs to the whole catalog. If a single core names a split too, that is checked as well.
     items = [*map(vars, subjects), *(core for core in authored if core.keys() >= {"family", "split"})]
     items += [{**item, "split": catalog.split} for item in items]
     reviewed = ((review.file, vars(review)) for review in read_reviews(catalog))
@@ -252,7 +263,7 @@ def core_statuses(catalog: Catalog) -> dict[str, Status]:
 
 
 def warnings(subject: ReviewSubject, status: Status) -> list[str]:
-    """What its state does not show."""
+    """Warnings about an item that its review state does not show."""
     found = [warning] if (warning := subject.warning()) else []
     if (
         status.admitted
@@ -264,7 +275,7 @@ def warnings(subject: ReviewSubject, status: Status) -> list[str]:
 
 
 def barred(catalog: Catalog) -> dict[str, str]:
-    """Why each core that is not admitted is not, as words that follow its id."""
+    """For each core that is not admitted, the reason, worded to follow its id in a message."""
     return {id: status.refusal for id, status in core_statuses(catalog).items() if not status.admitted}
 
 

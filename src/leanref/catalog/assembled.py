@@ -1,6 +1,9 @@
-"""A core with `fixed_candidate`. The benchmark assembles its Lean text from files of its own, and names in
-`declaration` a theorem that is only compared with in the prose. So the text is taken from the row that a
-review round was given, which proves itself by its binding."""
+"""Loads a core that has the field `fixed_candidate`, whose Lean text cannot be extracted.
+
+The benchmark assembles such a core's Lean text from files of its own, and its `declaration` names a theorem
+that only the prose refers to. So the text is taken from the copy of the core that a review round was given,
+after checking that copy against its binding.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,7 +24,7 @@ def is_assembled(entry: Entry, core: Formal) -> bool:
     return core.lean_enabled and entry.value.get(FIXED_CANDIDATE) == core.id
 
 
-def _places(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+def _declarations(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return [row, *row.get("supporting_declarations", [])]
 
 
@@ -35,7 +38,7 @@ def assembled_core(entry: Entry, core: Formal, sources: Sources, split: str, tre
             and all(
                 place["source_file"] in project.files
                 and project.sha256_lf(place["source_file"]) == place.get("source_sha256_lf")
-                for place in _places(row)
+                for place in _declarations(row)
             )
         )
 
@@ -44,7 +47,7 @@ def assembled_core(entry: Entry, core: Formal, sources: Sources, split: str, tre
         parsed = validate(frozen, None, ExportedRow)
         assert isinstance(parsed, ExportedRow)
         context = sources.context_sha256(
-            parsed.binding_sha256, [place["source_file"] for place in _places(row)]
+            parsed.binding_sha256, [place["source_file"] for place in _declarations(row)]
         )
         return exported_core(frozen, parsed, project, context)
     cause = "its Lean text cannot be extracted, and no review round was given the core as it is now"

@@ -1,4 +1,4 @@
-"""Starts a catalog on disk, and adds drafts of cores to it."""
+"""Creates a catalog on disk, and adds drafts of cores to it."""
 
 import fcntl
 import json
@@ -42,8 +42,8 @@ _LEAN_ONLY = """\
 lean_only = true
 
 """
-_DRAFTED = ("context", "reference_helpers", "reference_text", "named_target", "generated_statement")
-_CHECKED = ("declaration", "source_file", "compare_with_source", *_DRAFTED)
+_DRAFTED_FIELDS = ("context", "reference_helpers", "reference_text", "named_target", "generated_statement")
+_CHECKED_FIELDS = ("declaration", "source_file", "compare_with_source", *_DRAFTED_FIELDS)
 
 
 def _as_written(value: Any) -> bytes:
@@ -55,7 +55,7 @@ def write_sample(folder: Path) -> None:
 
 
 def start_catalog(folder: Path, name: str | None, *, lean_only: bool = False) -> str | None:
-    """Returns a warning if the project's toolchain cannot be checked."""
+    """Writes an empty catalog. Returns a warning if the project's toolchain is not leanref's pinned one."""
     root = find_project(folder)
     if root is None:
         cause = f"is in no Lake project: no folder at or above it has a {' or '.join(LAKEFILES)}"
@@ -85,7 +85,7 @@ def start_catalog(folder: Path, name: str | None, *, lean_only: bool = False) ->
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Two commands at once would otherwise lose the cores of one."""
+    """Locks the catalog's folder, so that two commands cannot overwrite each other's cores."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -96,7 +96,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _editing(folder: Path, file: Path | None) -> Iterator[tuple[list[Fields], Library]]:
-    """The cores as they are written, to be changed in place. They are saved unless the block raises."""
+    """Yields the cores of `cores.json` to be changed in place, and saves them unless the block raises."""
     if not (folder / CORES).is_file():
         raise InputError(Problem(f"has no {CORES}; start a catalog with `leanref catalog init`", str(folder)))
     with _locked(folder):
@@ -120,10 +120,12 @@ def add_cores(
     lean: Lean | None = None,
     warn: Callable[[str], None] = lambda message: None,
 ) -> list[Fields]:
-    """Drafts a core for each theorem, all or none. With `refresh`, drafts the Lean fields of cores again.
+    """Drafts a core for each theorem, and saves all of them or none.
 
-    Among `names`, a file stands for its theorems. Of those, and of a namespace's, the new ones are added;
-    with `generated`, also those that attributes generate."""
+    With `refresh`, it drafts the Lean fields of existing cores again instead. A file among `names`, or one of
+    `namespaces`, stands for its theorems that have no core yet (with `refresh`, those that have one). With
+    `generated`, these include the theorems that attributes generate.
+    """
     with _editing(folder, file) as (cores, library):
         drafter, problems = Drafter(library, lean, warn), Problems()
         files = [name for name in names if library.is_file(name)]
@@ -148,7 +150,7 @@ def add_cores(
                 )
         problems.refuse()
         for theorem in _gather(library, drafter if generated else None, files, namespaces):
-            has_core = any(_holds(core, theorem) and (_is_lean(core) or not refresh) for core in cores)
+            has_core = any(_is_core_of(core, theorem) and (_is_lean(core) or not refresh) for core in cores)
             if has_core == refresh and not (refresh and any(other == theorem for other, _ in chosen)):
                 choose(theorem)
         for (_, core), (fields, failure) in zip(
@@ -161,10 +163,13 @@ def add_cores(
 
 
 def refresh_failing(folder: Path, lean: Lean, warn: Callable[[str], None]) -> list[Fields]:
-    """Drafts again each core that fails, where that mends it. One that passes keeps its binding."""
+    """Drafts each failing core again, and keeps the new draft if it passes.
+
+    Cores that already pass are not touched, so they keep their bindings.
+    """
     with _editing(folder, None) as (cores, library):
         cores = list(filter(_is_lean, cores))
-        checked = lean.check([{key: core[key] for key in _CHECKED if key in core} for core in cores])
+        checked = lean.check([{key: core[key] for key in _CHECKED_FIELDS if key in core} for core in cores])
         drafter, chosen, mended = Drafter(library, lean, warn), [], []
         for core in (core for core, failure in zip(cores, checked, strict=True) if failure):
             try:
@@ -188,7 +193,7 @@ def refresh_failing(folder: Path, lean: Lean, warn: Callable[[str], None]) -> li
 def _gather(
     library: Library, drafter: Drafter | None, files: Sequence[str], namespaces: Sequence[str]
 ) -> Iterator[Theorem]:
-    """The theorems of files and namespaces. With `drafter`, the generated ones too."""
+    """Yields the theorems of files and namespaces. Given a `drafter`, it yields generated theorems too."""
 
     def within(paths: list[str]) -> list[Theorem]:
         written = [theorem for path in paths for theorem in library.in_file(path)]
@@ -216,18 +221,21 @@ def _declares(core: Fields, name: str) -> bool:
     return bool(written == name or ("«" in written + name and name_parts(written) == name_parts(name)))
 
 
-def _holds(core: Fields, theorem: Theorem) -> bool:
+def _is_core_of(core: Fields, theorem: Theorem) -> bool:
     return core["source_file"] == theorem.path and _declares(core, theorem.name)
 
 
 def _fill(core: Fields, fields: Fields) -> None:
-    for key in set(_DRAFTED) - set(fields):
+    for key in set(_DRAFTED_FIELDS) - set(fields):
         core.pop(key, None)
     core.update(fields)
 
 
 def _to_refresh(cores: list[Fields], theorem: Theorem, core_id: str | None) -> list[Fields]:
-    """A core that is named by its id follows the theorem, whatever it had before."""
+    """The cores to draft again from `theorem`.
+
+    A core named by `core_id` is chosen whatever its theorem was.
+    """
     cores = list(filter(_is_lean, cores))
     if core_id is not None:
         if not (same := [core for core in cores if core["id"] == core_id]):
@@ -239,16 +247,16 @@ def _to_refresh(cores: list[Fields], theorem: Theorem, core_id: str | None) -> l
     if not same:
         cure = "add it without --refresh, or name the core that is to follow it with --id"
         raise InputError(f"no Lean core of this catalog has {theorem.name}; {cure}")
-    return [core for core in same if _holds(core, theorem)] or same
+    return [core for core in same if _is_core_of(core, theorem)] or same
 
 
 def _new_core(cores: list[Fields], theorem: Theorem, core_id: str | None, config: Config) -> Fields:
     taken = {core["id"].casefold() for core in cores}
     if core_id is None:
-        if same := [core for core in cores if _holds(core, theorem)]:
+        if same := [core for core in cores if _is_core_of(core, theorem)]:
             cure = "use --refresh to draft its Lean text again, or --id for a second core"
             raise Conflict(f"core {same[0]['id']} has {theorem.name} already; {cure}")
-        ids = _ids(theorem.name, [core["id"] for core in cores])
+        ids = _candidate_ids(theorem.name, [core["id"] for core in cores])
         core_id = next(new for new in ids if new.casefold() not in taken)
     elif core_id.casefold() in taken:
         raise Conflict(f"the id {core_id} is taken")
@@ -260,8 +268,8 @@ def _new_core(cores: list[Fields], theorem: Theorem, core_id: str | None, config
     return {"id": core_id, **prose, "declaration": theorem.name, "source_file": theorem.path}
 
 
-def _ids(declaration: str, existing: list[str]) -> Iterator[str]:
-    """The next numbers where the catalog numbers its cores, and otherwise the theorem's name."""
+def _candidate_ids(declaration: str, existing: list[str]) -> Iterator[str]:
+    """Yields ids to try for a new core: the next numbers in a numbered catalog, else the theorem's name."""
     numbered = [match for name in existing if (match := re.fullmatch(r"(.*-)(\d{3,9})", name))]
     if numbered and len(numbered) == len(existing) and len({match[1] for match in numbered}) == 1:
         last = max(numbered, key=lambda match: int(match[2]))

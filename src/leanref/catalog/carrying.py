@@ -1,4 +1,4 @@
-"""Which stale reviews may be carried over: those of cores whose task reads and means what it did."""
+"""Decides which stale reviews may be carried over, because the task still reads and means the same."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ _UNREAD = {
     *("source_sha256_lf", "source_line", "declaration", "source_file"),
     *("lean_reference", "reference_text", "reference_helpers"),
 }
-# A statement's hash does not see into Lean's own library, nor into a pinned package.
+# If these files change, no review is carried over: a statement's hash does not cover the definitions in
+# Lean's own library or in a pinned package.
 _PINS = (TOOLCHAIN, MANIFEST)
 
 
@@ -22,12 +23,13 @@ _PINS = (TOOLCHAIN, MANIFEST)
 class ReviewToCarry:
     review: Review
     changed: list[str]
-    # False if only the theorem's file changed. A task never imports that, so the same text means the same.
+    # Whether Lean has to compare the task's old and new meanings. It need not if only the theorem's own file
+    # changed, because a task never imports that file.
     needs_comparing: bool
 
 
 def candidate(core: Core, subject: ReviewSubject, status: Status) -> ReviewToCarry | str:
-    """Of a stale core; or why its review cannot be carried over, whatever Lean says."""
+    """A stale core's review as a candidate for carrying over, or else the reason why it cannot be one."""
     review, changed = status.review, list(status.changed)
     if not review or review.verdict != "accept":
         return "its latest review did not accept it"
@@ -39,7 +41,8 @@ def candidate(core: Core, subject: ReviewSubject, status: Status) -> ReviewToCar
         return "its task is not compared with its source"
     fields = {name for name in changed if name in core.row or name in review.parts}
     unread = _UNREAD | subject.unread(review)
-    # A module that moves changes the task's header. `as_reviewed` holds the rest of it to what it was.
+    # Moving a module changes the task's imports, which is allowed. `as_reviewed` checks that the rest of the
+    # task's text is unchanged.
     fields -= {"imports", "lean_task"} if "imports" in fields else set()
     if read := sorted(name for name in fields - unread if not name.startswith(("file ", "dependency "))):
         return f"its {', '.join(read)} changed"
@@ -57,8 +60,11 @@ def _without_header(core: Core) -> str:
 
 
 def as_reviewed(earlier: Catalog, now: Catalog, candidates: Mapping[str, ReviewToCarry]) -> list[str]:
-    """Those of the candidates that an earlier catalog has just as they were reviewed, under today's pins,
-    and with today's task but for its imports."""
+    """The ids of the candidates that the `earlier` catalog holds exactly as they were reviewed.
+
+    That catalog must also pin the same Lean and dependencies as `now`, and the task's text must be the same
+    in both, apart from its imports.
+    """
     pins = [
         [one.project.sha256_lf(name) for name in _PINS if name in one.project.files] for one in (earlier, now)
     ]

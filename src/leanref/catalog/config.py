@@ -1,4 +1,4 @@
-"""A catalog's `leanref.toml`, and the wording file that it may name."""
+"""Reads a catalog's `leanref.toml`, and the wording file that it may name."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -76,12 +76,15 @@ def read_wording(files: Mapping[str, bytes], path: str) -> dict[str, Any]:
 
 
 def naming_wording(data: bytes | None, name: str) -> bytes:
-    """A configuration with no wording file, changed to name one. Its comments stay."""
+    """Adds a `wording` line to a configuration that has none, and keeps the rest of its text as it is."""
     return f'wording = "{name}"\n'.encode() + decode(data or b"", CONFIG).encode()
 
 
 def restriction(config: Config, path: str) -> str | None:
-    """The `restricted` glob that covers a path or a folder above it. In doubt, a glob matches."""
+    """The `restricted` glob that covers a path or a folder above it, if any.
+
+    Matching errs towards a match.
+    """
     path = path.casefold()
     for glob in config.restricted:
         pattern = glob.casefold().removeprefix("./").strip("/")

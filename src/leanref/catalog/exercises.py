@@ -1,5 +1,8 @@
-"""A core's `textbook_exercise`, joined as the benchmark joins it: from the catalog's list of exercises, and
-the publication records of the project that say which theorems answer each one."""
+"""Builds a core's `textbook_exercise` field, exactly as the benchmark does.
+
+It joins the catalog's list of exercises with the project's publication records, which say which theorems
+answer each exercise.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -13,7 +16,8 @@ from leanref.files.hashing import pretty, sha256
 from leanref.files.reading import describe, read_json
 
 EXERCISES = "textbook_exercises.json"
-# The key of the wording file whose sentence goes into each exercise. Without it, none is joined.
+# The key, in the wording file, of a sentence that is copied into each exercise. If the wording file lacks
+# this key, no core gets a `textbook_exercise`.
 WORDING_KEY = "exercise.wording_status"
 
 # From a declaration's name to its file, line and that file's hash.
@@ -81,7 +85,7 @@ class _Publication(BaseModel):
 
 
 class Exercises:
-    """`files` are the project's, and `data` is the list that stands at `path`."""
+    """A catalog's exercises. `files` are the project's, and `data` is the content of the list at `path`."""
 
     def __init__(self, files: Mapping[str, bytes], data: bytes, path: str) -> None:
         self._files, self._document = files, read_json(data, path)
@@ -114,7 +118,7 @@ class Exercises:
         raise InputError(Problem(f"has no item {component.item_id}, but {EXERCISES} names it", path))
 
     def answers(self, id: str) -> Iterator[str]:
-        """The declarations that answer an exercise. Asking reads its publication records."""
+        """Yields the declarations that answer an exercise. This reads the exercise's publication records."""
         for component in self._exercise(id).components:
             yield from (binding["declaration"] for binding in self._item(component)["bindings"])
 
@@ -137,7 +141,7 @@ class Exercises:
             }
         pins, components, parts, answers = [], [], [], list[dict[str, Any]]()
         for component, item in zip(exercise.components, items, strict=True):
-            # Several components may have a part of one name.
+            # Part ids get a prefix, since several components may each have a part with the same id.
             prefix = f"{item['id']}:"
             own = [{**part, "id": prefix + part["id"]} for part in item["obligations"]]
             pins.append({**component.model_dump(), "item_sha256": sha256(pretty(item))})

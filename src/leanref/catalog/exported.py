@@ -1,4 +1,4 @@
-"""The cores of an export. Nothing is extracted again: each row proves itself by its binding."""
+"""Loads the cores of an export. Nothing is extracted again: each row is checked against its binding."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ from leanref.lean.project.dependencies import PATH_PACKAGES, read_manifest
 from leanref.lean.project.files import Project
 from leanref.syntax.scanner import THEOREMS, Source
 
-# In an export's project, this follows the imports of a file whose theorems are left out.
+# In an export's project, a file that holds reference proofs is cut down to its imports and this line.
 STUB = "-- The rest of this file is left out, since it holds reference proofs.\n"
 
 
@@ -39,7 +39,7 @@ def exported_meanings(tree: Tree) -> dict[str, ExportedMeaning]:
 
 
 def folder_of_project(files: Mapping[str, bytes], manifest: ExportManifest) -> dict[str, bytes]:
-    """Of an export's files, those of its Lake project, by their paths in that. Empty for an older export."""
+    """The files of an export's Lake project, by their paths within that project. An older export has none."""
     listed = [name for name in manifest.files if name.startswith(f"{EXPORT_PROJECT}/")]
     if missing := [name for name in listed if name not in files]:
         raise InputError(Problem(f"is listed in {EXPORT_MANIFEST} but is missing", name) for name in missing)
@@ -47,7 +47,7 @@ def folder_of_project(files: Mapping[str, bytes], manifest: ExportManifest) -> d
 
 
 def exported_project(files: Mapping[str, bytes], manifest: ExportManifest) -> dict[str, bytes]:
-    """As a job is given it: a dependency that is a folder goes by its hash."""
+    """An export's project as a job gets it: a dependency that is a folder is replaced by its hash."""
     project = folder_of_project(files, manifest)
     folders = tuple(f"{posixpath.normpath(one.dir)}/" for one in read_manifest(project).packages if one.dir)
     own = {path: data for path, data in project.items() if not path.startswith(folders)}
@@ -59,11 +59,11 @@ def exported_project(files: Mapping[str, bytes], manifest: ExportManifest) -> di
 def altered_files(tree: Tree, manifest: ExportManifest) -> Iterator[Problem]:
     for name, digest in manifest.files.items():
         path = tree.in_folder(name)
-        if path in tree and tree.hashes[path] != digest and not _only_saved_again(tree, path, digest):
+        if path in tree and tree.hashes[path] != digest and not _differs_only_in_encoding(tree, path, digest):
             yield Problem(f"does not have the hash that {EXPORT_MANIFEST} records; export it again", name)
 
 
-def _only_saved_again(tree: Tree, path: str, digest: str) -> bool:
+def _differs_only_in_encoding(tree: Tree, path: str, digest: str) -> bool:
     try:
         return sha256_lf(tree.text(path)) == digest
     except InputError:
@@ -96,7 +96,10 @@ def _target_line(row: ExportedRow) -> int | None:
 
 
 def _origins(entry: Entry, row: ExportedRow, project: Project, target_line: int) -> tuple[LineOrigin, ...]:
-    """The target's lines are the source's where the project still has them there."""
+    """Where each line of the reference comes from.
+
+    A line of the target points to the source file if that still has it. Any other points to the export's row.
+    """
     lines = row.lean_reference.removesuffix("\n").split("\n")
     origins = [LineOrigin(entry.document.name, entry.document.line, None)] * len(lines)
     if row.source_file in project.files and row.source_line > 0:

@@ -19,9 +19,10 @@ from leanref.syntax.theorem import is_recursive, proof_start
 
 
 def needs_name(source: Source, command: Command, proof: int) -> bool:
-    """Whether the theorem could not be an `example`, whatever its context."""
+    """Whether the theorem has to keep its name, because it would not work as an `example` in any context."""
     return (
-        len(name_parts(command.written_name)) > 1  # Its namespace is open in its statement and proof.
+        # A dotted name opens its namespace in the statement and the proof.
+        len(name_parts(command.written_name)) > 1
         or source.masked.startswith(".{", command.name_end)
         or is_recursive(source, command, proof)
     )
@@ -47,7 +48,7 @@ class Extraction(Frame):
         """The task and the reference."""
         lead = [piece for prefix in self._prefixes(self.target, self.named) for piece in self._prefix(prefix)]
         proof = self._proof(self.target, self.proof, self.named)
-        return self._around(wording, list(self._helpers()), lead, self._signature(), proof)
+        return self._task_and_reference(wording, list(self._helpers()), lead, self._signature(), proof)
 
     def _bad_source(self, command: Command, message: str) -> InputError:
         line = self.source.line_of(command.keyword_start)
@@ -71,7 +72,10 @@ class Extraction(Frame):
         return {part for _, parts in self.source.identifiers(start, end) for part in parts}
 
     def _prefixes(self, theorem: Command, named: bool) -> Iterator[Command]:
-        """The `… in` commands to carry over. The benchmark carries none, so its references get few."""
+        """Yields the `… in` prefixes of a theorem that its extracted text keeps.
+
+        The benchmark keeps none, so a theorem that its recipe could extract keeps as few as possible.
+        """
         variables = self._in_context("variable")
         for prefix in theorem.prefixes:
             arguments = self._mentions(prefix.keyword_end, prefix.end - len("in"))
@@ -95,7 +99,7 @@ class Extraction(Frame):
         return {part for identifiers in found for _, parts in identifiers for part in parts}
 
     def _prefix(self, prefix: Command) -> list[Piece]:
-        return [self._copy(prefix.start, prefix.end), self._glue("\n", prefix)]
+        return [self._copy(prefix.start, prefix.end), self._added_text("\n", prefix)]
 
     def _statement_end(self, command: Command, proof: int) -> int:
         end = command.name_end + len(self.source.text[command.name_end : proof].rstrip())
@@ -106,20 +110,20 @@ class Extraction(Frame):
     def _signature(self) -> list[Piece]:
         target, end = self.target, self._statement_end(self.target, self.proof)
         if not self.named:
-            return [self._glue("example"), self._copy(target.name_end, end)]
+            return [self._added_text("example"), self._copy(target.name_end, end)]
         in_namespace = self.context.last_namespace or len(name_parts(target.written_name)) > 1
         kept = {"nonrec", "protected"} if in_namespace else {"nonrec"}
         if self.source.header.is_module:
             kept |= {"private", "public", "meta"}
         modifiers = "".join(f"{word} " for word in self.source.modifiers(target) if word in kept)
-        return [self._glue(modifiers), self._copy(target.keyword_start, end)]
+        return [self._added_text(modifiers), self._copy(target.keyword_start, end)]
 
     def _proof(self, command: Command, start: int, named: bool) -> list[Piece]:
         source, end = self.source, command.end
         by_recipe = not named and fits_recipe(source, command, start)
         if by_recipe:
             end = recipe_end(source, command, self._declared)
-        # Indentation has meaning, so a block that starts on the line of a `:=` that moves must not move.
+        # Indentation has meaning in Lean. If a block starts on the line of the `:=`, it must keep its column.
         first_line = source.masked[start : command.end].partition("\n")
         if by_recipe and not (first_line[2] and _would_misalign(source, command, start)):
             gap = " "
@@ -127,7 +131,7 @@ class Extraction(Frame):
             return [self._copy(self._statement_end(command, start), end)]
         else:
             gap = "\n" + " " * source.column_of(start)
-        return [self._glue(gap, command), self._copy(start, end)]
+        return [self._added_text(gap, command), self._copy(start, end)]
 
     @cached_property
     def _declared(self) -> set[str]:
@@ -152,7 +156,8 @@ class Extraction(Frame):
             previous, proof = helper.start, self._proof_start(helper)
             for prefix in self._prefixes(helper, self.named):
                 yield from self._prefix(prefix)
-            # The benchmark drops attributes. But a helper that no proof names works through them.
+            # The benchmark drops a helper's attributes. They are kept here where they may be needed, as when
+            # no proof names the helper, so that it can only act through them.
             if source.has_attributes(helper) and (
                 self.named
                 or not self._by_recipe(helper)
@@ -160,13 +165,13 @@ class Extraction(Frame):
             ):
                 start = helper.start + source.code(helper).index("@[")
                 yield self._copy(start, source.masked.rindex("]", start, helper.keyword_start) + 1)
-                yield self._glue("\n", helper)
-            yield self._glue(
+                yield self._added_text("\n", helper)
+            yield self._added_text(
                 "private nonrec " if "nonrec" in source.modifiers(helper) else "private ", helper
             )
             yield self._copy(helper.keyword_start, self._statement_end(helper, proof))
             yield from self._proof(helper, proof, False)
-            yield self._glue("\n\n", helper)
+            yield self._added_text("\n\n", helper)
 
 
 def _last_part(command: Command) -> str | None:
@@ -174,7 +179,7 @@ def _last_part(command: Command) -> str | None:
 
 
 def _would_misalign(source: Source, command: Command, proof: int) -> bool:
-    """Whether the recipe, by moving the proof's first line, would part a tactic from those below it."""
+    """Whether moving the proof's first line, as the recipe does, would misalign a tactic with the next."""
     line, _, rest = source.masked[proof : command.end].partition("\n")
     before = source.masked[command.keyword_start : proof]
     if "\n" in before and before.endswith(" ") and before[-2:-1].strip():

@@ -1,4 +1,4 @@
-"""What stands before a core's target: the imports, the context, and the text that only the reference has."""
+"""Builds what precedes a core's target: the imports, the context, and text that only the reference has."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,10 @@ from leanref.syntax.scanner import OPENERS, SETTINGS, THEOREMS, Command, Source
 
 
 class Frame:
-    """One Lean core. Raises `InputError` with the cause where it cannot be extracted."""
+    """The base class for building a core's task and reference around its target.
+
+    It raises `InputError` if the core cannot be extracted.
+    """
 
     def __init__(self, entry: Entry, core: Formal, source: Source, target: Command) -> None:
         self.entry, self.core, self.source, self.target = entry, core, source, target
@@ -26,7 +29,7 @@ class Frame:
         if self.context.header_end:
             raise self._bad_field("context", "may not import; the imports are those of the source file")
 
-    def _around(
+    def _task_and_reference(
         self,
         wording: Mapping[str, Any],
         helpers: Sequence[Piece],
@@ -35,10 +38,10 @@ class Frame:
         proof: Sequence[Piece],
     ) -> tuple[str, Reference]:
         """The task and the reference. `lead` holds the commands that `in` joins to the target."""
-        head = [self._glue(phrase(wording, "lean.header")), *self._header(), self._glue("\n")]
+        head = [self._added_text(phrase(wording, "lean.header")), *self._header(), self._added_text("\n")]
         task = text_of(head) + self.context.text + "\n" + text_of([*lead, *signature])
         before = [*head, *self._context(Source(text_of(signature))), *helpers, *lead]
-        pieces = [*before, *signature, *proof, self._glue("\n")]
+        pieces = [*before, *signature, *proof, self._added_text("\n")]
         line = text_of(before).count("\n") + 1
         reference = Reference(text_of(pieces), origins_of(pieces), line, self.core.compare_with_source)
         return task + phrase(wording, "lean.slot"), reference
@@ -46,7 +49,7 @@ class Frame:
     def _copy(self, start: int, end: int) -> Piece:
         return Piece.copy(self.source, self.core.source_file, start, end)
 
-    def _glue(self, text: str, command: Command | None = None) -> Piece:
+    def _added_text(self, text: str, command: Command | None = None) -> Piece:
         line = self.source.line_of((command or self.target).keyword_start)
         return Piece(text, self.core.source_file, line)
 
@@ -73,12 +76,12 @@ class Frame:
         for at, index in sorted(places):
             yield self._authored(context.text[position:at], "context")
             if at > position and not context.text[position:at].endswith("\n"):
-                yield self._glue("\n")
+                yield self._added_text("\n")
             yield from self._insertion(index)
-            yield self._glue("\n")
+            yield self._added_text("\n")
             position = at
         yield self._authored(context.text[position:], "context")
-        yield self._glue("\n")
+        yield self._added_text("\n")
         if places:
             self._check_insertions(sorted(places), signature)
 
@@ -86,7 +89,10 @@ class Frame:
         return Piece(text, self.entry.document.name, self.entry.line_of(*field))
 
     def _insertion(self, index: int) -> Iterator[Piece]:
-        """Each paragraph that the source still has points there, and any other at the catalog."""
+        """Yields one entry of `reference_text`, paragraph by paragraph.
+
+        A paragraph's origin is the source file if that still has it, and otherwise the catalog.
+        """
         position = 0
         for paragraph in re.split(r"(?<=\n\n)", self._inserted[index].text):
             found = self.source.text.find(paragraph.rstrip(), position, self.target.end)
@@ -101,7 +107,11 @@ class Frame:
         return [Source(lf(insertion.text).rstrip() + "\n") for insertion in self.core.reference_text]
 
     def _check_insertions(self, places: list[tuple[int, int]], signature: Source) -> None:
-        """Text that the task lacks must not change the statement, or a check would vouch for another one."""
+        """Refuses `reference_text` that could change the statement.
+
+        The task lacks that text, so a check of the reference would vouch for a statement that is not the
+        task's.
+        """
         for at, index in places:
             inserted = self._inserted[index]
             following = [c for c in self.context.commands if c.outer_start >= at]
@@ -119,10 +129,12 @@ class Frame:
                     raise self._bad_field("reference_text", cause)
 
     def _is_used(self, command: Command, at: int, signature: Source) -> bool:
-        """Whether the statement names what a command, inserted at an offset of the context, declares.
+        """Whether the statement names what `command` declares, if it is inserted at offset `at` of the
+        context.
 
-        A check compares the task with the source, and so settles names that only Lean can resolve, like
-        `x.size`. Where a core opts out of that, any name with the same last part counts."""
+        Names that only Lean can resolve, like `x.size`, are left to the check that compares the task with its
+        source. If a core opts out of that comparison, any name with the same last part counts as a use.
+        """
         declared, target = name_parts(command.name or ""), signature.commands[-1]
         written = list(signature.identifiers(target.name_end or target.keyword_end, len(signature.text)))
         if not declared or not any(declared[-1] in parts for _, parts in written):

@@ -1,7 +1,7 @@
-"""A core whose theorem has no text of its own, since an attribute such as `to_additive` generates it.
+"""Builds the task and reference for a theorem that an attribute such as `to_additive` generates.
 
-The core gives the statement. Its `reference_text` ends with the command that generates the theorem, and the
-reference's proof applies that theorem.
+Such a theorem has no text of its own, so the core gives the statement. Its `reference_text` ends with the
+command that generates the theorem, and the reference's proof applies that theorem.
 """
 
 import re
@@ -20,7 +20,7 @@ _TOKEN = re.compile(f"[{re.escape(_OPEN + _CLOSE)}:]")
 
 
 def generator_in(source: Source, core: Formal) -> Command:
-    """The command of the source that the core's `reference_text` ends with; or else the file's start."""
+    """The source's command that ends the core's `reference_text`, or else a dummy for the whole file."""
     text = lf(core.reference_text[-1].text) if core.reference_text else ""
     for last in reversed(Source(text).commands):
         if last.keyword != "end" and (at := source.text.find(text[last.start : last.end])) >= 0:
@@ -51,4 +51,4 @@ class Generated(Frame):
         statement = lf(self.core.generated_statement or "").strip()
         signature = self._authored(f"example {statement}", "generated_statement")
         proof = " ".join([f" :=\n  @_root_.{self.core.declaration}", *_arguments(statement)])
-        return self._around(wording, [], [], [signature], [self._glue(proof)])
+        return self._task_and_reference(wording, [], [], [signature], [self._added_text(proof)])

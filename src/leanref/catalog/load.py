@@ -34,7 +34,7 @@ from leanref.settings import input_limits
 
 NOT_A_CATALOG = f"has no {CORES}, and is not an export with {EXPORT_MANIFEST} and {EXPORT_ROWS}"
 
-_KEPT = 4
+_CACHE_SIZE = 4
 _NO_FILES = Tree({}, MemoryObjects())
 _recent: dict[tuple[str, frozenset[tuple[str, str]]], Catalog] = {}
 _lock = threading.Lock()
@@ -44,17 +44,20 @@ def load_catalog(tree: Tree) -> Catalog:
     key = (tree.folder, frozenset(tree.hashes.items()))
     with _lock:
         catalog = _recent.pop(key, None)
-    # What is kept holds no tree, since a tree may hold a connection to a store.
+    # The cached catalog holds no tree, since a tree may hold a connection to a store.
     catalog = catalog or replace(_Loader(tree).load(), tree=_NO_FILES, project=Project(_NO_FILES))
     with _lock:
         _recent[key] = catalog
-        while len(_recent) > _KEPT:
+        while len(_recent) > _CACHE_SIZE:
             del _recent[next(iter(_recent))]
     return replace(catalog, tree=tree, project=Project(tree))
 
 
 def source_files_of(value: Any) -> list[str]:
-    """The `source_files` of a graph specification. Its own track says what is wrong with one."""
+    """The `source_files` of a graph specification.
+
+    Malformed entries are left to the graph track to report.
+    """
     paths = value.get("source_files") if isinstance(value, dict) else None
     return [path for path in paths if isinstance(path, str)] if isinstance(paths, list) else []
 
@@ -105,7 +108,7 @@ class _Loader:
     def _read_settings(self, is_export: bool) -> None:
         tree = self.tree
         path = tree.in_folder(CONFIG)
-        # Its errors come alone: what else is wrong depends on what it says.
+        # Errors in the configuration are raised at once, since the other checks depend on what it says.
         self.config, wording = read_config(tree.get(path), path)
         with self.problems.collect():
             if wording and (not is_export or tree.in_folder(wording) in tree):
@@ -120,7 +123,8 @@ class _Loader:
         valid = []
         for entry in entries:
             with self.problems.collect():
-                # The benchmark's own exports have domains that its curriculum lacks.
+                # An export is not checked against the curriculum: the benchmark's exports have domains that
+                # it lacks.
                 valid.append((entry, validate(entry, self.curriculum if model is Formal else None, model)))
         return valid
 

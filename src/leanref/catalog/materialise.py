@@ -1,4 +1,4 @@
-"""Joins a core's authored fields with what its Lean source gives, and hashes the two."""
+"""Materialises a core: joins its authored fields with what its Lean source gives, and hashes the whole."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -28,7 +28,7 @@ def materialise(
     wording: Mapping[str, Any],
     exercises: Exercises | None,
 ) -> Core:
-    """A core that cannot be extracted fails alone, so this gives its cause and does not raise."""
+    """Builds one core. If extraction fails, the core records the cause, so the other cores still load."""
     row = {**entry.value, "split": split, "imports": [], "lean_task": "", "lean_reference": ""}
     path, reference = core.source_file, None
     try:

@@ -1,4 +1,4 @@
-"""A loaded catalog, the same whether it came from source or from an export."""
+"""The data classes of a loaded catalog, which are the same for a source catalog and for an export."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -57,7 +57,7 @@ class Reference:
 @dataclass(frozen=True)
 class Core:
     id: str
-    # The materialised core with its `binding_sha256`; only the authored fields if extraction failed.
+    # The authored and extracted fields, with `binding_sha256`. Only the authored ones if extraction failed.
     row: Mapping[str, Any]
     lean_enabled: bool
     # None for a prose-only core, and where extraction failed.
@@ -90,13 +90,13 @@ class Catalog:
     cores: Mapping[str, Core]
     curriculum: Mapping[str, Any] | None
     config: Config
-    # The `@key` strings of the catalog's wording file. Each user of a key holds its own default.
+    # The content of the catalog's wording file. The code that reads a key supplies that key's default.
     wording: Mapping[str, Any]
     is_export: bool
-    # Rooted at the Lake project; `tree.in_folder(name)` is a file of the catalog or export.
+    # The tree's root is the Lake project's. `tree.in_folder(name)` is the path of a file of the catalog.
     tree: Tree
     project: Project
     # Who wrote the cores, as `{"id", "kind"}`, where the catalog says so.
     author: Mapping[str, str] | None = None
-    # By id. Only an export has them.
+    # What each Lean task meant when it was exported, by core id. Empty for a source catalog.
     meanings: Mapping[str, ExportedMeaning] = field(default_factory=dict)

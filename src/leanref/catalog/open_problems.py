@@ -1,4 +1,4 @@
-"""The cores that have a statement and no proof yet."""
+"""Finds a catalog's open problems: the cores that have a statement and no proof yet."""
 
 from contextlib import suppress
 
@@ -11,8 +11,11 @@ from leanref.files.reading import read_json
 
 
 def open_problems(catalog: Catalog) -> set[str]:
-    """Those whose whole proof is `sorry`, and that say so or were accepted so. Any other `sorry` may be a
-    proof that someone has removed, and has to fail."""
+    """The ids of the cores that are meant to have `sorry` as their whole proof.
+
+    Such a core either sets `open_problem`, or was accepted by a review with that `sorry` in place. Any other
+    `sorry` may be a proof that someone has removed, so it has to fail.
+    """
     unproved = {id: core.row for id, core in catalog.cores.items() if core.is_unproved}
     meant = {id for id, row in unproved.items() if row.get("open_problem")}
     if meant == unproved.keys():

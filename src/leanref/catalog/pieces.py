@@ -1,4 +1,4 @@
-"""Text that is put together from several files, and remembers where each line came from."""
+"""Assembles text from pieces of several files, and remembers where each line came from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ class Piece:
     text: str
     file: str
     line: int
-    # The column in its file at which it starts; None for text that is not there as it stands.
+    # The column at which the piece starts in its file. None if the text is not a literal copy from that file.
     column: int | None = None
 
     @classmethod
@@ -25,7 +25,7 @@ def text_of(pieces: Sequence[Piece]) -> str:
 
 
 def origins_of(pieces: Sequence[Piece]) -> tuple[LineOrigin, ...]:
-    """One for each line. Where pieces share a line, the longest copied part of it decides."""
+    """The origin of each line of the joined text. Where pieces share a line, the longest copied one wins."""
     origins: list[LineOrigin] = []
     best: tuple[int, LineOrigin] | None = None
     column = 0

@@ -1,4 +1,4 @@
-"""The rows that a model is given. They hold no answer."""
+"""Builds the prompt rows that a model is given for a core. They hold no answer."""
 
 from collections.abc import Mapping
 from typing import Any

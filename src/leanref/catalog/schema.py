@@ -1,4 +1,7 @@
-"""The shapes of the files that a catalog's author writes. Rows are hashed as written, never from these."""
+"""Pydantic models that validate the files of a catalog and of an export.
+
+They only validate: a core's binding is the hash of its JSON as written, never of one of these models.
+"""
 
 import re
 from typing import Annotated, Any, Literal
@@ -140,7 +143,7 @@ class ExportManifest(Identity):
     context_sha256: dict[str, str] = {}
     # The hash of each dependency that is a folder, by its name.
     folder_dependencies: dict[str, str] = {}
-    # Older exports do not say.
+    # None in older exports, which do not list their open problems.
     open_problems: list[str] | None = None
 
 

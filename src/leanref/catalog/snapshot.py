@@ -19,7 +19,8 @@ from leanref.lean.project.files import LAKEFILES, MANIFEST, TOOLCHAIN, Project, 
 from leanref.lean.project.snapshot import DiskFiles, project_files
 from leanref.syntax.lexer import IDENTIFIER
 
-# No module name leads here, so an export's own .lean files are never taken for the project's.
+# Where an export's files go in the tree. No module name maps to this folder, so the export's own .lean files
+# are never taken for the project's.
 EXPORT_FOLDER = ".leanref/export"
 
 
@@ -35,8 +36,10 @@ def snapshot_catalog(
     imports: Sequence[str] = (),
     cores: bytes | None = None,
 ) -> Tree:
-    """The tree of a valid catalog, with any more modules that submissions may import. An invalid one is
-    refused here, before any of it can be uploaded. `cores` stands in for the `cores.json` on disk."""
+    """Reads a catalog from disk into a tree, and validates it before any of it can be uploaded.
+
+    `imports` names further modules that submissions may import. `cores` replaces the `cores.json` on disk.
+    """
     if not is_catalog(folder):
         raise InputError(Problem(NOT_A_CATALOG if folder.is_dir() else "is not a folder", str(folder)))
     if project and not any((project / name).is_file() for name in LAKEFILES):
@@ -71,13 +74,16 @@ def snapshot_catalog(
 
 
 def _config(folder: Path) -> Config:
-    with suppress(InputError):  # Loading reports it, along with all else that is wrong.
+    with suppress(InputError):  # `load_catalog` reports this error later.
         return read_config(read_files(folder, [CONFIG])[CONFIG], CONFIG)[0]
     return Config()
 
 
 def _refuse_restricted(root: Path, paths: set[str], config: Config) -> None:
-    """What loading cannot see: a data file, a link to a restricted file, or what `allowed_imports` reach."""
+    """Refuses the restricted files that `load_catalog` cannot notice.
+
+    Those are data files, the targets of links, and files that `allowed_imports` reach.
+    """
     problems = []
     for path in sorted(paths - {"lakefile.toml", MANIFEST, TOOLCHAIN}):
         real = (root / path).resolve()
@@ -107,9 +113,12 @@ def _names(rows: list[dict[str, Any]], field: str) -> set[str]:
 
 
 def _exercise_answers(rows: list[dict[str, Any]], own: dict[str, bytes], project: DiskFiles) -> set[str]:
-    """The theorems that answer the cores' exercises. `project` keeps the records that were read for that."""
+    """The theorems that answer the cores' exercises.
+
+    As a side effect, `project` remembers the publication records that were read, so they can join the tree.
+    """
     answers: set[str] = set()
-    with suppress(InputError):  # Loading reports it.
+    with suppress(InputError):  # `load_catalog` reports this error later.
         wording = read_config(own.get(CONFIG), CONFIG)[1]
         if CORES in own and EXERCISES in own and wording and WORDING_KEY in read_wording(own, wording):
             exercises = Exercises(project, own[EXERCISES], EXERCISES)

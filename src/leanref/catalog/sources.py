@@ -1,4 +1,4 @@
-"""The Lean files of a project, each scanned at most once."""
+"""Gives access to a project's Lean files, their declarations and their imports, scanning each file once."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -51,11 +51,16 @@ class Sources:
         return self._imports[path]
 
     def reach(self, paths: Iterable[str]) -> Mapping[str, str | None]:
-        """These files and the project's own that they import, each with a file that imports it."""
+        """Maps `paths`, and every project file that they import, to a file that imports it (None for
+        `paths`)."""
         return reachable(paths, self._imported_by)
 
     def context(self, binding: str, paths: Iterable[str], hashes: Mapping[str, str]) -> bytes:
-        """A binding, and all that its files import. `hashes` stand in for those of some of the files."""
+        """The JSON behind a core's `context_sha256`: its binding, and the hashes of `paths` and their
+        imports.
+
+        It also covers the toolchain and Lake's manifest. `hashes` overrides the hashes of some of the files.
+        """
         project = self.project
         pins = {
             field: project.sha256_lf(name) if name in project.files else None

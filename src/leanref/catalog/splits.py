@@ -1,4 +1,4 @@
-"""What has been public stays public: a model may have trained on it, whatever it is called later."""
+"""Checks that a public task is never relabelled as unseen, since a model may have been trained on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -13,7 +13,10 @@ def is_public(split: object) -> bool:
 def relabellings(
     items: Iterable[Mapping[str, Any]], earlier: Iterable[tuple[str, Mapping[str, Any]]]
 ) -> Iterator[Problem]:
-    """Items outside a public split that some file shows in one. Each has `id`, `family` and `split`."""
+    """A problem for each item with a non-public split whose id or family is public in a row of `earlier`.
+
+    Each item has `id`, `family` and `split`. Each row of `earlier` comes with the name of its file.
+    """
     seen = {
         (key, str(row.get(key))): (file, row["split"])
         for file, row in earlier

@@ -1,8 +1,8 @@
-"""What the benchmark's recipe copies after a proof.
+"""Reproduces the extra text that the benchmark's own extractor (its "recipe") copies after a proof.
 
-It ends a theorem at the next named declaration, not where Lean does, so its references take along the
-comments and commands in between. Published hashes depend on those bytes, so they are kept unless they
-could not have compiled.
+The recipe ends a theorem at the next named declaration, not where Lean does, so its references include the
+comments and commands in between. Published hashes depend on those bytes, so they are kept, unless they could
+not have compiled.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The rules for a core's fields. Every broken rule is reported, with its line."""
+"""Validates a core's fields, and reports every broken rule with its line."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Entry:
         return self.document.line_of((*self.path, *field))
 
     def empty(self) -> tuple[str, ...]:
-        """The prose fields that it leaves empty, where it may."""
+        """The prose fields that the core leaves empty, if it is a draft or Lean-only and so may do that."""
         if self.value.get("draft") is not True and not is_lean_only(self.value):
             return ()
         return tuple(name for name, empty in PROSE_FIELDS.items() if self.value.get(name, empty) == empty)
@@ -50,7 +50,7 @@ def default_family(source_file: str) -> str:
 
 
 def with_defaults(core: Any, config: Config) -> Any:
-    """A core with the Lean track alone needs no prose, but prompts and reports read every field."""
+    """Fills in the prose fields of a Lean-only core. It needs none, but prompts and reports read them all."""
     if not isinstance(core, dict):
         return core
     if config.lean_only and core.get("lean_enabled", True) is True:
@@ -77,14 +77,18 @@ def validate(entry: Entry, curriculum: Curriculum | None, model: type[Formal] = 
         details += (detail for detail in error.errors() if detail["loc"][0] not in unwritten)
     problems = [entry.problem(describe(detail), *detail["loc"]) for detail in details]
     unusable = {*unwritten, *(detail["loc"][0] for detail in details)}
-    problems += _relations(entry, {k: v for k, v in entry.value.items() if k not in unusable}, curriculum)
+    problems += _cross_field_problems(
+        entry, {k: v for k, v in entry.value.items() if k not in unusable}, curriculum
+    )
     if problems or formal is None:
         raise InputError(problems)
     return formal
 
 
-def _relations(entry: Entry, fields: dict[str, Any], curriculum: Curriculum | None) -> Iterator[Problem]:
-    """What is wrong between fields, each of which is right by itself."""
+def _cross_field_problems(
+    entry: Entry, fields: dict[str, Any], curriculum: Curriculum | None
+) -> Iterator[Problem]:
+    """Yields the problems in how the fields fit together. `fields` has only those that are valid alone."""
     lean = fields.get("lean_enabled", True)
     tracks = [LEAN_TRACK, PROSE_TRACK] if lean else [PROSE_TRACK]
     if "track_levels" in fields and sorted(fields["track_levels"]) != tracks and not is_lean_only(fields):

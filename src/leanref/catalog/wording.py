@@ -1,4 +1,4 @@
-"""The fixed strings of Lean tasks. They enter every binding, so they never change."""
+"""The default wording of Lean tasks. Bindings and prompts are built from it, so it must never change."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""What Lean knows of a source file once it is built: what each part declares, and what that uses."""
+"""Asks Lean about a built source file: what each part of it declares, and what each declaration uses."""
 
 import json
 import re
@@ -23,18 +23,18 @@ class Constant(BaseModel):
     name: str
     # Its name without the prefix that Lean gives a private one.
     user_name: str
-    # The line and column of its declaration. None for one that Lean made along the way.
+    # The line and column of its declaration. None for an auxiliary constant that Lean generated.
     position: tuple[int, int] | None
     is_theorem: bool
     # Whether it is an axiom, or has a `sorry`.
     is_assumed: bool
-    # The other constants of its module that it mentions.
+    # The other constants of the same module that its type mentions, and that its body mentions.
     in_type: list[str]
     in_body: list[str]
 
 
 def _writable(signature: str) -> str:
-    """Lean prints a variable that a macro has named as `n✝¹`, which it cannot read."""
+    """Renames variables that Lean prints like `n✝¹`. A macro named those, and Lean cannot parse them back."""
     subscripts = str.maketrans("✝⁰¹²³⁴⁵⁶⁷⁸⁹", "_₀₁₂₃₄₅₆₇₈₉")
     return re.sub("✝[⁰¹²³⁴⁵⁶⁷⁸⁹]*", lambda mark: mark[0].translate(subscripts), signature)
 
@@ -48,14 +48,14 @@ class Printed(BaseModel):
 
     @property
     def statements(self) -> list[str]:
-        """What follows the name in each way of printing it, the most readable first."""
+        """The statement, without its name, in each way that Lean printed it; most readable first."""
         return list(dict.fromkeys(_PRINTED_NAME.sub("", text, count=1).strip() for text in self.signatures))
 
 
 @dataclass(frozen=True)
 class Compiled:
     constants: dict[str, Constant]
-    # Both hold offsets in the source with names of the module's constants, in order.
+    # Where the module's constants are declared and where they are mentioned, as sorted (offset, name) pairs.
     declarations: list[tuple[int, str]]
     mentions: list[tuple[int, str]]
     offsets: dict[str, int]
@@ -64,7 +64,7 @@ class Compiled:
         return [self.constants[name] for name in _between(self.declarations, start, end)]
 
     def mentioned(self, start: int, end: int) -> list[str]:
-        """What a stretch of the source names, even where the compiled term does not use it."""
+        """The constants named in a stretch of the source, even those that the compiled term does not use."""
         return _between(self.mentions, start, end)
 
     def named(self, user_name: str) -> Constant | None:
@@ -73,7 +73,10 @@ class Compiled:
         )
 
     def declared_before(self, names: Iterable[str], limit: int) -> Iterator[int]:
-        """The offsets of these constants. One that has none before `limit` stands for those that it uses."""
+        """Yields the offsets at which these constants are declared.
+
+        A constant that is not declared before `limit` is replaced by the constants that it uses.
+        """
         queue = list(dict.fromkeys(names))
         seen = set(queue)
         for name in queue:
@@ -84,7 +87,7 @@ class Compiled:
                 seen |= new
 
     def cut_at(self, offset: int) -> "Compiled":
-        """For a text that agrees with the source only up to there."""
+        """A copy without the mentions from `offset` on, for a text that matches the source only that far."""
         return replace(self, mentions=self.mentions[: bisect_left(self.mentions, (offset,))])
 
 

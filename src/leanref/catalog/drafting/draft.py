@@ -1,4 +1,7 @@
-"""The Lean fields of a core, made from its theorem's source: from the narrowest draft to the widest."""
+"""Makes drafts of a core's Lean fields from its theorem's source.
+
+The first, narrowest draft takes the fewest commands of the file, and later ones take more.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +15,7 @@ from leanref.syntax.scanner import Command, Source
 
 Fields = dict[str, Any]
 
-# For the task and for the proof. Solvers read the task, so it is the last to grow.
+# Pairs of widths to try, for the task and for the proof. Solvers read the task, so it is the last to grow.
 _WIDTHS = (
     (Width.COMPILED, Width.COMPILED),
     (Width.COMPILED, Width.NAMED),
@@ -25,7 +28,7 @@ _WIDTHS = (
 
 
 def drafts(source: Source, target: Command, proof: int, compiled: Compiled | None) -> Iterator[Fields]:
-    """Without Lean's account of the theorem, the first draft goes by names."""
+    """Yields drafts, narrowest first. Without `compiled`, only names in the text show what is needed."""
     constant = compiled.named(target.name or "") if compiled else None
     outline = Outline(
         source, target, proof, compiled if constant else None, constant.name if constant else ""
@@ -34,7 +37,9 @@ def drafts(source: Source, target: Command, proof: int, compiled: Compiled | Non
     for widths in _WIDTHS:
         if constant or Width.COMPILED not in widths:
             needs = Needs(outline, *widths)
-            # Variables follow other rules in an `example`, which may also take along what follows it.
+            # The target keeps its name where an `example` could behave differently: an `example` treats
+            # variables by other rules, and its reference may also copy the commands that follow it (see
+            # tail.py).
             is_named = (
                 target.namespace
                 or target.prefixes
@@ -54,8 +59,11 @@ def generator_of(source: Source, compiled: Compiled, constant: Constant) -> Comm
 def generated_drafts(
     source: Source, generator: Command, compiled: Compiled, printed: Printed
 ) -> Iterator[Fields]:
-    """For a theorem that has no text of its own. It is stated after the command that generates it, outside
-    all scopes. That command proves it, so there is no draft whose task would have to show the command."""
+    """Yields drafts for a theorem that a command generates, and that therefore has no text of its own.
+
+    The theorem is stated after that command, outside all scopes. The command gives the proof away, so any
+    draft whose task would have to show it is skipped.
+    """
     scopes = list(generator.scopes())
     closing = "".join(f"end {scope.written_name}".strip() + "\n" for scope in scopes)
     known = {
@@ -105,7 +113,10 @@ def _fields(needs: Needs, target: Command) -> Fields:
 
 
 def _lost_namespaces(needs: Needs, target: Command) -> list[str]:
-    """Namespaces that are opened, and that may exist only through commands that the context leaves out."""
+    """The namespaces that a kept command opens, but that only commands outside the context create.
+
+    The context has to declare them itself, or the `open` would fail.
+    """
     source = needs.source
     lost: dict[str, None] = {}
     left_out: dict[str, None] = {}

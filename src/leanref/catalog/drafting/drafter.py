@@ -22,7 +22,7 @@ class Failure:
 
 class Lean(Protocol):
     def compile(self, sources: Mapping[str, Source]) -> dict[str, Compiled | str]:
-        """By path; for a file that cannot be built, the cause."""
+        """Builds each file, and returns by its path what Lean knows of it, or why it cannot be built."""
 
     def statements(self, path: str, names: Sequence[str]) -> dict[str, Printed]: ...
 
@@ -30,7 +30,7 @@ class Lean(Protocol):
 
 
 class Drafter:
-    """Without `lean`, a draft goes by names and is not checked."""
+    """Drafts cores. Without `lean`, a draft relies on the names in the text alone, and is not checked."""
 
     def __init__(self, library: Library, lean: Lean | None, warn: Callable[[str], None]) -> None:
         self._library, self._lean, self._warn = library, lean, warn
@@ -48,7 +48,7 @@ class Drafter:
         return isinstance(self._compiled.get(theorem.path), Compiled)
 
     def found(self, theorem: Theorem) -> Theorem:
-        """Raises if it is not written out, and Lean does not show that it is generated."""
+        """Returns `theorem`, or raises if its file neither writes it out nor, as Lean shows, generates it."""
         if not theorem.written:
             self._compile([theorem.path])
             compiled = self._compiled.get(theorem.path)
@@ -66,7 +66,8 @@ class Drafter:
             for command in source.commands:
                 declared = compiled.declared(command.outer_start, command.end)
                 if command.keyword in {*THEOREMS, "attribute"} and all(one.is_theorem for one in declared):
-                    # What `where` and `let rec` declare lies past the keyword, and an attribute before it.
+                    # Look only before the keyword, where attributes generate theorems. Declarations after it
+                    # come from `where` or `let rec`.
                     end = command.end if command.keyword == "attribute" else command.keyword_end
                     names = (one.name for one in compiled.declared(command.outer_start, end))
                     yield from (
@@ -76,7 +77,7 @@ class Drafter:
                     )
 
     def _print(self, theorems: Sequence[Theorem]) -> dict[tuple[str, str], Printed]:
-        """The statements of the generated ones, by file and name."""
+        """Has Lean print the statements of those theorems that are generated. The keys are (file, name)."""
         wanted: dict[str, dict[str, str]] = {}
         for theorem in theorems:
             compiled = self._compiled.get(theorem.path)
@@ -90,7 +91,7 @@ class Drafter:
         }
 
     def _drafts(self, theorem: Theorem, printed: Printed | None) -> Iterator[Fields]:
-        """Gives at least one, or raises."""
+        """Returns a theorem's drafts, narrowest first. There is at least one, or else this raises."""
         name, source = theorem.name, self._library.sources[theorem.path]
         answer = self._compiled.get(theorem.path)
         compiled = answer if isinstance(answer, Compiled) else None
@@ -117,29 +118,30 @@ class Drafter:
         return chain([first], found)
 
     def draft(self, theorems: Sequence[Theorem]) -> list[tuple[Fields, Failure | None]]:
-        """For each, the narrowest draft that passes; or else the narrowest of all, and why it fails."""
+        """For each theorem, the narrowest draft that passes; or else a draft that fails, and why it does."""
         self._compile(theorem.path for theorem in theorems)
-        printed, problems, ladders = self._print(theorems), Problems(), []
+        printed, problems, draft_streams = self._print(theorems), Problems(), []
         for theorem in theorems:
             with problems.collect():
-                ladders.append(
-                    _cores(theorem, self._drafts(theorem, printed.get((theorem.path, theorem.name))))
+                draft_streams.append(
+                    _distinct_cores(theorem, self._drafts(theorem, printed.get((theorem.path, theorem.name))))
                 )
         problems.refuse()
-        results: list[tuple[Fields, Failure | None]] = [(next(ladder), None) for ladder in ladders]
+        results: list[tuple[Fields, Failure | None]] = [(next(stream), None) for stream in draft_streams]
         trying = {index: results[index][0] for index, theorem in enumerate(theorems) if self.checks(theorem)}
         while self._lean and trying:
             tried, trying = trying, {}
             for index, failure in zip(tried, self._lean.check(list(tried.values())), strict=True):
-                # A draft that compiles tells more of what is wrong than one that does not.
+                # Keep the first failure, unless a wider draft passes or fails for a reason that more context
+                # cannot mend, which tells the user more.
                 if not failure or not failure.may_be_too_narrow or not results[index][1]:
                     results[index] = (tried[index], failure)
-                if failure and failure.may_be_too_narrow and (wider := next(ladders[index], None)):
+                if failure and failure.may_be_too_narrow and (wider := next(draft_streams[index], None)):
                     trying[index] = wider
         return results
 
 
-def _cores(theorem: Theorem, found: Iterable[Fields]) -> Iterator[Fields]:
+def _distinct_cores(theorem: Theorem, found: Iterable[Fields]) -> Iterator[Fields]:
     seen = []
     for fields in found:
         if fields not in seen:

@@ -33,7 +33,7 @@ class Theorem:
 
 
 class Library:
-    """With `only`, names are looked for in that file alone."""
+    """The theorems of a project on disk. With `only`, names are looked for in that file alone."""
 
     def __init__(self, root: Path, config: Config, only: Path | None = None) -> None:
         self.root, self.config = root, config
@@ -54,7 +54,7 @@ class Library:
         return False
 
     def is_file(self, word: str) -> bool:
-        """`A.lean` could also be a theorem's name."""
+        """Whether an argument names a file. The suffix is not enough, since `A.lean` is a valid name too."""
         exists = Path(word).is_file() or word in self.sources.project.files
         return word.endswith(".lean") and (exists or not IDENTIFIER.fullmatch(word))
 
@@ -69,7 +69,7 @@ class Library:
             raise InputError(f"{what} cannot be used: {cause}")
 
     def named(self, name: str, home: str | None = None) -> Theorem:
-        """`home` is the file that had it before, which is asked first."""
+        """Finds a theorem by its name. `home` is the file that used to declare it, and is searched first."""
         if not IDENTIFIER.fullmatch(name):
             raise InputError(f"{name[:200]!r} is not a Lean name")
         homes = [home] if home and not self._only and home in self.sources.project.files else []
@@ -94,7 +94,7 @@ class Library:
         return Theorem(target.name or name, paths[0], (target, proof))
 
     def in_file(self, path: str) -> Iterator[Theorem]:
-        """Those that it writes out, in order, but for private ones."""
+        """Yields the theorems that a file writes out, in order, except private ones."""
         source = self.sources[path]
         for command in source.commands:
             if command.keyword in THEOREMS and command.name and "private" not in source.modifiers(command):
@@ -102,7 +102,7 @@ class Library:
                 yield from [Theorem(command.name, path, (command, proof))] if proof else []
 
     def files_of(self, namespace: str) -> list[str]:
-        """The files that may declare something in it, restricted ones left out."""
+        """The files that may declare something in a namespace, except restricted ones."""
         if not IDENTIFIER.fullmatch(namespace):
             raise InputError(f"{namespace[:200]!r} is not a Lean name")
         parts, text = name_parts(namespace), self.sources.project.text
@@ -124,7 +124,7 @@ class Library:
         return InputError(message)
 
     def _suggestion(self, name: str) -> str:
-        """Scans only the files in which a theorem has a similar name, since there may be thousands."""
+        """Suggests close names. There may be thousands of files, so only those with one are fully scanned."""
         files: dict[str, list[str]] = {}
         for path in self.paths:
             for written in _THEOREM_NAME.findall(self.sources.project.text(path)):

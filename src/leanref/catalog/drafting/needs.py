@@ -1,7 +1,7 @@
-"""Which earlier commands of its file a theorem is given, for its statement and for its proof.
+"""Chooses which earlier commands of its file a theorem needs, for its statement and for its proof.
 
-No account of that is complete: a tactic can use a lemma and leave no trace of it. So there are several
-widths, and a check of the core shows whether one took enough.
+No analysis can be sure of that, because a tactic can use a lemma and leave no trace of it. So there are
+several widths, each of which takes more commands, and a check of the core shows whether one took enough.
 """
 
 import re
@@ -20,8 +20,8 @@ _TACTICS = re.compile(words("by", "termination_by"))
 
 class Width(IntEnum):
     COMPILED = auto()  # What Lean says is used.
-    NAMED = auto()  # Also what the names may refer to, and what may work unnamed.
-    DEFINITIONS = auto()  # Also all that is no theorem.
+    NAMED = auto()  # Also what names in the text may refer to, and what can act without being named.
+    DEFINITIONS = auto()  # Also everything that is not a theorem.
     ALL = auto()
 
 
@@ -55,7 +55,7 @@ class Needs:
         return kept
 
     def _has_effect(self, unit: CommandGroup, kept: set[CommandGroup], whole: bool) -> bool:
-        """Whether a command that no term can show, such as `attribute`, bears on those that are kept."""
+        """Whether a command that leaves no trace in a term, such as `attribute`, affects the `kept` ones."""
         if unit.role not in (CommandRole.ELABORATION, CommandRole.AUTOMATION) or unit in self._unsound:
             return False
         if unit.declares and unit.commands[0].keyword not in NOTATIONS:
@@ -76,26 +76,28 @@ class Needs:
         command = setting.commands[0]
         code = self.source.code(command)
         if (command.keyword == "variable" and "[" not in code) or (command.keyword == "open" and "(" in code):
-            # One that only repeats a name, as `variable {α}` does, applies wherever that name is implied.
+            # A `variable` with no type, such as `variable {α}`, always applies, since a command can use that
+            # variable without naming it.
             names = {name for group in _BOUND.findall(code) for name in group.split()}
             return bool(names & unit.names) or (command.keyword == "variable" and ":" not in code)
         return True
 
     def _works_unnamed(self, unit: CommandGroup, kept: set[CommandGroup], whole: bool) -> bool:
+        """Guesses whether the `kept` commands use an instance or a `simp` lemma without naming it."""
         if unit.role not in (CommandRole.ELABORATION, CommandRole.AUTOMATION):
             return False
         if (unit.subjects and not unit.subjects & kept) or unit in self._unsound:
             return False
         if whole or (unit.role is CommandRole.ELABORATION and not any(used.is_theorem for used in unit.uses)):
             return True
-        # It would put proofs into the prompt, so there has to be a sign that the statement needs it.
+        # Keeping this command would put proofs into the prompt, so require a sign that the task needs it.
         later = [other for other in kept if other.start > unit.start and other.role is not CommandRole.SCOPE]
         head, *arguments = self._conclusion(unit) or [""]
         if unit.role is CommandRole.AUTOMATION:
             if any(
                 other.is_theorem and other.automates and other.end <= self.units[-1].end for other in later
             ):
-                return True  # A lemma is in the context with its proof, which may use any.
+                return True  # The context shows a lemma with its proof, which may use any `simp` lemma.
             about_size = bool(SIZES & {head, *arguments})
             later = [other for other in later if other.automates or (about_size and other.indexes)]
         if not later or not unit.subjects <= kept:
@@ -129,7 +131,10 @@ class Needs:
         return [name for name in names if len(name) > 2 and name not in bound and name != "fun"] + relations
 
     def _resting_on_sorry(self) -> set[CommandGroup]:
-        """They would fail the whole reference, so they are taken only where something uses them."""
+        """The commands that depend on a `sorry` or an axiom of the file.
+
+        They would make the whole reference fail, so they are kept only where something uses them.
+        """
         found: set[CommandGroup] = set()
         for unit in self.units:
             if (

@@ -1,4 +1,7 @@
-"""The commands before a theorem, and which of them each one uses: by its names, and by Lean's account."""
+"""Outlines the commands before a theorem, and works out which of them each one uses.
+
+The evidence is the names in the text and, if the file was built, what Lean reports.
+"""
 
 import re
 from bisect import bisect_right
@@ -15,8 +18,8 @@ from leanref.syntax.theorem import proof_start
 
 class CommandRole(Enum):
     NAMED = auto()  # Needed only where it is named.
-    ELABORATION = auto()  # Works unnamed, in statements too: an instance, a macro's rules.
-    AUTOMATION = auto()  # Works unnamed, in tactics: a `simp` lemma.
+    ELABORATION = auto()  # Acts without being named, even in statements: an instance, a macro's rules.
+    AUTOMATION = auto()  # Acts without being named, but only in tactics: a `simp` lemma.
     SETTING = auto()
     SCOPE = auto()
 
@@ -34,29 +37,31 @@ _AUTOMATION = re.compile(words(r"simp\w*", "grind", "aesop", "norm_num", "termin
 _CHECKED_INDEX = re.compile(r"(\([^()]*\)|[\w.]{1,80}|\))\[[^\[\]]*\](?![!?'])")
 _ASCRIPTION = re.compile(r"\((\w+) : [^()]*\)")
 RELATION = re.compile(r"(?<=\s)[∈≤<⊆⊂~∣≈≡]\S*")
-_TURNED = str.maketrans("∉≥>", "∈≤<")
+_CANONICAL_RELATIONS = str.maketrans("∉≥>", "∈≤<")
 SIZES = {"size", "length"}
 _STRING = re.compile(r'" +"')
 
 
 @dataclass(eq=False)
 class CommandGroup:
-    """A command, or a whole `mutual` block."""
+    """A command, or a whole `mutual` block. The code calls one of these a unit."""
 
     commands: list[Command]
     role: CommandRole
     # What it cannot do without: its scopes, its notation, and all that Lean says it uses.
     requires: set["CommandGroup"] = field(default_factory=set)
-    # What its names may refer to; and, among those, the definitions that it is about.
+    # `uses` has the units that its names may refer to. `subjects` has the definitions among those that its
+    # statement is about.
     uses: set["CommandGroup"] = field(default_factory=set)
     subjects: set["CommandGroup"] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
-    # Whether it runs tactics that use `simp` lemmas: in the open, or to prove that an index is in range.
+    # Whether it runs tactics that use `simp` lemmas: explicitly (`automates`), or implicitly to prove that an
+    # index is in range (`indexes`).
     automates: bool = False
     indexes: bool = False
-    # The settings in force at it.
+    # The `open`, `variable` and similar commands that are in force at this point.
     settings: tuple["CommandGroup", ...] = ()
-    # By Lean's account: the names that it declares, and whether one is an axiom or has a `sorry`.
+    # As Lean reports them: the names that it declares, and whether one is an axiom or has a `sorry`.
     declares: tuple[str, ...] = ()
     is_assumed: bool = False
 
@@ -74,7 +79,10 @@ class CommandGroup:
 
 
 class Outline:
-    """`compiled` is the source as Lean built it, and `constant` the theorem's name there."""
+    """The commands before `target`, each linked to those that it uses.
+
+    `compiled` is the source as Lean built it, and `constant` is the theorem's name there.
+    """
 
     def __init__(
         self, source: Source, target: Command, proof: int, compiled: Compiled | None, constant: str
@@ -225,7 +233,8 @@ class Outline:
             stop = min(end, command.end)
             unit.uses |= self._resolve(unit, command, stop)
             unit.requires |= self._notations(unit, command, stop)
-            if command.keyword in NOTATIONS:  # Lean looks up its names only where it is used.
+            # Lean looks up a notation's names only where it is used, so it reports none of them here.
+            if command.keyword in NOTATIONS:
                 unit.requires |= unit.uses
             unit.automates |= bool(_AUTOMATION.search(source.masked, command.keyword_end, stop))
             unit.indexes |= _has_unproved_index(source.masked[command.keyword_end : stop])
@@ -239,7 +248,7 @@ class Outline:
         source, found = self.source, set()
         own = tuple(name_parts(command.name)[:-1]) if command.name else command.namespace
         code = source.masked[command.outer_start : end]
-        unit.names.update(RELATION.findall(code.translate(_TURNED)))
+        unit.names.update(RELATION.findall(code.translate(_CANONICAL_RELATIONS)))
         for offset, parts in source.identifiers(command.outer_start, end):
             if command.name and command.keyword_start <= offset < command.name_end:
                 continue
@@ -276,7 +285,10 @@ class Outline:
 
 
 def _names_a_proof(parts: list[str], namespace: tuple[str, ...]) -> bool:
-    """In a statement, `t.insert` is the function, though there may be a theorem `Ordered.insert`."""
+    """Guesses whether a name in a statement means a theorem.
+
+    For example, `t.insert` means the function, even if there is also a theorem `Ordered.insert`.
+    """
     if "_" in parts[-1] or not namespace:
         return True
     return len(parts) > 1 and (parts[0].startswith("h") or parts[-2] == namespace[-1])

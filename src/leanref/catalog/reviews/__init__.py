@@ -1,1 +1,4 @@
-"""Private. Reviews, as `catalog review` records them and as the benchmark's rounds do."""
+"""Reads and writes the reviews of cores and graph tasks. Start at model.py.
+
+records.py handles the files of `leanref catalog review`, and rounds.py reads the benchmark's review rounds.
+"""

@@ -1,4 +1,4 @@
-"""What is reviewed, and a verdict on it."""
+"""The data classes of a review, and of the core or graph task that is reviewed."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -21,16 +21,18 @@ class ReviewSubject:
     kind: Literal["core", "graph-task"]
     family: str
     split: str
-    # A review is current while all of these are what it recorded, or only `unread` parts have changed.
+    # A review is current while these hashes equal those that it recorded, or only `unread` parts have
+    # changed.
     hashes: Mapping[str, str | None]
-    # A digest of each field and file behind the hashes.
+    # Returns a digest of each field and file that the hashes cover, to tell which of them has changed.
     parts: Callable[[], dict[str, str]] = dict
     author: str | None = None
     # Why it cannot be reviewed as it is.
     obstacle: str | None = None
-    # What a reviewer should know, though it bars nothing.
+    # Returns a warning for the reviewer. Unlike an obstacle, it does not prevent a review.
     warning: Callable[[], str | None] = lambda: None
-    # The parts that can differ from a review's, though all that its reviewer read means what it did.
+    # Returns the parts that may change without making a review stale, since they do not affect what the
+    # reviewer read.
     unread: Callable[["Review"], set[str]] = lambda review: set()
 
     def is_by(self, name: str) -> bool:
@@ -54,7 +56,7 @@ class Review:
     limits: Mapping[str, Any] = field(default_factory=dict)
     # Why this review admits nothing, whatever its verdict.
     flaw: str | None = None
-    # Whether its reviewer read an earlier version, with the same task.
+    # Whether the review was carried over from an earlier version of the core that had the same task.
     is_carried: bool = False
 
 

@@ -1,4 +1,7 @@
-"""leanref's own review records: `reviews/<id>/<n>.json`, one for each verdict, never rewritten."""
+"""Reads and creates leanref's own review records, `reviews/<id>/<n>.json`.
+
+Each verdict gets a new file, which is never rewritten.
+"""
 
 import re
 from collections.abc import Sequence
@@ -17,13 +20,13 @@ from leanref.files.tree import Tree
 
 
 class Carried(BaseModel):
-    """Why a record has a verdict that was given on other content."""
+    """The grounds on which a verdict was carried over from an earlier version of the core."""
 
     model_config = ConfigDict(extra="forbid")
 
     from_report_sha256: str
     changed: list[str]
-    # What the task means, and the commit at which it meant the same, if that had to be asked.
+    # The hash of the task's meaning, and the commit that it was compared with, if a comparison was needed.
     statement_sha256: str
     compared_with: str | None = None
 

@@ -1,4 +1,7 @@
-"""The benchmark's review rounds: `reviews/<round>/source-review.json`, beside the input that was reviewed."""
+"""Reads the benchmark's review rounds.
+
+Each is a report, `reviews/<round>/source-review.json`, beside a copy of the input that was reviewed.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -39,7 +42,7 @@ class _ReviewRow(_Superseding):
 class _Report(_Superseding):
     actor_identity: Nonblank
     input_packet_sha256: str
-    # Absent from the repair of one graph task, whose report is its own row.
+    # Absent when the report is on the repair of one graph task. The report itself then has that row's fields.
     items: dict[str, _ReviewRow] | None = None
     supersedes_rounds: list[str] = []
 
@@ -121,7 +124,7 @@ def _read(tree: Tree, folder: str, report_name: str, input_names: tuple[str, ...
                 flaw=flaw or (None if is_bound else "its binding is not that of its input"),
             )
         )
-    # One hash or several, by id or not: the benchmark's revisions differ.
+    # The benchmark's revisions give this field as one hash, a list or a mapping, so its text is searched.
     holders: list[_Superseding] = [report, packet, *rows.values()]
     named = [holder.supersedes_prose_report_sha256 for holder in holders]
     is_repair = any(row.proposed_binding_sha256 for row in rows.values())
@@ -158,10 +161,10 @@ def read_rounds(tree: Tree) -> list[Review]:
             problems.append(Problem(cause, review.file))
     problems.refuse()
     repairs = [review for entry in current if entry.is_repair for review in entry.reviews]
-    return [*first.values(), *(_after(first.get(review.id), review) for review in repairs)]
+    return [*first.values(), *(_checked_repair(first.get(review.id), review) for review in repairs)]
 
 
-def _after(original: Review | None, repair: Review) -> Review:
+def _checked_repair(original: Review | None, repair: Review) -> Review:
     if original is None or original.flaw or identity(original.reviewer) == identity(repair.reviewer):
         return replace(repair, flaw="a repair needs a sound first review, by someone else")
     return repair
