@@ -1,1 +1,1 @@
-"""The ways of asking and grading, each in one folder behind `Track`. Start at track.py."""
+"""The ways of asking and grading. Each is a folder here that implements `Track`. Start at track.py."""

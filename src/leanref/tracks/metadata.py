@@ -1,4 +1,4 @@
-"""Run metadata. Keys beyond a model's own are kept as they are."""
+"""Models of the metadata that describes a run. Keys that these models do not know are kept as they are."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -67,7 +67,7 @@ def example_metadata(**fields: Any) -> dict[str, Any]:
 
 
 def placeholders(document: Document) -> Iterator[Problem]:
-    """Each string that was left as the example has it, however deep."""
+    """Yields a problem for each string, at any depth, that still holds a placeholder from the example."""
 
     def walk(value: Any, path: tuple[str | int, ...]) -> Iterator[Problem]:
         if isinstance(value, str) and PLACEHOLDER in value:

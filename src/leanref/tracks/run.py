@@ -1,4 +1,4 @@
-"""A run: metadata that selects tasks, and responses that are bound to those tasks."""
+"""Reads and validates a run: metadata that selects tasks, and responses that are bound to those tasks."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from leanref.files.fields import Problems
 from leanref.files.reading import Document, read_json, read_rows
 from leanref.tracks.metadata import PLACEHOLDER, RunMetadata, placeholders
 
-# What problems call the two files: the fields of a request. The CLI puts the user's paths in their place.
+# The names that error messages give the two files. They are the fields of a request, and the CLI replaces
+# them with the user's paths.
 METADATA, SUBMISSIONS = "run_metadata", "submissions"
 
 
@@ -31,7 +32,7 @@ class Rules:
 
     metadata: type[RunMetadata]
     response: type[Response]
-    # By id, in the catalog's order: the hashes that a response may quote, by field name.
+    # For each task id, in the catalog's order, the hashes that a response may quote, by field name.
     tasks: Mapping[str, Mapping[str, str]]
     # Why a known task may not be selected, by id.
     barred: Mapping[str, str] | None = None
@@ -41,9 +42,9 @@ class Rules:
 
 @dataclass(frozen=True)
 class Run:
-    # As it was written, but for the spelling of its time.
+    # The metadata as it was written, except that `created_at` is normalised.
     metadata: dict[str, Any]
-    # In the order of `task_ids`, else the catalog's.
+    # The ids of the run's tasks, in the order of `task_ids`, or else in the catalog's order.
     selected: list[str]
     # Whether `task_ids` was given.
     declared: bool
@@ -51,7 +52,7 @@ class Run:
     is_subset: bool
     # The k of pass@k; 1 unless the track's metadata has `samples`.
     samples: int
-    # Unedited, in the order submitted.
+    # The response rows, unedited, in the order submitted.
     responses: list[dict[str, Any]]
 
 

@@ -1,4 +1,4 @@
-"""All that scores, comparison, verification and pages know of a track."""
+"""Defines `Track`: the one interface through which scoring, verification and pages use every track."""
 
 import json
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ from leanref.results.stored import Json
 from leanref.results.subject import ResultToVerify
 from leanref.scoring.standing import Metric, Standing
 
-# A result's main file as `--json` shows it, so a Lean job's comes with its execution.
+# The content of a result's main file, as `--json` shows it. For a Lean job, that includes its execution.
 Fields = Mapping[str, Any]
 Files = Mapping[str, bytes]
 
@@ -26,14 +26,16 @@ _PROFILES = ("retrieval_profile", "prompt_profile", "attempt_policy")
 
 @dataclass(frozen=True)
 class ShownAnswer:
-    # In a word or two.
+    """One answer, as a page shows it."""
+
+    # The outcome, in a word or two.
     verdict: str
     tone: Literal["good", "warn", "bad", "passed", "failed", "limit", "error", "unanswered"]
     text: str = ""
     reason: str | None = None
     # Lean's first errors, or the marks.
     notes: Sequence[str] = ()
-    # Of an episode.
+    # The steps that led to the answer, if it comes from an episode.
     steps: Sequence[Step] = ()
 
 
@@ -59,7 +61,7 @@ class Overview:
 
     @classmethod
     def of(cls, kinds: Iterable[tuple[str, str | None]], **more: Any) -> Self:
-        """From each answer's task and kind of failure, if it has one."""
+        """Counts failures from a (task, kind of failure) pair for each answer. A kind of None is skipped."""
         failures = defaultdict[str, Counter[str]](Counter)
         for task, kind in kinds:
             if kind:
@@ -68,22 +70,28 @@ class Overview:
 
 
 class Track(ABC):
-    """A folder of `tracks` defines one as `TRACK` in its `track.py`, and is then found."""
+    """One way of asking and grading.
 
-    # The main file of its results, where those are folders.
+    To add a track, make a folder in `tracks` whose `track.py` defines `TRACK`. registry.py then finds it.
+    """
+
+    # The name of the main file in a folder of this track's results.
     main_file: ClassVar[str]
 
     @abstractmethod
     def recognises(self, result: Fields) -> bool:
-        """By what the result says that it is."""
+        """Whether a result belongs to this track, going by its own fields, such as `kind` or `track`."""
 
     @abstractmethod
     def standing(self, name: str, result: Fields) -> Standing:
-        """Raises `InputError` if the result is no run that could be ranked."""
+        """The run's standing. Raises `InputError` if the result is not a run that could be ranked."""
 
     @abstractmethod
     def answers(self, result: Fields, files: Files, task: str) -> TaskAnswers:
-        """`files` are those of the result, and of any frozen run that it scores."""
+        """What the run answered to `task`.
+
+        `files` are the result's, and those of any frozen run it scores.
+        """
 
     def overview(self, result: Fields, files: Files) -> Overview:
         return Overview()
@@ -97,7 +105,7 @@ class Track(ABC):
 
     @abstractmethod
     def verify(self, subject: ResultToVerify) -> None:
-        """Works out again what it can of its own files among the subject's, if there are any."""
+        """Recomputes what it can of this track's files in `subject`, and does nothing if there are none."""
 
 
 def run_policy(metadata: Fields, rules_version: int | None = None) -> Json:
@@ -106,7 +114,10 @@ def run_policy(metadata: Fields, rules_version: int | None = None) -> Json:
 
 
 def origin_in(fields: Fields) -> RunOrigin | None:
-    """A run's metadata is its sender's, who may use the same key for anything."""
+    """The origin of a regraded run, or None.
+
+    A sender may use the same key for anything, so it is validated.
+    """
     try:
         return RunOrigin.model_validate(fields.get(ORIGIN))
     except ValidationError:

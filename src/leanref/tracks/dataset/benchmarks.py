@@ -1,4 +1,4 @@
-"""Benchmarks in which a problem is a folder or a whole file: Verina, comparator workspaces and CombiBench."""
+"""Reads benchmarks whose problems are folders or whole files: Verina, comparator workspaces, CombiBench."""
 
 import json
 import re
@@ -59,13 +59,13 @@ class _VerinaTest(BaseModel):
 
 
 def _literal(value: Any, lean_type: str) -> str:
-    """Verina writes a test's values as Lean, except for these types."""
+    """A test's value as a Lean term. Verina already writes it as one, unless it is a String, Char or Bool."""
     quote = {"String": '"', "Char": "'"}.get(lean_type, "")
     return f"({str(value).lower() if lean_type == 'Bool' else f'{quote}{value}{quote}'})"
 
 
 def _verina(description: Path, settings: Settings) -> Iterator[StatedProblem]:
-    """The code and its proof are left open. The specification is given, and the tests run the code."""
+    """Reads a Verina task. Its code and proof become holes, and its tests become `#guard` commands."""
     file, tests = description.with_suffix(".lean"), description.with_name("test.json")
     if not file.is_file() or "!benchmark @start code" not in (text := lean_text(file, settings)):
         return
@@ -99,7 +99,7 @@ def _options(lakefile: Path) -> list[str]:
 
 
 def _in_section(source: Source) -> str:
-    """Its commands, with nothing that they open or set left in force after them."""
+    """A file's commands wrapped in a section, so that nothing that they open or set stays in force."""
     ends, scope = "", source.last_scope
     while scope:
         ends, scope = f"{ends}\nend {scope.written_name}".rstrip(), scope.parent
@@ -107,7 +107,7 @@ def _in_section(source: Source) -> str:
 
 
 def _workspace(config: Path, settings: Settings) -> Iterator[StatedProblem]:
-    """lean-eval's: all holes of `Challenge.lean` are one problem, with `ChallengeDeps.lean` copied in."""
+    """Reads a lean-eval workspace as one problem: `Challenge.lean`, with `ChallengeDeps.lean` inlined."""
     folder = config.parent
     if not (file := folder / "Challenge.lean").is_file():
         return
@@ -116,7 +116,8 @@ def _workspace(config: Path, settings: Settings) -> Iterator[StatedProblem]:
     imports = [*challenge.header.imports, *(library.header.imports if library else ())]
     header = [str(one) for one in dict.fromkeys(imports) if one.module != helpers.stem]
     header += _options(folder / "lakefile.toml")
-    # A response may be written as the workspace's own `Submission.lean` is.
+    # A response may be written like the workspace's `Submission.lean`. These commands are then dropped from
+    # it.
     note = note_of_replaced(
         ["import ChallengeDeps", "import Submission.Helpers", "namespace Submission", "end Submission"]
     )
@@ -128,8 +129,8 @@ def _workspace(config: Path, settings: Settings) -> Iterator[StatedProblem]:
     )
 
 
-def _listed(table: Path, settings: Settings) -> Iterator[StatedProblem]:
-    """CombiBench's: the table names a file for each problem, and has its answers."""
+def _combibench(table: Path, settings: Settings) -> Iterator[StatedProblem]:
+    """Reads CombiBench, whose table names a Lean file for each problem and gives its answers."""
     rows = [row for row in read_table(table, settings.max_request_mb) if "theorem_name" in row.values]
     names = [text_in(row, "theorem_name").strip() for row in rows]
     files = [table.with_name(f"{Path(name).name}.lean") for name in names]
@@ -148,10 +149,10 @@ def _listed(table: Path, settings: Settings) -> Iterator[StatedProblem]:
 _READERS: dict[str, Callable[[Path, Settings], Iterator[StatedProblem]]] = {
     "task.json": _verina,
     "config.json": _workspace,
-    "metadata.csv": _listed,
+    "metadata.csv": _combibench,
 }
 
 
 def benchmark_problems(files: Collection[Path], settings: Settings) -> list[StatedProblem]:
-    """Nothing, unless the files are in one of these layouts."""
+    """The problems in `files`. The list is empty unless they have the layout of one of these benchmarks."""
     return [one for file in files if file.name in _READERS for one in _READERS[file.name](file, settings)]

@@ -1,4 +1,4 @@
-"""Which column of a table holds what."""
+"""Works out which column of a table holds what, and reads the values in its cells."""
 
 import ast
 import json
@@ -14,15 +14,16 @@ from warnings import catch_warnings
 from leanref.syntax.header import is_name, split_header
 from leanref.tracks.dataset.tables import Row, whole_characters
 
-# A printed value, or its closing bracket, with the space after it if another value follows at once.
+# Matches a value as Python prints it, or a closing bracket. The second group is the space after it, if
+# another value follows with no comma between.
 _PRINTED_VALUE = re.compile(
     r"""("(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|[\]}]|None|nan|null)(\s++(?=["'\[{]|None|nan))?""",
     re.DOTALL,
 )
 
 
-@lru_cache(maxsize=1024)  # Every row has the same few.
-def _plain(column: str) -> str:
+@lru_cache(maxsize=1024)  # Every row has the same few column names.
+def _normalised(column: str) -> str:
     return re.sub(r"[\s_-]+", "", column).casefold()
 
 
@@ -33,16 +34,19 @@ def plain_split(split: str) -> str:
 
 @dataclass(frozen=True)
 class ColumnRole:
+    """Something that a column can hold, such as the statement, and the usual names for that column."""
+
     what: str
-    # How the user names the column, where its spelling does not show it.
+    # The flag with which the user can name the column, if it has none of the usual names.
     option: str | None
-    # Groups of usual spellings, the surest first. Two columns from one group are ambiguous.
+    # Groups of usual names, separated by spaces, the surest group first. It is an error if two columns match
+    # the same group.
     spellings: tuple[str, ...]
 
     def matches(self, columns: Collection[str]) -> list[str]:
         for group in self.spellings:
-            wanted = set(map(_plain, group.split()))
-            if found := [column for column in columns if _plain(column) in wanted]:
+            wanted = set(map(_normalised, group.split()))
+            if found := [column for column in columns if _normalised(column) in wanted]:
                 return found
         return []
 
@@ -71,7 +75,7 @@ def listed(columns: Collection[str]) -> str:
 
 
 def text_in(row: Row, column: str | None, *, required: bool = False) -> str:
-    """A cell that should hold text, or a whole number as names can be. Empty if it holds nothing."""
+    """A cell as text, or "" if it is empty. A whole number is accepted too, since a name can be one."""
     value = row.values.get(column) if column else None
     if not (value is None or type(value) in (str, int)):
         raise row.error(f"{column} should be text, not {json.dumps(value)[:40]}")
@@ -86,11 +90,13 @@ def _with_commas(token: re.Match[str]) -> str:
 
 
 def value_in(cell: str) -> Any:
-    """The list or object in a cell of CSV, which has neither: it is written there as JSON, or as Python or
-    NumPy prints it. None if the cell is none of these."""
+    """Parses a list or an object that was printed into a CSV cell, as JSON or by Python or NumPy.
+
+    Returns None if the cell is none of these.
+    """
     with suppress(ValueError, RecursionError):
         return json.loads(cell)
-    # NumPy prints no commas, and Python would read texts with none between them as one.
+    # NumPy prints no commas. They are added first, or Python would join adjacent strings into one.
     with (
         suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
         catch_warnings(action="ignore"),
@@ -101,7 +107,7 @@ def value_in(cell: str) -> Any:
 
 
 def answers_in(row: Row) -> list[str]:
-    """One for each answer that the statement leaves open, if the row has them."""
+    """The true answers that a row gives, one for each answer that its statement leaves open."""
     value = next((row.values[column] for column in ANSWER.matches(row.values)), None)
     if isinstance(value, str) and value.lstrip().startswith(("['", '["')) and row.is_text:
         value = value_in(value) or value
@@ -113,7 +119,7 @@ def answers_in(row: Row) -> list[str]:
 
 
 def header_in(row: Row, chosen: str | None = None) -> str:
-    """With the row's `imports`, which may be lines of Lean or a list of modules."""
+    """A row's header, merged with its `imports` column, which may be lines of Lean or a list of modules."""
     header = text_in(row, chosen if chosen in row.values else HEADER.find(row, chosen))
     if chosen or not (column := IMPORTS.find(row)):
         return header
@@ -150,7 +156,8 @@ IMPORTS = ColumnRole("the imports", "--header-column", ("imports",))
 ANSWER = ColumnRole("the true answer", None, ("answer", "answers"))
 ANSWERED = ColumnRole("the target with its answers", None, ("answered_target",))
 SPLIT = ColumnRole("the split", "--split-column", ("split",))
-# Goedel-Prover numbers `problem_id` by sample. A batch of requests has its own `id` for each.
+# `origin_problem_id` comes first because Goedel-Prover's `problem_id` differs for each sample. `custom_id`
+# comes before `id` because a batch API gives each request an `id` of its own.
 PROBLEM = ColumnRole(
     "the problem's name",
     "--problem-column",

@@ -1,4 +1,4 @@
-"""The completions in a cell of a sample file, in the shapes that inference tools write."""
+"""Reads the completions in a cell of a sample file, in any of the shapes that inference tools write."""
 
 import json
 import re
@@ -26,7 +26,7 @@ def _is_conversation(value: Any) -> bool:
 
 
 def _is_parts(value: Any) -> bool:
-    """Whether it is the pieces of one reply, such as its reasoning and its text."""
+    """Whether `value` is a list of the parts of one reply, such as its reasoning and its text."""
     return (
         isinstance(value, list)
         and bool(value)
@@ -42,9 +42,10 @@ def _joined(parts: list[Any]) -> str:
 
 
 def _last_attempt(conversation: list[Any]) -> str | None:
-    """A model that has had its proof checked often ends with a sentence."""
+    """The model's last message that attempts the task. Its very last one is often only a closing remark."""
     texts = [completion_text(message) for message in conversation if _role(message) in _MODEL]
-    if not texts:  # It gave no reply, unless its role has a name that is not known here.
+    # An empty reply if every role is known. An unknown role might be the model's, so that gives None.
+    if not texts:
         return "" if all(_role(message) in _OTHER_ROLES for message in conversation) else None
     return next((text for text in reversed(texts) if text is None or not is_remark(text)), texts[-1])
 
@@ -78,7 +79,7 @@ def _choices(value: Any) -> list[Any]:
 
 
 def _require_reply(row: Row, response: Any) -> None:
-    """A request of a batch that failed says nothing of the model, so it may not count as a wrong sample."""
+    """Refuses a batch request that failed. It says nothing of the model, so it must not count as wrong."""
     status = response.get("status_code", 200) if isinstance(response, dict) else 200
     if status != 200 or ("custom_id" in row.values and row.values.get("error")):
         cause = json.dumps(row.values.get("error") or f"status {status}")[:120]

@@ -1,4 +1,4 @@
-"""Why a sample failed, for a researcher to count. This reads Lean's messages, and no verdict rests on it."""
+"""Classifies why a sample failed, for statistics. It reads Lean's messages, and no verdict depends on it."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,8 @@ from leanref.syntax.responses import readings
 _MOST_ERRORS = 10
 _LONGEST = 4000
 _UNKNOWN = re.compile(r"(?:[Uu]nknown (?:identifier|constant)|does not contain) [`'](\S+?)[`'](?:[,.]?\s|$)")
-# Tried in order on all of a sample's errors, since one error brings on those of the later kinds.
+# Patterns for the start of an error. The first kind that matches any of a sample's errors wins, because an
+# error of an earlier kind tends to cause those of later kinds.
 _KINDS = {
     "cut-off": r"unexpected end of input|unterminated ",
     "syntax": r"unexpected (?:token|identifier|syntax)|expected |unknown tactic|missing end of",
@@ -42,12 +43,12 @@ def _kind(item: Mapping[str, Any], text: str | None, completion: str) -> str | N
 
 
 def failure_of(item: Mapping[str, Any], completion: str) -> str | None:
-    """For an item of a job's result, which does not keep the text that was graded."""
+    """The kind of failure for an item of a job's result, which does not keep the text that was graded."""
     return _kind(item, None if first_error(item) == "there is no answer" else completion, completion)
 
 
 def _error(place: Mapping[str, Any], message: str) -> Json:
-    """Lean ends a tactic's message with its goals: their hypotheses, and then lines that start with ⊢."""
+    """Splits an error into its message and its goals, which Lean puts last: hypotheses, then lines with ⊢."""
     goal = re.search(r"^(?:case .*|\S[^\n:]* : .*|⊢ .*)$", message, re.MULTILINE) if "⊢" in message else None
     said, goals = (message[: goal.start()], message[goal.start() :]) if goal else (message, None)
     return {

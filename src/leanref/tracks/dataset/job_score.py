@@ -1,4 +1,4 @@
-"""The score of a `grade-dataset` job, from its items. The item NAME#N is a problem's Nth sample."""
+"""Scores a `grade-dataset` job from its items. The item NAME#N is the Nth sample of the problem NAME."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,7 @@ from leanref.results.parts import pick
 from leanref.scoring.counts import Count, score, score_with_unconfirmed
 
 SAMPLES = "samples.jsonl"
-# Ends the id of an item that is no sample: it finds out whether a problem with no answer compiles.
+# The id suffix of an item that is not a sample. It only tests whether an unanswered problem compiles.
 STATEMENT_ONLY = "#0"
 # The reasons that blame a problem's statement. `environment` is an import of a library that is not there.
 STATEMENT_FAULTS = ("invalid-target", "environment")
@@ -21,7 +21,7 @@ def item_id(problem: str, number: int) -> str:
 
 
 def dataset_score(problems: Mapping[str, str], items: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """As much of the report of `leanref eval` as a comparison needs. `problems` has their hashes by name."""
+    """The part of a `leanref eval` report that comparing runs needs. `problems` maps names to hashes."""
     by_problem = defaultdict(list)
     for item in items:
         by_problem[item["id"].rpartition("#")[0]].append(item)
@@ -54,6 +54,6 @@ def dataset_score(problems: Mapping[str, str], items: Iterable[Mapping[str, Any]
 
 
 def summary_of(found: Mapping[str, Any]) -> dict[str, Any]:
-    """What any reader may see of a dataset's score. `found` is that of a job or of an evaluation."""
+    """The part of a dataset's score that any reader may see. `found` comes from a job or an evaluation."""
     counts = pick(found["summary"], "problems", "invalid_statements", "problems_without_samples", "samples")
     return counts | pick(found, *found.keys() & {"score", "score_with_unconfirmed"})

@@ -1,4 +1,4 @@
-"""The values of a JSON Lines file or of a JSON array, one at a time, however large the file is."""
+"""Streams the values of a JSON Lines file or a JSON array, so that the file can be of any size."""
 
 import json
 import math
@@ -22,7 +22,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _finite(token: str) -> float | None:
-    """Python and pandas write NaN for a missing value."""
+    """A finite number, or else None, since Python and pandas write NaN for a missing value."""
     return number if math.isfinite(number := float(token)) else None
 
 
@@ -88,7 +88,7 @@ class _Stream:
                 return line, value
 
     def _explain(self, error: Exception) -> NoReturn:
-        """The strict reader has the words for what is wrong."""
+        """Raises an error for bad JSON, with the more helpful message that the strict reader gives for it."""
         try:
             read_json(self._text[self._position :].encode(errors="replace"), self._name)
         except InputError as found:
@@ -98,7 +98,7 @@ class _Stream:
 
 
 def json_values(file: TextIO, name: str, max_mb: int) -> Iterator[tuple[int, Any]]:
-    """Each with the line on which it starts."""
+    """Yields each value with the line on which it starts."""
     stream = _Stream(file, name, max_mb)
     while stream.peek():
         if not stream.take("["):

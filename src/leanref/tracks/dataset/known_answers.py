@@ -1,4 +1,4 @@
-"""The true answers that datasets give beside a statement: in a comment, or in a column."""
+"""Fills a statement's open answers with the true ones, which a dataset gives in a comment or a column."""
 
 import re
 import textwrap
@@ -16,7 +16,7 @@ _SUFFIX = "_solution"
 
 
 def open_body(source: Source, command: Command) -> int | None:
-    """Where its `:=` is, if only `sorry` follows that."""
+    """The offset of a command's `:=`, if its whole body is `sorry` or `by sorry`."""
     start = proof_start(source, command) if source.has_hole(command) else None
     return (
         start
@@ -50,7 +50,7 @@ def _filled(source: Source, command: Command, answer: str) -> str:
 
 
 def _items(listed: str) -> list[str]:
-    """`[a, f (b, c)]` has two. That is how CombiBench's CSV gives several answers."""
+    """Splits a list at its outer commas, so `[a, f (b, c)]` has two items. CombiBench lists answers so."""
     items, depth = [""], 0
     for character in listed.strip().removeprefix("[").removesuffix("]"):
         depth += (character in "([{⟨") - (character in ")]}⟩")
@@ -62,9 +62,10 @@ def _items(listed: str) -> list[str]:
 
 
 def with_answers(text: str, given: Sequence[str]) -> tuple[str, str | None]:
-    """The target without its answers' comments, and the target with its answers if they are known.
+    """Returns the target with its answer comments removed, and the target with its answers filled in.
 
-    `given` is for its open answers in order. It is passed over if there are none, or if comments have them.
+    The second is None if the answers are not known. `given` has the answers from a column, in order. It is
+    ignored if the target has no open answers, or if comments give them.
     """
     if _SUFFIX not in text and not (given and "abbrev" in text):
         return text, None

@@ -1,4 +1,4 @@
-"""The problems of a Lean file, and what each needs of the text above it."""
+"""Splits a Lean file into problems, each with as much of the text above it as it needs."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,8 +18,8 @@ _CATEGORY = re.compile(r"@\[[^\]]*?\bcategory ([\w ]+)")
 class OpenTheorem:
     # A theorem with a `sorry`, or an open instance or definition that nothing else uses.
     command: Command
-    # The file up to the end of its statement, with no other hole that can be left out. If later tests run
-    # its open definitions, a `sorry` and those tests follow.
+    # The file up to the end of this statement, without the other holes that it does not need. If later tests
+    # run its open definitions, a `sorry` and those tests follow.
     statement: str
     category: str | None
 
@@ -27,11 +27,11 @@ class OpenTheorem:
 @dataclass(frozen=True)
 class _Earlier:
     command: Command
-    # The last part of its name, which is all that a use of it is sure to have.
+    # The last part of the declared name. That is the only part that every use is sure to contain.
     name: str | None
     mentions: frozenset[str]
     has_hole: bool
-    # An instance, a notation or an `open` can change a statement that does not name it.
+    # False for an instance, a notation or an `open`, which can change a statement that does not name it.
     can_be_left_out: bool
 
 
@@ -50,8 +50,11 @@ def _as_earlier(source: Source, command: Command) -> _Earlier:
 
 
 def _outline(source: Source) -> list[_Earlier]:
-    """ProofNet states some exercises as named instances with no body. One that is about nothing that the file
-    declares is such an exercise, and is not there for the statements below it."""
+    """Describes each command of a file: what it mentions, and whether it can be left out.
+
+    ProofNet states some exercises as named instances with no body. If such an instance mentions nothing that
+    the file declares, it is taken for an exercise that later statements do not need.
+    """
     commands = [_as_earlier(source, command) for command in source.commands]
     declared = {one.name for one in commands if one.command.keyword in DECLARATIONS - PROOFS}
     return [
@@ -66,7 +69,7 @@ def _outline(source: Source) -> list[_Earlier]:
 
 
 def _left_out(earlier: Sequence[_Earlier], mentions: frozenset[str]) -> Iterator[_Earlier]:
-    """The other problems, and what rests on them, unless the statement needs them."""
+    """Yields the commands to leave out: other problems and what depends on them, unless they are needed."""
     needed, kept = set(mentions), set[int]()
     for index in reversed(range(len(earlier))):
         one = earlier[index]
@@ -83,7 +86,7 @@ def _left_out(earlier: Sequence[_Earlier], mentions: frozenset[str]) -> Iterator
 def _later_tests(
     source: Source, kept: Sequence[_Earlier], gone: set[str | None], later: Sequence[_Earlier]
 ) -> str:
-    """What follows a theorem, up to the last test of its open definitions, and without the other problems."""
+    """The text after a theorem, up to the last test of its open definitions, without the other problems."""
     tested: set[str | None] = set()
     for one in kept:
         if one.command.keyword not in PROOFS and (one.has_hole or not tested.isdisjoint(one.mentions)):

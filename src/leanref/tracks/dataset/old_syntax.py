@@ -1,4 +1,4 @@
-"""Tells statements that were written for an older Mathlib from those that are simply wrong."""
+"""Tells statements that were written for an older Mathlib from statements that are simply wrong."""
 
 import re
 from collections.abc import Mapping
@@ -10,9 +10,10 @@ _SUM_IN = re.compile(r"[∑∏][^,\n∈]{1,80}?\sin\s")
 
 
 def explain_old_syntax(dataset: Dataset, errors: Mapping[int, str]) -> tuple[set[int], str]:
-    """`errors` has Lean's message for each problem that does not compile, by its place in the dataset.
+    """Finds the problems that fail to compile because they use the old notation `∑ x in s`.
 
-    Gives those that fail for the old notation of sums, and one sentence for them all, or an empty one.
+    `errors` has Lean's message for each problem that does not compile, by its index in the dataset. Returns
+    the indexes found, and a message about them all, which is empty if there are none.
     """
     old = {
         place

@@ -1,4 +1,4 @@
-"""A dataset's problems, from a table or from Lean files."""
+"""Reads a dataset's problems from a table or from Lean files. Start at `read_dataset`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -33,7 +33,7 @@ from leanref.tracks.dataset.targets import ALL_HOLES, Target, make_target, theor
 
 @dataclass(frozen=True)
 class DatasetLayout:
-    """What the user has said of a dataset. The rest is told from the dataset itself."""
+    """What the user has said about how to read a dataset. The rest is inferred from the dataset itself."""
 
     name_column: str | None = None
     statement_column: str | None = None
@@ -51,7 +51,7 @@ class DatasetProblem:
     target: Target
     split: str = ""
     columns: dict[str, Any] = field(default_factory=dict)
-    # What else a sample may call it.
+    # Other names by which a sample may refer to this problem.
     aliases: tuple[str, ...] = ()
 
 
@@ -61,21 +61,21 @@ def problem_sha256(problem: DatasetProblem) -> str:
 
 @dataclass(frozen=True)
 class Dataset:
-    # Those of the chosen splits, in the dataset's order.
+    # The problems of the chosen splits, in the dataset's order.
     problems: list[DatasetProblem]
     # The problems of other splits, whose samples are passed over.
     others: list[DatasetProblem]
     columns: list[str]
     # The largest row that a file of its samples may have.
     max_row_mb: int
-    # What a person should know of how it was read, such as the files that gave no problem.
+    # Notes for the user on how the dataset was read, such as which files gave no problem.
     notes: Sequence[str] = ()
-    # The Lean that a `lean-toolchain` file beside it names.
+    # The toolchain that a `lean-toolchain` file near the dataset names, if there is one.
     toolchain: str | None = None
 
 
 def target_in(row: Row, statement: str, layout: DatasetLayout) -> Target:
-    """Of a row whose column `statement` has the statement."""
+    """Builds the target for a row. `statement` is the name of the column that holds the statement."""
     text, header = text_in(row, statement, required=True), header_in(row, layout.header_column)
     answered = text_in(row, ANSWERED.find(row))
     try:
@@ -123,7 +123,7 @@ def _from_table(
 
 
 def _in_file(root: Path, file: Path, own_name: str, settings: Settings) -> Iterator[StatedProblem]:
-    """`own_name` is for a problem that has the file to itself."""
+    """Yields the problems of one Lean file. `own_name` names the problem if the file has only one."""
     text, place = lean_text(file, settings), file.relative_to(root)
     of_file = (own_name, file.stem, place.with_suffix("").as_posix(), place.as_posix())
     if ALL_HOLES in text:
@@ -155,12 +155,13 @@ def _from_lean(
     if not (found := benchmark_problems(files, settings)):
         stems, folders = Counter(file.stem for file in sources), Counter(file.parent for file in sources)
         for file in sources:
-            # As in `alpha/task.lean` and `beta/task.lean`.
+            # The folder names the problem when the files share a name, as in `alpha/task.lean` and
+            # `beta/task.lean`.
             is_the_folder = stems[file.stem] > 1 and folders[file.parent] == 1 and file.parent != root
             found += _in_file(root, file, file.parent.name if is_the_folder else file.stem, settings)
-        if idle := sorted(set(sources) - {one.file for one in found}):
-            idle_names = [file.relative_to(root).as_posix() for file in idle]
-            notes.append(f"files that leave nothing to prove, and give no problem: {_some(idle_names)}")
+        if unused_files := sorted(set(sources) - {one.file for one in found}):
+            unused_names = [file.relative_to(root).as_posix() for file in unused_files]
+            notes.append(f"files that leave nothing to prove, and give no problem: {_some(unused_names)}")
     elif others := len(sources) - len(found):
         notes.append(f"Lean files that the benchmark does not list as problems: {others:,}")
     for one in found:
@@ -181,7 +182,7 @@ def _toolchain(path: Path, settings: Settings) -> str | None:
 
 
 def _number_namesakes(problems: Sequence[DatasetProblem]) -> None:
-    """ProofNet has different problems of one name. They become NAME#1, NAME#2 and so on."""
+    """Renames problems that share a name, as some in ProofNet do, to NAME#1, NAME#2 and so on."""
     counts, seen = Counter(problem.name for problem in problems), defaultdict[str, int](int)
     for problem in problems:
         if counts[name := problem.name] > 1:
@@ -194,7 +195,7 @@ def _number_namesakes(problems: Sequence[DatasetProblem]) -> None:
 def read_dataset(
     path: Path, layout: DatasetLayout, settings: Settings, keep: Collection[str] | None = None
 ) -> Dataset:
-    """`keep` names the columns to hold in memory, if not all are wanted."""
+    """Reads a dataset. If `keep` is given, only those extra columns are held in memory."""
     is_lean = path.is_dir() or path.suffix.lower() == ".lean"
     limit = settings.max_lean_file_mb
     distinct: dict[tuple[str, Target, str], DatasetProblem] = {}
@@ -208,7 +209,7 @@ def read_dataset(
             problem.columns = {key: value for key, value in problem.columns.items() if key in keep}
         if layout.give_answers and problem.target.answered:
             problem.target = Target(problem.target.answered)
-        # Some tables repeat a problem, as once for each step of its proof.
+        # Some tables repeat a problem, for example once for each step of its proof. Only the first is kept.
         distinct.setdefault((problem.name, problem.target, problem.split), problem)
     if not (problems := list(distinct.values())):
         raise InputError(Problem("has no theorem with a `sorry`" if is_lean else "has no rows", str(path)))
@@ -229,5 +230,5 @@ def read_dataset(
 
 
 def dataset_name(file_stem: str, splits: Iterable[str]) -> str:
-    """What a leaderboard is called by default. Two splits of one file are two sets of problems."""
+    """The default name of a dataset's leaderboard. It includes the splits, since each has other problems."""
     return "-".join([file_stem[:150], *sorted(set(splits))])[:200]

@@ -1,4 +1,4 @@
-"""What an evaluation found: its report, and its table of samples."""
+"""Builds an evaluation's report from its graded samples, and writes the evaluation's folder."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -43,7 +43,7 @@ OWN_COLUMNS: dict[str, set[type]] = {
 @dataclass(frozen=True)
 class Sample:
     problem: int
-    # Among its problem's samples, from 1, in the order of the file.
+    # The sample's position among those of its problem, counted from 1 in the order of the file.
     number: int
     completion: str
     columns: dict[str, Any]
@@ -70,7 +70,7 @@ class Graded(Protocol):
 @dataclass(frozen=True)
 class GradedRun:
     problems: Sequence[DatasetProblem]
-    # By place, why a statement does not compile.
+    # Why each invalid statement does not compile, by its problem's index.
     invalid: Mapping[int, str]
     ledger: Graded
     first_success: bool
@@ -82,7 +82,9 @@ class GradedRun:
             item = sample.item
             if sample.problem in self.invalid:
                 item = {"verdict": "skipped", "reason": "invalid-target"}
-            elif sample.problem in solved:  # Even if it was graded, so that timing changes nothing.
+            # A sample after the first success is skipped even if it was graded, so that timing changes
+            # nothing.
+            elif sample.problem in solved:
                 item = {"verdict": "skipped", "reason": "already-solved"}
             assert item, "every other sample has been graded"
             if self.first_success and item["verdict"] == "passed":
@@ -97,7 +99,10 @@ class GradedRun:
         return {"score": everything, "score_of_compiling": score(compiling, ks) if compiling else None}
 
     def report(self, ks: Sequence[int], by: Sequence[str], conditions: Mapping[str, Any]) -> Evaluation:
-        """`by` names columns of the problems, or else of the samples."""
+        """Builds the report.
+
+        Scores are broken down by each column in `by`, of the problems or the samples.
+        """
         counts = {place: Count() for place in range(len(self.problems))}
         # By column, then by its value: the counts of the problems in that group.
         groups = {column: defaultdict[str, dict[int, Count]](dict) for column in by}
@@ -192,7 +197,7 @@ class GradedRun:
         column_types: Types,
         sign: Callable[[Mapping[str, str]], bytes] | None = None,
     ) -> None:
-        """A sealed folder, which appears whole or not at all. `sign` is given the hashes of its files."""
+        """Writes the sealed folder, whole or not at all. `sign` is given the hashes of its files."""
         problems = (
             {
                 "name": one.name,

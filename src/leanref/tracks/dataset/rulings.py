@@ -1,4 +1,4 @@
-"""A person's rulings on answers that the judge could neither confirm nor refute."""
+"""Writes and reads the worksheet on which a person rules on answers that the judge could not decide."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,7 @@ _POLICY_FIELDS = {"accept": "accepted_answers", "reject": "rejected_answers"}
 
 
 def write_worksheet(path: Path, unconfirmed: Iterable[Mapping[str, Any]]) -> None:
-    """With an empty `ruling` for each answer that a report lists."""
+    """Writes a row for each unconfirmed answer of a report, with an empty `ruling` to fill in."""
     rows = (
         {
             "ruling": "",
@@ -33,7 +33,10 @@ def write_worksheet(path: Path, unconfirmed: Iterable[Mapping[str, Any]]) -> Non
 
 
 def read_rulings(paths: Iterable[Path]) -> dict[str, list[str]]:
-    """The fields of a policy. A row with an empty ruling is passed over."""
+    """Reads worksheets into a policy's `accepted_answers` and `rejected_answers`.
+
+    Empty rulings are skipped.
+    """
     rulings: dict[str, str] = {}
     for row in (row for path in paths for row in read_table(path, _MAX_ROW_MB)):
         answer_id = text_in(row, _ANSWER_ID.require(row)).strip().lower()

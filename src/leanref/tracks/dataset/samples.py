@@ -1,4 +1,4 @@
-"""A prover's samples: rows of a problem's name and one completion, or a list of them."""
+"""Reads a prover's samples, and matches each row to a problem. A row has one completion or a list of them."""
 
 import re
 from collections import defaultdict
@@ -25,7 +25,7 @@ _SAMPLE_NUMBER = re.compile(r"[-_#:/|. ]{1,2}(?:(?:sample|attempt|run|s|g)[-_]?)
 
 @dataclass(frozen=True)
 class SampleRow:
-    # Its place in the dataset's `problems`; None for one of another split.
+    # The index of the row's problem in `Dataset.problems`. None if the problem is in another split.
     problem: int | None
     completions: list[str]
     # The row's other columns.
@@ -42,19 +42,20 @@ class _Names:
         for place, problem in enumerate(self._problems):
             for alias in problem.aliases:
                 self._aliases[alias].append(place)
-        # Of the requests' ids so far: whether one had a sample's number, and one that may have had.
-        self._are_numbered, self._doubtful = False, ""
+        # `_are_numbered` says that some request id so far was surely a name plus a sample number.
+        # `_ambiguous_id` is an id that could be read either way. Seeing both is an error.
+        self._are_numbered, self._ambiguous_id = False, ""
 
     def __contains__(self, name: str) -> bool:
         return name in self._places or name in self._aliases
 
-    def _of_request(self, row: Row, request: str) -> str:
+    def _name_in_request_id(self, row: Row, request: str) -> str:
         name = _SAMPLE_NUMBER.sub("", request)
         if name != request and name in self:
             self._are_numbered |= request not in self
-            self._doubtful = request if request in self else self._doubtful
-        if self._are_numbered and (doubtful := self._doubtful):
-            self._doubtful = ""
+            self._ambiguous_id = request if request in self else self._ambiguous_id
+        if self._are_numbered and (doubtful := self._ambiguous_id):
+            self._ambiguous_id = ""
             raise row.error(
                 f"{doubtful!r} could be a problem, or a numbered sample of another; write ids as NAME:1"
             )
@@ -62,7 +63,7 @@ class _Names:
 
     def place(self, row: Row, column: str) -> int:
         name = text_in(row, column, required=True).strip()
-        name = self._of_request(row, name) if column == _REQUEST_ID else name
+        name = self._name_in_request_id(row, name) if column == _REQUEST_ID else name
         if name in self._places:
             return self._places[name]
         if name not in self._aliases:
@@ -89,7 +90,7 @@ def _fits(row: Row, problem: DatasetProblem) -> bool:
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for the tables in it, at any depth, with `part-2` before `part-10`."""
+    """Expands each folder to the tables in it, at any depth, with `part-2` before `part-10`."""
     files: dict[Path, Path] = {}
     for path in paths:
         found = [path]
@@ -117,7 +118,7 @@ class SampleFile:
         self._dataset, self._names = dataset, _Names(dataset)
         self._chosen = problem_column, completion_column
         self.files = _files([paths] if isinstance(paths, Path) else paths)
-        # Each file may spell its columns in its own way. These are the first one's, once it is read.
+        # The columns that the first file uses, set once it is read. Other files may name theirs differently.
         self.problem_column, self.completion_column = "", ""
 
     def _rows(self, path: Path) -> Iterator[Row]:
@@ -134,7 +135,8 @@ class SampleFile:
                 )
 
     def _columns(self, first: Row) -> tuple[str, str]:
-        # A `problem` can also be the problem in words. Then the row's `id` may be its name.
+        # A column named `problem` may hold the problem in prose. The name is then in another column, such as
+        # `id`.
         in_words = {
             column
             for column, value in first.values.items()
@@ -166,7 +168,7 @@ class SampleFile:
             raise InputError(Problem("has no rows", str(path)))
 
     def __iter__(self) -> Iterator[SampleRow]:
-        """Raises at the end if any row was bad, with the first few."""
+        """Yields the good rows. If any were bad, it then raises `InputError` with the first few problems."""
         problems = Problems()
         for path in self.files:
             if len(problems) < _MAX_PROBLEMS:

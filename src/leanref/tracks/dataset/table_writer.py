@@ -12,7 +12,7 @@ from leanref.files.spreadsheets import cell
 _GROUP_BYTES = 4_000_000
 
 Rows = Iterable[Mapping[str, Any]]
-# By column, in order: the Python types of its values, None aside.
+# For each column, in order, the Python types of its values, not counting None.
 Types = Mapping[str, set[type]]
 
 
@@ -68,6 +68,6 @@ def type_of(value: Any) -> type:
 
 
 def write_table(path: Path, types: Types, rows: Rows) -> None:
-    """In the format that the name's ending says."""
+    """Writes the rows in the format that the path's extension names."""
     writers = {".jsonl": _write_json_lines, ".csv": _write_csv, ".parquet": _write_parquet}
     writers[path.suffix](path, types, rows)

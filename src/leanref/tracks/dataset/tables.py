@@ -1,4 +1,4 @@
-"""The rows of a table in JSON Lines, JSON, CSV or Parquet, one at a time."""
+"""Reads the rows of a table in JSON Lines, JSON, CSV or Parquet, one at a time."""
 
 import csv
 import io
@@ -32,12 +32,13 @@ IsColumn = Callable[[str], bool]
 class Row:
     values: dict[str, Any]
     file: str
-    # In Parquet, and in JSON that is one object, the row's number.
+    # The line on which the row starts. For Parquet, and for JSON that is one object, the row's number
+    # instead.
     line: int
 
     @property
     def is_text(self) -> bool:
-        """Whether its file has only text, so that a list has to be printed into a cell."""
+        """Whether the row comes from CSV, where every cell is text, so a list has to be printed into one."""
         return self.file.lower().endswith(_CSV_SUFFIXES)
 
     def error(self, message: str) -> InputError:
@@ -45,12 +46,12 @@ class Row:
 
 
 def whole_characters(text: str) -> str:
-    """A model's output can stop in the middle of a character. The half becomes U+FFFD."""
+    """Replaces each lone surrogate by U+FFFD. A model's output can stop in the middle of a character."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _header_and_above(file: TextIO, is_column: IsColumn) -> list[str]:
-    """The first lines, with empty ones for a title or Excel's `sep=` above the header."""
+    """Reads the first lines of a CSV file, and blanks out a title or Excel's `sep=` above the header."""
     lines = list(islice(file, _MOST_LINES_OF_TITLE))
     for place, line in enumerate(lines):
         cells = [cell for part in re.split(f"[{_SEPARATORS}]", line) if (cell := part.strip(' "\r\n'))]
@@ -166,7 +167,7 @@ def _rows(path: Path, max_mb: int, is_column: IsColumn) -> _Rows:
 
 
 def _bad_line(raw: BinaryIO) -> int | None:
-    """Text is decoded ahead of the rows, so the line has to be looked for."""
+    """Finds the first line that is not valid UTF-8. Decoding runs ahead of the rows, so it cannot tell."""
     if not raw.seekable():
         return None
     raw.seek(0)
@@ -175,9 +176,10 @@ def _bad_line(raw: BinaryIO) -> int | None:
 
 
 def read_table(path: Path, max_mb: int, is_column: IsColumn = lambda _: False) -> Iterator[Row]:
-    """Parquet is known by its first bytes, and CSV by the name's ending. Anything else should be JSON.
+    """Yields a table's rows. Parquet is known by its first bytes or extension, and CSV by its extension.
 
-    `is_column` tells the table from what is around it, such as a title or the settings of a run.
+    Any other file is read as JSON. `is_column` recognises the name of a wanted column, which helps to find
+    the table among other content, such as a title or the settings of a run.
     """
     try:
         for line, value in _rows(path, max_mb, is_column):

@@ -1,4 +1,4 @@
-"""From a statement, as datasets write it, to a target file whose `sorry`s are the holes."""
+"""Turns a statement, as datasets write it, into a target: a Lean file whose `sorry`s are the holes."""
 
 import re
 from collections.abc import Sequence
@@ -29,11 +29,11 @@ _WHERE = re.compile(words("where"))
 @dataclass(frozen=True, slots=True)
 class Target:
     text: str
-    # The same with its true answers, where the dataset has them. Its proofs are still `sorry`.
+    # The same text with its true answers filled in, if the dataset has them. Its proofs are still `sorry`.
     answered: str | None = None
 
     def pair(self, item_id: str, source: str, read: str = "response") -> dict[str, Any]:
-        """As a `grade-lean` job takes it."""
+        """This target and a solution, as one item in the body of a `grade-lean` job."""
         known = {"answer": self.answered} if self.answered else {}
         return {
             "id": item_id,
@@ -50,7 +50,7 @@ def theorem_names(statement: str) -> list[str]:
 
 
 def _ends_in_fields(statement: str, code: str) -> bool:
-    """Whether its last `:=` is that of a field after `where`, and not the statement's own."""
+    """Whether the statement's last `:=` belongs to a field after `where`, and so does not start a proof."""
     if not _WHERE.search(code) or not (source := Source(statement)).commands:
         return False
     start = proof_start(source, source.commands[-1])
@@ -58,17 +58,20 @@ def _ends_in_fields(statement: str, code: str) -> bool:
 
 
 def _with_hole(statement: str) -> str:
-    """One spelling for every way of leaving the last proof open. A proof that is there makes way for it."""
+    """Ends the last statement with `:= by sorry`, however the dataset ended it.
+
+    An existing proof is dropped.
+    """
     code = mask(statement).text.rstrip()
     head = code.removesuffix("sorry").rstrip().removesuffix("by").rstrip()
-    if head.endswith(":=") and not _ends_in_fields(statement, code):  # As nearly all do.
+    if head.endswith(":=") and not _ends_in_fields(statement, code):  # Nearly all statements end in this way.
         return f"{statement[: len(head[:-2].rstrip())]} := by\n  sorry\n"
     source = Source(statement)
     statements = [one for one in source.commands if one.keyword in _STATEMENTS]
     if not statements:
         return f"{statement[: len(code)]} := by\n  sorry\n"
     last, tests = statements[-1], ""
-    # Tests after it belong to the problem, and so do the helpers between the two.
+    # Tests after the last statement belong to the problem, and so do any helpers between it and the tests.
     asked = [one for one in statements if source.has_hole(one) or one.keyword in THEOREMS]
     tests_end = max((one.end for one in source.commands if one.keyword in TESTS), default=0)
     if asked and tests_end > asked[-1].end and any(source.has_hole(one) for one in asked):
@@ -84,13 +87,13 @@ def _clean(text: str) -> str:
 
 
 def last_statement(text: str) -> str:
-    """Without comments and spacing, to tell two problems of one name apart."""
+    """The last statement of a text, without comments and spacing. It tells two problems of one name apart."""
     source = Source(_with_hole(_clean(text)))
     last = [one for one in source.commands if source.has_hole(one)][-1:]
     return "".join(source.masked[last[0].keyword_end : last[0].end].split()) if last else ""
 
 
-def _note_on(old_header: str, new_header: str) -> str:
+def _note_on_replaced_header(old_header: str, new_header: str) -> str:
     old, new = Source(old_header), Source(new_header)
     settings = [one_line(old, one) for one in old.commands if one.keyword in ("open", "set_option")]
     kept = {*map(str, new.header.imports), *(one_line(new, one) for one in new.commands)}
@@ -106,10 +109,11 @@ def make_target(
     answers: Sequence[str] = (),
     is_trimmed: bool = False,
 ) -> Target:
-    """`header` goes before a statement that has no imports. `new_header` replaces it, and any imports.
+    """Builds a target from a dataset's statement.
 
-    `answered` is the statement with its true answers, and `answers` are those alone. `is_trimmed` says that
-    the statement already has no hole that is not its own.
+    `header` is put before a statement that has no imports. `new_header` replaces both that header and any
+    imports. `answered` is the statement with its true answers filled in, and `answers` are the answers alone.
+    `is_trimmed` says that the unproved theorems which the statement does not need are already removed.
     """
 
     def whole(text: str) -> str:
@@ -117,7 +121,7 @@ def make_target(
         own_header = header or (WORKBOOK_HEADER if "theorem lean_workbook" in text else "")
         start = "" if imports_end else _clean(own_header)
         if new_header is not None:
-            note = _note_on(start or text[:imports_end], _clean(new_header))
+            note = _note_on_replaced_header(start or text[:imports_end], _clean(new_header))
             start, text = f"{_clean(new_header)}\n{note}".strip(), text[imports_end:].lstrip()
         if ALL_HOLES in text:
             return f"{start}\n\n{text}\n".lstrip()

@@ -1,4 +1,4 @@
-"""A prover's samples on a dataset: the folder of `leanref eval`, or the result of a `grade-dataset` job."""
+"""The `Track` for samples on a dataset: the folder of `leanref eval`, or a `grade-dataset` job's result."""
 
 import json
 import tempfile
@@ -26,14 +26,14 @@ def _read(result: Fields) -> tuple[ScoredSamples, Conditions]:
     if result["kind"] == "evaluation":
         evaluation = Evaluation.model_validate(result)
         return evaluation, Conditions(policy=evaluation.policy, environment=evaluation.environment)
-    # All of its items, of which there may be 100,000, have one environment.
+    # A job may have 100,000 items, but they share one environment, so only one of them is parsed.
     one = next(([item] for item in result["items"] if "lean_options" in item), [])
     job = LeanResult.model_validate({**result, "items": one})
     return ScoredSamples.model_validate(job.dataset), job.conditions(result["execution"])
 
 
 def _graded_rows(files: Files) -> Iterator[Fields]:
-    """None if the run was published without its samples."""
+    """Yields the samples that were graded. It yields nothing if the run was published without its samples."""
     with tempfile.TemporaryDirectory(prefix="leanref-") as folder:
         for name in (name for name in TABLES if name in files):
             (path := Path(folder, name)).write_bytes(files[name])
@@ -41,7 +41,7 @@ def _graded_rows(files: Files) -> Iterator[Fields]:
 
 
 def _as_answer(row: Fields) -> ShownAnswer:
-    # A table of CSV has its lists as JSON.
+    # A CSV table stores its lists as JSON text.
     errors = json.loads(found) if isinstance(found := row.get("errors") or [], str) else found
     messages = ["\n".join(filter(None, [one["message"], one["goals"]])) for one in errors]
     diagnostics = [{"severity": "error", "message": text} for text in messages or [row["message"] or ""]]
@@ -89,7 +89,7 @@ class DatasetTrack(Track):
         return TaskAnswers(given, row["statement"])
 
     def solutions(self, result: Fields, folder: Folder, tasks: Collection[str]) -> dict[str, str]:
-        """In one pass over the table, which may be far larger than memory."""
+        """Finds each task's first passing proof in one pass, as the table may not fit in memory."""
         if result["kind"] != "evaluation":
             files = {SAMPLES: (folder.root / SAMPLES).read_bytes()}
             return super().solutions(result, replace(folder, files=files), tasks)

@@ -1,4 +1,4 @@
-"""The score of a run on a dataset is worked out again from its samples' verdicts."""
+"""Verifies a run on a dataset, by computing its score again from its samples' verdicts."""
 
 import hashlib
 import json
@@ -20,18 +20,18 @@ from leanref.tracks.dataset.report import OWN_COLUMNS, GradedRun, Sample
 from leanref.tracks.dataset.tables import Row, read_table
 from leanref.tracks.dataset.targets import Target
 
-# What the reports of release 0.1.0 lack.
+# The fields that reports of release 0.1.0 lack.
 _EXPLANATIONS = ("failures", "unknown_names", "unsolved")
 _VERDICTS = ("passed", "failed", "limit", "error", "skipped")
 
 
 def _is_set(value: Any) -> bool:
-    """Of a flag or a list, which CSV and Parquet may hold as text."""
+    """Whether a flag is true or a list has items. CSV and Parquet may store either as text."""
     return value not in (None, False, [], "", "False", "[]")
 
 
-def _carried_name(column: str, row: Mapping[str, Any]) -> str:
-    """A column of the input that was named like one of the table's own was given a prefix."""
+def _stored_column_name(column: str, row: Mapping[str, Any]) -> str:
+    """The stored name of an input column. One that clashed with `OWN_COLUMNS` got the prefix `input_`."""
     is_renamed = column in OWN_COLUMNS
     while is_renamed and f"input_{column}" in row:
         column = f"input_{column}"
@@ -40,7 +40,7 @@ def _carried_name(column: str, row: Mapping[str, Any]) -> str:
 
 def rows_of(path: Path) -> Iterator[tuple[Row, dict[str, Any]]]:
     """Each row of a table of graded samples, with its values as they were before CSV escaped them."""
-    # A stored row holds a row of the input, the text that was graded and the verdict.
+    # The limit is tripled because a stored row holds a row of the input, the graded text and the verdict.
     for row in read_table(path, 3 * load_settings().max_request_mb):
         is_csv = path.suffix == ".csv"
         yield (
@@ -81,7 +81,7 @@ class SampleTable:
                 "reason": values["reason"] or None,
                 "answer_id": values.get("answer_id"),
             }
-            # The score depends only on whether it has answers, and not on what they are.
+            # The score depends only on whether the sample has answers, and not on what they are.
             item |= {
                 "answers": [{}] * _is_set(values["answers"]),
                 "answer_checked": _is_set(values["answer_checked"]),
@@ -92,7 +92,7 @@ class SampleTable:
                     "failure": values["failure"],
                     "errors": json.loads(errors) if isinstance(errors, str) else errors,
                 }
-            columns = {column: values.get(_carried_name(column, values)) for column in self._by}
+            columns = {column: values.get(_stored_column_name(column, values)) for column in self._by}
             yield Sample(place, counts[place], values["completion"], columns, item)
         self.counts, self.sha256 = counts, whole.hexdigest()
 
@@ -132,7 +132,8 @@ def _check_against_table(
     expected["invalid_statements"] = [pick(row, "name") for row in expected["invalid_statements"]]
     for row in expected.get("unconfirmed_answers", ()):
         del row["answers"], row["message"]
-    # CSV and Parquet hold a column of lists or of mixed types as text, which may group otherwise.
+    # CSV and Parquet store a column of lists or mixed types as text, which can group the samples differently.
+    # Such a breakdown is left unchecked if it differs.
     for column in [] if path.suffix == ".jsonl" else list(expected["breakdown"]):
         is_of_samples = not any(column in problem.columns for problem in problems)
         if is_of_samples and any(
@@ -150,7 +151,7 @@ def _check_against_table(
 def _check_against_counts(
     subject: ResultToVerify, report: Evaluation, problems: Sequence[DatasetProblem]
 ) -> None:
-    """For a run that was too large to be published with its samples."""
+    """Checks the score against the per-problem counts, for a run that was published without its samples."""
     counts, ks = list(map(Count.of_row, report.results)), sorted(map(int, report.score.pass_at_k))
     rows = [{"name": problem.name, "sha256": problem_sha256(problem)} for problem in problems]
     expected = {"score": score(counts, ks), **score_with_unconfirmed(counts, ks), "results": rows}
@@ -172,7 +173,7 @@ def check_evaluation(subject: ResultToVerify) -> None:
 
 
 def check_job(subject: ResultToVerify) -> None:
-    """The result of a `grade-dataset` job, whose items the Lean track checks."""
+    """Checks the score of a `grade-dataset` job. The Lean track checks the job's items."""
     result = subject.fields(RESULT)
     if result.get("kind") != "grade-lean" or not ("dataset" in result or "problems" in result["summary"]):
         return

@@ -1,1 +1,4 @@
-"""Agents' attempts at Lean tasks, with feedback under a budget. Start at rules.py."""
+"""The episodes track: an agent attempts Lean tasks, with Lean's feedback, under a budget.
+
+Start at rules.py.
+"""

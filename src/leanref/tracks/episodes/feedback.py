@@ -1,4 +1,4 @@
-"""From a graded item to what an agent is told: Lean's messages, at their places in the agent's own text."""
+"""Turns a graded item into an agent's feedback: Lean's messages, at their places in the agent's own text."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,21 +12,26 @@ from leanref.results.lean import first_error
 from leanref.results.stored import Json
 from leanref.wire import Budget, Message
 
-# What a reply takes besides its messages, and what a message takes besides its text, as indented JSON.
+# The bytes of indented JSON that a reply needs besides its messages, and a message besides its text.
 _REPLY_BYTES, _MESSAGE_BYTES = 450, 120
 _SHORTEST_BYTES = 60
 _GAP = "\n[…]\n"
 _SEVERITIES = get_args(Message.model_fields["severity"].annotation)
-# Lean has accepted a text that fails for any other reason.
+# The reasons that mean a text did not compile. A text that fails for any other reason did compile.
 _NOT_COMPILED = ("compile-error", "incomplete", "crash", "unreadable")
-# No code of the agent's has had a say in these errors. Any other could carry output that was not paid for.
+# The errors whose messages the agent may see, because none of its code had a part in them. Any other error
+# costs no check, so showing its message could give the agent free output from its own code.
 _ERRORS_SHOWN = ("invalid-target", "target-limit", "environment", "toolchain")
 _ANSWER_NOTE = "The proof is complete. Only `submit` compares an answer with the true one."
 _FAULT_NOTE = "leanref could not grade this, through no fault of the text. "
 
 
 class Places:
-    """The graded text may have the task's lines before the agent's, and may indent the agent's anew."""
+    """Maps positions in the graded text back to the text that the agent sent.
+
+    The graded text may have the task's lines before the agent's, and may indent the agent's lines
+    differently.
+    """
 
     def __init__(self, sent: str, graded: str) -> None:
         self._sent, self._graded = lean_text(sent).split("\n"), graded.split("\n")
@@ -34,7 +39,8 @@ class Places:
         for index, line in enumerate(self._sent):
             waiting[line.strip()].append(index)
         self._origins: dict[int, int] = {}
-        # From the end, so that a line which the task has too is taken for the agent's.
+        # Lines are matched from the end, so that a line which is in the task too is taken for the agent's
+        # copy.
         for index in reversed(range(len(self._graded))):
             if (line := self._graded[index].strip()) and waiting[line]:
                 self._origins[index] = waiting[line].pop()
@@ -57,7 +63,7 @@ def _size(text: str) -> int:
 
 
 def _shortened(text: str, most: int) -> str:
-    """Its beginning and its end, since Lean ends a message with the goal."""
+    """Shortens a message to `most` bytes by cutting out its middle, since Lean puts the goal at the end."""
     kept = min(len(text), most)
     while (
         _size(short := text if kept == len(text) else f"{text[: kept // 2]}{_GAP}{text[-(kept // 2) :]}")
@@ -68,7 +74,7 @@ def _shortened(text: str, most: int) -> str:
 
 
 def cut(messages: Sequence[Message], room: int) -> tuple[list[Message], bool]:
-    """As many as fit in so many bytes, errors first, and whether anything was left out."""
+    """Returns the messages that fit in `room` bytes, errors first, and whether anything was left out."""
     ordered, kept = sorted(messages, key=lambda one: _SEVERITIES.index(one.severity)), list[Message]()
     later = sum(_size(one.text) + _MESSAGE_BYTES for one in ordered)
     for message in ordered:
@@ -106,7 +112,8 @@ def outcome_of(item: Mapping[str, Any], step: Step, graded: str | None, budget: 
         cure = "It stays submitted, and is graded again." if action == "submit" else "It cost no check."
         messages, more = [_note(_FAULT_NOTE + cure)], {"fault": first_error(item)}
     elif action == "scratch" and graded and verdict in ("passed", "failed") and reason not in _NOT_COMPILED:
-        # All of its errors are then the judge's, about a target that it did not set out to prove.
+        # The scratch text compiled, so its only errors are the judge's, about a target that it did not set
+        # out to prove.
         verdict, reason, messages = "compiled", None, [one for one in messages if one.severity != "error"]
     elif action == "check" and item.get("answers") and reason in (None, UNCONFIRMED):
         messages = [_note(_ANSWER_NOTE), *(one for one in messages if one.severity != "error")]

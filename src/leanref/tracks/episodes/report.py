@@ -1,4 +1,4 @@
-"""From a run's steps to its report. `verify` works it out again in the same way."""
+"""Builds the report on a run of episodes from its steps. `verify` recomputes it with the same code."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,7 @@ class _Episode:
             self.has_no_verdict = lacks_verdict(step)
 
     def as_item(self) -> Json:
-        """For counting. An episode with no submission is unsolved, and so is one on an invalid task."""
+        """The episode as an item for `Count`. With no submission, or on an invalid task, it is unsolved."""
         verdict = "error" if self.has_no_verdict else "passed" if self.verdict == "passed" else "failed"
         return {"verdict": verdict, "reason": self.reason}
 
@@ -48,13 +48,13 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
 
 
 def _merged(parts: Sequence[Json]) -> Json:
-    """Each key with its one value, or with all of them if it changed during the run."""
+    """Merges dictionaries. A key whose value changed during the run gets the list of all its values."""
     values = {key: _distinct(part.get(key) for part in parts) for part in parts for key in part}
     return {key: found[0] if len(found) == 1 else found for key, found in values.items()}
 
 
 def build_report(frozen: Frozen, steps: Iterable[Step], closed: bool) -> EpisodeReport:
-    """The steps of each episode have to come in order."""
+    """Builds the report. The steps of each episode have to come in order."""
     episodes = defaultdict[tuple[str, int], _Episode](_Episode)
     checkers, unconfirmed = list[CheckerVersion](), dict[str | None, Json]()
     meanings = defaultdict[str, Json](dict)
@@ -114,5 +114,5 @@ def build_report(frozen: Frozen, steps: Iterable[Step], closed: bool) -> Episode
 
 
 def summary_of(report: EpisodeReport) -> Json:
-    """What any reader of a service may see."""
+    """The part of a report that any reader of the service may see."""
     return {**report.names, **report.summary, "score": report.score.as_json()}

@@ -1,4 +1,4 @@
-"""What an episode allows. A live run applies these rules to each step, and `verify` to each transcript."""
+"""The rules of an episode's budget. A live run applies them to each step, and `verify` to each transcript."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ INVALID_TARGET = "invalid-target"
 
 
 class Taken(Protocol):
-    """As much of a step as the rules look at."""
+    """The fields of a step that the rules read."""
 
     @property
     def action(self) -> str: ...
@@ -23,7 +23,10 @@ class Taken(Protocol):
 
 
 def lacks_verdict(step: Taken) -> bool:
-    """Whether it has to be run, or run again. A check that met a fault of ours is simply free."""
+    """Whether a step still has to be run, or run again.
+
+    A submission that met a fault of ours is run again. A check that met one is not, but costs nothing.
+    """
     met_fault = step.verdict == "error" and step.reason != INVALID_TARGET
     return step.verdict is None or (step.action == "submit" and met_fault)
 
@@ -53,7 +56,7 @@ class Spent:
             self.seconds = round(self.seconds + step.seconds, 3)
 
     def refusal(self, action: str, budget: Budget) -> str | None:
-        """Why the episode may not take such a step next."""
+        """Why the episode may not take a step with this `action` next, or None if it may."""
         if self.submitted:
             return "this task has been submitted, and a submission is final"
         if action == "submit":

@@ -1,4 +1,4 @@
-"""A run of episodes, on a catalog or on a dataset."""
+"""The `Track` for a run of episodes, on a catalog or on a dataset."""
 
 import json
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""A run of episodes is worked out again from its transcript, which has to be one unbroken chain."""
+"""Verifies a run of episodes from its transcript, where each episode must be an unbroken hash chain."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,12 +20,12 @@ from leanref.tracks.lean.inputs import TaskHashes
 
 
 def task_sha256(statement: str, answer: str | None) -> str:
-    """Of a dataset's task, as `leanref eval` has it."""
+    """The hash of a dataset's task, computed as `leanref eval` does it."""
     return problem_sha256(DatasetProblem("", Target(statement, answer)))
 
 
 def core_sha256(hashes: TaskHashes, core: str) -> str:
-    """Of a catalog's task, with the files that it imports."""
+    """The hash of a catalog's task, together with the files that it imports."""
     return sha256(json_line(hashes.of(core)))
 
 
@@ -46,7 +46,7 @@ class _Chain:
 
 
 def _allowed_steps(transcript: bytes, frozen: Frozen) -> Iterator[Step]:
-    """Raises at the first step that the run could not have taken."""
+    """Yields the transcript's steps, and raises at the first one that the run could not have taken."""
     chains, tasks = defaultdict[tuple[str, int], _Chain](_Chain), {task.id for task in frozen.tasks}
     start = sha256(frozen.as_bytes())
     for line_number, step in enumerate(steps_in(transcript), 1):

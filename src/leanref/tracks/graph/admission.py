@@ -1,4 +1,4 @@
-"""Reviews of graph tasks."""
+"""Applies the catalog's rules of review and admission to graph tasks."""
 
 from collections.abc import Mapping
 from functools import partial

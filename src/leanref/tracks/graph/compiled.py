@@ -1,4 +1,4 @@
-"""Tasks about what compiled proofs use. Each sees one view of its slice's snapshot."""
+"""Builds the tasks about which theorems compiled proofs use. Each shows part of its slice's snapshot."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -22,7 +22,7 @@ def _view(snapshot: Mapping[str, Any], nodes: list[str]) -> dict[str, Any]:
 
 
 def compiled_tasks(part: Slice, snapshot: Mapping[str, Any] | str) -> Iterator[GraphTask]:
-    """`snapshot` is a current snapshot, or what is wrong with the catalog's."""
+    """Yields a slice's tasks. `snapshot` is its current snapshot, or a string that says why there is none."""
     core = part.core.row
     fields = {
         "core_id": part.core.id,

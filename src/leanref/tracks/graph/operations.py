@@ -1,4 +1,4 @@
-"""The six questions that can be asked of a graph, and their answers. An edge `[a, b]` means that a uses b."""
+"""Computes the answers to the six kinds of graph question. An edge `[a, b]` means that a uses b."""
 
 from collections.abc import Mapping
 from typing import Any

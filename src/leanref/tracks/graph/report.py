@@ -1,4 +1,4 @@
-"""Grading a graph run."""
+"""Grades a run on graph tasks, and builds its report."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -60,7 +60,10 @@ class Suite:
 
 
 def load_suite(tree: Tree) -> Suite:
-    """From a catalog, an export, or a tree that has only reference rows, since those prove themselves."""
+    """Loads the graph tasks of a catalog, an export, or a tree that has only reference rows.
+
+    The rows are enough by themselves, since each holds its graph, its answer and the hashes of both.
+    """
     path = tree.in_folder(REFERENCES)
     if path in tree and not any(tree.in_folder(name) in tree for name in (CORES, EXPORT_ROWS)):
         data = read_sealed(tree, REFERENCES) if tree.in_folder(MANIFEST) in tree else tree[path]
@@ -128,7 +131,7 @@ def grade_run(suite: Suite, metadata: bytes, submissions: bytes) -> dict[str, An
     run = read_run(metadata, submissions, Rules(GraphRun, GraphResponse, hashes, barred, split))
     if not run.declared:
         _require_whole(suite)
-    # Only a copy of a reference row has `reference_status`.
+    # Only a reference row has `reference_status`, so a response with it was copied from the answers.
     copied = any("reference_status" in row for row in run.responses)
     return _report(suite, run, self_test=copied or run.metadata.get("self_test") is True)
 

@@ -1,4 +1,4 @@
-"""A graph task's reference row: how it is made, and how one from a file proves itself."""
+"""Builds a graph task's reference row, and checks a row that is read from a file against its own hashes."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -41,7 +41,10 @@ def reference_row(
     context: Mapping[str, Any],
     fields: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """`fields` are `core_id`, `family`, `library_domains` and `skills`."""
+    """Builds a task's row: its prompt, answer and binding.
+
+    `fields` has the keys `core_id`, `family`, `library_domains` and `skills`.
+    """
     copied = {"id", "title", "level", "targets", "remove", "required_statement_constants"}
     prompt = {
         **task.model_dump(include=copied, exclude_none=True),
@@ -64,7 +67,10 @@ def reference_row(
 
 
 def question_row(reference: Mapping[str, Any]) -> dict[str, Any]:
-    """It has no binding: with one, the answer could be found by hashing each set of nodes."""
+    """The row that a model is given.
+
+    It omits the binding, from which the answer could be found by hashing each possible set of nodes.
+    """
     return {**prompt_of(reference), "prompt_sha256": prompt_sha256(reference)}
 
 

@@ -1,4 +1,4 @@
-"""Tasks about the imports among some modules, read from their source."""
+"""Builds the tasks about the imports among some modules, which are read from their source without Lean."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,4 +1,7 @@
-"""A slice is a few theorems. Its snapshot records, from compiled Lean, which of them each proof uses."""
+"""Compiles and validates the snapshots of slices.
+
+A slice is a few chosen theorems. Its snapshot records, from compiled Lean, which of them each proof uses.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +19,7 @@ from leanref.tracks.graph.rules import line_sha256
 from leanref.tracks.graph.specs import SLICES, CompiledSpec, Slices, missing_sources, task_problems
 from leanref.tracks.graph.wording import phrase
 
-# From a project, modules and names to each name's facts, as `Checker.constants` gives them.
+# A function that asks Lean: given a project, modules and names, it returns facts about each name.
 Constants = Callable[[Project, list[str], list[str]], Mapping[str, Mapping[str, Any]]]
 
 WHITELIST = "statement_constant_whitelist"
@@ -137,7 +140,8 @@ class Slice:
             "rows": [row.model_dump() for row in rows],
             "graph": graph,
             "graph_sha256": line_sha256(graph),
-            # A version and not a hash of this code, which would make every review stale at each release.
+            # The generator is named by a version. A hash of this code would make every review stale at each
+            # release.
             "provenance": {**self._provenance(), "generator": "leanref-1"},
         }
 
@@ -179,7 +183,7 @@ def read_slices(catalog: Catalog) -> list[Slice]:
     if index in tree:
         labels = read_json(tree[index], index).parse(Slices).slices
     else:
-        # The benchmark had one slice before it had an index.
+        # The benchmark's early catalogs have a single slice and no index.
         labels = [_FIRST_LABEL] if tree.in_folder(_FIRST_SPEC) in tree else []
     problems, slices = Problems(), []
     for label in labels:

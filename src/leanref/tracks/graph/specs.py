@@ -1,4 +1,4 @@
-"""The files in which a catalog's author describes graph tasks."""
+"""Models of the files in which a catalog's author describes graph tasks."""
 
 from collections.abc import Collection, Iterator
 from typing import Annotated, Any, Literal, Self

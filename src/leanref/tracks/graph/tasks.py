@@ -1,4 +1,4 @@
-"""All of a catalog's graph tasks, whether it is a source catalog or an export."""
+"""Gathers all the graph tasks of a source catalog or an export."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +16,7 @@ from leanref.tracks.graph.slices import read_slices
 def graph_tasks(
     catalog: Catalog, snapshots: Mapping[str, Mapping[str, Any]] | None = None
 ) -> dict[str, GraphTask]:
-    """By id. `snapshots`, by file name, stand in for the catalog's own."""
+    """A catalog's graph tasks, by id. `snapshots`, by file name, take the place of the catalog's own."""
     if catalog.is_export:
         return read_references(read_sealed(catalog.tree, REFERENCES) or b"", REFERENCES)
     problems, found = Problems(), []

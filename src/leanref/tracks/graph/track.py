@@ -1,4 +1,4 @@
-"""Questions on a given graph of dependencies."""
+"""The `Track` for questions about a given graph of dependencies."""
 
 import json
 from collections import Counter
@@ -26,7 +26,7 @@ from leanref.tracks.track import (
 
 
 def graph_verdict(result: Fields) -> tuple[str, Literal["good", "warn", "bad"]]:
-    """A graded answer in a word or two, and their tone."""
+    """A word or two that describe a graded answer, and the tone in which to show them."""
     if result["points"]:
         return "right", "good"
     if not result["valid_schema"]:
@@ -39,7 +39,7 @@ def _start_of(value: Any) -> str:
 
 
 def why_malformed(answer: Any) -> str:
-    """For an answer that the grader did not accept as one."""
+    """Explains why the grader found an answer malformed."""
     wanted = {"nodes", NECESSITY}
     if not isinstance(answer, dict):
         return f"The answer should be an object with “nodes” and “{NECESSITY}”, not {_start_of(answer)}"

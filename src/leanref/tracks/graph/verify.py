@@ -1,4 +1,4 @@
-"""Graph tasks, whose rows prove themselves, and the report on a run, which holds all its inputs."""
+"""Verifies graph tasks against their own hashes, and a run's report by grading its answers again."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,7 @@ from leanref.tracks.graph.tasks import graph_tasks
 
 Fields = Mapping[str, Any]
 
-# What the benchmark's reports have too.
+# The fields that the benchmark's reports have too. Only leanref's reports have those in the next two lists.
 _SCORES = ("results", "points", "max_points", "question_count", "question_bindings")
 _OWN_SCORES = ("breakdown", "submitted", "public_prompt_bindings", "legacy_binding_ids")
 _OWN_FLAGS = (
@@ -26,7 +26,7 @@ _OWN_FLAGS = (
 )
 
 
-def _bound(row: Fields) -> dict[str, Any]:
+def _fields_in_binding(row: Fields) -> dict[str, Any]:
     """The fields of a row that its binding covers."""
     return {**rules.prompt_of(row), **pick(row, "answer", "binding_sha256")}
 
@@ -37,7 +37,7 @@ def check_rows(subject: ResultToVerify) -> None:
         tasks = read_references(subject.files[name], name)
         if tasks or not subject.folder.only:
             subject.record(f"the graph and binding hashes of {counted(len(tasks), 'graph task')}")
-            subject.covers(name, list(map(_bound, subject.document(name).value)))
+            subject.covers(name, list(map(_fields_in_binding, subject.document(name).value)))
 
 
 def _graded_again(report: Fields, suite: Suite) -> dict[str, Any]:
@@ -56,7 +56,10 @@ def check_report(subject: ResultToVerify, name: str) -> None:
     quoted = [{key: row[key] for key in hashes if key in row} for row in report["raw_submissions"]]
     subject.covers(
         name,
-        {"frozen_graph_items": list(map(_bound, report["frozen_graph_items"])), "raw_submissions": quoted},
+        {
+            "frozen_graph_items": list(map(_fields_in_binding, report["frozen_graph_items"])),
+            "raw_submissions": quoted,
+        },
     )
     subject.record(f"the scores in {name}, by grading its answers again")
     if catalog := subject.source(Catalog):

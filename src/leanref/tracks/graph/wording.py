@@ -1,4 +1,4 @@
-"""The fixed strings of graph tasks. They enter every binding, so they never change."""
+"""The default wording of graph tasks. Bindings are computed from it, so it must never change."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,22 +6,24 @@ from typing import Any
 from leanref.errors import InputError
 from leanref.tracks.graph.rules import NECESSITY
 
-_NEEDED = " Then say whether this shows that the mathematics could not be done another way."
+_NECESSITY_QUESTION = " Then say whether this shows that the mathematics could not be done another way."
 _NECESSITY_SCHEMA = "true or false: whether the graph shows that something is mathematically necessary"
 
 _DEFAULTS: dict[str, Any] = {
     "question": {
-        "direct-imports": "Which modules of this graph does the target import directly?" + _NEEDED,
-        "common-imports": "Which modules of this graph do all of the targets import directly?" + _NEEDED,
+        "direct-imports": "Which modules of this graph does the target import directly?"
+        + _NECESSITY_QUESTION,
+        "common-imports": "Which modules of this graph do all of the targets import directly?"
+        + _NECESSITY_QUESTION,
         "affected-targets": "Which targets import the module named in `remove`, directly or through others?"
-        + _NEEDED,
+        + _NECESSITY_QUESTION,
         "common-body-parents": "Which theorems of this graph does every target's proof use directly?"
-        + _NEEDED,
+        + _NECESSITY_QUESTION,
         "paths-to-interface": "Which targets have a path in this graph to the theorem named in `remove`?"
-        + _NEEDED,
+        + _NECESSITY_QUESTION,
         "typed-paths-to-interface": (
             "Which targets have a path in this graph to the theorem named in `remove`, and have all of "
-            "`required_statement_constants` in their statement profile?" + _NEEDED
+            "`required_statement_constants` in their statement profile?" + _NECESSITY_QUESTION
         ),
     },
     "scan.answer_schema": {"nodes": "module names, each once, in any order", NECESSITY: _NECESSITY_SCHEMA},
@@ -58,5 +60,5 @@ def phrase(wording: Mapping[str, Any], key: str) -> Any:
         raise InputError(
             f"{key} in the wording file should be {'text' if isinstance(default, str) else 'an object'}"
         )
-    # These two are tables, of which a catalog may reword a part.
+    # These two keys hold tables, and a catalog may reword only some of their entries.
     return {**default, **value} if key in ("question", "graph.selection_scope") else value

@@ -1,4 +1,4 @@
-"""Which captures qualify for which family, and what is dropped on the way."""
+"""Decides which captures qualify for each family of tasks, and records what is dropped and why."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ from leanref.tracks.judgment.verdicts import Verdicts
 
 @dataclass(frozen=True)
 class Case:
-    """One capture as one family asks about it."""
+    """A capture, prepared for the tasks of one family."""
 
     family: Family
     capture: str
     note: Note
-    # Shuffled, by the id that the task shows.
+    # The candidates in shuffled order, by the id that the task shows for each.
     candidates: dict[str, Candidate]
     rule: Rule | None = None
 
@@ -31,7 +31,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Dropped:
-    # "candidate", "capture", a family's name for its task, or "note".
+    # What was dropped: "candidate", "capture", "note", or a family's name if it was that family's task.
     what: str
     reason: str
     capture: str
@@ -46,13 +46,16 @@ class Cases:
         self.vault = Vault(record, self.verdicts)
         self.dropped: list[Dropped] = []
         self._verifier = Verifier(record)
-        self._telling_sources = {
+        self._sources_with_verdicts = {
             name for name, text in record.sources.items() if self.verdicts.in_source(text)
         }
         self.all = [case for capture in sorted(record.captures) for case in self._cases_of(capture)]
 
     def rank(self, *keys: str) -> str:
-        """A place in a seeded order, which depends on nothing else in the record nor on Python's version."""
+        """A sort key for a seeded shuffle.
+
+        It depends neither on the rest of the record nor on Python's version.
+        """
         return sha256(json_line([self.seed, *keys]))
 
     def sample(self, family: Family, size: int) -> list[Case]:
@@ -91,9 +94,10 @@ class Cases:
         if not promoted:
             self.dropped.append(Dropped("outcome", "nothing-promoted", capture))
         elif (
-            telling := {quote.source for claim in promoted for quote in claim.quotes} & self._telling_sources
+            revealing := {quote.source for claim in promoted for quote in claim.quotes}
+            & self._sources_with_verdicts
         ):
-            self.dropped.append(Dropped("outcome", "verdict-in-source", capture, min(telling)))
+            self.dropped.append(Dropped("outcome", "verdict-in-source", capture, min(revealing)))
         elif rule := self._verifier.rule(capture, promoted):
             yield Case("outcome", capture, note, _numbered(promoted), rule)
         else:

@@ -1,4 +1,4 @@
-"""The mechanical check: it reads a task's files as they are handed over, and looks for verdicts."""
+"""Searches a task's files, exactly as a model would get them, for anything that gives a verdict away."""
 
 import posixpath
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ class Inspector:
 
 
 def difference(data: bytes, expected: bytes | None, name: str) -> Iterator[Problem]:
-    """For a file that should say no more than a prompt that has been checked."""
+    """Reports a file that differs from `expected`, which was built from an already inspected prompt."""
     if expected is None:
         yield Problem("is not a file that was exported, so it may hold anything", name)
     elif data != expected:

@@ -1,4 +1,7 @@
-"""Wikilinks, and the notes that they lead to. A link is only ever looked up among the vault's notes."""
+"""Parses links in notes, and finds the notes that they lead to.
+
+A link is only ever looked up among the vault's notes, never on disk.
+"""
 
 import posixpath
 import re
@@ -35,11 +38,11 @@ def named_targets(value: object) -> list[str]:
 
 
 def names(path: str, note: Note) -> set[str]:
-    """What a link to this note can end in."""
+    """The names by which a link can refer to this note: its file name and its aliases."""
     return {posixpath.basename(fold(name)) for name in (path, *strings(note.fields.get("aliases", [])))}
 
 
-# An index note is the neighbour of every capture, and so is asked about again and again.
+# Cached because an index note is a neighbour of every capture, so its text is searched again and again.
 @lru_cache(maxsize=256)
 def _linked_names(text: str) -> frozenset[str]:
     return frozenset(target.rpartition("/")[2] for target in targets(text))
@@ -66,7 +69,11 @@ class Links:
         return self._by_path.get(posixpath.normpath(posixpath.join(posixpath.dirname(fold(origin)), target)))
 
     def resolve(self, target: str, origin: str) -> str | None:
-        """The note beside `origin`, or else the one nearest the vault's root, or else one with that alias."""
+        """The note that a link in `origin` leads to.
+
+        That is the note beside `origin`, or else the one nearest the vault's root, or else one with that
+        alias.
+        """
         return self._beside(target, origin) or next(iter(self._by_name.get(target.lstrip("/"), ())), None)
 
     def matches(self, target: str, origin: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""One Markdown note: its YAML frontmatter, with the line of each part, and its body."""
+"""Parses a Markdown note into its body and its YAML frontmatter, with the line of each field."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,22 +27,22 @@ class Frontmatter(Document):
 
 @dataclass(frozen=True)
 class Note:
-    """Every scalar in `fields` is text as it was typed, so that `no` and `1.10` stay what they are."""
+    """A note. Every scalar in `fields` stays as it was typed, so `no` and `1.10` are not converted."""
 
     fields: dict[str, Any]
     body: str
 
     def text(self) -> str:
-        """The note as a file. Writing the frontmatter anew leaves its comments behind."""
+        """The note as a file. The frontmatter is written anew, which drops any YAML comments in it."""
         if not self.fields:
             return f"{self.body}\n"
-        # The pure-Python dumper, since libyaml's builds differ in how they fold and escape.
+        # This uses the pure-Python dumper, since builds of libyaml differ in how they fold and escape text.
         header = yaml.safe_dump(self.fields, allow_unicode=True, width=float("inf"))
         return f"---\n{header}---\n\n{self.body}".rstrip() + "\n"
 
 
 class _Builder:
-    """Builds values from the parser's events, which unlike a loader keeps lines and sees repeated keys."""
+    """Builds values from YAML parser events. Unlike a loader, this keeps lines and sees repeated keys."""
 
     def __init__(self, text: str, name: str, first_line: int) -> None:
         self.events = yaml.parse(text, _LOADER)
@@ -109,7 +109,7 @@ def read_note(data: bytes, name: str) -> tuple[Note, Frontmatter]:
     try:
         fields = builder.document()
     except yaml.MarkedYAMLError as error:
-        # An unclosed quote or a missing colon is noticed lines after the place where it is.
+        # YAML notices an unclosed quote or a missing colon only lines later, so report where that part began.
         is_late = "while scanning" in (error.context or "") or "flow" in (error.context or "")
         mark = error.context_mark if is_late else error.problem_mark
         cause = ", ".join(part for part in (error.context, error.problem) if part)

@@ -1,4 +1,4 @@
-"""The gold of the `outcome` family: what later verification says of a capture's promoted claims."""
+"""Decides the gold of an `outcome` task, by checking a capture's promoted claims against their sources."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _TYPOGRAPHY = str.maketrans(
 
 
 def plain(text: str) -> str:
-    """Without the differences that typesetting makes: in white space and in quotation marks."""
+    """Normalises white space and quotation marks, so that typesetting does not stop a quote from matching."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).split())
 
 
@@ -51,7 +51,7 @@ class Verifier:
         return bool(found) and all(found)
 
     def rule(self, capture: str, promoted: Sequence[Candidate]) -> Rule | None:
-        """The rule that decides, or None if that would take a label that the record lacks."""
+        """The rule that decides the capture's gold, or None if that needs a support label that is missing."""
         labels = {claim.id: self._record.labels.get((capture, claim.id)) for claim in promoted}
         if any(label and not label.supported for label in labels.values()):
             return "unsupported"

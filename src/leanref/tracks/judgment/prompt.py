@@ -1,4 +1,4 @@
-"""All that a model is shown for one task, as data and as an instruction."""
+"""Defines all that a model is shown for one task, both as data and as a written instruction."""
 
 import json
 import re
@@ -36,7 +36,7 @@ def question(family: Family, tier: Tier) -> str:
 
 
 class _Closed(BaseModel):
-    """Has no room for a field that could carry a verdict unchecked."""
+    """A model that refuses unknown fields, since one could carry a verdict past the check for leaks."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -65,13 +65,13 @@ class Prompt(_Closed):
     question: str
     capture: ShownCapture
     candidates: list[ShownCandidate]
-    # Archived texts by name, for `outcome`.
+    # The text of each archived source, by its name. Only tasks of the `outcome` family have any.
     sources: dict[str, str]
-    # The hash of each note by its path, for `t2`.
+    # The hash of each nearby note, by its path. Only tasks of tier `t2` have any.
     vault: dict[str, Sha256]
 
     def digest(self) -> str:
-        """Covers no gold, so trying answers against it reveals nothing."""
+        """The prompt's hash. It covers no gold, so trying answers against it reveals nothing."""
         return sha256(json_line(self.model_dump(exclude={"prompt_sha256"})))
 
     def row(self) -> dict[str, Any]:
@@ -109,6 +109,6 @@ def _name(name: str) -> str:
 
 
 def _fenced(text: str) -> str:
-    """A block that nothing in the text can close."""
+    """Puts text in a code block whose fence is longer than any run of backticks in the text."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text.rstrip()}\n{fence}"

@@ -1,4 +1,4 @@
-"""A record on disk: a vault with its captures, the archived sources, and the support labels."""
+"""Reads an editorial record from disk: its vault of notes, its archived sources, and its support labels."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ class Actor(BaseModel):
 
 
 class About(BaseModel):
-    """`record.json`, which travels into every export and report."""
+    """The content of `record.json`, which is copied into every export and report."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -56,7 +56,10 @@ class Quote(BaseModel):
 
 
 class Candidate(BaseModel):
-    """Any other field, such as the judge's reason, is ignored and so never reaches a task."""
+    """A claim with the judge's ruling.
+
+    Other fields, such as the reason, are ignored, so no task shows them.
+    """
 
     id: Text
     claim: Text
@@ -79,7 +82,7 @@ class Label(BaseModel):
 @dataclass(frozen=True)
 class EditorialRecord:
     about: About
-    # By path within the vault. A capture is a note too, here without its candidates.
+    # The notes, by their paths in the vault. Captures are included, without their `candidates` field.
     notes: Mapping[str, Note]
     links: Links
     captures: Mapping[str, list[Candidate]]
@@ -97,7 +100,7 @@ class _RecordReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problems = Problems()
-        paths = list(filter(_is_part, list_files(folder)))
+        paths = list(filter(_belongs_to_record, list_files(folder)))
         if ABOUT not in paths:
             raise InputError(Problem(f"is not a judgment record: it has no {ABOUT}", str(folder)))
         self.files: dict[str, bytes] = {}
@@ -148,7 +151,8 @@ class _RecordReader:
         if (data := self.files.pop(SOURCES + name, None)) is not None:
             self.sources[name] = ""
             with self.problems.collect():
-                # What an archiver or a verifier noted above the text is not the source's own.
+                # Keep only the body. The frontmatter was added by an archiver or a verifier, and is not the
+                # source's.
                 self.sources[name] = read_note(data, self.name(SOURCES + name))[0].body
         return name in self.sources
 
@@ -178,18 +182,18 @@ class _RecordReader:
         return found[0]
 
 
-def _is_part(path: str) -> bool:
+def _belongs_to_record(path: str) -> bool:
     is_note = path.startswith(VAULT) and path.lower().endswith(".md")
     return is_note or path.startswith(SOURCES) or path in (ABOUT, SUPPORT)
 
 
 def content_hash(candidate: Candidate) -> str:
-    """Of what a model sees of the candidate, and so of neither its id nor its ruling."""
+    """The hash of what a model sees of a candidate. It covers neither the id nor the ruling."""
     return sha256(json_line([candidate.claim, [[quote.text, quote.source] for quote in candidate.quotes]]))
 
 
 def load_record(folder: Path) -> EditorialRecord:
-    """Raises `InputError` with every problem in the record."""
+    """Reads the record in `folder`, or raises an `InputError` with every problem in it."""
     reader = _RecordReader(folder)
     reader.read_vault()
     links = Links(reader.notes)

@@ -1,4 +1,4 @@
-"""`reference.json`: the gold of an export, and all that grading needs."""
+"""Reads `reference.json`, which holds a judgment export's gold and all else that grading needs."""
 
 from typing import Any, Literal
 
@@ -23,13 +23,13 @@ class Gold(BaseModel):
     id: str
     family: Family
     tier: Tier
-    # Its path in the vault, which no task shows.
+    # The capture's path in the vault, which no task shows.
     capture: str
     prompt_sha256: Sha256
     answer: dict[str, str] | str
     # The record's id for each id that the task shows.
     candidate_ids: dict[str, str]
-    # What no note or link in the task may be called.
+    # The names of the notes promoted from this capture. No note or link in the task may have one of them.
     promoted_notes: list[str]
     rule: Rule | None
     binding_sha256: str = ""

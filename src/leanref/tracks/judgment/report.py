@@ -1,4 +1,4 @@
-"""The report on one run: both families, their disagreement, the tier difference and the baselines."""
+"""Builds the report on a run: each family's scores and baselines, and how families and tiers differ."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +15,7 @@ from leanref.tracks.judgment.reference import Gold, JudgmentReference
 from leanref.tracks.metadata import RunMetadata
 from leanref.tracks.run import Response, Rules, Run
 
+# A tier difference on fewer captures than this gets a warning that its interval is rough.
 _FEW = 30
 _CELLS = {
     (True, True): "both_right",
@@ -30,7 +31,7 @@ class JudgmentRun(RunMetadata):
 
 class JudgmentResponse(Response):
     prompt_sha256: str
-    # Anything at all: a malformed answer is scored, not refused.
+    # Any value is accepted, so that a malformed answer is scored as wrong and does not stop the run.
     answer: Any = None
 
 
@@ -52,7 +53,7 @@ class _Graded:
         return scorer.balanced_accuracy(self.marks)
 
 
-# By capture.
+# The graded tasks of one family and tier, by capture.
 _Group = dict[str, _Graded]
 _Groups = Mapping[tuple[Family, Tier], _Group]
 
@@ -193,7 +194,7 @@ def build_report(reference: JudgmentReference, run: Run) -> dict[str, Any]:
 
 
 def summarise(report: Mapping[str, Any]) -> dict[str, Any]:
-    """Figures that hold no gold answer."""
+    """The report's main figures, which give no gold answer away."""
     scores = {
         f"{family}_{tier}_balanced_accuracy": report["families"][family][tier]["balanced_accuracy"]
         for family in FAMILIES

@@ -1,4 +1,4 @@
-"""A seeded sample of a record's cases, as tasks in both tiers."""
+"""Draws a seeded sample of a record's cases, and builds a task in each tier for every one."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def _task(cases: Cases, case: Case, tier: Tier, vault: dict[str, bytes]) -> Judg
     record = cases.record
     quoted = {quote.source for candidate in case.candidates.values() for quote in candidate.quotes}
     prompt = Prompt(
-        # A hash, because a capture's path can tell how it fared.
+        # The id has a hash in place of the capture's path, because a path can give the ruling away.
         id=f"{case.family}-{sha256(json_line([record.about.name, case.capture]))[:12]}-{tier}",
         family=case.family,
         tier=tier,

@@ -1,4 +1,4 @@
-"""Editorial decisions, graded against a record of real ones."""
+"""The `Track` for editorial decisions, which are graded against a record of real ones."""
 
 from collections import defaultdict
 from typing import Literal
@@ -25,7 +25,7 @@ from leanref.tracks.track import (
 
 
 def judgment_verdict(row: Fields) -> tuple[str, Literal["good", "warn", "bad"]]:
-    """A graded answer in a word or two, and their tone."""
+    """A word or two that describe a graded answer, and the tone in which to show them."""
     if not row["valid"]:
         return "malformed" if row["submitted"] else "missing", "warn"
     return (
@@ -41,7 +41,7 @@ class JudgmentTrack(Track):
     main_file = JUDGMENT_SCORE
 
     def recognises(self, result: Fields) -> bool:
-        """An export's reference names the same track, and has no results."""
+        """Also requires `results`, because an export's `reference.json` names the same track."""
         return result.get("track") == "judgment" and "results" in result
 
     def standing(self, name: str, result: Fields) -> Standing:

@@ -1,4 +1,4 @@
-"""What a model may see of the vault: notes without verdicts, and the neighbours of a capture."""
+"""Decides what a model may see of the vault: a capture's neighbours, with their verdicts removed."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -41,7 +41,8 @@ class Vault:
         return Note(kept, note.body)
 
     def _link(self, path: str) -> None:
-        # Only links that a model can see count: which notes are present would betray the others.
+        # Only links that a model can see count. Otherwise the presence of a neighbour would reveal a hidden
+        # link.
         note = self._clean[path]
         for target in targets("\n".join([*strings(note.fields), note.body])):
             if (other := self._record.links.resolve(target, path)) and other != path:
@@ -55,7 +56,10 @@ class Vault:
         return frozenset(target.rpartition("/")[2] for target in written).union(*existing)
 
     def visible(self, path: str, promoted: frozenset[str]) -> Note:
-        """A note less its lines that link to a promoted note, whose title would name the winning claim."""
+        """A note without its links to promoted notes, whose titles would show which claims won.
+
+        The whole line or frontmatter field that has such a link is removed.
+        """
         note = self._clean[path]
         fields = {
             key: value

@@ -1,4 +1,4 @@
-"""What counts as a verdict: in frontmatter, in a name, and in running text."""
+"""Recognises words that give an editor's verdict away: in frontmatter, file names and running text."""
 
 import re
 import unicodedata
@@ -16,9 +16,10 @@ _HEADING = r"(?:verdict|ruling|decision|status|judge?ment|judge|editor|outcome|r
 _JUDGE = r"(?:judge|editor|reviewer|verifier|curator)s?"
 _SUBJECT = r"(?:claim|candidate|capture)s?"
 
-# No archived source has a reason to say these.
+# Phrases so explicit that they count even in an archived source, which has no other reason to use them.
 _EXPLICIT = rf"\b(?:{_ANSWER})\b|\b(?:verdict|ruling) ?[:=]+ ?(?:promot|declin)ed?\b"
-# Each is a remark about a claim. "Prices declined" and "sleep promotes recovery" are claims, and stay.
+# Patterns for a remark about a claim. They must not match claims themselves, such as "Prices declined" or
+# "sleep promotes recovery".
 _REMARKS = (
     _EXPLICIT,
     rf"\b{_HEADING}(?: ?[:=—–-]+ ?| is | was )(?:to |not )?{_VERDICT}\b",
@@ -71,7 +72,7 @@ def _prose(text: str) -> str:
 
 
 class Verdicts:
-    """The built-in English patterns, with a record's own fields and phrases."""
+    """Finds verdicts by the built-in English patterns, and by the fields and phrases that a record lists."""
 
     def __init__(self, fields: Sequence[str] = (), phrases: Sequence[str] = ()) -> None:
         self._fields = {_words(field) for field in fields}
@@ -89,7 +90,7 @@ class Verdicts:
         return next((phrase for phrase in self._phrases if phrase and phrase in text), None)
 
     def _in_name(self, path: str) -> bool:
-        """For a file's path, or a link's target."""
+        """Whether a file's path, or a link's target, gives a verdict away."""
         words = _words(re.sub(r"\.\w{1,4}$", "", path))
         return bool(_NAME.search(words) or self._phrase(words))
 
@@ -102,13 +103,20 @@ class Verdicts:
         return self._phrase(folded) or next(filter(self.in_name, targets(text)), None)
 
     def in_source(self, text: str) -> str | None:
-        """An archived source is someone else's text, where "Accepted: 3 May" is no verdict of ours."""
+        """The words in an archived source that give a verdict away.
+
+        Only explicit phrases count: a source is someone else's text, where "Accepted: 3 May" is not a
+        verdict.
+        """
         folded = _prose(text).casefold()
         match = re.search(_EXPLICIT, folded)
         return match[0] if match else self._phrase(folded)
 
     def in_field(self, key: str, value: Any) -> bool:
-        """A bare yes or no counts too, since nothing says what it is the answer to."""
+        """Whether a frontmatter field may give a verdict away.
+
+        A bare yes or no counts too, since nothing says which question it answers.
+        """
         if _words(key) in self._fields or _FIELD.search(_words(key)) or self.in_text(key):
             return True
         if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""The report on a run of the judgment track, whose answers are graded again."""
+"""Verifies the report on a run of the judgment track, by grading its answers again."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,10 @@ Fields = Mapping[str, Any]
 
 
 def _reference_in(report: Fields) -> JudgmentReference:
-    """As much of its export as a report repeats: all that the scores depend on, but for each task's rule."""
+    """Rebuilds the export's reference from what a report repeats of it.
+
+    That is everything that the scores depend on, except each task's `rule`.
+    """
     quoted = {row["id"]: row["prompt_sha256"] for row in report["raw_submissions"]}
     unknown: Fields = {"candidate_ids": {}, "promoted_notes": [], "rule": None}
     tasks = [

@@ -1,4 +1,4 @@
-"""What a run records of each task's text, so that it can be held against a catalog without Lean."""
+"""Computes the hashes that a run records of each task, so it can be compared with a catalog without Lean."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""The score of a run of Lean proofs on a catalog. Grading writes it, and `verify` works it out again."""
+"""Scores a run of Lean proofs on a catalog. Grading and `verify` both use this code."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ Row = Mapping[str, Any]
 
 
 def answers_by_item(selected: Iterable[str], samples: int, responses: Iterable[Row]) -> dict[str, Row]:
-    """The responses by their items' ids, in order. A task with no answer is an item, so that it counts."""
+    """The responses, sorted by their items' ids. An unanswered task gets an item too, so that it counts."""
     rows = list(responses)
     unanswered = set(selected).difference(row["id"] for row in rows)
     rows += ({"id": name, "attempt": 1, "response": None} for name in unanswered)
@@ -27,7 +27,7 @@ def labels_of(core: Row) -> dict[str, str]:
 def score_run(
     labels: Mapping[str, Row], answers: Mapping[str, Row], items: Iterable[Row], samples: int, is_subset: bool
 ) -> RunScore:
-    """`labels` has the `family` and the `level` of each selected task, and `items` the answers' verdicts."""
+    """Scores a run. `labels` has each selected task's `family` and `level`, and `items` has the verdicts."""
     counts, responses = defaultdict[str, Count](Count), defaultdict[str, list[str]](list)
     for item in items:
         answer = answers[item["id"]]

@@ -1,4 +1,4 @@
-"""Lean proofs: a run on a catalog, or solutions to given targets."""
+"""The `Track` for Lean proofs: a run on a catalog, or solutions to given targets."""
 
 import json
 from collections import Counter
@@ -32,7 +32,10 @@ _MOST_ERRORS = 10
 
 
 def shown_as(item: Fields) -> str:
-    """Its verdict. But an answer that lacks the target's theorem has the same reason as no answer at all."""
+    """The verdict to show for an item, or "unanswered".
+
+    The message has to be read, since an answer that lacks the target's theorem has the same reason as none.
+    """
     is_missing = item["reason"] == "missing-target" and first_error(item) == "there is no answer"
     return UNANSWERED if is_missing else str(item["verdict"])
 
@@ -56,7 +59,7 @@ class LeanTrack(Track):
         read = LeanResult.model_validate(result)
         conditions = read.conditions(result["execution"]).as_json()
         conditions["policy"] |= run_policy(read.run_metadata)
-        # An attempt that was declared and not sent is a wrong one.
+        # An attempt that the metadata declares but the run did not send counts as wrong.
         k = read.run_metadata.get("samples") or 1
         if read.score:
             rows = read.score.results
@@ -99,7 +102,7 @@ class LeanTrack(Track):
         return Overview.of(failures, regraded_from=origin_in(result["run_metadata"]))
 
     def verify(self, subject: ResultToVerify) -> None:
-        """Also the results of Lean jobs that grade nothing, since they have the same format."""
+        """Also verifies the results of check, lint and audit jobs, since they have the same format."""
         for check in (check_result, check_run):
             with subject.reading():
                 check(subject)

@@ -1,4 +1,4 @@
-"""What every result of a Lean job has: items, their summary, and the record of their execution."""
+"""Verifies what every Lean job's result has: its items, their summary, and the record of their execution."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -33,7 +33,7 @@ def _summary(result: Mapping[str, Any]) -> dict[str, int]:
 
 def _finding_problems(result: Mapping[str, Any]) -> Iterator[str]:
     key = _ITEM_OF_FINDING[result["kind"]]
-    # A stale waiver is a fault of the file of waivers, and of no item.
+    # A stale waiver is a finding about the waivers file, and not about any item.
     faulted = {one[key] for one in result["findings"] if one["rule"] != "stale-waiver"}
     unchecked = {one[key] for one in result["unchecked"]}
     waived = {(one[key], one["id"]) for one in result["waived"]}
@@ -77,7 +77,7 @@ def _item_problems(result: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _check_proof_files(subject: ResultToVerify) -> None:
-    """Each is named after its hash. What it proves is for a kernel to say."""
+    """Checks that each exported proof has the hash in its name. What it proves is not checked here."""
     named = {item["proof"]["file"] for item in subject.fields(EXECUTION)["items"] if item.get("proof")}
     subject.require(*sorted(named))
     changed = (name for name in sorted(named) if not name.startswith(f"proofs/{subject.hashes[name]}."))

@@ -1,4 +1,4 @@
-"""A graded run of Lean answers: its items against its responses, and its score against its items."""
+"""Verifies a run of Lean answers: its items against its responses, and its score against its items."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -31,13 +31,16 @@ def is_run(subject: ResultToVerify) -> bool:
 
 
 def _selected(result: Row) -> list[str]:
-    """A run that names no tasks is on all that were admitted, which its score lists."""
+    """The ids of the run's tasks.
+
+    If its metadata names none, it is on all admitted tasks, as its score lists.
+    """
     named = result["run_metadata"].get("task_ids")
     return list(named or dict.fromkeys(row["id"] for row in result["score"]["results"]))
 
 
 def _answers(result: Row, responses: Sequence[Row]) -> dict[str, Row]:
-    """By item id, in the items' order. A task with no answer is an item too."""
+    """The responses by item id, in the items' order. A task with no answer has an item too."""
     selected, samples = _selected(result), result["run_metadata"].get("samples") or 1
     if wrong := [row for row in responses if row["attempt"] not in range(1, samples + 1)]:
         raise InputError(
@@ -96,13 +99,16 @@ def _check_graded_texts(subject: ResultToVerify, catalog: Catalog, answers: Mapp
         task = catalog.cores[answer["id"]].row["lean_task"]
         return row["source"] in readings(task, answer["response"] or "", phrase(catalog.wording, "lean.slot"))
 
-    # Releases differ in how they read a response, so another text is no proof of a forgery.
+    # Releases differ in how they read a response, so a text that does not match is only left unchecked.
     rows = subject.document(GRADED).value
     subject.covers(GRADED, [pick(row, "id", "source") if is_a_reading(row) else {} for row in rows])
 
 
 def _check_meanings(subject: ResultToVerify, catalog: Catalog) -> None:
-    """An export records what its tasks mean. Of a source catalog, only the text can be compared here."""
+    """Checks that the run's tasks still mean what the catalog's do.
+
+    An export records its tasks' meanings. For a source catalog, only the hashes of the text can be compared.
+    """
     items, hashes, unproved = subject.fields(RESULT)["items"], TaskHashes(catalog), open_problems(catalog)
     if not any("imports_sha256" in item for item in items) or (catalog.is_export and not catalog.meanings):
         subject.gaps.append(

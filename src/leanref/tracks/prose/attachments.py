@@ -1,4 +1,7 @@
-"""Transcripts and receipts that are kept with a run: hashed, but outside the benchmark's sealed set."""
+"""Seals and checks the attachments of a frozen run, such as transcripts and receipts.
+
+They have an index of their own, so that the run's manifest lists only the files of the benchmark's format.
+"""
 
 from collections.abc import Collection, Mapping
 

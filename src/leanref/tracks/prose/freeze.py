@@ -1,4 +1,4 @@
-"""Planning a prose run, and freezing it."""
+"""Plans a prose run before it is made, and freezes its responses and rubric before they are marked."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
@@ -49,7 +49,7 @@ def plan_files(catalog: Catalog, metadata: bytes) -> dict[str, bytes]:
     return {PLAN_FILE: packets.plan(packet), packets.PROMPTS: packets.prompts(packet)}
 
 
-def _registered(plan: bytes, plan_sha256: str) -> dict[str, Any]:
+def _read_registered_plan(plan: bytes, plan_sha256: str) -> dict[str, Any]:
     value = read_json(plan, "plan").value
     if not isinstance(value, dict) or sha256(pretty(value)) != plan_sha256:
         raise InputError(Problem(f"does not have the hash that was kept for it, {plan_sha256}", "plan"))
@@ -58,14 +58,17 @@ def _registered(plan: bytes, plan_sha256: str) -> dict[str, Any]:
 
 def planned_metadata(plan: bytes, plan_sha256: str) -> bytes:
     """The metadata that a plan fixed."""
-    metadata = _registered(plan, plan_sha256).get("run_metadata")
+    metadata = _read_registered_plan(plan, plan_sha256).get("run_metadata")
     if not isinstance(metadata, dict):
         raise InputError(Problem("has no run_metadata", "plan"))
     return pretty(metadata)
 
 
 def future_problems(metadata: bytes) -> Iterator[Problem]:
-    """Of valid metadata. No worksheet may be older than its run, so one dated ahead could not be scored."""
+    """Yields a problem if the metadata, which must be valid, is dated in the future.
+
+    Such a run could not be scored, since no worksheet may be older than its run.
+    """
     document, now = read_json(metadata, METADATA), datetime.now(UTC)
     if parse_timestamp(document.value["created_at"]) > now + _CLOCK_SKEW:
         cause = f"created_at is in the future: it is now {now.isoformat(timespec='seconds')}"
@@ -88,12 +91,12 @@ def freeze(
     plan: tuple[bytes, str] | None = None,
     attachments: Mapping[str, bytes] | None = None,
 ) -> dict[str, bytes]:
-    """The files of a frozen run. `plan` is a plan and the hash that was kept apart from it."""
+    """Builds the files of a frozen run. `plan` is a plan's bytes, and the hash that was kept separately."""
     problems = Problems()
     with problems.collect():
         packet = _packet(catalog, metadata, submissions)
     with problems.collect():
-        registered = _registered(*plan) if plan else None
+        registered = _read_registered_plan(*plan) if plan else None
     problems.refuse()
     if plan and registered is not None:
         fresh = packets.plan(packet)
@@ -108,6 +111,6 @@ def freeze(
         packet |= {"schema_version": 2, "registered_plan_sha256": plan[1]}
     files = packets.sealed_files(packet, catalog.wording.get("prose.purpose"))
     files |= attachment_files(attachments or {}, files[MANIFEST])
-    # Scoring reads under the same limits, and a run that could not be opened again must not take its run_id.
+    # Scoring reads the files under the same limits. A run that it could not open must not use up its run_id.
     _require_within_limits(files)
     return {**files, TEMPLATE: pretty(blank_worksheet(load_frozen(files)))}

@@ -1,4 +1,7 @@
-"""Opening a frozen run. It needs no catalog: the archived rubric is the one that counts."""
+"""Opens a frozen run and checks it.
+
+No catalog is needed, since the archived rubric is the one that counts.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -57,7 +60,7 @@ class FrozenRun:
     packet: Mapping[str, Any]
     packet_sha256: str
     manifest_sha256: str
-    # Of the index of attachments, if there are any.
+    # The hash of the index of attachments, or None if there are no attachments.
     attachments_sha256: str | None
 
     @classmethod
@@ -85,7 +88,7 @@ class FrozenRun:
 
 
 def load_frozen(files: Mapping[str, bytes]) -> FrozenRun:
-    """The run, once every hash holds and every file is what the packet implies."""
+    """Loads a frozen run, after checking every hash and that every file follows from the packet."""
     if problems := seal_problems(files) or attachments.attachment_problems(files):
         raise InputError(problems)
     if PACKET not in files:

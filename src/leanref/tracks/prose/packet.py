@@ -1,4 +1,4 @@
-"""A rubric packet holds all that a frozen run says. Its other files follow from it, and are built here."""
+"""Builds the files of a frozen run from its rubric packet, the one file that holds all of the run's data."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -52,8 +52,8 @@ def plan(packet: Mapping[str, Any]) -> bytes:
 
 
 def sealed_files(packet: Mapping[str, Any], purpose: str | None) -> dict[str, bytes]:
-    # Nothing hashes the manifest, and `purpose` is the one field of it that the packet does not repeat.
-    # In leanref's own wording it is therefore fixed, so that a change to it shows.
+    # Nothing hashes the manifest, and `purpose` is its only field that cannot be rebuilt from the packet. So
+    # a run in leanref's default wording always gets the default purpose, which lets an edit be detected.
     if purpose is None or packet["warning"] == DEFAULT_WARNING:
         purpose = DEFAULT_PURPOSE
     files = {

@@ -1,4 +1,4 @@
-"""Answers in prose, which people mark against a rubric."""
+"""The `Track` for answers in prose, which people mark against a rubric."""
 
 import json
 
@@ -15,7 +15,7 @@ class ProseTrack(Track):
     main_file = PROSE_SCORE
 
     def recognises(self, result: Fields) -> bool:
-        """A frozen run's packet has the same metadata, and no results."""
+        """Also requires `results`, because a frozen run's packet has the same metadata."""
         metadata = result.get("run_metadata")
         return isinstance(metadata, dict) and metadata.get("track") == packet.TRACK and "results" in result
 

@@ -1,4 +1,4 @@
-"""A frozen run, whose files follow from its packet, and the score that graders' marks add up to."""
+"""Verifies that a frozen run's files follow from its packet, and that a score follows from its marks."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -36,7 +36,8 @@ def check_frozen_run(subject: ResultToVerify) -> None:
     subject.covers_whole(
         *packets.sealed_files(run.packet, None).keys() - {PACKET, MANIFEST}, attachments.INDEX
     )
-    if subject.files.get(TEMPLATE) == pretty(blank_worksheet(run)):  # A grader may have filled it in.
+    # If the template differs, a grader may have filled it in, so it is only left unchecked.
+    if subject.files.get(TEMPLATE) == pretty(blank_worksheet(run)):
         subject.covers_whole(TEMPLATE)
     attached = ", and the hashes of its attachments" if run.attachments_sha256 else ""
     subject.record(f"that the frozen run's files follow from its rubric packet{attached}")
@@ -48,7 +49,10 @@ def check_frozen_run(subject: ResultToVerify) -> None:
 
 
 def _score_of(mark: Fields) -> int:
-    """A panel's score is what both graders gave, or else what the resolver did."""
+    """The score of one criterion.
+
+    With a panel, it is what both graders gave, or else the resolver's ruling.
+    """
     given = mark.get("initial_grades", [mark])
     if any(type(one["score"]) is not int or one["score"] not in (0, 1) for one in (mark, *given)):
         raise ValueError("a score is neither 0 nor 1")
