@@ -1,1 +1,4 @@
-"""Private. Bundles for others to use: exports, archives and Harbor tasks."""
+"""Builds what leanref hands to others: a catalog's export, a judgment export, and Harbor tasks.
+
+Start at `export_files` in bundle.py.
+"""

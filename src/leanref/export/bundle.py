@@ -1,4 +1,4 @@
-"""A catalog's export: prompts apart from references, all under one manifest."""
+"""Builds a catalog's export: prompts and reference answers in separate files, all under one manifest."""
 
 import re
 from collections import Counter
@@ -75,18 +75,19 @@ If it has dependencies, run `leanref env project` once. `leanref grade-lean --ca
 class ExportOptions:
     # The base image of Harbor tasks; None to write none.
     harbor_image: str | None = None
-    # Whether they include the Lean tasks, and a name for those tasks' own image.
+    # Whether to write Lean tasks for Harbor too, and the tag of the image that those tasks use.
     harbor_lean: bool = True
     harbor_tag: str | None = None
-    # The scripts of a stored export that is built again. Without them, the tasks get today's.
+    # The Harbor scripts to use when a stored export is built again. By default, the current ones are used.
     harbor_scripts: Mapping[str, bytes] | None = None
     # Licence files by name.
     notices: Mapping[str, bytes] | None = None
-    # Rows of earlier exports, each with its file. What was public in them has to stay so.
+    # Rows of earlier exports, each with its file's name. An item that was public there has to stay public.
     earlier: Sequence[tuple[str, Row]] = ()
-    # Off where a stored export is built again: it passed the search of its day, and today's may be stricter.
+    # Turned off when a stored export is built again: it passed the search of its own release, and the current
+    # search may be stricter.
     search_for_leaks: bool = True
-    # What Lean says that each task means. An export has its own.
+    # The meaning of each task, as Lean computed it. Not needed if the catalog is itself an export.
     meanings: Mapping[str, ExportedMeaning] = field(default_factory=dict)
     # The sources of the dependencies that are folders, by their paths in the project.
     dependencies: Mapping[str, bytes] = field(default_factory=dict)
@@ -122,7 +123,7 @@ def _snapshots(catalog: Catalog, constants: Constants) -> dict[str, Row]:
 
 
 def _settings_files(catalog: Catalog) -> dict[str, bytes]:
-    """What grading from the export has to know as well: the axioms, the limits and the wording."""
+    """The files of settings that grading from the export needs: the axioms, the limits and the wording."""
     tree = catalog.tree
     wording = read_config(tree.get(tree.in_folder(CONFIG)), CONFIG)[1]
     paths = {name: tree.in_folder(name) for name in (CONFIG, CURRICULUM, wording) if name}
@@ -234,7 +235,10 @@ def _identity(catalog: Catalog) -> dict[str, Any]:
 
 
 def export_files(catalog: Catalog, constants: Constants, options: ExportOptions) -> dict[str, bytes]:
-    """`constants` is called only for a compiled slice that has no current snapshot."""
+    """All the files of a catalog's export, by path.
+
+    `constants` runs Lean, and is called only for a compiled slice that has no current snapshot.
+    """
     prompts = _prompts(catalog)
     snapshots = _snapshots(catalog, constants)
     tasks = graph_tasks(catalog, snapshots)

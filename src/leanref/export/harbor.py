@@ -1,4 +1,7 @@
-"""Harbor tasks. The agent's image is built from `environment/` alone; the answer is only ever elsewhere."""
+"""Writes tasks with JSON answers in the format of Harbor, a harness that runs agents in containers.
+
+The agent's image is built from `environment/` alone, and the answer is never put in that folder.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -39,7 +42,7 @@ FROM {image}
 COPY . /tests/
 RUN chmod +x /tests/test.sh
 """
-# Harbor's own `no-network` mode lets DNS and ICMP through.
+# Compose turns the network off, because Harbor's own `no-network` mode lets DNS and ICMP through.
 _NO_NETWORK = b"services:\n  main:\n    network_mode: none\n"
 _TEST = b"#!/bin/sh\nexec python3 -I /tests/verifier.py\n"
 _SOLVE = b"#!/bin/sh\ncat /solution/answer.json > /output/answer.json\n"
@@ -50,7 +53,7 @@ class HarborTask:
     # The task's folder.
     id: str
     description: str
-    # It has to tell the agent to write JSON to /output/answer.json.
+    # The instruction has to tell the agent to write JSON to /output/answer.json.
     instruction: str
     # What the agent finds below /app; at least one file.
     app: Mapping[str, bytes]
@@ -71,8 +74,11 @@ class Runtime:
 
 
 def current_scripts(scorer: ModuleType) -> dict[str, bytes]:
-    """`scorer` needs only the standard library and defines `reward(reference, response) -> float`,
-    where the response can be any JSON value."""
+    """The source of the scripts that go into each task, by their paths in it.
+
+    The module `scorer` may use only the standard library. It has to define
+    `reward(reference, response) -> float`, where the response can be any JSON value.
+    """
     modules = {COLLECTOR: collect, VERIFIER: verifier, SCORER: scorer}
     return {path: module_source(module).encode() for path, module in modules.items()}
 

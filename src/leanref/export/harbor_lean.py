@@ -1,4 +1,7 @@
-"""Lean tasks for Harbor. Their agents share one image, which has no answer, and their verifiers another."""
+"""Writes Lean tasks in Harbor's format.
+
+All the agents share one image, which holds no answer, and all the verifiers share another.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,25 +18,25 @@ from leanref.limits import MIB, Limits
 from leanref.scoring.totals import module_source
 
 FOLDER = "harbor-lean"
-# What `leanref harbor-image` builds from. Harbor passes over it, since it has no task.toml.
+# The files from which `leanref harbor-image` builds. Harbor skips their folder, since it has no task.toml.
 RECIPE, PROJECT, COLLECTOR = "_image/image.json", "_image/project", "_image/collect.py"
 SOLUTION = "Solution.lean"
-# In the image, a command that succeeds wherever leanref can make its sandboxes.
+# A command in the image that succeeds only if leanref can make its sandboxes there.
 READY = ("leanref", "check", "--no-cache", "/opt/Ready.lean")
-# What bubblewrap needs to make namespaces. The agent's text runs inside those, with no capability.
+# The privileges that bubblewrap needs to make namespaces. The agent's text runs inside those, with none.
 PRIVILEGES = {
     "cap_add": ["SYS_ADMIN", "NET_ADMIN"],
     "security_opt": ["seccomp=unconfined", "apparmor=unconfined"],
 }
 
 _MAX_MIB = 4
-_HOW = f"""\
+_HOW_TO_ANSWER = f"""\
 Your answer is the file `/app/{SOLUTION}`, which starts as the task. Check it with `lake lean {SOLUTION}`.
 Only that file is graded, up to {_MAX_MIB} MiB. It may not use `sorry` or `native_decide`. \
 More axioms or imports fail it, unless the benchmark allows them.
 """
-# The verifiers' image has each task's `tests` in a folder that is named by their hash, so a stale image
-# gives no reward at all.
+# The verifiers' image keeps each task's `tests` in a folder named by their hash. A stale image lacks that
+# folder, so it gives no reward at all instead of a wrong one.
 TESTS = "/opt/tasks"
 TEST = f'#!/bin/sh\nexec python3 -I "{TESTS}/$TASK_TESTS/verifier.py"\n'.encode()
 _OFFLINE = "services:\n  main:\n    network_mode: none\n    stop_grace_period: 1s\n"
@@ -44,7 +47,7 @@ _SOLVE = f"#!/bin/sh\ncat /solution/{SOLUTION} > /app/{SOLUTION}\n".encode()
 class Recipe(BaseModel):
     base: str
     tag: str
-    # The files that say which Lean and which dependencies, as an environment has them.
+    # The files that pin the version of Lean and of the dependencies, as an environment stores them.
     pins: dict[str, str]
 
     @property
@@ -57,7 +60,8 @@ class HarborLeanTask:
     name: str
     title: str
     question: str
-    # What the agent finds in /app besides the image's project; its solution's first text at least.
+    # The files that the agent finds in /app besides the image's project, including the solution to start
+    # from.
     app: Mapping[str, bytes]
     # What `lean_verifier.py` grades with. Only the verifier holds it.
     tests: Mapping[str, bytes]
@@ -74,7 +78,7 @@ class LeanTasks:
     # The project's files that every task's agent may see.
     project: Mapping[str, bytes] = field(default_factory=dict)
     notices: Mapping[str, bytes] = field(default_factory=dict)
-    # What one check may use.
+    # The memory that one check may use.
     memory_mb: int = Limits().memory_mb
 
 
@@ -95,14 +99,21 @@ def digest(files: Mapping[str, bytes]) -> str:
 
 
 def _folder_names(tasks: Sequence[HarborLeanTask]) -> list[str]:
-    """Harbor names containers after them. A name that had to be changed gets a hash, to keep it apart."""
+    """A folder name for each task, plain enough for Harbor to name a container after it.
+
+    A name that had to be changed gets a hash as a suffix, so that two tasks never share a folder.
+    """
     slugs = ((task.name, harbor.slug(task.name)[:60].rstrip("-")) for task in tasks)
     return [name if name == slug else f"{slug}-{sha256(name)[:8]}" for name, slug in slugs]
 
 
 def _config(task: HarborLeanTask, name: str, recipe: Recipe, tests: str, memory_mb: int) -> bytes:
-    """`verifiers` refuses a container without `docker_image`, and a verifier or a hook that names a user."""
-    # leanref's own watchdog has to meet its limit before the container does.
+    """A task's `task.toml`.
+
+    It also suits the `verifiers` harness, which refuses a container without `docker_image`, and a verifier or
+    a hook that names a user.
+    """
+    # The container gets spare memory, so that leanref's own limit is hit before the container's.
     container = {"network_mode": "public", "memory_mb": 2 * memory_mb + 2048}
     hook = f"python3 -I /opt/collect.py /app/{SOLUTION} {_MAX_MIB * MIB}"
     ready = {"command": " ".join(READY), "timeout_sec": 300}
@@ -130,11 +141,11 @@ def _tests(task: HarborLeanTask, verifier: bytes) -> dict[str, bytes]:
 
 
 def _task_files(task: HarborLeanTask, tests: Mapping[str, bytes]) -> dict[str, bytes]:
-    """With neither a Dockerfile nor a compose file in it, `environment` is copied to /app."""
+    """A task's files. Harbor copies `environment` to /app, since it has no Dockerfile or compose file."""
     oracle = {"solve.sh": _SOLVE, SOLUTION: task.oracle.encode()} if task.oracle else {}
     folders = {"environment": task.app, "tests": tests, "solution": oracle}
     return {
-        "instruction.md": f"# {task.title}\n\n{task.question.rstrip()}\n\n{_HOW}".encode(),
+        "instruction.md": f"# {task.title}\n\n{task.question.rstrip()}\n\n{_HOW_TO_ANSWER}".encode(),
         **{f"{folder}/{name}": data for folder, files in folders.items() for name, data in files.items()},
     }
 
@@ -142,7 +153,10 @@ def _task_files(task: HarborLeanTask, tests: Mapping[str, bytes]) -> dict[str, b
 def lean_files(
     tasks: LeanTasks, base: str, tag: str | None, scripts: Mapping[str, bytes] | None = None
 ) -> dict[str, bytes]:
-    """A folder for `harbor run --path`, by paths from the export. Without `tag`, a hash names the images."""
+    """The files of a folder for `harbor run --path`, by their paths in the export.
+
+    Without `tag`, the images are named by a hash of their content.
+    """
     scripts = scripts or current_scripts()
     tests = [_tests(task, scripts[harbor.VERIFIER]) for task in tasks.tasks]
     files = {f"{PROJECT}/{path}": data for path, data in tasks.project.items()}

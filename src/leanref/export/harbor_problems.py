@@ -1,4 +1,4 @@
-"""What the agent and the verifier of a Lean task are given, from a catalog's export or from a dataset."""
+"""Chooses the files for a Harbor Lean task's agent and verifier, from an export or from a dataset."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,7 @@ class _Export:
             *project.configuration_files,
             *filter(project.files.__contains__, (TOOLCHAIN, LAKE_MANIFEST)),
         ]
-        # The files that have an entry for each core.
+        # These two files have an entry for each core, of which a task gets only its own.
         self._reviews = json.loads(files[SUMMARY])["items"]
         self._meanings = json.loads(files.get(EXPORT_MEANINGS, b"{}"))
 
@@ -113,7 +113,7 @@ def catalog_tasks(files: Mapping[str, bytes], notices: Mapping[str, bytes]) -> L
 
 
 def dataset_tasks(name: str, problems: Sequence[DatasetProblem], pins: Mapping[str, str]) -> LeanTasks:
-    """`pins` are those of the environment in which the statements compile."""
+    """A dataset's problems as Harbor tasks. `pins` are those of the environment in which they compile."""
 
     def task(problem: DatasetProblem) -> HarborLeanTask:
         text, answered = problem.target.text, problem.target.answered

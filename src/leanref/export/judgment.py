@@ -1,4 +1,4 @@
-"""The files of a judgment export, and the leak check over those that a model sees."""
+"""Builds a judgment export, and checks that no file that a model sees gives a verdict away."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -52,7 +52,7 @@ def _harbor_task(task: JudgmentTask, terms: str) -> harbor.HarborTask:
         id=prompt.id,
         description=f"Editorial judgment: {prompt.family}, tier {prompt.tier}",
         instruction=prompt.harbor_instruction(),
-        app={"prompt.json": pretty(prompt.row()), **_below("vault/", task.vault)},
+        app={"prompt.json": pretty(prompt.row()), **_in_folder("vault/", task.vault)},
         reference=task.gold.model_dump(),
         oracle=prompt.response(task.gold.answer),
         metadata={
@@ -63,16 +63,17 @@ def _harbor_task(task: JudgmentTask, terms: str) -> harbor.HarborTask:
     )
 
 
-def _below(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
+def _in_folder(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
     return {folder + name: data for name, data in files.items()}
 
 
 def export_files(
     task_set: TaskSet, harbor_image: str | None = None, harbor_scripts: Mapping[str, bytes] | None = None
 ) -> dict[str, bytes]:
-    """The sealed export, with Harbor tasks if given their image. Raises `InputError` if anything leaks.
+    """Builds the sealed export, with Harbor tasks if given their image. Raises `InputError` on a leak.
 
-    `harbor_scripts` are those of a stored export that is built again. Without them, the tasks get today's.
+    `harbor_scripts` are the scripts to use when a stored export is built again. By default, the current ones
+    are used.
     """
     reference, tasks = task_set.reference, task_set.tasks
     about = reference.record
@@ -86,11 +87,13 @@ def export_files(
         "examples/judgment-run.json": pretty(example_metadata(track="judgment")),
     }
     for task in tasks:
-        files |= _below(f"tasks/{task.prompt.id}/", _task_files(task.prompt) | _below("vault/", task.vault))
+        files |= _in_folder(
+            f"tasks/{task.prompt.id}/", _task_files(task.prompt) | _in_folder("vault/", task.vault)
+        )
     if harbor_image is not None:
         each = (_harbor_task(task, about.terms) for task in tasks)
         runtime = harbor.Runtime(harbor_image, harbor_scripts or harbor.current_scripts(scorer))
-        files |= _below("harbor/", harbor.dataset_files(each, about.name, runtime, terms))
+        files |= _in_folder("harbor/", harbor.dataset_files(each, about.name, runtime, terms))
     if leaks := find_leaks(files):
         raise InputError([Problem("the export would leak a verdict, so nothing was written"), *leaks])
     fields = reference.model_dump(exclude={"tasks"})
@@ -107,11 +110,11 @@ def _task_leaks(inspector: Inspector, prompt: Prompt, files: Mapping[str, bytes]
     home, sandbox = f"tasks/{prompt.id}/", f"harbor/{prompt.id}/"
     yield from (Problem(message, f"{home}prompt.json") for message in inspector.prompt(prompt))
     expected = {
-        **_below(home, _task_files(prompt)),
+        **_in_folder(home, _task_files(prompt)),
         f"{sandbox}instruction.md": prompt.harbor_instruction().encode(),
         f"{sandbox}environment/app/prompt.json": pretty(prompt.row()),
     }
-    # These build the container, and hold nothing of the record.
+    # These files only build the container and hold nothing of the record, so they are not inspected.
     scaffold = [
         f"{sandbox}environment/{name}" for name in ("Dockerfile", "docker-compose.yaml", "collect.py")
     ]
@@ -124,7 +127,7 @@ def _task_leaks(inspector: Inspector, prompt: Prompt, files: Mapping[str, bytes]
 
 
 def find_leaks(files: Mapping[str, bytes]) -> list[Problem]:
-    """Every verdict in the files of an export that a model sees, and every such file that was changed."""
+    """Reports each verdict in the files that a model sees, and each such file that was changed."""
     reference = read_reference(files[REFERENCE], REFERENCE)
     verdicts = Verdicts(reference.record.verdict_fields, reference.record.verdict_phrases)
     by_task: dict[str, dict[str, bytes]] = defaultdict(dict)

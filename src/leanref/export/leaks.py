@@ -1,6 +1,6 @@
-"""The mechanical check that no answer reaches a prompt-only file, and no review report any file.
+"""Checks that no answer is in a file meant for solvers, and that no review report is in any file.
 
-It reads the finished bytes, archives included, so it does not rest on how they were put together.
+It reads the finished bytes, archives included, so it does not depend on how they were put together.
 """
 
 import io
@@ -32,7 +32,8 @@ _TASK_CURE = (
     "state it without, or remove one of the two cores"
 )
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-# Shorter texts, such as `by omega` without its statement, turn up by chance. Spaces are not counted.
+# The shortest texts that are searched for, not counting spaces. Shorter ones, such as `by omega` without its
+# statement, turn up by chance.
 _SHORTEST_PROSE, _SHORTEST_PROOF = 20, 30
 
 
@@ -97,8 +98,11 @@ def _proof(core: Mapping[str, Any]) -> str:
 
 
 def _proofs(cores: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str, int]]:
-    """The texts that give a core's proof away, each after its id. However short the proof is, so does its
-    statement with it, and so does any task's theorem of the same name from the same file."""
+    """Yields (core id, text, shortest length that counts) for each text that gives a core's proof away.
+
+    One such text is the proof alone, if it is long enough. Two more count at any length: the statement with
+    its proof, and a proved theorem in any task that has the same name and source file as the core's.
+    """
     proved = [core for core in cores if core["lean_reference"] and _proof(core).strip() != "sorry"]
     ids = {(core["source_file"], join_name(name_parts(core["declaration"]))): core["id"] for core in proved}
     for core in proved:
@@ -115,7 +119,7 @@ def _proofs(cores: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str, int]
 
 
 def proofs_in_texts(cores: Sequence[Mapping[str, Any]], texts: Mapping[str, str]) -> dict[str, set[str]]:
-    """By the name of each text, the cores whose reference proof stands in it."""
+    """For each of `texts`, by its name, the ids of the cores whose reference proof it contains."""
     proofs = _Finder(_proofs(cores))
     return {name: set(proofs.labels_in(text)) for name, text in texts.items()}
 
@@ -146,8 +150,8 @@ def _report_texts(reports: Mapping[str, bytes]) -> Iterator[tuple[str, str, int]
                 yield f"text from the review report {path}", value, _SHORTEST_PROOF
 
 
-def _holders(cores: Sequence[Mapping[str, Any]]) -> dict[str, list[Problem]]:
-    """By an answer's label, the cores that would show it to a solver, each with a cure."""
+def _problems_by_answer(cores: Sequence[Mapping[str, Any]]) -> dict[str, list[Problem]]:
+    """For each leaked answer, by its label, problems that name the cores which show it and say what to do."""
     answers, found = _Finder(_answers(cores, [])), defaultdict[str, list[Problem]](list)
     for core in cores:
         for field in ("lean_task", "question", "assumptions", "title"):
@@ -167,7 +171,11 @@ def require_no_leaks(
     graph_rows: Iterable[Mapping[str, Any]],
     reports: Mapping[str, bytes],
 ) -> None:
-    """`is_prompt_only` is also asked about entries of archives, as `archive.zip/entry`."""
+    """Raises `InputError` if `files` leak an answer or a review report.
+
+    `is_prompt_only` says whether a file is meant for solvers. Entries of archives are passed to it as
+    `archive.zip/entry`.
+    """
     answers, reviews = _Finder(_answers(cores, graph_rows)), _Finder(_report_texts(reports))
     places: dict[str, str] = {}
     for name, data in _unpacked(files):
@@ -183,7 +191,7 @@ def require_no_leaks(
             for label in sorted(found):
                 places.setdefault(label, name)
     if places:
-        holders = _holders(cores)
+        holders = _problems_by_answer(cores)
         raise InputError(
             problem
             for label, name in places.items()

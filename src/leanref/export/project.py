@@ -1,4 +1,4 @@
-"""The Lake project in an export: what its tasks are graded in, without the files that prove them."""
+"""Chooses the part of the Lake project that an export needs for grading, leaving out the proofs if it can."""
 
 import json
 import posixpath
@@ -24,14 +24,17 @@ def manifest_of(export: Catalog) -> ExportManifest:
 
 
 def _as_exported(project: Project, path: str) -> bytes:
-    """Data keeps its line ends, since a text that reads it would see them."""
+    """A file's bytes for the export. A data file keeps its line ends, since Lean code can observe them."""
     is_data = not path.endswith(".lean") and path not in (project.lakefile, MANIFEST)
     return project.files[path] if is_data else project.text(path).encode()
 
 
 def project_files_of(catalog: Catalog) -> dict[str, bytes]:
-    """By their paths in the project. Of a core's source file only the imports are kept, unless a task
-    imports it: Lake needs the file to say which options its task has."""
+    """The project files that go into an export, by their paths in the project.
+
+    A core's source file is cut down to its imports, unless some task imports it. It cannot be left out,
+    because Lake needs the file to say which options the core's task has.
+    """
     tree, project = catalog.tree, catalog.project
     if catalog.is_export:
         manifest = manifest_of(catalog)
@@ -50,15 +53,18 @@ def project_files_of(catalog: Catalog) -> dict[str, bytes]:
 
 
 def folder_dependencies(catalog: Catalog) -> dict[str, str]:
-    """The hash of each, by its name."""
+    """The hash of each dependency that is a folder, by the dependency's name."""
     if catalog.is_export:
         return manifest_of(catalog).folder_dependencies
     return dict(json.loads(catalog.tree.get(PATH_PACKAGES, b"{}")))
 
 
 def dependency_files(catalog: Catalog, root: Path) -> Iterator[tuple[str, dict[str, bytes]]]:
-    """Each dependency that is a folder, with its sources by their paths in the project at `root`. It has
-    none if it is not the project's to publish: if it lies outside, in a hidden folder, or is restricted."""
+    """Yields the name of each dependency that is a folder, with its sources by their paths from `root`.
+
+    The sources are left out if the project should not publish them: if the folder is outside the project,
+    hidden or restricted.
+    """
     for package in (one for one in read_manifest(catalog.tree).packages if one.dir):
         folder, files = posixpath.normpath(package.dir or ""), {}
         if is_safe_path(folder) and "/." not in f"/{folder}":
@@ -71,7 +77,7 @@ def dependency_files(catalog: Catalog, root: Path) -> Iterator[tuple[str, dict[s
 
 
 def proofs_in(catalog: Catalog, files: Mapping[str, bytes]) -> dict[str, list[str]]:
-    """By the path of a project's file, the cores whose reference proof it holds."""
+    """For each of the project's `files` that holds reference proofs, the ids of those cores."""
     rows = [core.row for core in catalog.cores.values() if core.reference and not core.is_unproved]
     texts = {path: data.decode(errors="replace") for path, data in files.items() if path.endswith(".lean")}
     found = proofs_in_texts(rows, texts)

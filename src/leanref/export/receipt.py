@@ -1,4 +1,4 @@
-"""The reference-check receipt: that every Lean core passed, bound to what was checked."""
+"""Writes and checks the receipt, which records that every Lean core passed, and the hashes checked."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,7 +22,7 @@ _SCOPE = (
     "Each reference compiled in a sandbox, was replayed by the kernel and rests on permitted axioms only. "
     "No command ran for a core: result_sha256 names the verdicts. No prose was judged."
 )
-_OF_OPEN_PROBLEMS = " Those in open_problems have no proof, and were checked as statements alone."
+_OPEN_PROBLEMS_NOTE = " Those in open_problems have no proof, and were checked as statements alone."
 
 
 class _Command(BaseModel):
@@ -70,7 +70,7 @@ def _hashes(catalog: Catalog) -> dict[str, Any]:
 
 
 def other_inputs(catalog: Catalog) -> dict[str, str]:
-    """The hash of each thing that can change a verdict and that the benchmark's hashes leave out."""
+    """The hashes of the inputs that can change a verdict, but that the benchmark's receipt does not cover."""
     project = catalog.project
     rows = [core.row for core in catalog.cores.values() if core.lean_enabled]
     sources = {
@@ -84,7 +84,10 @@ def other_inputs(catalog: Catalog) -> dict[str, str]:
 
 
 def has_project(catalog: Catalog) -> bool:
-    """An export that is opened alone lacks its sources, so only its cores can be compared with a receipt."""
+    """Whether the catalog comes with its project's sources.
+
+    An export that is opened alone lacks them, so only its cores can be compared with a receipt.
+    """
     stubs = (is_stub(catalog.project, core.row["source_file"]) for core in catalog.cores.values())
     return not catalog.is_export or (bool(catalog.project.lakefile) and not any(stubs))
 
@@ -96,7 +99,7 @@ def unproved(items: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
 
 
 def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
-    """None unless every Lean core of the catalog passed in this result."""
+    """The content of the receipt, or None unless every Lean core of the catalog passed in this result."""
     hashes = _hashes(catalog)
     passed = {item["id"] for item in result_view["items"] if item["verdict"] == "passed"}
     if not hashes["bindings"] or not passed >= hashes["bindings"].keys():
@@ -110,7 +113,7 @@ def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
             # Checks are forks of one driver, so there is no command line to list for a core.
             "commands": [],
             "environment_scope": _ENVIRONMENT_SCOPE,
-            "scope": _SCOPE + _OF_OPEN_PROBLEMS * bool(unproved(result_view["items"])),
+            "scope": _SCOPE + _OPEN_PROBLEMS_NOTE * bool(unproved(result_view["items"])),
             **unproved(result_view["items"]),
             "other_inputs": other_inputs(catalog),
             "result_sha256": result_view["result_sha256"],
@@ -120,7 +123,7 @@ def receipt(catalog: Catalog, result_view: Mapping[str, Any]) -> bytes | None:
 
 
 def currency_problems(document: Document, catalog: Catalog) -> Iterator[Problem]:
-    """Why a receipt, ours or the benchmark's, does not speak for the catalog as it is now."""
+    """Yields each reason why a receipt, ours or the benchmark's, does not hold for the current catalog."""
     found, now = document.parse(_Receipt), _hashes(catalog)
     if not found.passed:
         yield document.problem("does not say that the check passed", ["passed"])
@@ -145,7 +148,7 @@ def currency_problems(document: Document, catalog: Catalog) -> Iterator[Problem]
         yield document.problem(
             f"is stale: {', '.join(withdrawn)} is no longer permitted", ["permitted_axioms"]
         )
-    # The benchmark's own evidence is its commands: the version, a build, and one for each core.
+    # The benchmark's receipt lists the commands that it ran: a version check, a build, and one for each core.
     codes = [command.returncode for command in found.commands]
     if found.result_sha256 is None and codes != [0] * (len(now["bindings"]) + 2):
         yield document.problem("does not show one successful command for each core", ["commands"])

@@ -1,4 +1,4 @@
-"""A folder for each admitted task, with what an agent needs and no answer."""
+"""Builds an export's folder for each admitted task, with what an agent needs and no answer."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,7 +1,8 @@
 """Derives a wording file from what the benchmark published: an export, or a checkout of its repository.
 
-Its fixed strings enter its hashes, and are not ours to ship. Most can be read off its rows. A checkout has
-those in the inputs of its review rounds, and the rest only in its tools, which are parsed and never run.
+The benchmark's hashes depend on its fixed strings, which are not ours to ship. Most can be read off its rows.
+A checkout has such rows in the inputs of its review rounds. The other strings are only in its Python tools,
+which are parsed here and never run.
 """
 
 import ast
@@ -29,12 +30,12 @@ Row = Mapping[str, Any]
 Found = Iterator[tuple[str, Any]]
 
 _TASK = re.compile(r"(.*?)^import .*( := by\n.*)", re.DOTALL | re.MULTILINE)
-# What a graph's context says of that one graph.
+# The keys of a graph's context that describe that one graph, and so are not wording.
 _OF_ONE_GRAPH = {
     *("nodes", "edges", "node_labels", "statement_profiles"),
     *("source_sha256_lf", "provenance", "snapshot_sha256"),
 }
-# A string in a dictionary of the benchmark's tools, by its file and key.
+# Maps a (file, dictionary key) in the benchmark's tools to the wording key whose string is found there.
 _IN_TOOLS = {
     ("sog_bench_prose.py", "warning"): "prose.warning",
     ("sog_bench_prose.py", "purpose"): "prose.purpose",
@@ -45,14 +46,14 @@ _IN_TOOLS = {
 }
 
 
-def _of_core(row: Row) -> Found:
+def _wording_in_core(row: Row) -> Found:
     if FIXED_CANDIDATE not in row and (task := _TASK.fullmatch(str(row.get("lean_task", "")))):
         yield from (("lean.header", task[1]), ("lean.slot", task[2]))
     if isinstance(exercise := row.get("textbook_exercise"), dict) and "wording_status" in exercise:
         yield WORDING_KEY, exercise["wording_status"]
 
 
-def _of_graph_task(row: Row, operations: Mapping[str, str]) -> Found:
+def _wording_in_graph_task(row: Row, operations: Mapping[str, str]) -> Found:
     if not isinstance(context := row.get("context"), dict):
         return
     kind = "compiled" if "snapshot_sha256" in context else "scan"
@@ -62,7 +63,7 @@ def _of_graph_task(row: Row, operations: Mapping[str, str]) -> Found:
         yield f"question/{operation}", row["question"]
 
 
-def _of_tool(name: str, text: bytes) -> Found:
+def _wording_in_tool(name: str, text: bytes) -> Found:
     with suppress(SyntaxError, ValueError, RecursionError):
         for node in ast.walk(ast.parse(text)):
             match node:
@@ -82,17 +83,17 @@ def _rows(file: Path) -> list[Row]:
     return [row.value for row in rows if isinstance(row.value, dict)]
 
 
-def _of_rows(rows: Iterable[Row], catalog: Catalog) -> Found:
+def _wording_in_rows(rows: Iterable[Row], catalog: Catalog) -> Found:
     operations = scanned_operations(catalog)
     operations |= {task.id: task.operation for part in read_slices(catalog) for task in part.spec.tasks}
     for row in rows:
-        yield from _of_core(row)
-        yield from _of_graph_task(row, operations)
+        yield from _wording_in_core(row)
+        yield from _wording_in_graph_task(row, operations)
 
 
-def _of_export(folder: Path, catalog: Catalog) -> Found:
+def _wording_in_export(folder: Path, catalog: Catalog) -> Found:
     cores = _rows(folder / EXPORT_ROWS)
-    yield from _of_rows([*cores, *_rows(folder / REFERENCES)], catalog)
+    yield from _wording_in_rows([*cores, *_rows(folder / REFERENCES)], catalog)
     tasks = {str(core.get("id")): str(core.get("lean_task", "")) for core in cores}
     for prompt in _rows(folder / "questions.jsonl"):
         task, question = tasks.get(str(prompt.get("id"))), str(prompt.get("question"))
@@ -105,20 +106,23 @@ def _of_export(folder: Path, catalog: Catalog) -> Found:
         )
 
 
-def _of_checkout(root: Path, catalog: Catalog) -> Found:
+def _wording_in_checkout(root: Path, catalog: Catalog) -> Found:
     for folder in (file.parent for file in (root / CORES, *sorted(root.glob(f"benchmarks/*/{CORES}")))):
         if (folder / "reviews").is_dir():
             names = [f"reviews/{name}" for name in list_files(folder / "reviews") if name.endswith(".json")]
-            yield from _of_rows(frozen_rows(read_files(folder, names), "reviews"), catalog)
+            yield from _wording_in_rows(frozen_rows(read_files(folder, names), "reviews"), catalog)
     for file in sorted(root.glob("tools/sog_bench*.py")):
-        yield from _of_tool(file.name, read_file(file))
+        yield from _wording_in_tool(file.name, read_file(file))
 
 
 def derive_wording(source: Path, catalog: Catalog) -> dict[str, Any]:
-    """Where rows disagree, as those of superseded rounds may, the commonest wording counts."""
+    """Collects the wording in `source`.
+
+    If rows disagree, as superseded rounds may, the commonest one wins.
+    """
     if not source.is_dir():
         raise InputError(Problem("is not a folder", str(source)))
-    read = _of_export if (source / EXPORT_ROWS).is_file() else _of_checkout
+    read = _wording_in_export if (source / EXPORT_ROWS).is_file() else _wording_in_checkout
     counts: dict[str, Counter[bytes]] = defaultdict(Counter)
     values = {}
     for key, value in read(source, catalog):
