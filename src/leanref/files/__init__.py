@@ -1,1 +1,4 @@
-"""Reading users' files, writing ours, and naming both by hash."""
+"""Reads users' files, writes ours, and identifies both by their hashes.
+
+Start at tree.py, which is how a job sees its input files. The `reading` package parses text, JSON and TOML.
+"""

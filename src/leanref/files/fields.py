@@ -1,4 +1,4 @@
-"""Field types that users' files share, and a way to report all of their problems at once."""
+"""Pydantic field types that users' files share, and a way to report all of a file's problems at once."""
 
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -12,7 +12,10 @@ from leanref.files.reading import parse_timestamp
 
 
 def must(holds: Callable[[Any], object], cause: str) -> AfterValidator:
-    """A rule for a field. `cause` may quote the value that breaks it, as `{!r:.80}` does."""
+    """A validator that refuses a value unless `holds(value)` is true.
+
+    `cause` is the error message. It is a format string, so `{!r:.80}` in it quotes the refused value.
+    """
 
     def check(value: Any) -> Any:
         if not holds(value):
@@ -22,18 +25,23 @@ def must(holds: Callable[[Any], object], cause: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-# JSON has no tuples, and a strict reading takes no list for one.
+# Lets a tuple field accept a list. JSON has no tuples, and strict validation would refuse the list.
 FROM_A_LIST = BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else value)
 DISTINCT = must(lambda names: len(set(names)) == len(names), "has the same entry twice")
 Nonblank = Annotated[str, must(str.strip, "must not be blank")]
-# One spelling for each time, so that `Z` and `+00:00` hash alike. The offset is kept.
+# A time is normalised so that `Z` and `+00:00` give the same hash. It is not converted to UTC.
 Timestamp = Annotated[str, AfterValidator(lambda text: parse_timestamp(text).isoformat())]
 
 
 class Problems(list[Problem]):
+    """Gathers the problems of some input, so that the user is told of all of them at once."""
+
     @contextmanager
     def collect(self) -> Iterator[None]:
-        """Notes an `InputError` in the block and goes on after it. Input past a limit stops everything."""
+        """Adds the problems of an `InputError` raised in the block to this list, and goes on after the block.
+
+        `TooLarge` is raised as usual, since input that exceeds a limit should not be read any further.
+        """
         try:
             yield
         except TooLarge:
@@ -42,10 +50,11 @@ class Problems(list[Problem]):
             self.extend(error.problems)
 
     def refuse(self) -> None:
+        """Raises one `InputError` with all the problems gathered, if there are any."""
         if self:
             raise InputError(dict.fromkeys(self))
 
 
 def identity(name: str) -> str:
-    """What two spellings of one person's or model's name have in common."""
+    """Normalises the name of a person or a model, so that two spellings of it compare equal."""
     return unicodedata.normalize("NFKC", name).strip().casefold()

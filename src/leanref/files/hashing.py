@@ -1,4 +1,7 @@
-"""The canonical encodings. Every stored hash depends on these bytes, so they never change."""
+"""Hashes, and the canonical encodings of JSON and text that are hashed.
+
+Every stored hash depends on the bytes that these functions produce, so their output must never change.
+"""
 
 import hashlib
 import io
@@ -20,7 +23,7 @@ def sha256(data: bytes | str) -> str:
 
 
 def file_sha256(path: Path) -> str:
-    """Without holding the file in memory."""
+    """Hashes a file without holding all of it in memory."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -33,10 +36,11 @@ def json_line(value: Any) -> bytes:
 def pretty(value: Any) -> bytes:
     """Indented JSON with sorted keys and a final newline: the form of every generated `.json`.
 
-    A function stands for its value, which then need not be in memory before or after it is written.
+    A function inside `value` is called when its turn comes, and its result is written in its place. That way
+    a large part need be in memory only while it is being written.
     """
     pieces, buffer = _PRETTY.iterencode(value), io.BytesIO()
-    # A few at a time: all the pieces of a large value together would take ten times its size.
+    # The pieces are joined in batches, since holding all of them would take ten times the output's size.
     while some := "".join(islice(pieces, 4096)):
         buffer.write(some.encode())
     buffer.write(b"\n")
@@ -59,5 +63,5 @@ def sha256_lf(text: str) -> str:
 
 
 def lean_text(source: str) -> str:
-    """A text as it is checked and hashed, however it was saved."""
+    """Lean source in the form that is checked and hashed: with LF line ends and no byte-order mark."""
     return lf(source).lstrip("\ufeff")

@@ -1,4 +1,4 @@
-"""Signing keys: Ed25519, as PEM files."""
+"""Creates and reads the Ed25519 keys that sign results. They are stored as PEM files."""
 
 import base64
 import hashlib
@@ -26,7 +26,7 @@ class PublicKey:
 
     @property
     def id(self) -> str:
-        """Its OpenSSH fingerprint, which is the id that cosign expects in an envelope."""
+        """The key's OpenSSH fingerprint, which is the id that cosign expects in a signature's envelope."""
         encoded = self.key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).split()[1]
         digest = hashlib.sha256(base64.b64decode(encoded)).digest()
         return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
@@ -50,7 +50,7 @@ def private_key_path(settings: Settings) -> Path:
 
 
 def public_keys_path(private: Path) -> Path:
-    """Where its public key is kept, followed by those of the keys that it replaced."""
+    """The file that holds a private key's public key, followed by the public keys that it replaced."""
     return private.with_name(f"{private.name}.pub")
 
 
@@ -66,7 +66,10 @@ def read_private_key(path: Path) -> PrivateKey:
 
 
 def read_public_keys(path: Path) -> list[PublicKey]:
-    """Every PEM block of a file. That may be the JSON of `GET /v1/keys`, whose line breaks are escaped."""
+    """Reads every PEM public key in a file.
+
+    The file may also be the JSON reply of `GET /v1/keys`, in which the keys' line breaks are escaped.
+    """
     text, keys = decode(read_file(path), str(path)), []
     for block in _PUBLIC_BLOCK.finditer(text):
         try:
@@ -86,7 +89,10 @@ def read_public_keys(path: Path) -> list[PublicKey]:
 
 
 def create_key(path: Path, *, rotate: bool = False) -> PublicKey:
-    """With `rotate` it replaces the key at `path`, whose public half is kept."""
+    """Writes a new private key to `path`, and returns its public key.
+
+    With `rotate`, an existing key is replaced. Its public key stays listed, so old signatures still verify.
+    """
     if path.exists() and not rotate:
         raise Conflict(Problem("exists already; to replace it with a new key, give --rotate", str(path)))
     new = PrivateKey(Ed25519PrivateKey.generate())
@@ -99,9 +105,9 @@ def create_key(path: Path, *, rotate: bool = False) -> PublicKey:
 
 
 def known_public_keys(private: Path) -> list[PublicKey]:
-    """That of the key at `private`, and those of the keys that it replaced."""
+    """The public key of the private key at `private`, and the public keys of the keys that it replaced."""
     listed = public_keys_path(private)
-    # The API may run as a user who can read only the list.
+    # The API may run as a user who can read the list of public keys, but not the private key.
     keys = [read_private_key(private).public] if os.access(private, os.R_OK) else []
     keys += read_public_keys(listed) if listed.exists() else []
     return list({key.id: key for key in keys}.values())

@@ -1,4 +1,4 @@
-"""A sealed folder: files, and a `manifest.json` that holds the hash of each."""
+"""Seals folders and checks them. A sealed folder has a `manifest.json` with the hash of each file."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +12,7 @@ from leanref.files.reading import read_json
 from leanref.files.tree import Sha256, Tree
 
 MANIFEST = "manifest.json"
-# It is made last and may sign a manifest, so no manifest lists it.
+# No manifest lists the signature, because the signature is made last and may itself cover the manifest.
 SIGNATURE = "signature.json"
 
 
@@ -23,13 +23,13 @@ class _Listing(BaseModel):
 def seal(
     files: Mapping[str, bytes], fields: Mapping[str, Any] | None = None, manifest: str = MANIFEST
 ) -> dict[str, bytes]:
-    """The files and their manifest, which also holds `fields`."""
+    """Returns `files` with a manifest added, which holds their hashes and any extra `fields`."""
     hashes = {name: sha256(data) for name, data in files.items() if name != SIGNATURE}
     return {**files, manifest: pretty({**(fields or {}), "files": hashes})}
 
 
 def signature_beside(report: Path) -> Path:
-    """Where the signature goes of a result that is written as one file."""
+    """The path of the signature for a result that is a single file and not a folder."""
     return report.with_name(f"{report.stem}.{SIGNATURE}")
 
 
@@ -44,7 +44,7 @@ def _changed(name: str, manifest: str) -> Problem:
 
 
 def listing_problems(listed: Mapping[str, str], hashes: Mapping[str, str], manifest: str) -> list[Problem]:
-    """One for each listed file that is missing or changed. Files that are not listed are not looked at."""
+    """A problem for each file in `listed` that is missing or changed. Unlisted files are ignored."""
     problems = []
     for name, digest in listed.items():
         if name not in hashes:
@@ -60,7 +60,10 @@ def seal_problems(files: Mapping[str, bytes], manifest: str = MANIFEST) -> list[
 
 
 def read_sealed(tree: Tree, name: str) -> bytes | None:
-    """A file of the export in `tree`, checked against its manifest; None if neither has it."""
+    """Reads a file of the export in `tree`, and checks it against the export's manifest.
+
+    Returns None if the file is absent and the manifest does not list it.
+    """
     path, manifest = tree.in_folder(name), tree.in_folder(MANIFEST)
     digest = sealed_hashes(tree, manifest).get(name)
     if path not in tree:

@@ -1,4 +1,7 @@
-"""A signature over files: an in-toto statement in a DSSE envelope, made and checked by securesystemslib."""
+"""Signs the hashes of some files, and checks such a signature.
+
+The format is an in-toto statement in a DSSE envelope. securesystemslib does the cryptography.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,9 +39,11 @@ class _Attestation(BaseModel):
 
 @dataclass(frozen=True)
 class Signed:
+    """What a signature states."""
+
     # The hash of each file by its name.
     hashes: dict[str, str]
-    # How they were made.
+    # How the files were made.
     predicate: dict[str, Any]
     # The key that was found to have signed this; None if there were no keys to try.
     key_id: str | None

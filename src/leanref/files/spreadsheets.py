@@ -1,10 +1,11 @@
-"""Values on their way into a CSV file."""
+"""Escapes values for CSV files, so that a spreadsheet never runs one as a formula."""
 
 import json
 import re
 from typing import Any
 
-# Text that already has such an apostrophe gets one more, so that the one added can be told apart.
+# Matches text that starts like a formula, even after apostrophes. Such text always gains one more apostrophe,
+# so `text_of` can undo the escaping by removing exactly one.
 _FORMULA = re.compile(r"'*\s*[=+@-]")
 
 
@@ -16,5 +17,5 @@ def cell(value: Any) -> Any:
 
 
 def text_of(written: str) -> str:
-    """The text that `cell` was given."""
+    """Undoes the escaping of `cell`, and so returns the original text."""
     return written.removeprefix("'") if _FORMULA.match(written) else written

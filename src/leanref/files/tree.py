@@ -1,4 +1,7 @@
-"""Inputs by hash. A job sees files only this way, so it runs the same locally and on a worker."""
+"""A `Tree` maps relative paths to file contents that are stored by hash.
+
+A job sees its input files only as a tree, so it runs in the same way locally and on a worker.
+"""
 
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -19,6 +22,8 @@ Sha256 = Annotated[str, StringConstraints(pattern=SHA256_PATTERN)]
 
 
 class Objects(Protocol):
+    """A store of byte strings, each found by its SHA-256 hash."""
+
     def get(self, digest: str) -> bytes:
         """The bytes with this hash, or an `InputError` if there are none."""
 
@@ -27,7 +32,7 @@ class Objects(Protocol):
 
 
 class MemoryObjects:
-    """What a command has read from disk, ready to run locally or to upload."""
+    """An in-memory store of the files that a command has read, to run locally or to upload."""
 
     def __init__(self) -> None:
         self.held: dict[str, bytes] = {}
@@ -61,7 +66,7 @@ class Manifest(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Tree(Mapping[str, bytes]):
-    """Files by relative path. `folder` is where in it the catalog is, or "" for its root."""
+    """Files by their relative paths. `folder` is the catalog's folder in the tree, or "" for the root."""
 
     hashes: Mapping[str, str]
     objects: Objects

@@ -1,4 +1,4 @@
-"""Output that appears whole or not at all."""
+"""Writes files and folders atomically, so that output appears whole or not at all."""
 
 import os
 import secrets
@@ -10,7 +10,7 @@ from pathlib import Path
 from leanref.errors import Conflict, Fault, Problem
 
 
-def _beside(path: Path) -> Path:
+def _temporary_path_beside(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.partial")
 
@@ -24,7 +24,7 @@ def _write(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 @contextmanager
-def _reporting(path: Path) -> Iterator[None]:
+def _os_errors_as_faults(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -32,8 +32,8 @@ def _reporting(path: Path) -> Iterator[None]:
 
 
 def write_file(path: Path, data: bytes, *, replace: bool = False, mode: int = 0o666) -> None:
-    with _reporting(path):
-        partial = _beside(path)
+    with _os_errors_as_faults(path):
+        partial = _temporary_path_beside(path)
         try:
             _write(partial, data, mode)
             if replace:
@@ -56,8 +56,8 @@ def require_new_folder(path: Path) -> None:
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `path` only if the block succeeds."""
     require_new_folder(path)
-    with _reporting(path):
-        partial = _beside(path.resolve())
+    with _os_errors_as_faults(path):
+        partial = _temporary_path_beside(path.resolve())
         partial.mkdir()
         try:
             yield partial

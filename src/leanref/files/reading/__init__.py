@@ -1,7 +1,7 @@
-"""The one reader of users' files, for the CLI and the API alike.
+"""Reads users' text, JSON and TOML files, for the CLI and the API alike. Start at parser.py.
 
-It accepts text as editors, shells and notebooks save it, and refuses what is ambiguous with the
-file, the line and the cure.
+It accepts text as editors, shells and notebooks save it. It refuses what is ambiguous, with a message that
+gives the file, the line and how to mend it.
 """
 
 from leanref.files.reading.document import Document, JsonPath, describe

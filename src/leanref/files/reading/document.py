@@ -1,4 +1,4 @@
-"""A JSON value that knows its lines, and what is wrong with it in words for its author."""
+"""A parsed JSON value that knows its line numbers, and turns validation errors into readable messages."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ JsonPath = Sequence[str | int]
 
 # Describing a problem takes about a kilobyte, and nobody reads this many.
 _MAX_PROBLEMS = 200_000
-# A list of this length is cheap to validate, however low the limit on items is set.
+# A list of up to this length is cheap to validate, so it is allowed even if `max_items` is set lower.
 _SHORT_LIST = 10_000
 
 
@@ -35,7 +35,7 @@ class Document:
         return {path: line for path, _, line in self.places()}
 
     def places(self) -> Iterator[tuple[tuple[str | int, ...], str, int]]:
-        """Each value's path, its text unless it is a container, and its line."""
+        """Yields each value's path, its JSON text (empty for an object or an array), and its line."""
         line, counted = self.line, 0
         for path, placed in walk(self.text):
             line, counted = line + self.text.count("\n", counted, placed.offset), placed.offset
@@ -50,7 +50,10 @@ class Document:
         return Problem(message, self.name, self.line_of(path))
 
     def parse(self, model: type[Model], path: JsonPath = ()) -> Model:
-        """The value at `path` as a model, with no coercion, or an `InputError` with all that is wrong."""
+        """Validates the value at `path` as `model`, with no coercion of types.
+
+        Raises an `InputError` that lists every problem found.
+        """
         value = self.value
         for step in path:
             value = value[step]

@@ -1,4 +1,7 @@
-"""JSON and JSON Lines, within the stated limits, refusing what two readers could take differently."""
+"""Parses JSON and JSON Lines within the limits on input.
+
+It refuses JSON that two parsers could read differently, such as an object with a duplicate key.
+"""
 
 import json
 import math
@@ -14,15 +17,15 @@ from leanref.settings import input_limits
 _BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])', re.DOTALL)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Files joined with `cat` keep the mark of each part.
+# White space between values. It includes byte-order marks, which files joined with `cat` still have.
 _GAP = re.compile(r"[\s\ufeff]*")
 _MAX_DIGITS = 4000
-# Up to the next comma outside a string. An unclosed string ends with its line, as its row does.
-_TO_COMMA = r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^",]++)*+,'
+# Matches up to the next comma outside a string. An unclosed string is taken to end with its line.
+_UP_TO_COMMA = r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^",]++)*+,'
 
 
 def _ambiguities(document: Document) -> Iterator[Problem]:
-    """What parses, but would not mean the same to every reader."""
+    """Finds what other parsers might read differently: lone surrogates, duplicate keys, extreme numbers."""
     seen = set()
     for path, source, line in document.places():
         is_text = source.startswith('"')
@@ -47,7 +50,7 @@ def _is_number(token: str) -> bool:
 
 
 class _Parser:
-    """Parses at the speed of `json`, and looks for lines only once something is wrong."""
+    """Parses with the fast `json` decoder. The slow search for a value's line runs only after a problem."""
 
     def __init__(self, data: bytes, name: str) -> None:
         self.text = decode(data, name)
@@ -76,9 +79,9 @@ class _Parser:
         return int(token[:_MAX_DIGITS])
 
     def _check_size(self) -> None:
-        """Before parsing, since a value of two bytes takes a hundred in memory."""
+        """Refuses a text with too many values before parsing it, since each may take 100 bytes of memory."""
         limit = input_limits().max_json_values
-        if self.text.count(",") >= limit and (many := re.match(f"(?:{_TO_COMMA}){{{limit}}}+", self.text)):
+        if self.text.count(",") >= limit and (many := re.match(f"(?:{_UP_TO_COMMA}){{{limit}}}+", self.text)):
             raise TooLarge(self.problem(f"has more than the limit of {limit:,} JSON values", many.end()))
 
     def _check_depth(self, start: int, end: int) -> None:

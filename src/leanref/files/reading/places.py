@@ -1,4 +1,7 @@
-"""Where each part of a JSON text is. It needs the slow parser of `json`, so only errors ask."""
+"""Finds the offset of each value in a JSON text.
+
+This needs the slow, pure-Python parser of `json`, so it is used only when a line number is wanted.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -16,7 +19,7 @@ class Placed(NamedTuple):
     source: str
 
 
-def _placing(scan: Scan) -> Scan:
+def _recording_offsets(scan: Scan) -> Scan:
     def scan_once(text: str, start: int) -> tuple[Placed, int]:
         value, end = scan(text, start)
         return Placed(start, value, "" if isinstance(value, list) else text[start:end]), end
@@ -25,19 +28,19 @@ def _placing(scan: Scan) -> Scan:
 
 
 def _array(start: tuple[str, int], scan: Scan) -> tuple[Any, int]:
-    members, end = _json.decoder.JSONArray(start, _placing(scan))
+    members, end = _json.decoder.JSONArray(start, _recording_offsets(scan))
     return list(enumerate(members)), end
 
 
 def _object(start: tuple[str, int], strict: bool, scan: Scan, *hooks: Any) -> Any:
-    return _json.decoder.JSONObject(start, strict, _placing(scan), *hooks)
+    return _json.decoder.JSONObject(start, strict, _recording_offsets(scan), *hooks)
 
 
 def walk(text: str) -> Iterator[tuple[tuple[str | int, ...], Placed]]:
     """Every value of well-formed JSON with its path, in the order of the text."""
     decoder = _json.JSONDecoder(object_pairs_hook=list, parse_int=float)
     decoder.parse_array, decoder.parse_object = _array, _object
-    waiting: list[Any] = [((), _placing(_json.scanner.py_make_scanner(decoder))(text, 0)[0])]
+    waiting: list[Any] = [((), _recording_offsets(_json.scanner.py_make_scanner(decoder))(text, 0)[0])]
     while waiting:
         path, placed = waiting.pop()
         yield path, placed

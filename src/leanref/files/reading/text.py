@@ -1,4 +1,4 @@
-"""From a file to its text, and the small formats that the standard library parses."""
+"""Reads a file and decodes it to text. Also parses TOML and timestamps."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from leanref.settings import input_limits
 
 
 def read_file(path: Path, max_bytes: int | None = None) -> bytes:
-    """A file's bytes, without ever holding more than the limit (by default, that of a request)."""
+    """Reads a file, and stops with `TooLarge` once it exceeds `max_bytes` (by default, a request's limit)."""
     limit = input_limits().max_request_mb * MIB if max_bytes is None else max_bytes
     parts: list[bytes] = []
     size = 0
@@ -31,7 +31,8 @@ def read_file(path: Path, max_bytes: int | None = None) -> bytes:
 
 def decode(data: bytes, name: str) -> str:
     """The text of a file, without its byte-order mark. Line ends are left as they are."""
-    encoding = json.detect_encoding(data)  # It reads only the first bytes, so serves any text.
+    # This looks only at the first bytes, so it works for text that is not JSON too.
+    encoding = json.detect_encoding(data)
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
@@ -45,7 +46,11 @@ def is_plain_utf8(data: bytes) -> bool:
 
 
 def decode_lean(data: bytes, name: str) -> str:
-    """A Lean text for a job. A mark stays on it, so that the job can warn that Lean refuses the file."""
+    """Decodes a Lean file for a job.
+
+    If the file was not plain UTF-8, the text starts with a byte-order mark. That lets the job warn that Lean
+    itself would refuse the file.
+    """
     return ("" if is_plain_utf8(data) else "\ufeff") + decode(data, name)
 
 
