@@ -1,4 +1,4 @@
-"""The Lean in a model's response, found in one pass over it."""
+"""Finds the blocks of Lean code in a model's response, leaving out the model's reasoning."""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +12,11 @@ _END_OF_THINKING = re.compile(r"</(?:think|thinking|reasoning)>")
 _END_OF_TURN = re.compile(
     r"<\|(?:im_end|eot_id|endoftext|end_of_text|end|return)\|>|<｜end▁of▁sentence｜>|<end_of_turn>|<eos>|</s>"
 )
-# A fence with what follows it on its line, or a comment's start. `+/-` in prose starts none.
-_MARK = re.compile(r"(`{3,}+|^[ \t]*+~{3,}+)[ \t]*+(\w*+)([^\n`]*+)(\n|\Z)?|(?<!\S)/-", re.MULTILINE)
+# Matches a code fence with the rest of its line, or the start of a Lean block comment. The `/-` of `+/-` in
+# prose is not matched.
+_FENCE_OR_COMMENT = re.compile(
+    r"(`{3,}+|^[ \t]*+~{3,}+)[ \t]*+(\w*+)([^\n`]*+)(\n|\Z)?|(?<!\S)/-", re.MULTILINE
+)
 _LEAN = ("lean", "lean4")
 _ASIDE = re.compile(r"\b(?:could|might|would) also\b")
 # A capitalised word, but not the start of a name such as `Nat.le_refl`.
@@ -24,16 +27,16 @@ _SENTENCE = re.compile(r"[\s*#_]*+[A-Z][a-z']*+(?:[\s,:!]|\.(?!\w)|\Z)")
 class Block:
     code: str
     language: str = ""
-    # Whether the prompt opened it, so that the response goes on from the task's own text.
+    # True if the opening fence was in the prompt, so that the response continues the task's own text.
     continues_prompt: bool = False
-    # Whether the line before it offers it as something that one could also write.
+    # True if the line before the block offers it as an alternative, as in "one could also write".
     is_aside: bool = False
 
 
 @dataclass(frozen=True)
 class _Fence:
     start: int
-    # Past its line, where a block that it opens would start.
+    # The offset after the fence's line, where the code would start if this fence opens a block.
     end: int
     marks: str
     language: str
@@ -42,9 +45,9 @@ class _Fence:
 
 
 def _fences(text: str) -> Iterator[_Fence]:
-    """Those in Lean comments belong to a file's documentation, and are left out."""
+    """Yields the code fences of a text, except those inside Lean comments, which are documentation."""
     position, has_comments = 0, True
-    while mark := _MARK.search(text, position):
+    while mark := _FENCE_OR_COMMENT.search(text, position):
         position = mark.end()
         if mark[1]:
             marks = mark[1].lstrip()
@@ -54,18 +57,19 @@ def _fences(text: str) -> Iterator[_Fence]:
             yield _Fence(start, position, marks, mark[2].lower(), indent, mark[4] is not None)
         elif has_comments:
             end = comment_end(text, position)
-            # One that never closes was prose. Looking for the end of each later one would take too long.
+            # A `/-` that never closes was prose. Comments are ignored from then on, since searching to the
+            # end of the text for each later `/-` would take too long.
             has_comments = text.endswith("-/", 0, end)
             position = end if has_comments else position
 
 
 def _blocks(text: str) -> Iterator[Block]:
-    """The first may lack its opening fence, and the last its closing one."""
+    """Yields the fenced blocks. The first may lack its opening fence, and the last its closing fence."""
     fences, opening = list(_fences(text)), None
     continues = len(fences) % 2 == 1 and text.lstrip("\n").startswith(" ")
     if fences and not fences[0].language and (continues or len(fences) == 1 or fences[1].language):
         before = text[: fences[0].start]
-        if before.strip() and not before.rstrip().endswith(":"):  # The prompt opened it.
+        if before.strip() and not before.rstrip().endswith(":"):  # The opening fence was in the prompt.
             yield Block(before, "lean", continues_prompt=True)
             del fences[0]
     for fence in fences:
@@ -86,8 +90,12 @@ def _block(text: str, fence: _Fence, end: int) -> Block:
     return Block(code, fence.language, is_aside=bool(_ASIDE.search(lead_in)))
 
 
-def _answer_proper(response: str) -> str | None:
-    """What follows the reasoning. None if the response stops in the middle of that."""
+def _after_reasoning(response: str) -> str | None:
+    """The part of a response that follows the model's reasoning.
+
+    If nothing follows finished reasoning, the reasoning itself is used. Returns None if the response stops in
+    the middle of its reasoning.
+    """
     text = lf(response).lstrip("\ufeff")
     *thinking, last = (_END_OF_TURN.split(part, 1)[0] for part in _END_OF_THINKING.split(text))
     answer, *unfinished = _START_OF_THINKING.split(last, 1)
@@ -97,19 +105,22 @@ def _answer_proper(response: str) -> str | None:
 
 
 def stops_while_thinking(response: str) -> bool:
-    return _answer_proper(response) is None
+    return _after_reasoning(response) is None
 
 
 def is_remark(message: str) -> bool:
-    """Whether a message of a conversation is only words, or is empty, and so is no attempt at the task."""
-    if (answer := _answer_proper(message)) is None or ":=" in answer or any(_fences(answer)):
+    """Whether a chat message is empty or only prose, and so is not an attempt at the task."""
+    if (answer := _after_reasoning(message)) is None or ":=" in answer or any(_fences(answer)):
         return False
     return not answer.strip() or bool(_SENTENCE.match(answer))
 
 
 def code_blocks(response: str) -> list[Block]:
-    """The Lean blocks of the answer proper; or all of it, if it is Lean itself. A draft is no answer."""
-    if (answer := _answer_proper(response)) is None:
+    """The blocks of Lean code that follow the model's reasoning. Drafts within the reasoning are ignored.
+
+    Blocks marked as Lean are preferred, then unmarked ones, then any. An answer with no fences is one block.
+    """
+    if (answer := _after_reasoning(response)) is None:
         return []
     blocks = [block for block in _blocks(answer) if block.code.strip()]
     lean = [block for block in blocks if block.language in _LEAN]

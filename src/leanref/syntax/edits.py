@@ -1,4 +1,4 @@
-"""Changes to a Lean text, command by command."""
+"""Replaces commands in a Lean text, and notes in a comment which header commands were replaced."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ _REPLACED = re.compile(rf"^{_REPLACES}(.*)", re.MULTILINE)
 
 
 def replaced(text: str, edits: Iterable[tuple[Command, str]]) -> str:
-    """The text with others in place of some of its commands, which are given in order."""
+    """Returns `text` with each command in `edits` replaced by its string. The edits must be in text order."""
     parts, position = list[str](), 0
     for command, other in edits:
         parts += (text[position : command.outer_start], other)
@@ -23,10 +23,10 @@ def one_line(source: Source, command: Command) -> str:
 
 
 def note_of_replaced(commands: Iterable[str]) -> str:
-    """A comment that names the imports and other commands that a task had when models were shown it.
+    """A Lean comment that lists the imports and other commands of a task's original header.
 
-    A response that repeats them is read without them. It is part of the task's text so that a stored task
-    is all that is needed to read a response again.
+    Models were shown that header, so a response may repeat these commands, and they are then dropped from it.
+    The list goes into the task's text so that a stored task is all that is needed to read a response again.
     """
     listed = "; ".join(commands)
     return f"{_REPLACES}{listed}\n" if listed else ""

@@ -1,6 +1,6 @@
-"""The header of a Lean file: `module`, `prelude` and the imports.
+"""Parses the header of a Lean file (`module`, `prelude` and the imports), and Lean's dotted names.
 
-The driver parses each header again with Lean's own parser and refuses an item where the two differ.
+The driver parses each header again with Lean's own parser, and refuses an item if the two disagree.
 """
 
 import re
@@ -19,7 +19,8 @@ MATHLIB = "Mathlib"
 
 _NAME = re.compile(NAME)
 _NAME_PART = re.compile(NAME_PART)
-# `/--` and `/-!` open documentation, which is a command's and so ends the header.
+# White space or the start of a comment. `/--` and `/-!` are excluded: documentation belongs to a command, so
+# it ends the header.
 _BLANK = re.compile(r"[ \r\n]++|--[^\n]*+|(/-)(?![-!])")
 _COMMENT_EDGE = re.compile(r"/-|-/")
 
@@ -33,7 +34,7 @@ def name_parts(name: str) -> list[str]:
 
 
 def join_name(parts: list[str]) -> str:
-    """The one spelling of a name, with «quotes» only where they are needed."""
+    """Joins parts into the canonical spelling of a name, with «quotes» only where they are needed."""
     return ".".join(part if _NAME_PART.fullmatch(part) else f"«{part}»" for part in parts)
 
 
@@ -73,9 +74,9 @@ def comment_end(text: str, position: int) -> int:
     return len(text)
 
 
-def _word(text: str, position: int) -> tuple[str, int]:
+def _next_word(text: str, position: int) -> tuple[str, int]:
     while blank := _BLANK.match(text, position):
-        # Lean skips the character after `/-` unseen, having checked that it opens no documentation.
+        # Lean checks that the character after `/-` opens no documentation and then skips it, so we do too.
         position = comment_end(text, blank.end() + 1) if blank[1] else blank.end()
     name = _NAME.match(text, position)
     return (name[0], name.end()) if name else ("", position)
@@ -87,7 +88,7 @@ def split_header(text: str) -> tuple[Header, int]:
 
     def take(keyword: str) -> bool:
         nonlocal position
-        word, after = _word(text, position)
+        word, after = _next_word(text, position)
         if word == keyword:
             position = after
         return word == keyword
@@ -97,7 +98,7 @@ def split_header(text: str) -> tuple[Header, int]:
     while True:
         end = position
         public, meta, found, everything = take("public"), take("meta"), take("import"), take("all")
-        name, position = _word(text, position)
+        name, position = _next_word(text, position)
         if not (found and name):
             return Header(tuple(imports), is_module, prelude), end
         imports.append(Import(join_name(name_parts(name)), public, meta, everything))
@@ -109,17 +110,20 @@ def parse_header(text: str) -> Header:
 
 def has_commands(text: str) -> bool:
     """Whether anything but comments follows the header."""
-    word, position = _word(text, split_header(text)[1])
+    word, position = _next_word(text, split_header(text)[1])
     return bool(word) or position < len(text)
 
 
 def header_line(text: str) -> int:
     """The line on which the header starts, which is where Lean reports a failed import."""
-    return text.count("\n", 0, _word(text, 0)[1]) + 1
+    return text.count("\n", 0, _next_word(text, 0)[1]) + 1
 
 
 def with_whole_mathlib(text: str) -> str:
-    """The text with one `import Mathlib` first, for all its imports of Mathlib. Other lines stay in place."""
+    """Replaces all imports of Mathlib's modules (except `import all`) by one `import Mathlib`, put first.
+
+    The lines after the header keep their numbers.
+    """
     header, end = split_header(text)
     whole, others = list[Import](), list[Import]()
     for entry in header.imports:

@@ -1,11 +1,12 @@
-"""Hides the parts of Lean source that are not code, and keeps every position."""
+"""Blanks out the comments and strings of Lean source, so that searches see only code. No offset moves."""
 
 import re
 from dataclasses import dataclass
 
 from leanref.syntax.header import NAME, comment_end
 
-# Close to Lean's own set, and much quicker to test. It only decides where a keyword may begin or end.
+# A character of an identifier. This only approximates Lean's own set, but is much quicker to test, and it is
+# only used to decide where a keyword may begin or end.
 WORD = r"[\w'!?℀-⅏]"
 IDENTIFIER = re.compile(NAME)
 
@@ -39,7 +40,7 @@ def mask(text: str) -> Masked:
     copied = position = 0
     while opening := _OPENING.search(text, position):
         start = opening.start()
-        position = _end(text, opening, 0)
+        position = _end_of_hidden(text, opening, 0)
         if position == start + 1:
             continue
         hidden = text[start:position]
@@ -56,8 +57,8 @@ def mask(text: str) -> Masked:
     return Masked("".join(parts) + text[copied:], documentation)
 
 
-def _end(text: str, opening: re.Match[str], nesting: int) -> int:
-    """Where the comment, literal or quoted name that `opening` begins is over."""
+def _end_of_hidden(text: str, opening: re.Match[str], nesting: int) -> int:
+    """The offset just past the comment, literal or quoted name that starts at `opening`."""
     start, after = opening.span()
     if opening[0] == "--":
         end = text.find("\n", after)
@@ -87,7 +88,7 @@ def _interpolated_end(text: str, position: int, nesting: int) -> int:
             if not token:
                 return len(text)
             depth += (token[0] == "{") - (token[0] == "}")
-            position = token.end() if token[0] in "{}" else _end(text, token, nesting)
+            position = token.end() if token[0] in "{}" else _end_of_hidden(text, token, nesting)
 
 
 def match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
@@ -108,7 +109,7 @@ def replace_in_code(pattern: re.Pattern[str], replacement: str, text: str) -> st
 
 
 def words(*alternatives: str) -> str:
-    """A pattern for any of these as a whole word, and not as part of a dotted or quoted name."""
+    """A regex that matches any of `alternatives` as a whole word, but not within a dotted or quoted name."""
     return rf"(?<!{WORD})(?<![.`])(?:{'|'.join(alternatives)})(?!{WORD}|\.\w)"
 
 

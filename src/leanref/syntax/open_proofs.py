@@ -1,9 +1,10 @@
-"""A text whose last theorem is stated, and not proved."""
+"""Recognises a theorem whose whole proof is `sorry`, and rewrites it to follow from an axiom."""
 
 from leanref.syntax.scanner import Source
 from leanref.syntax.theorem import proof_start
 
-# It stands for a missing proof. Unlike `sorry`, it cannot be confused with one that the statement rests on.
+# The name of the axiom that replaces a missing proof. If `sorry` were kept, it could not be told apart from a
+# `sorry` that the statement itself depends on.
 ASSUMPTION = "leanref_open_problem"
 
 
@@ -22,7 +23,10 @@ def is_left_open(text: str, line: int) -> bool:
 
 
 def with_proof_assumed(text: str, line: int) -> str:
-    """The text up to the theorem on that line, which now follows from `ASSUMPTION`. No line moves."""
+    """The text up to the end of the theorem on `line`, with that theorem proved by the axiom `ASSUMPTION`.
+
+    No line changes its number.
+    """
     if not (proof := _proof(source := Source(text), line)):
         return text
     axiom = f"{'public ' * source.header.is_module}axiom {ASSUMPTION} (p : Prop) : p "

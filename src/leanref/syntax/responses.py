@@ -1,7 +1,9 @@
-"""From a model's response to the Lean file that is graded.
+"""Turns a model's response into the Lean file that is graded. Start at `readings`, near the end.
 
-Nothing here decides a verdict: whatever file results is judged against the fixed target. The choice of text
-is made from the response alone, never by trying it, so one sample stays one attempt.
+Nothing here decides a verdict: whatever file results is judged against the fixed target. The text is chosen
+from the response alone, never by trying it in Lean, so that one sample stays one attempt.
+
+Throughout, `asked` is the task's text, and `answer` is the block of the response that is taken as its answer.
 """
 
 import re
@@ -16,23 +18,23 @@ from leanref.syntax.lexer import IDENTIFIER, UNFINISHED
 from leanref.syntax.scanner import DECLARATIONS, KEYWORDS, MODULE_DOC, PROOFS, Command, Source
 from leanref.syntax.theorem import proof_start
 
-# A line that the next, indented one goes on from.
+# Matches the end of a line that the next, indented line continues, such as a final `by` or `=>`.
 _OPENS_BLOCK = re.compile(r"(?:\b(?:by|with|do|from|first|conv)|=>|:=|<;>|[,(\[⟨{=↦])\Z")
 _STARTS_BLOCK = re.compile(r"[·.]|(?:calc|case|next)\b")
 _OTHER_COMMAND = re.compile(
     r"#|(?:deriving|initialize|d?simproc|(?:un)?seal|recall|suppress_compilation)\Z"
     r"|(?:declare|register|compile)_|run_(?:cmd|elab|meta)"
 )
-# The first field of a structure. A few tactics have the same shape.
+# Matches `name :=`, the first field of a structure instance, but not the tactics of the same shape.
 _FIELD = re.compile(r"(?!(?:have|let|replace|obtain)[I']? )[\w']+ +:=")
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())
 
 
 def _proofs(block: Source, target: Command) -> list[Command]:
-    """Its theorems, and its copy of a target that is an instance or a definition."""
+    """A block's theorems and examples, and its copy of the target if that is an instance or a definition."""
     return [
         one
         for one in block.commands
@@ -41,7 +43,7 @@ def _proofs(block: Source, target: Command) -> list[Command]:
 
 
 def _answer_index(blocks: Sequence[Block], sources: Sequence[Source], asked: Source, statement: str) -> int:
-    """Of the blocks that look most like an answer, the last."""
+    """The index of the block that looks most like the answer. On a tie, the last such block wins."""
     target = asked.commands[-1]
     proofs = [_proofs(source, target) for source in sources]
     # A theorem that a block of tactics uses is its helper, and not the answer.
@@ -54,7 +56,7 @@ def _answer_index(blocks: Sequence[Block], sources: Sequence[Source], asked: Sou
         return (
             not all(line.lstrip().startswith("#") for line in lines),
             not UNFINISHED.search(source.masked),
-            statement in _squeezed(source.masked),
+            statement in _without_spaces(source.masked),
             block.continues_prompt and _starts_with_proof(source, asked),
             any(one.written_name not in helpers for one in proofs[index]),
             not block.is_aside,
@@ -64,21 +66,24 @@ def _answer_index(blocks: Sequence[Block], sources: Sequence[Source], asked: Sou
 
 
 def _declared(source: Source) -> dict[str, Command]:
-    """By their names as written, which a response may write outside the task's namespace."""
+    """The declarations of a source, by their names as written.
+
+    Full names would not match, since a response may leave out the task's namespace.
+    """
     return {
         one.written_name: one for one in source.commands if one.keyword in DECLARATIONS and one.written_name
     }
 
 
 def _without_filled_holes(asked: Source, blocks: Sequence[Source]) -> Source:
-    """A task may leave more open than its last proof, such as the definition of an answer. Where the response
-    declares that too, the task's copy makes way."""
+    """Removes from the task each earlier hole that the response fills, such as an answer's definition."""
     given = {name: (block, command) for block in blocks for name, command in _declared(block).items()}
     *context, target = asked.commands
     edits = []
     for hole in (one for one in context if one.written_name in given and asked.has_hole(one)):
         block, filled = given[hole.written_name]
-        # It stays in the response, after the helpers that it may use, unless the context needs it sooner.
+        # The filled definition normally stays in the response, after any helpers that it uses. If the task
+        # refers to it before the target, it has to take the place of the hole instead.
         is_needed = hole.written_name in IDENTIFIER.findall(asked.masked, hole.end, target.start)
         edits.append((hole, block.text[filled.outer_start : filled.end] if is_needed else ""))
     return Source(replaced(asked.text, edits)) if edits else asked
@@ -100,7 +105,10 @@ def _helpers(answer: Source, earlier: Sequence[Source], asked: Source) -> str:
 
 
 def _with_prefixes(answer: Source, asked: Source) -> Source:
-    """An `open … in` before the task's statement belongs to that, wherever the answer's helpers put it."""
+    """Puts the target's prefixes, such as `open … in`, directly before the answer's copy of the theorem.
+
+    Otherwise they would apply to whichever helper the answer starts with.
+    """
     target = asked.commands[-1]
     if not target.prefixes:
         return answer
@@ -114,7 +122,11 @@ def _with_prefixes(answer: Source, asked: Source) -> Source:
 
 
 def _with_context(answer: Source, asked: Source, helpers: str) -> str:
-    """Declarations without imports: they follow the task's context, unless they repeat all of it."""
+    """Builds the file for an answer that has declarations but no imports.
+
+    The answer is placed after the task's context. If it repeats all of that context, only the task's imports
+    are added.
+    """
     *context, target = asked.commands
     answer = _with_prefixes(answer, asked)
     names = {command.written_name for command in context if command.keyword in DECLARATIONS} - {""}
@@ -123,7 +135,8 @@ def _with_context(answer: Source, asked: Source, helpers: str) -> str:
         own_file = _before_proofs(answer, target, helpers)
         return f"{asked.text[: asked.header_end]}\n{own_file}".removeprefix("\n")
     if names and repeated == names:
-        # Its own definitions are used, but it may have left out the `open`s before them.
+        # The answer declares all the task's definitions itself, but may have left out the `open`s before
+        # them.
         opening = list(takewhile(lambda one: one.keyword not in DECLARATIONS, context))
         own = Source(_without_copies(answer, asked, opening))
         return asked.text[: context[len(opening)].outer_start] + _before_proofs(own, target, helpers)
@@ -135,18 +148,19 @@ def _with_context(answer: Source, asked: Source, helpers: str) -> str:
 def _without_copies(
     answer: Source, asked: Source, commands: Sequence[Command], names: Collection[str] = ()
 ) -> str:
-    """The answer without what repeats these commands of the task, or declares these names."""
-    lines = {_squeezed(asked.code(command)) for command in commands}
+    """The answer's text without its copies of the task's `commands`, and without declarations of `names`."""
+    lines = {_without_spaces(asked.code(command)) for command in commands}
     copies = (
         one
         for one in answer.commands
-        if (one.keyword in DECLARATIONS and one.written_name in names) or _squeezed(answer.code(one)) in lines
+        if (one.keyword in DECLARATIONS and one.written_name in names)
+        or _without_spaces(answer.code(one)) in lines
     )
     return replaced(answer.text, ((one, "") for one in copies))
 
 
 def _starts_with_proof(answer: Source, asked: Source) -> bool:
-    """Whether it begins with tactics or a term, and not with a command of Lean's or of the task's."""
+    """Whether the answer begins with tactics or a term, and not with a command."""
     if answer.header_end or not answer.commands:
         return False
     keyword = answer.commands[0].keyword
@@ -154,9 +168,11 @@ def _starts_with_proof(answer: Source, asked: Source) -> bool:
     return keyword not in commands and not _OTHER_COMMAND.match(keyword)
 
 
-def _without_run_on(answer: Source, asked: Source) -> Source:
-    """A model that continues a proof may run on into more theorems, even the task's again. They are no part
-    of the answer."""
+def _without_trailing_theorems(answer: Source, asked: Source) -> Source:
+    """Cuts off the declarations that follow an answer which starts as a bare proof.
+
+    A model that continues a proof may go on to write more theorems, even the task's own again.
+    """
     if not _starts_with_proof(answer, asked):
         return answer
     later = [one for one in answer.commands[1:] if not answer.column_of(one.outer_start)]
@@ -168,7 +184,10 @@ def _without_run_on(answer: Source, asked: Source) -> Source:
 
 
 def _without_old_header(answer: Source, asked: Source) -> tuple[Source, Source]:
-    """If the task's header was replaced, so is the answer's copy of it. Its other imports join the task's."""
+    """Returns the answer and the task, adjusted for a task whose header was replaced.
+
+    The answer's copy of the old header is removed, and any other imports that it has are added to the task.
+    """
     if not (old := noted_as_replaced(asked.text)):
         return answer, asked
     copies = [one for one in answer.commands if one_line(answer, one) in old]
@@ -191,8 +210,12 @@ def _before_proofs(answer: Source, target: Command, helpers: str) -> str:
 
 
 def _indentations(proof: str) -> list[str]:
-    """Stripping a response takes the indentation off its first line only, so that may have to be put back."""
-    # One space that no other line shares is a tokenizer's, and is not indentation.
+    """The likely layouts of a tactic proof, the likeliest first.
+
+    A response that was stripped of white space has lost the indentation of its first line only, so that line
+    may have to be aligned with the others again.
+    """
+    # A single leading space that no other line has comes from the tokenizer, and is not indentation.
     if len(re.findall(r"^ \S", proof, re.MULTILINE)) == 1:
         proof = re.sub(r"\A (?=\S)", "", proof)
     first, _, rest = proof.partition("\n")
@@ -204,7 +227,8 @@ def _indentations(proof: str) -> list[str]:
         return [f"{first}\n{textwrap.indent(body, '  ')}"]
     restored = f"{first}\n{body}"
     if _STARTS_BLOCK.match(first) or _OPENS_BLOCK.search(first.rstrip()[-20:]):
-        # If it was stripped, its block is indented further than some later line.
+        # The first line opens a block. If that line was stripped, the block is indented further than some
+        # later line.
         return [restored if body.lstrip("\n")[:1].isspace() else as_written]
     return [restored, as_written]
 
@@ -218,9 +242,11 @@ def _signature(asked: Source, slot: str | None) -> str:
 
 def _completions(asked: Source, blocks: Sequence[Block], slot: str | None) -> list[str]:
     target = asked.commands[-1]
-    statement = _squeezed(asked.masked[target.name_end or target.keyword_end : len(_signature(asked, slot))])
+    statement = _without_spaces(
+        asked.masked[target.name_end or target.keyword_end : len(_signature(asked, slot))]
+    )
     sources = [Source(block.code) for block in blocks]
-    answers = [_without_run_on(source, asked) for source in sources]
+    answers = [_without_trailing_theorems(source, asked) for source in sources]
     index = _answer_index(blocks, answers, asked, statement)
     answer, asked = _without_old_header(answers[index], asked)
     asked = _without_filled_holes(asked, [*sources[:index], answer])
@@ -245,10 +271,13 @@ def _completions(asked: Source, blocks: Sequence[Block], slot: str | None) -> li
 
 
 def readings(task: str, response: str, slot: str | None = None) -> list[str]:
-    """The files that a response can mean, at most three, the likeliest first. `slot` is how a catalog's
-    task ends; any other asks for the proof of its last declaration with a `sorry`.
+    """The Lean files that a response can mean: at most three, the likeliest first.
 
-    They differ only in how one text is parsed. There are none if it is empty, or stops while it is reasoning.
+    `slot` is the text that ends a catalog's task and marks where the proof goes. A task with no slot asks for
+    the proof of its last declaration that has a `sorry`.
+
+    The files differ only in how one text is parsed. There are none if the response is empty, or stops in the
+    middle of its reasoning.
     """
     if not (blocks := code_blocks(response) if response.strip() else []):
         return []
@@ -258,9 +287,9 @@ def readings(task: str, response: str, slot: str | None = None) -> list[str]:
     return _completions(asked, blocks, slot)
 
 
-@lru_cache(maxsize=8)  # The samples of one task come together.
+@lru_cache(maxsize=8)  # The samples of one task arrive one after another, so a small cache is enough.
 def _parsed_task(task: str, slot: str | None) -> Source:
-    """Without what follows its last hole, such as the `end` of a namespace, which Lean does not need."""
+    """Parses a task up to its last hole. Lean does not need the rest, such as the `end` of a namespace."""
     asked = Source(task)
     holes = [] if slot else [command for command in asked.commands if asked.has_hole(command)]
     if (

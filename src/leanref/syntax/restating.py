@@ -1,6 +1,6 @@
-"""An answer to one version of a task, as a response to the next.
+"""Rewrites an answer to an old version of a task, so that it can be graded against the new version.
 
-Like `responses.py`, it goes by the text alone and decides no verdict: the judge sees the new task.
+Like `responses.py`, this goes by the text alone and decides no verdict: the judge sees the new task.
 """
 
 from leanref.syntax.code_blocks import code_blocks
@@ -13,16 +13,18 @@ def _statement(source: Source, command: Command) -> slice:
     return slice(command.name_end or command.keyword_end, proof_start(source, command) or command.end)
 
 
-def _words(source: Source, command: Command) -> list[str]:
+def _statement_words(source: Source, command: Command) -> list[str]:
     return source.masked[_statement(source, command)].split()
 
 
 def restated(response: str, graded: str, task: str, *, means_the_same: bool) -> str | None:
-    """`graded` is the file that the response was read as. None if the response can stay as it is.
+    """The response rewritten for the new `task`, or None if it can stay as it is.
 
-    A response may repeat its task's imports, definitions and statement, and then holds the old ones. They
-    make way for the new task's. But where the meaning is the same, the statement that the proof was written
-    for stays, since the new one may name its variables otherwise.
+    `graded` is the Lean file that the response was read as under the old task.
+
+    A response may repeat the old task's imports, definitions and statement, and the new task's then take
+    their place. But if the task `means_the_same`, the old statement stays: the proof was written for it, and
+    the new statement may name its variables differently.
     """
     answer, asked = Source(graded), Source(task)
     targets, proofs = ([one for one in side.commands if one.keyword in PROOFS] for side in (asked, answer))
@@ -37,7 +39,7 @@ def restated(response: str, graded: str, task: str, *, means_the_same: bool) -> 
     elif repeats_the_task:
         is_needed = not set(asked.header.modules) <= set(answer.header.modules)
     else:
-        is_needed = _words(answer, own) != _words(asked, target)
+        is_needed = _statement_words(answer, own) != _statement_words(asked, target)
     if not is_needed:
         return None
     given = [one for one in asked.commands if one.end <= target.start and not asked.has_hole(one)]

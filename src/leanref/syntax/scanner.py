@@ -1,8 +1,9 @@
 """Splits Lean source into its commands, without running Lean.
 
-Lean's grammar is open, so this cannot be exact. A reserved word starts a command wherever it stands;
-any other word does where it is no further indented than the command before it, and that command can
-be over. What is extracted from here is always compiled, and compared with the compiled source.
+Lean's grammar can be extended, so this cannot be exact. A reserved word starts a command wherever it stands.
+Any other word starts one if it begins a line, is indented no further than the previous command, and that
+command could have ended there. Text that is extracted with this scanner is always compiled and compared with
+the compiled source, which catches a wrong split.
 """
 
 import re
@@ -39,7 +40,7 @@ _MODIFIERS = (
     *("local", "scoped"),
 )
 
-# What stands for a docstring, an attribute list and a module docstring in the outline.
+# The characters that mark a docstring, an attribute list and a module docstring in `Source._outline`.
 _DOC, _ATTRIBUTES, _MODULE_DOC = "\x01", "\x02", "\x03"
 _KEYWORD = re.compile(
     words(r"deriving\s+instance", r"class\s+(?:inductive|abbrev)", *sorted(KEYWORDS)) + f"|{_MODULE_DOC}"
@@ -51,10 +52,10 @@ _LEAD_IN = re.compile(rf"(?:[\s{_DOC}{_ATTRIBUTES}]++|{words(*_MODIFIERS)})*+")
 _ANY_KEYWORD = re.compile(rf"#?{WORD}*")
 _UP_TO_IN = re.compile(rf"(?:[^\n]|\n(?=[ \n]))*?{words('in')}\s*")
 _ENDS_WITH_IN = re.compile(rf"{words('in')}\Z")
-_GOES_ON = re.compile(
+_UNFINISHED_LINE = re.compile(
     rf"(?:[=:,→↔∧∨↦←>;$+]|<\||{words('by', 'do', 'where', 'with', 'from', 'then', 'else', 'calc')})\Z"
 )
-_CONTINUES = re.compile(
+_CONTINUING_WORD = re.compile(
     words(
         *("termination_by", r"termination_by\?", "decreasing_by", r"\w+_fixpoint", "where", "deriving"),
         *("with", "by", "fun", "then", "else", "extends", "finally", "in"),
@@ -67,14 +68,15 @@ _SCOPE_NAME = re.compile(rf"\s+({NAME})")
 @dataclass
 class Command:
     keyword: str
-    # Offsets: of its docstring, attributes or modifiers; of its keyword; past its keyword; past its end.
+    # Offsets in the text. `start` is that of the command's docstring, attributes or modifiers, if it has any.
+    # `keyword_end` and `end` point just past the keyword and the command.
     start: int
     keyword_start: int
     keyword_end: int
     end: int = 0
-    # The commands that are joined to it by `in`.
+    # The commands that `in` joins to this one, such as `open Nat in`.
     prefixes: list["Command"] = field(default_factory=list)
-    # As written after the keyword of a declaration, or of `namespace`, `section` or `end`.
+    # The name as written after the keyword of a declaration, or of `namespace`, `section` or `end`.
     written_name: str = ""
     name_end: int = 0
     # The full name that it declares.
@@ -129,7 +131,10 @@ class Source:
         return self.masked[command.start : command.end]
 
     def has_hole(self, command: Command) -> bool:
-        """A test's `sorry` is none: it only spares the test a proof."""
+        """Whether a command has a `sorry` or `admit` for a solution to fill.
+
+        One in a test, such as `#guard`, does not count: it only spares the test a proof.
+        """
         return command.keyword not in TESTS and bool(
             UNFINISHED.search(self.masked, command.start, command.end)
         )
@@ -151,14 +156,17 @@ class Source:
             )
 
     def _make_outline(self) -> str:
-        """The masked text without quotations and attribute lists, in which keywords start nothing."""
+        """The masked text with syntax quotations and attribute lists blanked out too.
+
+        A keyword inside one of those does not start a command.
+        """
         text = re.sub(f"[{_DOC}-{_MODULE_DOC}]", "?", self.masked)
         edits = [(at, _DOC if self.text[at + 2] == "-" else _MODULE_DOC) for at in self.documentation]
-        position, patience = 0, 20
-        while patience and (group := _GROUP.search(text, position)):
+        position, unclosed_allowed = 0, 20
+        while unclosed_allowed and (group := _GROUP.search(text, position)):
             position = group.end()
             if (end := _group_end(text, position)) is None:
-                patience -= 1  # Each unclosed bracket costs a search to the end of the text.
+                unclosed_allowed -= 1  # Each unclosed bracket costs a search to the end of the text.
                 continue
             if group[0] == "@[":
                 edits.append((group.start(), _ATTRIBUTES + blank(text[group.start() + 1 : end])))
@@ -259,11 +267,12 @@ class Source:
             depth += sum(map(before.count, "([{⟨")) - sum(map(before.count, ")]}⟩"))
             marked = outline[start] in (_DOC, _ATTRIBUTES, "#")
             is_word = outline[start].isalpha() and outline[start] != "λ"
-            if _GOES_ON.search(before[-8:]) and command.keyword not in ("end", "section"):
-                # A body that starts without indentation goes on without it: a term up to a blank line.
+            if _UNFINISHED_LINE.search(before[-8:]) and command.keyword not in ("end", "section"):
+                # When a body starts without indentation, its later lines are not indented either. Such a term
+                # runs up to the next blank line.
                 flush_block |= before.endswith(("by", "do", "where"))
                 flush_term = True
-            elif depth > 0 or _CONTINUES.match(outline, start):
+            elif depth > 0 or _CONTINUING_WORD.match(outline, start):
                 continue
             elif marked or (is_word and not flush_block and not flush_term):
                 return start

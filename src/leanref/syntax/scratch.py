@@ -1,4 +1,4 @@
-"""From an agent's scratch text to the Lean file that is compiled."""
+"""Turns an agent's scratch text into the Lean file that is compiled."""
 
 from leanref.syntax.scanner import DECLARATIONS, PROOFS, Source
 
@@ -8,8 +8,11 @@ def _names(source: Source) -> set[str]:
 
 
 def in_context(task: str, text: str) -> str:
-    """A text with imports stands alone. Any other follows all that the task has before its last theorem,
-    or only the task's imports if it declares some of that again."""
+    """Puts the scratch text after everything that the task has before its last theorem.
+
+    A text with its own imports is left as it is. A text that declares one of the task's names again gets only
+    the task's imports.
+    """
     scratch, asked = Source(text), Source(task)
     if scratch.header_end:
         return text

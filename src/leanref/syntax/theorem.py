@@ -1,4 +1,4 @@
-"""The parts of one theorem: where its statement ends, and whether its proof uses its own name."""
+"""Finds where a theorem's statement ends, and whether its proof refers to the theorem itself."""
 
 import re
 
