@@ -1,4 +1,4 @@
-"""The Lean work of auditing one module: what each of its declarations rests on."""
+"""Audits one module: finds the axioms, `sorry` included, that each of its declarations rests on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,8 @@ def _finding(one: Surveyed, rule: AuditRule, axioms: list[str], path: str) -> Fi
         message = f"rests on {what}{' itself, and' * (one.name in sources)} through {some_of(others)}"
     else:
         message = f"uses {what}"
-    # The driver leaves out both ends, which for an axiom are one.
+    # The driver's chain lacks the declaration and the axiom at its ends. If the declaration is that axiom,
+    # `dict.fromkeys` lists it once.
     chains = [
         dict.fromkeys([one.name, *one.refused[axiom].through, axiom]) for axiom in axioms[:_MOST_CHAINS]
     ]
@@ -52,8 +53,8 @@ def _is_native_claim(one: Surveyed) -> bool:
     return one.kind == "axiom" and "._native." in one.name
 
 
-def _written(surveyed: list[Surveyed]) -> list[Surveyed]:
-    """`native_decide` declares an axiom of its own, which is reported with the theorem that uses it."""
+def _without_native_axioms(surveyed: list[Surveyed]) -> list[Surveyed]:
+    """Leaves out the axioms that `native_decide` declares. Each is reported with the theorem that uses it."""
     used = {axiom for one in surveyed if one.kind != "axiom" for axiom in one.axioms}
     return [one for one in surveyed if not (_is_native_claim(one) and used.issuperset(one.axioms))]
 
@@ -71,7 +72,7 @@ class Audit(LeanTask):
         if lean.workspace.layout.by_module.get(unit.module) != unit:
             message = f"cannot be built: Lake takes another file for the module {unit.module}"
             return not_passed("failed", "incomplete", Diagnostic(message=message, file=self.path))
-        for one in _written(lean.survey(unit.module, self.permitted)):
+        for one in _without_native_axioms(lean.survey(unit.module, self.permitted)):
             axioms = None if one.kind == "unsafe" else sorted(one.axioms)
             report.declarations.append(
                 Declaration(name=one.name, kind=one.kind, line=one.line, axioms=axioms)

@@ -1,4 +1,4 @@
-"""The names that a task does not declare, and that Lean therefore turns into variables."""
+"""Finds names that a task does not declare, and that Lean therefore silently turns into variables."""
 
 import re
 from collections.abc import Iterator
@@ -17,13 +17,16 @@ _TURNED_ON = re.compile(r"(\bset_option\s+autoImplicit\s+)true\b")
 _UNKNOWN = re.compile(r"[Uu]nknown identifier [`']([^\s.]+)[`'](?:\s|$)")
 # How people name a variable that they leave to Lean: `n`, `l₁`, `x'`, `xs`, `xss`.
 _LIKE_A_VARIABLE = re.compile(r"[^\W\d_](?:s{1,2})?[\d₀-₉ₐ-ₜᵢ-ᵪⱼ_']*")
-# Single letters too, but each is a notation that needs an import or an `open`.
+# These look like variables too, but each is a notation that needs an import or an `open`.
 _NOTATIONS = frozenset("πℕℤℚℝℂℍℵℶ𝓝𝓟𝓤")
 _TYPE_VARIABLE = re.compile(r"[αβγδσ][\d₀-₉']*")
 
 
 def _unknown_names(task: OpenTask, errors: list[Diagnostic]) -> Iterator[tuple[str, str]]:
-    """Each with its line, where that can bear on what the task asks. A given lemma's own names cannot."""
+    """Yields each name that Lean did not know, with the text of its line.
+
+    Names within the lemmas that the task provides are skipped, since they cannot change what it asks.
+    """
     source = task.source
     lines = source.text.split("\n")
     # A declaration that failed is itself unknown afterwards.

@@ -1,4 +1,4 @@
-"""The tasks that state what an earlier one states."""
+"""Finds the tasks that state the same as an earlier task."""
 
 from collections.abc import Iterator, Mapping
 

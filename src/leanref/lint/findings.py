@@ -1,4 +1,4 @@
-"""What lint and audit have to say."""
+"""The models of what lint and audit report: rules, findings, and the report on one item."""
 
 from functools import cache
 from pathlib import Path
@@ -28,12 +28,13 @@ LintRule = Literal[
 AuditRule = Literal["sorry", "axiom"]
 Rule = Literal[LintRule, AuditRule, "closed-by-tactic", "unsafe", "stale-waiver"]
 
-# Lean's own limit. It counts steps and not seconds, so another run would meet it again.
+# The name of Lean's own limit. It counts steps and not seconds, so every run would hit it alike.
 HEARTBEATS = "heartbeats"
 
 
 class Finding(BaseModel):
-    # A core, a problem or a declaration. Empty while Lean works, since equal tasks share a cached outcome.
+    # The core, problem or declaration concerned. Lint fills it in after Lean has run, because equal tasks
+    # share one cached outcome.
     id: str = ""
     rule: Rule
     message: str
@@ -49,7 +50,10 @@ class Finding(BaseModel):
 
 
 class TaskStatement(BaseModel):
-    """A task's statement. The hash covers the definitions that it uses, and no name of a variable."""
+    """A task's statement.
+
+    The hash covers the definitions that it uses, but not the names of its variables.
+    """
 
     text: str
     sha256: str
@@ -64,15 +68,15 @@ class Declaration(BaseModel):
 
 
 class LintReport(BaseModel):
-    """On one item."""
+    """What lint or audit found in one item."""
 
     findings: list[Finding] = []
     notes: list[Finding] = []
     # The rules that could not be applied to the end.
     unchecked: list[Finding] = []
-    # The limits that were met on the way, by their reasons.
+    # The name of each limit that was hit, such as "timeout".
     limits: list[str] = []
-    # Of a linted task, and of an audited module.
+    # Lint sets `statement`, and audit sets `declarations`.
     statement: TaskStatement | None = None
     declarations: list[Declaration] = []
 
@@ -82,13 +86,17 @@ class LintReport(BaseModel):
 
 
 class Reported(Verdict):
-    """Here `passed` means that every rule was applied and found nothing."""
+    """A verdict with a report. Here `passed` means that every rule was applied and found nothing."""
 
     report: LintReport
 
     @classmethod
     def of(cls, report: LintReport) -> "Reported":
-        """A limit that another run might not meet comes first, which keeps the report out of the cache."""
+        """Derives the verdict from a report.
+
+        A limit that another run might not hit, such as a timeout, outranks the findings. That keeps the
+        incomplete report out of the cache.
+        """
         if passing := [reason for reason in report.limits if reason != HEARTBEATS]:
             return cls(name="limit", reason=passing[0], report=report)
         if report.findings:

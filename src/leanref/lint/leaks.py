@@ -1,4 +1,4 @@
-"""The tasks from which a solver can read another core's proof. It takes no Lean to tell."""
+"""Finds the tasks from which a solver can read another core's proof. This needs no Lean."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,10 @@ def _proved_in(task: OpenTask) -> Iterator[tuple[str, str]]:
 
 
 def proofs_in_text(everyone: Sequence[Core], chosen: Sequence[Core]) -> Iterator[Finding]:
-    """By the theorem's name, and as `export` finds them: by the proof's words, under whatever name."""
+    """Finds the `chosen` tasks whose text holds the reference proof of a core in `everyone`.
+
+    A proof is recognised by its theorem's name, or by its words under any name, as `export` does it.
+    """
     by_words = proofs_in_tasks([core.row for core in everyone])
     by_name = defaultdict[tuple[str, str], list[str]](list)
     for core in everyone:
@@ -56,7 +59,10 @@ def _last_declaration(text: str) -> str:
 def proofs_in_imports(
     catalog: Catalog, everyone: Sequence[Core], chosen: Sequence[Core]
 ) -> Iterator[Finding]:
-    """A solver's text can `#print` whatever it imports, and is shown Lean's messages."""
+    """Finds the `chosen` tasks that can import a core's source file.
+
+    That leaks the proof, because a solver can `#print` whatever it imports and is shown Lean's messages.
+    """
     by_file = defaultdict[str, list[Core]](list)
     for core in everyone:
         by_file[core.row["source_file"]].append(core)

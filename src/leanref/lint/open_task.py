@@ -1,4 +1,4 @@
-"""A task's text, and the variants of it that lint has Lean try."""
+"""Builds the variants of a task's text that lint has Lean try."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,15 @@ from leanref.lean.examples import after_header
 from leanref.syntax.scanner import DECLARATIONS, THEOREMS, Source
 from leanref.syntax.theorem import proof_start
 
-# The ending of the name by which the driver finds the statement to examine.
+# The suffix that is added to a theorem's name, so that the driver can find the statement to examine.
 PROBED = "_probed_by_leanref"
 
 
 class OpenTask:
-    """Its last declaration is the one to be proved. Whatever proof that has is left out of the variants."""
+    """A task whose last declaration (`goal`) is to be proved.
+
+    The variants leave out any proof that it has.
+    """
 
     def __init__(self, text: str) -> None:
         self.source = source = Source(text)
@@ -35,9 +38,8 @@ class OpenTask:
         name, statement = text[goal.keyword_start : name_end], text[name_end : self._proof]
         if goal.written_name:
             name = f"{name[:-1]}{suffix}»" if name.endswith("»") else name + suffix
-        elif (
-            suffix == PROBED
-        ):  # Lean would forget an example. Like one, a `def` takes only the variables used.
+        elif suffix == PROBED:
+            # Lean keeps no `example`. A `def` is kept, and likewise takes only the variables that it uses.
             name = f"def task{suffix}"
         indented = "".join(f"  {line}\n" for line in proof.split("\n"))
         return f"{name}{statement}:= by\n{indented}"
@@ -47,7 +49,7 @@ class OpenTask:
         return self.source.text[: self.goal.keyword_start] + self.command(proof)
 
     def stated(self) -> str:
-        """With no proof and no attributes, under a name that ends with `PROBED`."""
+        """The task with `sorry` as its proof, no attributes, and `PROBED` added to the theorem's name."""
         goal, text = self.goal, self.source.text
         assert goal
         return text[: goal.start] + self.command("sorry", PROBED)

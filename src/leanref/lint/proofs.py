@@ -1,4 +1,4 @@
-"""The rules whose evidence is a proof: contradictory hypotheses, and tasks that take no work."""
+"""The lint rules whose evidence is a proof: contradictory hypotheses, and tasks that are trivial to prove."""
 
 import re
 from collections.abc import Sequence
@@ -7,13 +7,14 @@ from textwrap import dedent
 from leanref.lint.findings import Finding, LintReport, Rule
 from leanref.lint.prover import Attempt, Prover
 
-# `intros` leaves a negation as it is. Where the conclusion is `False`, a contradiction is what is asked for.
+# Tactics that replace the goal by `False`. They fail if the goal already is `False`, since contradictory
+# hypotheses are then the point of the task. `intros` does not unfold a negation.
 _TO_FALSE = "intros\nfail_if_success show False\nexfalso\n"
-# A tactic that the task's imports lack is an attempt that fails.
+# Proofs of a contradiction. If the task's imports lack one of these tactics, that attempt simply fails.
 _REFUTING = [
     _TO_FALSE + name for name in ("contradiction", "omega", "simp_all", "grind", "nlinarith", "aesop")
 ]
-# What these close, `exact?` closes too, and often with a lemma that has nothing to do with it.
+# These are tried before `exact?`, which would close the same goals, often with an irrelevant lemma.
 _WITHOUT_LEMMAS = ["intros\nrfl", "intros\nsolve_by_elim", "decide"]
 _WITH_LEMMAS = [
     f"intros\n{name}"
@@ -42,7 +43,7 @@ def _cut_short(rule: Rule, attempts: Sequence[Attempt], report: LintReport) -> l
 def _search_for_lemma(prover: Prover, unfolding: Sequence[str], report: LintReport) -> bool:
     search = prover.search(_SEARCH)
     suggested = [dedent(found[1]) for found in map(_SUGGESTION.match, search.messages) if found]
-    # What Lean prints does not always compile.
+    # The proof that `exact?` suggests does not always compile, so `exact?` itself is the fallback.
     spelt_out = [Attempt(f"intros\n{proof}", search.compiled) for proof in suggested[:1]]
     if found := _first_proof(prover, [*spelt_out, search]):
         how = " ".join(suggested[0].split()) if suggested else "exact?"
@@ -59,8 +60,11 @@ def _search_for_lemma(prover: Prover, unfolding: Sequence[str], report: LintRepo
 
 
 def try_proofs(prover: Prover, unfolding: Sequence[str], report: LintReport) -> None:
-    """Reports only the gravest of the three rules that applies: the others would follow from it.
-    `unfolding` has proofs by a lemma that fits only once definitions are unfolded, which `exact?` misses."""
+    """Applies `vacuous`, `closed-by-lemma` and `closed-by-tactic`, and reports only the first that holds.
+
+    The later rules would follow from it. `unfolding` has proofs by a lemma that fits only once definitions
+    are unfolded, which `exact?` misses.
+    """
     groups = _REFUTING, _WITHOUT_LEMMAS, _WITH_LEMMAS
     attempts = {one.proof: one for one in prover.attempt([proof for group in groups for proof in group])}
     refuting, without_lemmas, with_lemmas = ([attempts[proof] for proof in group] for group in groups)

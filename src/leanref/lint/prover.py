@@ -16,9 +16,9 @@ from leanref.lint.findings import HEARTBEATS, LintRule
 from leanref.lint.open_task import PROBED, OpenTask
 from leanref.syntax.header import name_parts
 
-# A tenth of what Lean gives a proof.
+# A tenth of Lean's default limit for a proof.
 _HEARTBEATS = 20_000
-# Some computations count no heartbeats. These bound one text with many attempts, and one with a single one.
+# Time limits, since some computations count no heartbeats: for a text with many attempts, and with one.
 _SECONDS_TOGETHER, _SECONDS_ALONE = 120, 30
 _PLAUSIBLE = "plausible (config := { randomSeed := some 0, numInst := 100, maxSize := 1000 })"
 _SECONDS_OF_PLAUSIBLE = 10
@@ -30,13 +30,13 @@ class Attempt:
     compiled: bool = False
     # The limit that cut it short.
     limit: str | None = None
-    # What Lean said of it, other than errors.
+    # Lean's informational messages about the attempt.
     messages: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
 
 class Suspect(BaseModel):
-    """As `Lint/Probe.lean` has it."""
+    """A suspicious part of a statement, as the driver's `Lint/Probe.lean` reports it."""
 
     rule: LintRule
     part: str
@@ -49,7 +49,7 @@ _SUSPECTS = TypeAdapter[list[Suspect] | None](list[Suspect] | None)
 
 
 def limit_of(verdict: Verdict) -> str:
-    """Why a variant got no answer. A fault that is not the variant's ends the whole item."""
+    """Why a variant of the task was cut short. An `error` is raised instead, and ends the item."""
     if verdict.name == "error":
         raise Stop(verdict)
     return verdict.reason or verdict.name
@@ -60,28 +60,32 @@ class Prover:
         self._lean, self._target, self.task, self._policy = lean, target, task, policy
         self._deadline = time.monotonic() + lean.limits.timeout
 
-    def _within(self, seconds: float) -> Engine:
+    def _engine_limited_to(self, seconds: float) -> Engine:
         limits = self._lean.limits
         if (left := self._deadline - time.monotonic()) <= 0:
             raise Stop(over_limit("timeout", limits))
         return replace(self._lean, limits=limits.model_copy(update={"timeout": min(seconds, left)}))
 
     def _text(self, source: str) -> Text:
-        """Confined as a submission is, since a dataset may come from anyone."""
+        """Marks `source` as untrusted, like a submission, since a dataset may come from anyone."""
         workspace = self._lean.workspace
         return Text(source, self._target.unit(workspace), False, data_of(self._target, workspace))
 
     def elaborate(self, source: str, seconds: float = _SECONDS_TOGETHER) -> Reply:
-        return self._within(seconds).elaborate(self._text(source))
+        return self._engine_limited_to(seconds).elaborate(self._text(source))
 
     def probe(self, *, may_be_false: bool, hints: Sequence[tuple[str, str]] = ()) -> list[Suspect] | None:
-        """None if the statement was not found. `hints` are values to try first, by their variables' names."""
+        """Has the driver look for suspicious parts of the statement. Returns None if it cannot be read.
+
+        `hints` are (variable, value) pairs to try first in the search for a counterexample.
+        """
         permitted = list(map(name_parts, self._policy.permitted_axioms))
         question = {"suffix": PROBED, "permitted": permitted, "may_be_false": may_be_false, "hints": hints}
-        reply = self._within(_SECONDS_TOGETHER).probe(self._text(self.task.stated()), **question)
+        reply = self._engine_limited_to(_SECONDS_TOGETHER).probe(self._text(self.task.stated()), **question)
         try:
             return _SUSPECTS.validate_json(b"".join(reply.frames))
-        except ValidationError:  # The task's own code has run in that process.
+        # The reply may be malformed, since the task's own code has run in the process that sent it.
+        except ValidationError:
             return None
 
     def sample(self) -> Attempt | None:
@@ -94,11 +98,11 @@ class Prover:
                 task.source.header.modules, self._target.unit(workspace)
             ):
                 self.task = task.importing(["Plausible"])
-            return self._alone(_PLAUSIBLE, _HEARTBEATS, _SECONDS_OF_PLAUSIBLE)
+            return self._try_alone(_PLAUSIBLE, _HEARTBEATS, _SECONDS_OF_PLAUSIBLE)
         finally:
             self.task = task
 
-    def _together(self, proofs: Sequence[str], heartbeats: int, seconds: float) -> list[Attempt]:
+    def _try_together(self, proofs: Sequence[str], heartbeats: int, seconds: float) -> list[Attempt]:
         text, places = self.task.attempts(proofs, heartbeats)
         reply, attempts = self.elaborate(text, seconds), []
         for proof, lines in zip(proofs, places, strict=True):
@@ -109,29 +113,37 @@ class Prover:
             attempts.append(Attempt(proof, not errors, limit, notes, errors))
         return attempts
 
-    def _alone(self, proof: str, heartbeats: int, seconds: float) -> Attempt:
+    def _try_alone(self, proof: str, heartbeats: int, seconds: float) -> Attempt:
         try:
-            return self._together([proof], heartbeats, seconds)[0]
+            return self._try_together([proof], heartbeats, seconds)[0]
         except Stop as stop:
             return Attempt(proof, limit=limit_of(stop.verdict))
 
     def attempt(self, proofs: Sequence[str]) -> list[Attempt]:
-        """All in one text, which spares elaborating the context again. If one spoils that, each by itself."""
+        """Tries all the proofs in one text, so that the context is elaborated only once.
+
+        If that text is cut short, as by a limit, each proof is tried alone.
+        """
         try:
-            return self._together(proofs, _HEARTBEATS, min(_SECONDS_TOGETHER, self._lean.limits.timeout / 2))
+            return self._try_together(
+                proofs, _HEARTBEATS, min(_SECONDS_TOGETHER, self._lean.limits.timeout / 2)
+            )
         except Stop as stop:
             limit_of(stop.verdict)
-        return [self._alone(proof, _HEARTBEATS, _SECONDS_ALONE) for proof in proofs]
+        return [self._try_alone(proof, _HEARTBEATS, _SECONDS_ALONE) for proof in proofs]
 
     def search(self, proof: str) -> Attempt:
-        """With no limit on heartbeats: short of them, `exact?` gives up as if it had seen every lemma."""
-        return self._alone(proof, 0, _SECONDS_TOGETHER)
+        """Tries a search tactic with no limit on heartbeats.
+
+        When `exact?` runs short of heartbeats, it gives up as if it had tried every lemma.
+        """
+        return self._try_alone(proof, 0, _SECONDS_TOGETHER)
 
     def confirm(self, attempt: Attempt) -> bool:
-        """Whether it would pass as a solver's proof. Other holes of the task may stay open."""
+        """Whether the attempt would pass as a solver's proof. Other holes of the task may stay open."""
         grade = Grade(self._target, self.task.solution(attempt.proof), self._policy)
         try:
-            verdict = grade.decide(self._within(_SECONDS_TOGETHER))
+            verdict = grade.decide(self._engine_limited_to(_SECONDS_TOGETHER))
         except Stop as stop:
             verdict = stop.verdict
         if verdict.name == "limit" or verdict.reason == "crash":

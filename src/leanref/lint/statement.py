@@ -37,7 +37,10 @@ def _finding(rule: Rule, suspects: Sequence[Suspect]) -> Finding:
 
 
 def _by_plausible(prover: Prover, report: LintReport) -> list[Suspect]:
-    """Plausible runs compiled code and proves nothing, so its values are only hints for the search."""
+    """Looks for a counterexample with Plausible.
+
+    Plausible runs compiled code and proves nothing, so its values are only hints for the driver's own search.
+    """
     if not (tried := prover.sample()):
         return []
     if tried.limit:
@@ -48,7 +51,10 @@ def _by_plausible(prover: Prover, report: LintReport) -> list[Suspect]:
 
 
 def examine_statement(prover: Prover, is_proved: bool, report: LintReport) -> list[str]:
-    """Also gives the proofs by one lemma that it came across, which are still to be confirmed."""
+    """Applies the rules on the statement, and adds their findings to `report`.
+
+    Returns any one-lemma proofs of the task that the driver came across. They have yet to be confirmed.
+    """
     try:
         if (suspects := prover.probe(may_be_false=not is_proved)) is None:
             message = (

@@ -1,4 +1,4 @@
-"""The Lean work of linting one task."""
+"""Lints one task, by applying in turn each rule that needs Lean."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,13 +42,14 @@ class Lint(LeanTask):
 
     def decide(self, lean: Engine) -> Verdict:
         report = LintReport()
-        # Proofs are judged as a run's are, against the reference. Where that fails, the task stands in.
+        # Lint's proofs are judged against the reference, as a run's answers are. If there is no reference
+        # that passes, the task itself is the target.
         target: Target = self.task
         if self.reference and _passes(self.reference, lean, report):
             target = self.reference
         elif not _compiles(self.task, lean, report):
             return Reported.of(report)
-        _state(target, lean, report)
+        _record_statement(target, lean, report)
         prover = Prover(lean, target, OpenTask(self.task.text), self.policy)
         find_auto_bound(prover, self.unit(lean.workspace).options, report)
         if not prover.task.asks_for_proof:
@@ -56,7 +57,8 @@ class Lint(LeanTask):
             report.notes.append(Finding(rule="closed-by-tactic", message=message))
             return Reported.of(report)
         if more := self._allowed_imports(lean):
-            with suppress(Stop, MissingEnvironment):  # A solver could not import them either.
+            # If these imports fail here, a solver could not use them either.
+            with suppress(Stop, MissingEnvironment):
                 if not prover.elaborate((widened := prover.task.importing(more)).source.text).errors:
                     prover.task = widened
         is_proved = isinstance(target, CheckReference) and not target.source.is_open
@@ -86,7 +88,7 @@ def _passes(reference: CheckReference, lean: Engine, report: LintReport) -> bool
     return verdict.name == "passed"
 
 
-def _state(target: Target, lean: Engine, report: LintReport) -> None:
+def _record_statement(target: Target, lean: Engine, report: LintReport) -> None:
     """Records what the task asks, for the job to compare with the others."""
     try:
         reply, unit = state(target, lean).reply, target.unit(lean.workspace)
@@ -115,4 +117,4 @@ def _limit_met_by(task: TargetFile, lean: Engine) -> str:
         lean.elaborate(Text(task.text, task.unit(lean.workspace), False, data_of(task, lean.workspace)))
     except Stop as stop:
         return limit_of(stop.verdict)
-    return "timeout"  # The one limit that a second try can just miss.
+    return "timeout"  # The second try hit no limit. Only a time limit can be hit once and then missed.

@@ -1,4 +1,4 @@
-"""A file of waivers: the findings that a maintainer accepts, each with a reason."""
+"""Reads and applies a file of waivers: the findings that a maintainer accepts, each with a reason."""
 
 import re
 from collections import defaultdict
@@ -29,7 +29,7 @@ class WaiverFile(BaseModel):
 
     @classmethod
     def of(cls, tree: Tree) -> "WaiverFile | None":
-        """A catalog's or a project's own."""
+        """The `waivers.toml` of a catalog or a project, if it has one."""
         path = tree.in_folder(WAIVERS)
         return cls(name=path, text=tree.text(path)) if path in tree else None
 
@@ -43,7 +43,10 @@ class Waiver(BaseModel):
     about: Annotated[list[str], Field(min_length=1)] | None = None
 
     def names(self, name: str) -> bool:
-        """Only `*` is special: Lean's names have question marks."""
+        """Whether `id` matches `name`.
+
+        Only `*` is a wildcard, since Lean names can contain `?`.
+        """
         return fnmatchcase(name, self.id.replace("[", "[[]").replace("?", "[?]"))
 
     def covers(self, name: str, finding: Finding) -> bool:
@@ -69,10 +72,10 @@ def _problem(detail: Any, name: str, lines: list[int]) -> Problem:
 
 
 class Waivers:
-    """Remembers which of them have served."""
+    """The waivers of one file. It remembers which of them have covered a finding."""
 
     def __init__(self, file: WaiverFile | None, rules: Collection[str]) -> None:
-        """Those for other `rules` are another command's, which may share the file."""
+        """Keeps only the waivers for `rules`. Lint and audit may share a file, and each has its own rules."""
         self._name, data = (file.name, file.text.encode()) if file else (WAIVERS, b"")
         lines = [n for n, line in enumerate(decode(data, self._name).split("\n"), 1) if _TABLE.match(line)]
         try:
@@ -82,7 +85,7 @@ class Waivers:
         self._all = {index: waiver for index, waiver in enumerate(waivers) if waiver.rule in rules}
         self._lines = dict(enumerate(lines))
         self._used = set[int]()
-        # Patterns are filed under "*".
+        # The indexes of the waivers, by id. All ids that have a wildcard are filed under "*".
         self._by_id = defaultdict[str, list[int]](list)
         for index, waiver in self._all.items():
             self._by_id["*" if "*" in waiver.id else waiver.id].append(index)
@@ -94,7 +97,10 @@ class Waivers:
         return [index for index in candidates if self._all[index].covers(name, finding)]
 
     def reason_for(self, finding: Finding) -> str | None:
-        """To accept a declaration's `sorry` or axiom is to accept what rests only on accepted ones."""
+        """The reason of a waiver that covers the finding, if there is one.
+
+        An inherited `sorry` or axiom is also covered if every declaration that it comes from has a waiver.
+        """
         if own := self._covering(finding.id, finding):
             self._used.update(own)
             return self._all[own[0]].reason
@@ -105,7 +111,7 @@ class Waivers:
         return self._all[behind[0][0]].reason
 
     def stale(self, was_tried: Callable[[Waiver], bool]) -> Iterator[Finding]:
-        """Those that have not served, although all that they might cover was looked at."""
+        """Reports each waiver that covered no finding, although all that it might cover was examined."""
         for index, waiver in self._all.items():
             if index not in self._used and was_tried(waiver):
                 yield Finding(
