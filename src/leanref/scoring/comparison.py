@@ -43,7 +43,7 @@ def _differences(first: Standing, other: Standing) -> Iterator[str]:
 
 
 def _shared_ks(runs: Sequence[Standing]) -> list[int]:
-    """Those that all of the runs report, or else those that one reports and all can give."""
+    """The values of k that every run reports; failing that, those that any reports and all can compute."""
     possible = sorted(k for k in {k for run in runs for k in run.ks} if all(run.gives(k) for run in runs))
     return [k for k in possible if all(k in run.ks for run in runs)] or possible
 
@@ -58,7 +58,7 @@ def metrics_of(runs: Sequence[Standing], ks: Sequence[int] = ()) -> list[str]:
     return [name + variant for name in names for variant in ("", *variants)]
 
 
-def _lacking(run: Standing, k: int) -> str:
+def _why_no_pass_at_k(run: Standing, k: int) -> str:
     if not run.samples:
         return f"{run.name} is no run of Lean proofs, so --k does not apply"
     cause = (
@@ -68,14 +68,14 @@ def _lacking(run: Standing, k: int) -> str:
 
 
 def refusals(runs: Sequence[Standing], ks: Sequence[int] = ()) -> list[str]:
-    """All that keeps the runs from being ranked together."""
+    """Every reason why the runs cannot be ranked together."""
     causes = [cause for other in runs[1:] for cause in _differences(runs[0], other)]
     causes += [
         f"{run.name} has no verdict for {run.no_verdict:,} of its answers, so grade it again"
         for run in runs
         if run.no_verdict
     ]
-    causes += dict.fromkeys(_lacking(run, k) for run in runs for k in ks if not run.gives(k))
+    causes += dict.fromkeys(_why_no_pass_at_k(run, k) for run in runs for k in ks if not run.gives(k))
     if not (causes or metrics_of(runs, ks)):
         each = "; ".join(f"{run.name} has {', '.join(metrics_of([run])) or 'none'}" for run in runs)
         causes.append(f"the runs share no metric: {each}")
@@ -90,9 +90,9 @@ class Place:
 
 
 def rank(runs: Sequence[Standing], metric: str) -> list[Place]:
-    """The runs that have the metric, the best first. Equal scores share a rank, and keep their order."""
+    """Ranks the runs that have the metric, best first. Equal scores share a rank, and keep their order."""
     found = {run: measured for run in runs if (measured := run.metric(metric))}
-    # Sums of the same shares in another order can differ in their last digit.
+    # Scores are rounded, since adding the same numbers in another order can change the last digit.
     levels = {run: round(measured.estimate.value, 12) for run, measured in found.items()}
     places = (Place(1 + sum(one > levels[run] for one in levels.values()), run, found[run]) for run in found)
     return sorted(places, key=lambda place: place.rank)
@@ -100,7 +100,7 @@ def rank(runs: Sequence[Standing], metric: str) -> list[Place]:
 
 @lru_cache(maxsize=512)
 def lead(ours: Metric, theirs: Metric) -> intervals.Estimate:
-    """Our score minus theirs."""
+    """The first score minus the second, with its interval."""
     return intervals.lead(theirs.in_order, ours.in_order)
 
 
@@ -132,7 +132,10 @@ def _leaderboard(places: Sequence[Place]) -> dict[str, Any]:
 
 
 def _groups(runs: Sequence[Standing], column: str) -> dict[str, set[str]]:
-    """By the column's value, its tasks. All runs have the same tasks, so any that has the column serves."""
+    """Groups the tasks by their value in `column`.
+
+    All runs have the same tasks, so the first run that records the column is used.
+    """
     for run in runs:
         groups = defaultdict[str, set[str]](set)
         for task, columns in run.groups.items():
@@ -148,7 +151,10 @@ def _groups(runs: Sequence[Standing], column: str) -> dict[str, set[str]]:
 
 
 def compare(runs: Sequence[Standing], ks: Sequence[int] = (), by: Sequence[str] = ()) -> dict[str, Any]:
-    """The runs' names have to be distinct. `by` names columns of the tasks, whose groups are ranked too."""
+    """Builds the report of `leanref compare`: a leaderboard for each metric.
+
+    The runs' names have to be distinct. For each column in `by`, every group of tasks is also ranked alone.
+    """
     if causes := refusals(runs, ks):
         raise InputError(map(Problem, causes))
     metrics = metrics_of(runs, ks)

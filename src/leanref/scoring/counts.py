@@ -1,4 +1,4 @@
-"""From the verdicts of a problem's samples to pass@k."""
+"""Counts the verdicts of each problem's samples, and computes pass@k from the counts."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -12,13 +12,13 @@ from leanref.scoring.pass_at_k import pass_at_k
 
 @dataclass(slots=True)
 class Count:
-    """What became of one problem's samples."""
+    """How many samples one problem has, and how many of them had each outcome."""
 
     samples: int = 0
     passed: int = 0
     disproved: int = 0
     no_verdict: int = 0
-    # Failed only because their answer could be neither confirmed nor refuted.
+    # Samples that failed only because their answer could be neither confirmed nor refuted.
     unconfirmed: int = 0
 
     @classmethod
@@ -33,7 +33,7 @@ class Count:
         return cls(row.samples, row.passed, row.disproved, row.no_verdict, row.unconfirmed)
 
     def row(self) -> dict[str, int]:
-        """As a report has it."""
+        """The counts as a report stores them. `unconfirmed` is left out when it is zero."""
         return {name: number for name, number in asdict(self).items() if number or name != "unconfirmed"}
 
     def add(self, item: Mapping[str, Any]) -> None:
@@ -50,7 +50,10 @@ class Count:
         return Count(self.samples, self.passed + self.disproved, 0, self.no_verdict)
 
     def estimate(self, k: int) -> float | None:
-        """From the samples that have a verdict. None if it depends on those that have none."""
+        """The problem's pass@k, from the samples that have a verdict.
+
+        Returns None if missing verdicts leave fewer than k samples, and none of those passed.
+        """
         judged = self.samples - self.no_verdict
         if self.no_verdict and judged < k:
             return 1.0 if self.passed else None
@@ -58,7 +61,7 @@ class Count:
 
 
 def score(counts: Collection[Count], ks: Sequence[int]) -> dict[str, Any]:
-    """A pass@k is null if some problem here has too few samples, or too few verdicts, to give it."""
+    """The score as a report stores it. A pass@k is None if some problem has too few samples or verdicts."""
     found: dict[str, Any] = {"problems": len(counts), "solved": sum(count.passed > 0 for count in counts)}
     values, ranges, bounds = (dict[str, Any].fromkeys(map(str, ks)) for _ in range(3))
     for k in ks:
@@ -78,7 +81,10 @@ def score(counts: Collection[Count], ks: Sequence[int]) -> dict[str, Any]:
 
 
 def score_with_unconfirmed(counts: Collection[Count], ks: Sequence[int]) -> dict[str, Any]:
-    """A report's field for the score if every unconfirmed answer were right. Empty if there is none."""
+    """The report's field for the score that would result if every unconfirmed answer were right.
+
+    The dictionary is empty if no answer is unconfirmed.
+    """
     if not any(count.unconfirmed for count in counts):
         return {}
     return {"score_with_unconfirmed": score([count.with_unconfirmed() for count in counts], ks)}

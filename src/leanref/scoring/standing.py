@@ -1,4 +1,4 @@
-"""What a run comes to, whatever its track: all that is needed to score it and to rank it."""
+"""Defines `Standing`: all that is needed to score and rank a graded run, whatever its track."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -9,14 +9,16 @@ from typing import Any, Self
 from leanref.scoring import intervals
 from leanref.scoring.counts import Count
 
-# Each ends the name of a variant of pass@k.
+# Suffixes that name variants of pass@k, as in "pass@1 of compiling".
 OF_COMPILING, WITH_UNCONFIRMED = " of compiling", " with unconfirmed answers"
 _PASS_AT = re.compile(rf"pass@([1-9]\d{{0,8}})({OF_COMPILING}|{WITH_UNCONFIRMED}|)")
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    # By task.
+    """One way of scoring a run, such as pass@1."""
+
+    # The points earned and the points possible, by task id.
     tallies: Mapping[str, intervals.Tally]
     solved: set[str]
 
@@ -36,17 +38,18 @@ class Metric:
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """A run of Lean proofs has `samples`, from which each pass@k follows. Any other has `points`."""
+    """A graded run. A run of Lean proofs has `samples`, which give each pass@k; any other has `points`."""
 
     name: str
     track: str
-    # The hash of each, by id.
+    # The hash of each task, by its id.
     tasks: Mapping[str, str]
-    # Its `policy` and, if it ran Lean, its `environment`.
+    # What two runs must share to be compared: the `policy` and, if the run used Lean, the `environment`.
     conditions: Mapping[str, Mapping[str, Any]]
     points: Mapping[str, Metric] = field(default_factory=dict)
     samples: Mapping[str, Count] = field(default_factory=dict)
-    # The ks that the run itself reports. If it stopped at each task's first success, it can give no others.
+    # The values of k that the run itself reports. A run that stopped at each task's first success
+    # (`stopped_early`) can give pass@k for no others.
     ks: Sequence[int] = ()
     stopped_early: bool = False
     # What the run itself calls pass@1.
@@ -56,21 +59,21 @@ class Standing:
     # By task and column, the groups that the task is in.
     groups: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     no_verdict: int = 0
-    # Whether its answers are the references, so that it measures no model.
+    # Whether the run's answers are the reference answers, so that it measures no model.
     is_self_test: bool = False
-    # By task, the hash of what it means, where the run records that.
+    # The hash of each task's meaning, by its id, if the run records it.
     meanings: Mapping[str, str] = field(default_factory=dict)
     _metrics: dict[str, Metric | None] = field(default_factory=dict, init=False, repr=False)
 
     def has_same(self, task: str, other: "Standing") -> bool:
-        """Whether a task of both runs is the same: by its meaning, or by its text if one lacks that."""
+        """Whether a task is the same in both runs: by its meaning if both record that, else by its hash."""
         if task in self.meanings and task in other.meanings:
             return self.meanings[task] == other.meanings[task]
         return self.tasks[task] == other.tasks[task]
 
     @cached_property
     def most_k(self) -> int:
-        """The fewest samples of a task that has any."""
+        """The largest k that the samples allow: the fewest samples of any task that has some."""
         sizes = (count.samples for count in self.samples.values() if count.samples)
         return min(sizes, default=max(self.ks, default=0))
 
@@ -79,7 +82,7 @@ class Standing:
 
     @property
     def variants(self) -> list[str]:
-        """The endings of its pass@k metrics that can differ from the plain one."""
+        """The suffixes of those variants of pass@k that can differ from plain pass@k for this run."""
         has_unconfirmed = any(count.unconfirmed for count in self.samples.values())
         return [OF_COMPILING] * bool(self.invalid) + [WITH_UNCONFIRMED] * has_unconfirmed
 
@@ -117,7 +120,7 @@ class Standing:
 
 
 def curve_ks(runs: Sequence[Standing]) -> list[int]:
-    """The powers of two, and each run's highest."""
+    """The values of k at which to plot pass@k: the powers of two, and each run's largest k."""
     highest = {run.most_k for run in runs} - {0}
     ks = {*highest, *(2**power for power in range(max(highest, default=0).bit_length()))}
     return sorted(k for k in ks if any(run.gives(k) for run in runs))

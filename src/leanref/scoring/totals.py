@@ -1,4 +1,4 @@
-"""Totals and breakdowns of one run. Nothing here takes two runs, since scores are never pooled."""
+"""Adds up one run's points: in all, by family and by level. Scores of different runs are never pooled."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -49,6 +49,10 @@ def module_source(module: ModuleType) -> str:
 
 
 def scorer_identity(rules_version: int, *modules: ModuleType) -> dict[str, Any]:
-    """The version names the rules and outlasts a refactoring; the hash names the code that ran."""
+    """The two fields by which a report names its scorer.
+
+    The version changes only when a grade could. The hash is that of the modules' source, so any edit changes
+    it.
+    """
     source = "".join(map(module_source, modules))
     return {"scorer_rules_version": rules_version, "scorer_sha256_lf": sha256_lf(source)}
