@@ -1,4 +1,5 @@
-"""The stored results, each as a typed model that writes and reads it, and the means to check one.
+"""Typed models that write and read each stored result, and the means to check a result.
 
-Start at stored.py. The models are in lean.py, evaluation.py and reports.py; subject.py serves `verify`.
+Start at stored.py. The main models are in lean.py, evaluation.py, episodes.py and reports.py. subject.py
+keeps track of what `leanref verify` has checked.
 """

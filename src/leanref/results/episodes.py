@@ -1,4 +1,4 @@
-"""A run of episodes: what was frozen before it began, its steps, and its report."""
+"""Models of the files of a run of episodes: what was frozen before it began, its steps, and its report."""
 
 from typing import Literal
 
@@ -12,17 +12,18 @@ REPORT, FROZEN, TASKS, STEPS = "episodes.json", "frozen.json", "tasks.jsonl", "s
 
 class FrozenTask(StoredModel):
     id: str
-    # Of a core with its imports, or of a problem with its true answer.
+    # The hash of the task: a core with its imports, or a dataset's problem with its true answer.
     sha256: str
     statement_sha256: str
-    # Names the object that holds all that grading needs. That object is in no result.
+    # The hash of the stored object that holds all that grading needs. That object is never put in a result.
     grading_sha256: str
 
 
 class Frozen(StoredModel):
     schema_version: int
     kind: Literal["frozen-episodes"]
-    # It tells two runs with the same tasks and budget apart, so that no step can be moved between them.
+    # Makes the hashes of two runs differ even if their tasks and budget are equal, so that a step cannot be
+    # moved from one run to the other.
     nonce: str
     # The run's `dataset`, `model` and `run_id`, as far as they were given.
     names: dict[str, str]
@@ -40,7 +41,7 @@ class TaskText(StoredModel):
 
 
 class CheckerVersion(Conditions):
-    """What a submission's verdict holds under."""
+    """The conditions and the checker under which a submission got its verdict."""
 
     toolchain: NamedToolchain
     driver_sha256: str
@@ -49,23 +50,23 @@ class CheckerVersion(Conditions):
 class Step(StoredModel):
     task: str
     episode: int
-    # Within its episode, from 1.
+    # The step's position in its episode, counted from 1.
     number: int
     # The hash of the step before it, or of the frozen run for an episode's first.
     previous: str
     action: Action
     source: str
-    # None until it has run.
+    # None until the step has run.
     verdict: Literal["passed", "compiled", "failed", "limit", "error"] | None = None
     reason: str | None = None
-    # Of CPU time.
+    # The CPU time that the step took.
     seconds: Number = 0
     # Exactly what the agent was told.
     messages: list[Message] = []
     is_cut: bool = False
     # The cause of a fault of ours, which the agent is not told.
     fault: str | None = None
-    # Of a submission.
+    # The remaining fields are set only for a submission.
     checker: CheckerVersion | None = None
     answers: list[dict[str, str]] = []
     answer_id: str | None = None
@@ -80,10 +81,10 @@ class Step(StoredModel):
 
 
 class EpisodeScore(StoredModel):
-    # Of its submission; None if it has none.
+    # The verdict of the episode's submission, or None if nothing was submitted.
     verdict: str | None
     reason: str | None
-    # Scratch text included.
+    # The number of checks used, including those of scratch text.
     checks: int
     scratch: int
     cpu_seconds: Number
@@ -93,7 +94,7 @@ class EpisodeScore(StoredModel):
 
 class TaskEpisodes(ProblemScore):
     episodes: list[EpisodeScore]
-    # Of a catalog's task that has had a submission.
+    # Set only for a catalog's task that has had a submission.
     meaning_sha256: str | None = None
 
 

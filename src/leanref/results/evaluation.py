@@ -1,4 +1,4 @@
-"""`evaluation.json`, which `leanref eval` writes, and the part of it that a `grade-dataset` job has too."""
+"""Models of `evaluation.json`, which `leanref eval` writes. A `grade-dataset` job shares part of them."""
 
 from typing import Literal
 
@@ -15,14 +15,17 @@ class NamedToolchain(StoredModel):
 
 
 class Conditions(StoredModel):
-    """Runs that differ in these are not compared."""
+    """The conditions under which a run was graded. Runs that differ in them are not compared."""
 
     policy: Json
     environment: Json
 
 
 class Score(StoredModel):
-    """Each figure is by k, and is None where the samples cannot give it."""
+    """pass@k with its intervals.
+
+    Each dictionary is keyed by k, and has None where the samples are too few.
+    """
 
     problems: int = 0
     solved: int = 0
@@ -83,7 +86,7 @@ class Evaluation(ScoredSamples, Conditions):
     samples_sha256: str = ""
     score_of_compiling: Score | None = None
     score_with_disproofs: Score | None = None
-    # By column, and then by its value.
+    # Scores for groups of problems: by column, and then by the value in that column.
     breakdown: dict[str, dict[str, Group]] = {}
     # Numbers of samples: by verdict and reason, by kind of failure, and by a name that Lean did not know.
     reasons: dict[str, dict[str, int]] = {}

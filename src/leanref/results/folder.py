@@ -1,4 +1,4 @@
-"""Reading what is to be verified."""
+"""Reads the folder, or the single file, that is to be verified."""
 
 import re
 from collections.abc import Mapping
@@ -11,20 +11,20 @@ from leanref.files.sealing import MANIFEST, SIGNATURE, signature_beside
 from leanref.files.tree import list_files, read_files
 from leanref.results.stored import EVALUATION, EXECUTION, PACKET, RESULT
 
-# These mean nothing without their neighbours.
+# These files cannot be verified alone, so naming one of them stands for its whole folder.
 _PARTS_OF_A_FOLDER = (MANIFEST, SIGNATURE, RESULT, EXECUTION, PACKET, EVALUATION)
-# These can be of any size, so they are never held in memory.
+# These files can be of any size, so they are hashed as streams and never held in memory.
 _STREAMED = re.compile(r"samples\.(jsonl|csv|parquet)|proofs/[^/]+")
 
 
 @dataclass(frozen=True)
 class Folder:
     root: Path
-    # Of every file, by its relative path.
+    # The hash of every file, by its relative path.
     hashes: Mapping[str, str]
-    # All but the streamed ones.
+    # The content of every file that does not match `_STREAMED`.
     files: Mapping[str, bytes]
-    # A file that was given on its own. It may have any name.
+    # The file's name, if a single file is being verified. The user may have given it any name.
     only: str | None = None
 
 

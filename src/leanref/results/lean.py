@@ -1,4 +1,4 @@
-"""`result.json`, which every Lean job writes: a check, a grading, lint or an audit."""
+"""Models of `result.json`, which every Lean job writes: a check, a grading, lint or an audit."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -15,32 +15,33 @@ class ResultItem(StoredModel):
     verdict: VerdictName
     reason: str | None
     axioms: list[str]
-    # What was checked. An answer that is missing has no hash.
+    # The hashes of what was checked. A missing answer has no hash.
     input_sha256: str | None = None
     target_sha256: str | None = None
     binding_sha256: str | None = None
     # The hash of each module that came with the solution, by its name.
     solution_modules: dict[str, str] = {}
-    # In a run on a catalog.
+    # These four fields are set only in a run on a catalog.
     core_id: str = ""
     attempt: int = 1
     compare_with_source: bool = True
     open_problem: bool = False
-    # Of the project's files that the task imports, and of what pins its Lean and its dependencies.
+    # The hash of the project files that the task imports, and of the files that pin Lean and the
+    # dependencies.
     imports_sha256: str | None = None
-    # What the verdict holds under.
+    # The conditions under which the verdict holds.
     lean_options: dict[str, str] = {}
     modules_sha256: str | None = None
     dependencies_sha256: str | None = None
     kernels: list[str] = []
     statement_sha256: str | None = None
-    # Of a catalog's task: its elaborated statement and all that this rests on.
+    # For a catalog's task, the hash of its elaborated statement and of all that the statement depends on.
     meaning_sha256: str | None = None
     answer_checked: bool = False
     answer_id: str | None = None
-    # Of a catalog's reference.
+    # For a catalog's reference, the name of its source theorem.
     declaration: str | None = None
-    # Of an audited module.
+    # For an audited module, what it declares.
     declarations: list[Json] = []
 
 
@@ -77,14 +78,14 @@ class LeanResult(StoredModel):
     items: list[ResultItem]
     policy: Json = {}
     catalog: Json | None = None
-    # Of a run on a catalog.
+    # These four fields are set only for a run on a catalog.
     run_metadata: Json = {}
     submissions_sha256: str | None = None
     graded_sha256: str | None = None
     score: RunScore | None = None
-    # Of a `grade-dataset` job.
+    # Set only for a `grade-dataset` job.
     dataset: ScoredSamples | None = None
-    # Of lint and audit.
+    # These fields are set only by lint and audit.
     is_subset: bool = False
     findings: list[Json] = []
     unchecked: list[Json] = []
@@ -92,10 +93,13 @@ class LeanResult(StoredModel):
     notes: list[Json] = []
 
     def conditions(self, execution: Mapping[str, Any]) -> Conditions:
-        """What its verdicts hold under. The back end, the engine and the machine change none of them."""
+        """The conditions under which the verdicts hold.
+
+        The back end, the engine and the machine are left out, since they change no verdict.
+        """
         limits = [sandbox["limits"] for sandbox in execution["sandboxes"]]
-        granted = {name: _shared(one[name] for one in limits) for name in ("timeout", "memory_mb")}
-        dependencies = _shared(item.dependencies_sha256 for item in self.items)
+        granted = {name: _common_value(one[name] for one in limits) for name in ("timeout", "memory_mb")}
+        dependencies = _common_value(item.dependencies_sha256 for item in self.items)
         environment = {"toolchain": self.toolchain.name, "dependencies_sha256": dependencies}
         # A catalog's tasks each have their own options. Loose texts have those of the environment.
         options = next((item.lean_options for item in self.items if item.lean_options), None)
@@ -103,14 +107,14 @@ class LeanResult(StoredModel):
         return Conditions(policy={**self.policy, **granted}, environment=environment)
 
 
-def _shared(values: Iterable[Any]) -> Any:
-    """The one value that they have, or all of them if there are several."""
+def _common_value(values: Iterable[Any]) -> Any:
+    """The single value, if all the values other than None agree; otherwise a sorted list of them."""
     found = sorted(set(values) - {None})
     return found if len(found) > 1 else next(iter(found), None)
 
 
 def errors_of(item: Mapping[str, Any]) -> list[Json]:
-    """`item` has its details, as `--json` shows it."""
+    """An item's error diagnostics. `item` must include its details, as in the output of `--json`."""
     return [found for found in item.get("diagnostics") or () if found["severity"] == "error"]
 
 

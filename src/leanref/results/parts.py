@@ -1,6 +1,6 @@
-"""The parts of a JSON value: where it differs from what was worked out, and what nothing was compared with.
+"""Compares a stored JSON value with a recomputed one, and finds the parts that nothing was compared with.
 
-What was worked out has the shape of the value, but its objects may leave fields out.
+The recomputed value has the same shape as the stored one, but its objects may leave fields out.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,10 @@ def differences(found: Any, expected: Any, path: Path = ()) -> Iterator[tuple[Pa
 
 
 def left_over(found: Any, compared: Sequence[Any], name: str = "") -> Iterator[str]:
-    """The names of the parts that are in none of `compared`. All elements of a list have one name."""
+    """Names the parts of `found` that appear in none of `compared`.
+
+    List elements share a name, like `a[]`.
+    """
     if not (compared := [one for one in compared if one is not MISSING]):
         yield name
     elif isinstance(found, dict):
@@ -43,7 +46,7 @@ def left_over(found: Any, compared: Sequence[Any], name: str = "") -> Iterator[s
 
 
 def agreeing(found: Any, other: Any) -> Any:
-    """The parts of a value that another has too. `MISSING` stands for an element that it has not."""
+    """The parts of `found` that are equal in `other`. A list element that differs becomes `MISSING`."""
     if isinstance(found, dict) and isinstance(other, Mapping):
         shared = {key: agreeing(found[key], other[key]) for key in found if key in other}
         return {key: value for key, value in shared.items() if value is not MISSING}

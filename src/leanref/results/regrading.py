@@ -1,4 +1,4 @@
-"""What a regraded run says of its origin, and what `leanref regrade` reports."""
+"""Models of the report of `leanref regrade`, and of the note that a regraded run keeps of its origin."""
 
 from typing import Literal
 
@@ -12,13 +12,14 @@ State = Literal["kept", "re-proved", "lost", "new", "removed"]
 
 class RunOrigin(StoredModel):
     result_sha256: str
-    # Of the catalog that it was graded on. A dataset has none.
+    # The version of the catalog that the original run was graded on. None for a dataset.
     version: str | None
-    # Tasks, by what became of them. One whose meaning is not known to be the same has changed.
+    # Task ids, by what became of the task. A task counts as changed unless its meaning is known to be the
+    # same.
     changed: list[str]
     new: list[str]
     removed: list[str]
-    # The answers that were rewritten for their task's new text, by their items' ids.
+    # The item ids of the answers that were rewritten to fit their task's new text.
     restated: list[str]
 
 
@@ -27,7 +28,7 @@ class CarriedAnswer(BaseModel):
     # None for a new task, which has no answer.
     attempt: int | None
     state: State
-    # Its verdicts.
+    # The answer's verdicts in the original run and in the regraded one.
     before: str | None
     after: str | None
 
@@ -42,7 +43,7 @@ class Side(BaseModel):
     version: str | None
     tasks: int
     solved: int
-    # Answers that met a fault, and so count neither way.
+    # The number of answers that met a fault of ours, and so count as neither right nor wrong.
     no_verdict: int
     metrics: dict[str, Figure]
 

@@ -1,4 +1,7 @@
-"""The reports of the tracks without Lean. Each also opens those that the benchmark's own tools wrote."""
+"""Models of the reports of the tracks that run no Lean: graph, prose and judgment.
+
+They also accept the reports that the benchmark's own tools wrote.
+"""
 
 from typing import Any
 
@@ -8,7 +11,7 @@ from leanref.results.stored import Json, Number, StoredModel
 class Report(StoredModel):
     schema_version: int = 1
     run_metadata: Json
-    # It changes only when a grade could.
+    # The version of the scoring rules. It changes only when a grade could.
     scorer_rules_version: int | None = None
 
 
@@ -33,7 +36,7 @@ class GraphReport(Report):
     self_test: bool = False
     is_subset: bool = False
     catalog_version: str | None = None
-    # All that is needed to grade it again.
+    # The answers and the tasks themselves, which are all that is needed to grade the run again.
     raw_submissions: list[Json]
     frozen_graph_items: list[Json]
     question_bindings: dict[str, str]
@@ -83,10 +86,10 @@ class ProseReport(Report):
     execution_verified: bool = False
     grader_identity_authenticated: bool = False
     unseen_generalization_claim: bool = False
-    # From one grader.
+    # These fields are set when one grader marked the run.
     grader: Json | None = None
     adjudication_sha256: str | None = None
-    # From a panel.
+    # These fields are set when a panel marked the run.
     report_kind: str | None = None
     initial_graders: list[Json] = []
     initial_adjudication_sha256: list[str] = []
@@ -111,7 +114,7 @@ class JudgmentRow(StoredModel):
 class JudgmentReport(Report):
     track: str
     results: list[JudgmentRow]
-    # The scores of each family and tier, and where the two families part.
+    # The scores of each family and tier, and the captures on which the two families' results differ.
     families: Json
     disagreement: Json
     raw_submissions: list[Json]

@@ -1,4 +1,4 @@
-"""What all stored formats share, and the names of their main files."""
+"""The base class of all stored formats, and the names of their main files."""
 
 from typing import Any
 
@@ -12,19 +12,22 @@ GRAPH_SCORE, PROSE_SCORE, JUDGMENT_SCORE = "graph-score.json", "prose-score.json
 # A frozen run's main file.
 PACKET = "rubric-packet.json"
 
-# Whichever of the two was written, since `1` and `1.0` are different bytes.
+# A number that stays an int or a float as it was written, since `1` and `1.0` would hash differently.
 Number = int | float
 # A part that users wrote, or that belongs to another format.
 Json = dict[str, Any]
 
 
 class StoredModel(BaseModel):
-    """A field with a default is one that some results lack. Unknown fields are kept."""
+    """The base of every stored format.
+
+    A field has a default if some stored results lack it. Unknown fields are kept.
+    """
 
     model_config = ConfigDict(extra="allow")
 
     def as_json(self) -> Json:
-        """With only the fields that it was given, so that what is read is written back byte for byte."""
+        """The model as JSON, without its unset fields, so that a file is written back byte for byte."""
         return self.model_dump(mode="json", exclude_unset=True)
 
     def as_bytes(self) -> bytes:

@@ -1,7 +1,7 @@
-"""What is being verified, and what has been found so far.
+"""Holds the result that is being verified (the "subject"), and what the checks have found so far.
 
-A part of a file counts as checked only once a check has compared it with something worked out apart from
-it. All else is listed as unchecked, so that a new kind or field is never accepted in silence.
+A part of a file counts as checked only once a check has compared it with something worked out separately.
+Everything else is listed as unchecked, so that a new kind or field is never accepted in silence.
 """
 
 import json
@@ -20,8 +20,8 @@ S = TypeVar("S")
 _DIFFERENCES_NAMED = 20
 _PARTS_NAMED = 40
 _FILES_NAMED = 12
-# Finding a value's line means parsing its file again, slowly.
-_LOCATED_CHARACTERS = 2_000_000
+# Problems in a longer file get no line number, since finding a line means parsing the file again, slowly.
+_MAX_CHARACTERS_FOR_LINES = 2_000_000
 
 
 def _shown(value: Any) -> str:
@@ -45,16 +45,16 @@ class ResultToVerify:
         self.folder, self.files, self.hashes = folder, folder.files, folder.hashes
         # The file whose hash is `result_sha256`, once a check has recognised it.
         self.main: str | None = None
-        # What was worked out, in words. A report claims nothing else.
+        # A description of each check that was made. The report claims nothing beyond these.
         self.checked: list[str] = []
         self.problems: list[Problem] = []
-        # What could not be checked, in words, besides `unchecked_parts`.
+        # A description of each thing that could not be checked, in addition to `unchecked_parts`.
         self.gaps: list[str] = []
         self.is_source_unused = source is not None
         self._source = source
         self._documents: dict[str, Document] = {}
-        # By file, its unchecked parts, where a check has named them itself.
-        self._left: dict[str, list[str]] = {}
+        # The unchecked parts of each file for which a check has listed them itself.
+        self._listed_unchecked: dict[str, list[str]] = {}
         self._compared: dict[str, list[Any]] = {}
 
     def source(self, kind: type[S]) -> S | None:
@@ -65,13 +65,19 @@ class ResultToVerify:
         return self._source
 
     def named(self, name: str) -> str | None:
-        """`name` if it is here. A file given on its own may have any name, as long as it ends alike."""
+        """The actual name of the file that is usually called `name`, or None if it is absent.
+
+        A file given on its own may have any name, as long as it has the same extension.
+        """
         if only := self.folder.only:
             return only if only.endswith(name[name.rindex(".") :]) else None
         return name if name in self.files else None
 
     def main_file_of(self, name: str, recognises: Callable[[Mapping[str, Any]], bool]) -> str | None:
-        """The report that is usually called `name`, if it is here. It becomes the subject's main file."""
+        """Finds the report that is usually called `name`, and makes it the main file.
+
+        A file with another name counts only if `recognises` accepts its content.
+        """
         found = self.named(name)
         if not found or not (found == name or recognises(self.fields(found))):
             return None
@@ -83,7 +89,7 @@ class ResultToVerify:
             raise InputError(Problem(f"is missing; it belongs with {self.main}", name) for name in missing)
 
     def document(self, name: str) -> Document:
-        """A file of JSON Lines is the list of its rows."""
+        """Parses a file, once. A JSON Lines file becomes the list of its rows."""
         if name not in self._documents:
             data = self.files[name]
             self._documents[name] = (
@@ -100,7 +106,7 @@ class ResultToVerify:
 
     @contextmanager
     def reading(self, name: str | None = None) -> Iterator[None]:
-        """Makes a problem of any way in which a file lacks the shape that the block relies on."""
+        """Records a problem, instead of raising, if the block fails because a file has the wrong shape."""
         try:
             yield
         except TooLarge:
@@ -120,23 +126,23 @@ class ResultToVerify:
         self._compared.setdefault(name, []).append(parts)
 
     def covers_whole(self, *names: str) -> None:
-        self._left |= {name: [] for name in names}
+        self._listed_unchecked |= {name: [] for name in names}
 
     def covers_all_but(self, name: str, parts: Iterable[str]) -> None:
-        """For a file that is too large to be held as JSON."""
-        self._left[name] = sorted(parts)
+        """Marks all of a file but `parts` as checked. This serves files too large to be held as JSON."""
+        self._listed_unchecked[name] = sorted(parts)
 
     def follows(self, name: str, expected: Any, basis: str) -> None:
         """Requires a JSON file to hold the parts in `expected`, which were worked out from `basis`."""
         document = self.document(name)
         for path, found, wanted in islice(differences(document.value, expected), _DIFFERENCES_NAMED):
             cause = f"does not follow from {basis}: it is {_shown(found)}, not {_shown(wanted)}"
-            line = document.line_of(path) if 0 < len(document.text) < _LOCATED_CHARACTERS else None
+            line = document.line_of(path) if 0 < len(document.text) < _MAX_CHARACTERS_FOR_LINES else None
             self.problems.append(Problem(f"{name_of(path)} {cause}".lstrip(), name, line))
         self.covers(name, expected)
 
     def rebuilt(self, files: Mapping[str, bytes], basis: str) -> None:
-        """Requires these very files, which were built again from `basis`."""
+        """Requires the result to hold exactly these contents, which were built again from `basis`."""
         for name, data in files.items():
             if name not in self.files:
                 self.problems.append(Problem(f"is missing, though it follows from {basis}", name))
@@ -146,9 +152,9 @@ class ResultToVerify:
 
     @property
     def unchecked_parts(self) -> dict[str, list[str]]:
-        """By file, the parts that were taken as they are. An empty list stands for the whole file."""
-        found = {name: parts for name, parts in self._left.items() if parts}
-        for name in sorted(self.hashes.keys() - self._left.keys()):
+        """The parts of each file that no check covered. An empty list stands for the whole file."""
+        found = {name: parts for name, parts in self._listed_unchecked.items() if parts}
+        for name in sorted(self.hashes.keys() - self._listed_unchecked.keys()):
             if name not in self._compared:
                 found[name] = []
             elif parts := sorted(set(left_over(self.document(name).value, self._compared[name]))):
