@@ -1,4 +1,8 @@
-"""Each check looks for the files it knows, and does nothing if they are absent. A new one is one function."""
+"""Runs every check on a result or an export.
+
+Each check looks for the files that it knows, and does nothing if they are absent. To add a check, write one
+function and list it in `CHECKS`.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -51,7 +55,10 @@ def verify(
     keys: Sequence[PublicKey] = (),
     will_regrade: bool = False,
 ) -> ResultToVerify:
-    """`source` is what the result was graded against, and `expect` a hash that was published for it."""
+    """Runs all the checks on `path`, and returns what they found.
+
+    `source` is what the result was graded against, and `expect` is a hash that was published for it.
+    """
     subject = ResultToVerify(read_folder(path), source)
     for check in CHECKS:
         with subject.reading():

@@ -1,4 +1,4 @@
-"""A catalog's export. Its rows prove themselves by their bindings, and its other files are built again."""
+"""Verifies a catalog's export: checks its rows against their bindings, and builds its other files again."""
 
 import json
 import re
@@ -22,7 +22,7 @@ from leanref.tracks.graph.rows import REFERENCES, question_row
 from leanref.tracks.graph.tasks import graph_tasks
 from leanref.verify.harbor import check_lean_tasks, harbor_image, harbor_scripts
 
-# What follows from the rows. An export's other files are copies from its catalog.
+# The files that can be built again from the rows. An export's other files are copies from its catalog.
 _DERIVED = re.compile(
     r"(reviewed-.*|(graph-)?questions|training-pairs)\.jsonl|(task-index|coverage)\.json|[^/]+\.zip"
     r"|(lean|tasks|harbor|examples)/.*"
@@ -38,12 +38,12 @@ _COUNTS = (
     "hidden_test",
     "difficulty_calibrated",
 )
-# Older exports have no project, and so none of these.
-_OF_THE_PROJECT = ("meaning_sha256", "open_problems", "proofs_in_project")
+# Fields of the manifest that describe the project. Older exports have no project, and so lack them.
+_PROJECT_FIELDS = ("meaning_sha256", "open_problems", "proofs_in_project")
 _ROWS = "the export's rows"
 
 
-def _no_lean(*_: object) -> NoReturn:
+def _refuse_to_compile(*_: object) -> NoReturn:
     raise InputError("the export lacks the snapshot of a compiled graph")
 
 
@@ -56,7 +56,7 @@ def _check_by_building(subject: ResultToVerify, catalog: Catalog) -> None:
         notices=notices,
         search_for_leaks=False,
     )
-    built = export_files(catalog, _no_lean, options)
+    built = export_files(catalog, _refuse_to_compile, options)
     derived = {name: data for name, data in built.items() if _DERIVED.fullmatch(name)}
     subject.rebuilt(derived, _ROWS)
     # A task that was slipped in would be given to a model like the others.
@@ -64,21 +64,22 @@ def _check_by_building(subject: ResultToVerify, catalog: Catalog) -> None:
     subject.problems += (Problem(f"does not follow from {_ROWS}; it was added", name) for name in extra)
     manifest = json.loads(built[MANIFEST])
     subject.follows(
-        MANIFEST, pick(manifest, *_COUNTS, *filter(manifest.__contains__, _OF_THE_PROJECT)), _ROWS
+        MANIFEST, pick(manifest, *_COUNTS, *filter(manifest.__contains__, _PROJECT_FIELDS)), _ROWS
     )
     subject.require("README.md")
-    if subject.files["README.md"] == built["README.md"]:  # Its words may differ between releases.
+    # A README that differs is only left unchecked, since its words may change between releases.
+    if subject.files["README.md"] == built["README.md"]:
         subject.covers_whole("README.md")
     subject.record(f"{counted(len(derived), 'file')} of prompts, tasks and archives, by building them again")
     check_lean_tasks(subject, notices)
 
 
 def _check_prompts_alone(subject: ResultToVerify, catalog: Catalog) -> None:
-    """For the benchmark's own exports, whose other files have layouts that leanref does not write."""
+    """Checks only the prompts. This is for the benchmark's own exports, which leanref cannot build again."""
 
     def prompt(row: Mapping[str, Any]) -> dict[str, Any]:
         expected = prompt_row(catalog, catalog.cores[row["id"]], row["track"])
-        # The words before a Lean task are the exporter's own.
+        # The preamble before a Lean task is the exporter's own wording, so only the task is compared.
         if row["track"] == LEAN_TRACK and row["question"].endswith(catalog.cores[row["id"]].row["lean_task"]):
             del expected["question"]
         return expected
@@ -95,7 +96,7 @@ def _check_prompts_alone(subject: ResultToVerify, catalog: Catalog) -> None:
 
 
 def _check_project(subject: ResultToVerify, exported: Catalog, source: Catalog) -> None:
-    """A binding does not cover the definitions that its task imports."""
+    """Compares the export's project with the catalog's, since bindings do not cover imported files."""
     if project_files_of(exported):
         files = {f"{EXPORT_PROJECT}/{path}": data for path, data in project_files_of(source).items()}
         subject.rebuilt(files, "the catalog's project")

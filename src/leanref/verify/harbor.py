@@ -1,4 +1,4 @@
-"""The parts of an export's Harbor tasks that do not follow from its rows: their image and their scripts."""
+"""Verifies the Harbor tasks of an export, whose image and scripts cannot be derived from its rows."""
 
 import re
 from collections.abc import Mapping
@@ -53,9 +53,10 @@ def harbor_image(subject: ResultToVerify) -> str | None:
 def _scripts(
     subject: ResultToVerify, folder: str, current: Mapping[str, bytes], released: Mapping[str, set[str]]
 ) -> dict[str, bytes]:
-    """The scripts to build an export again with: its own where a release wrote them, and otherwise today's.
+    """Chooses the scripts with which to build an export again.
 
-    An edited script is therefore never built, and shows as a changed file.
+    The export's own copy is used if some release wrote it, and otherwise the current script. So an edited
+    script never matches what is built, and is reported as a changed file.
     """
     return {
         path: next((data for data in _copies(subject, path, folder) if sha256(data) in released[path]), today)

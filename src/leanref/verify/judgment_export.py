@@ -1,4 +1,4 @@
-"""A judgment export, whose files follow from its prompts and gold."""
+"""Verifies a judgment export, by building its files again from its prompts and gold."""
 
 import json
 
@@ -13,7 +13,7 @@ from leanref.tracks.judgment.reference import REFERENCE, Gold, read_reference
 from leanref.tracks.judgment.tasks import JudgmentTask, TaskSet
 from leanref.verify.harbor import harbor_image, harbor_scripts
 
-# These come from parts of the record that the export does not hold.
+# These files cannot be built again, since they come from parts of the record that the export lacks.
 _NOT_DERIVED = ("agreement-full.jsonl", "dropped.jsonl")
 _BASIS = "the export's prompts and gold"
 

@@ -1,4 +1,4 @@
-"""The receipt of a catalog's check: against the result beside it, and against the catalog as it is now."""
+"""Verifies the receipt of a catalog's check against the result beside it, and against the current catalog."""
 
 from leanref.catalog.model import Catalog
 from leanref.errors import InputError, Problem
@@ -32,7 +32,10 @@ def _check_against_result(subject: ResultToVerify, name: str) -> None:
 
 
 def _check_items(subject: ResultToVerify, catalog: Catalog, *, is_older: bool) -> None:
-    """A receipt is outside `result_sha256`, so the result's own hashes have to be current too."""
+    """Compares the hashes in the result's items with the catalog.
+
+    `result_sha256` does not cover the receipt, so a current receipt alone does not show a current result.
+    """
     now = input_hashes(CheckLean(catalog=catalog.tree.save()), catalog.tree.objects)
     items = [now[item["id"]] for item in subject.fields(RESULT)["items"]]
     if is_older:  # Release 0.1.0 named no declaration, and left data files out of an item's hash.
@@ -41,7 +44,7 @@ def _check_items(subject: ResultToVerify, catalog: Catalog, *, is_older: bool) -
     subject.follows(RESULT, {"items": items}, "the catalog")
 
 
-def _check_currency(subject: ResultToVerify, name: str, catalog: Catalog) -> None:
+def _check_is_current(subject: ResultToVerify, name: str, catalog: Catalog) -> None:
     receipt, compared = subject.fields(name), ["bindings", "reference_sha256"]
     problems = list(currency_problems(subject.document(name), catalog))
     if not has_project(catalog):
@@ -67,6 +70,6 @@ def check_receipt(subject: ResultToVerify) -> None:
         if RESULT in subject.files:
             _check_against_result(subject, name)
         if catalog := subject.source(Catalog):
-            _check_currency(subject, name, catalog)
+            _check_is_current(subject, name, catalog)
         else:
             subject.gaps.append(f"whether {name} is current; give --catalog")

@@ -1,4 +1,4 @@
-"""Recorded verdicts against those of a second run."""
+"""Compares recorded verdicts with those of a second run, for `verify --regrade`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from leanref.workflows.evaluation.grading import OnProgress, check_statements, d
 
 Fields = Mapping[str, Any]
 
-# Of an item: what was given to the checker.
+# The fields of an item that identify what was given to the checker.
 _INPUTS = ("input_sha256", "target_sha256", "binding_sha256")
-# Neither says whether a proof is right.
+# Verdicts that do not say whether a proof is right.
 _UNDECIDED = ("limit", "error")
 
 
@@ -26,15 +26,16 @@ class Difference:
     id: str
     recorded: str
     now: str
-    # `verdict`: the same checker decided otherwise. `checker`: another one did. `undecided`: one of the two
-    # runs hit a limit or an error. `detail`: another checker gave the same verdict with other particulars.
+    # `verdict`: the same checker decided otherwise. `checker`: a different checker decided otherwise.
+    # `undecided`: one of the two runs hit a limit or an error. `detail`: a different checker gave the same
+    # verdict, but with another reason or other axioms.
     cause: Literal["verdict", "checker", "undecided", "detail"]
 
 
 @dataclass(frozen=True)
 class Regraded:
     items: int
-    # The parts of the checker that are not the recorded ones, each with what it was and what it is.
+    # Each part of the checker that has changed, such as the toolchain, with its recorded and current values.
     checker_changes: dict[str, list[Any]]
     differences: list[Difference]
 
@@ -43,7 +44,7 @@ class Regraded:
         return any(one.cause == "undecided" for one in self.differences)
 
 
-def _words(item: Fields, other: Fields) -> str:
+def _describe_verdict(item: Fields, other: Fields) -> str:
     words = item["verdict"] + (f" ({item['reason']})" if item["reason"] else "")
     if (item["verdict"], item["reason"]) == (other["verdict"], other["reason"]):
         return f"{words} with the axioms [{', '.join(item['axioms'])}]"
@@ -58,7 +59,7 @@ def _outcome(item: Fields) -> tuple[str, bool]:
 def differences_of(name: str, recorded: Fields, now: Fields, is_same_checker: bool) -> Iterator[Difference]:
     if all(recorded.get(field, now[field]) == now[field] for field in ("verdict", "reason", "axioms")):
         return
-    words = name, _words(recorded, now), _words(now, recorded)
+    words = name, _describe_verdict(recorded, now), _describe_verdict(now, recorded)
     if any(item["verdict"] in _UNDECIDED or item["reason"] == "crash" for item in (recorded, now)):
         yield Difference(*words, "undecided")
     elif is_same_checker:
@@ -101,7 +102,8 @@ def _checker_of(result: Fields) -> dict[str, Any]:
 def _require_same_inputs(recorded: Fields, fresh: Fields) -> None:
     now = {item["id"]: item for item in fresh["items"]}
     other = {item["id"] for item in recorded["items"]} ^ now.keys()
-    # Release 0.1.0 left data files out of that hash. Where it agrees, it still counts as checked.
+    # Release 0.1.0 left data files out of `modules_sha256`, so that hash must match only if the driver is the
+    # same. Otherwise it still counts as checked wherever it does match.
     inputs = (*_INPUTS, "modules_sha256") if recorded["driver_sha256"] == fresh["driver_sha256"] else _INPUTS
     for item in recorded["items"]:
         if any(item[name] != now.get(item["id"], item).get(name) for name in inputs if name in item):
@@ -122,7 +124,7 @@ def _require_same_inputs(recorded: Fields, fresh: Fields) -> None:
 
 
 def compare_results(subject: ResultToVerify, fresh: Fields) -> Regraded:
-    """`fresh` is the `result.json` of the second run."""
+    """Compares the recorded result with `fresh`, the `result.json` of the second run."""
     recorded = subject.fields(RESULT)
     _require_same_inputs(recorded, fresh)
     changes = changes_between(_checker_of(recorded), _checker_of(fresh))

@@ -1,4 +1,4 @@
-"""`verify --regrade` for a run of episodes: each submission is graded again."""
+"""Implements `verify --regrade` for a run of episodes, by grading each submission again."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -43,7 +43,7 @@ def _frozen_again(
 def regrade_episodes(
     subject: ResultToVerify, fields: Mapping[str, Any], objects: MemoryObjects, runner: Runner
 ) -> Regraded:
-    """`fields` are those of an `open-episodes` job, but for its tasks."""
+    """Grades each submission again. `fields` are those of an `open-episodes` job, without its tasks."""
     gradings = {
         task.id: task.grading_sha256 for task in _frozen_again(subject, fields, objects, runner).tasks
     }

@@ -1,4 +1,4 @@
-"""`verify --regrade`: from a result and the inputs that the user names to a second run of it."""
+"""Implements `verify --regrade`: rebuilds a result's job from the inputs that the user names, and runs it."""
 
 import json
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ Fields = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a result was made from and does not hold."""
+    """The inputs that a result was made from but does not contain, as the user named them."""
 
     catalog: Path | None
     project: Path | None
@@ -88,7 +88,7 @@ def _grade_fields(subject: ResultToVerify, inputs: Inputs, objects: MemoryObject
     modules = policy["allowed_imports"], list(item.get("solution_modules", ()))
     fields = pair_fields(inputs.target, inputs.solution, inputs.project, *modules, objects)
     answer = inputs.answer and decode_lean(read_file(inputs.answer), str(inputs.answer))
-    # The file may have been renamed since.
+    # Use the recorded name, since the solution's file may have been renamed.
     return {**fields, "solution_name": item["id"], "answer": answer, "policy": policy}
 
 
@@ -104,7 +104,7 @@ def _request(subject: ResultToVerify, inputs: Inputs, objects: MemoryObjects) ->
         raise InputError(
             Problem("--regrade runs checks and gradings; run this one again with its own command", RESULT)
         )
-    # The recorded time, so that an item that ran out of it may do so again.
+    # Use the recorded time limit, so that an item that timed out has the same time again.
     seconds = [sandbox["limits"]["timeout"] for sandbox in subject.fields(EXECUTION)["sandboxes"]]
     body = {
         "kind": result["kind"],
@@ -151,7 +151,10 @@ def _regrade(subject: ResultToVerify, inputs: Inputs, runner: Runner) -> Regrade
 
 
 def regrade(subject: ResultToVerify, inputs: Inputs, runner: Runner) -> Regraded | None:
-    """Always on this machine; the runner has to ask for no cache. None for a kind that has no Lean to run."""
+    """Runs a result's Lean work again on this machine. Returns None for a result that involves no Lean.
+
+    `runner` must have its cache turned off, or it would only repeat the stored verdicts.
+    """
     try:
         return _regrade(subject, inputs, runner)
     except (LookupError, TypeError, ValidationError) as error:

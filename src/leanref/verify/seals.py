@@ -1,4 +1,4 @@
-"""What holds a folder's files together: its manifest, a hash that was published, and a signature."""
+"""Checks what shows a folder to be unchanged: its manifest, a published hash, and a signature."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from leanref.results.subject import ResultToVerify, counted
 from leanref.tracks.prose import attachments
 
 
-def _listed(subject: ResultToVerify, manifest: str) -> dict[str, str]:
+def _check_listed_files(subject: ResultToVerify, manifest: str) -> dict[str, str]:
     listed = sealed_hashes(subject.files, manifest)
     problems = listing_problems(listed, subject.hashes, manifest)
     subject.record(f"the hashes of {counted(len(listed), 'file')} in {manifest}", problems)
@@ -23,14 +23,14 @@ def _listed(subject: ResultToVerify, manifest: str) -> dict[str, str]:
 
 def check_manifests(subject: ResultToVerify) -> None:
     if ADAPTER_MANIFEST in subject.files:
-        _listed(subject, ADAPTER_MANIFEST)
+        _check_listed_files(subject, ADAPTER_MANIFEST)
     if MANIFEST not in subject.files:
         if RESULT in subject.files or EVALUATION in subject.files:
             subject.gaps.append(f"whether a file was added or removed, since there is no {MANIFEST}")
         return
-    listed = _listed(subject, MANIFEST)
+    listed = _check_listed_files(subject, MANIFEST)
     unlisted = subject.hashes.keys() - {*listed, MANIFEST, SIGNATURE}
-    if EXPORT_ROWS in listed:  # The benchmark's exports list no file of that name, at any depth.
+    if EXPORT_ROWS in listed:  # The benchmark's manifests list no `manifest.json`, even in a subfolder.
         unlisted = {name for name in unlisted if not name.endswith(f"/{MANIFEST}")}
     if PACKET not in listed:  # Worksheets and attachments lie beside a frozen run's sealed files.
         subject.problems += (Problem(f"is not listed in {MANIFEST}", name) for name in sorted(unlisted))
@@ -47,9 +47,11 @@ def check_published_hash(subject: ResultToVerify, expected: str) -> None:
 
 
 def _needs_signing(subject: ResultToVerify, name: str) -> bool:
-    if subject.main == MANIFEST and PACKET in subject.files:  # Graders keep their worksheets there.
+    # Graders keep their worksheets in a frozen run's folder, and those need no signature.
+    if subject.main == MANIFEST and PACKET in subject.files:
         return name in (MANIFEST, attachments.INDEX) or name.startswith(attachments.FOLDER)
-    # A manifest that is written with the folder says nothing but the hashes of the signed files.
+    # A manifest that has only hashes needs no signature, since it just repeats the hashes of the signed
+    # files.
     return name != SIGNATURE and not (name == MANIFEST and subject.fields(MANIFEST).keys() == {"files"})
 
 
