@@ -35,15 +35,20 @@ _STATEMENT = replace(STATEMENT, option="statement_column")
 
 
 class _Graders:
-    """The rewards' graders. Trainers fork their workers, so each serves only the process that started it."""
+    """The grader of each reward in this process.
+
+    Trainers fork their workers, and a grader works only in the process that started it. So a forked child
+    forgets its parent's graders, and starts its own.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        # By reward, its grader and what closes that.
+        # For each reward, its grader and the finalizer that closes the grader.
         self.started = weakref.WeakKeyDictionary[
             "LeanReward", tuple[Grader, "weakref.finalize[[], LeanReward]"]
         ]()
-        # Those of a parent process. They are kept, since collecting them would end its sandboxes.
+        # The graders of a parent process. They are kept alive, because collecting them would end the parent's
+        # sandboxes.
         self._inherited: list[Grader] = []
         os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
 
@@ -63,7 +68,12 @@ _GRADERS = _Graders()
 
 
 class LeanReward:
-    """A function in the shape that TRL's `GRPOTrainer` calls. It may be shared, pickled or forked."""
+    """A reward function that grades Lean proofs, in the shape that TRL's `GRPOTrainer` calls.
+
+    Each problem is read from the dataset's own columns, as `leanref eval` reads them, so a dataset with
+    `header` and `formal_statement` needs no conversion. Threads may share a reward. It can be pickled, and
+    used in a forked process, which starts its own sandboxes or connection.
+    """
 
     def __init__(
         self,
@@ -79,11 +89,19 @@ class LeanReward:
         no_verdict: float | None = None,
         stop_at_first_error: bool = True,
     ) -> None:
-        """`server` and `token` default to LEANREF_SERVER and LEANREF_TOKEN. With no server, Lean runs here.
+        """Checks the arguments, and raises `leanref.InputError` if one is wrong. Nothing starts yet.
 
-        `rulings` is a file of a person's rulings on unconfirmed answers.
-        `header` replaces every problem's. `no_verdict` is the reward if the problem or leanref is at fault.
-        With `stop_at_first_error` off, `grade` gives all of a completion's errors, and the same rewards.
+        - `server`, `token`: the service that grades; by default LEANREF_SERVER and LEANREF_TOKEN. With no
+          server, Lean runs on this machine and stays warm until `close`.
+        - `environment`: the name of the Lean environment to grade in, such as one with Mathlib.
+        - `timeout`: the seconds that one completion may take.
+        - `policy`: what a proof may import and rest on, as in a `grade-lean` job.
+        - `rulings`: a file of a person's rulings on unconfirmed answers.
+        - `header`: Lean text to use in place of every problem's header.
+        - `statement_column`: the column that holds the statement, if its name is not a usual one.
+        - `no_verdict`: the reward when the statement does not compile, or leanref is at fault.
+        - `stop_at_first_error`: whether Lean leaves a completion at its first error, which is faster. Turn it
+          off if `grade` is to give every error. The same completions pass either way.
         """
         self.__name__ = "leanref"
         self._server, self._token, self._no_verdict = server, token, no_verdict
@@ -104,7 +122,7 @@ class LeanReward:
         self.close()
 
     def close(self) -> None:
-        """Ends the warm sandboxes or the connection. A later call starts them again."""
+        """Ends the warm sandboxes, or the connection to the service. Grading again starts them again."""
         with _GRADERS.lock:
             started = _GRADERS.started.pop(self, None)
         if started:
@@ -116,7 +134,7 @@ class LeanReward:
             return LocalGrader(self._fields, Options(), settings)
         return RemoteGrader(self._fields, Options(labels={"via": "reward"}), settings, connect(settings))
 
-    def _started(self) -> Grader:
+    def _running_grader(self) -> Grader:
         with _GRADERS.lock:
             if self not in _GRADERS.started:
                 grader = self._new_grader()
@@ -124,7 +142,14 @@ class LeanReward:
             return _GRADERS.started[self][0]
 
     def grade(self, completions: Sequence[Any], **columns: Any) -> list[dict[str, Any]]:
-        """Each completion's item, for your own reward. Its `diagnostics` have the lines of its `text`."""
+        """Grades completions and returns an item for each, in order, to use for feedback or your own reward.
+
+        A completion is text, or a list of chat messages. `columns` are the dataset's columns, each a list
+        with one value for each completion. Equal completions of one problem are graded once.
+
+        An item has `verdict`, `reason` and `diagnostics`, and the `text`, `errors` and `failure` that say why
+        it failed. Line numbers refer to `text`.
+        """
         lists = {name: values for name, values in columns.items() if isinstance(values, list | tuple)}
         pairs, ids, order = [], dict[tuple[Any, str], str](), []
         for place, completion in enumerate(completions):
@@ -142,11 +167,17 @@ class LeanReward:
                 pairs.append(target.pair(ids[target, text], text))
             order.append(ids[target, text])
         items: dict[str, dict[str, Any]] = {}
-        self._started().grade(pairs, lambda item: items.update({item["id"]: item}))
+        self._running_grader().grade(pairs, lambda item: items.update({item["id"]: item}))
         items = {pair["id"]: explained(items[pair["id"]], pair) for pair in pairs}
         return [items[name] for name in order]
 
     def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float | None]:
+        """Returns the reward of each completion, in order. The arguments are the same as those of `grade`.
+
+        The reward is 1.0 for `passed`, 0.0 for `failed` or `limit`, and `no_verdict` for `error`. If the
+        trainer passes `log_metric`, the share of errors is logged as `leanref/no_verdict`. A service that
+        stays unreachable raises `leanref.Fault`.
+        """
         items = self.grade(completions, **columns)
         if items and callable(log := columns.get("log_metric")):
             log("leanref/no_verdict", sum(item["verdict"] == "error" for item in items) / len(items))

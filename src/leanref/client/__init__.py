@@ -6,7 +6,8 @@
             print(item["id"], item["verdict"])
 
 Bad input raises `InputError`, and anything else that goes wrong raises `Fault`. Every request is safe to
-repeat, and is repeated while the service is restarting or its queue is full.
+repeat, and is repeated while the service is restarting or its queue is full. To read the source, start at
+_blocking.py.
 """
 
 from leanref.client._asynchronous import AsyncClient

@@ -1,4 +1,4 @@
-"""What both clients know of the service: its address, its errors, and when to try again. It sends nothing."""
+"""What both clients share: the service's address, its errors, and when to retry. Nothing here sends."""
 
 import logging
 import secrets
@@ -31,6 +31,8 @@ _ERRORS = {401: Forbidden, 403: Forbidden, 404: NotFound, 409: Conflict, 413: To
 
 
 class Endpoint:
+    """One service: how to connect to it, and how to turn its replies into models or errors."""
+
     def __init__(self, url: str, token: str | None, patience: float) -> None:
         try:
             base = httpx.URL(url.strip())
@@ -77,7 +79,7 @@ class Endpoint:
 
 
 class Attempts:
-    """The tries at one request."""
+    """The attempts at one request. It decides whether to try again, and how long to pause first."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._started = endpoint, time.monotonic()
@@ -88,7 +90,7 @@ class Attempts:
         return response.is_success or response.status_code == 304
 
     def pause_after(self, outcome: httpx.Response | httpx.HTTPError) -> float:
-        """The seconds until the next try. Raises the failure if there is to be none."""
+        """The seconds to wait before the next try. Raises the failure if it is final, or time has run out."""
         endpoint, pause = self._endpoint, self._pause
         if isinstance(outcome, httpx.HTTPError):
             failure: Exception = endpoint.unreachable(outcome)
@@ -141,7 +143,7 @@ def step_options(task: str, action: str, source: str, episode: int) -> dict[str,
 
 
 def seconds_left(deadline: float) -> float:
-    """How long the next request may be held."""
+    """For how many seconds the service may hold the next request, without passing the deadline."""
     return round(max(0, min(WAIT_SECONDS, deadline - time.monotonic())), 3)
 
 
