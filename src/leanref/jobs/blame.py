@@ -1,4 +1,4 @@
-"""Whose fault it is that an item did not pass: its own, or that of a declaration or file which it needs."""
+"""Works out why an item did not pass: its own fault, or a broken declaration or file that it needs."""
 
 import re
 from bisect import bisect_right
@@ -23,7 +23,7 @@ _MAX_DIAGNOSTICS = 10
 
 @dataclass(frozen=True)
 class _Place:
-    """A command of a Lean file, or with no line the whole file."""
+    """A command of a Lean file, or the whole file if `line` is None."""
 
     file: str
     line: int | None = None
@@ -34,7 +34,7 @@ _Errors = dict[_Place, list[Diagnostic]]
 
 
 class Blame:
-    """Learns the culprits of a job as it is asked about each item."""
+    """Finds what blocks each item of a job, and collects those declarations and files in `culprits`."""
 
     def __init__(self, project: Project, cores: Mapping[str, Core] | None) -> None:
         self._sources, self._cores = Sources(project), cores
@@ -42,11 +42,11 @@ class Blame:
         self._ids: dict[_Place, list[str]] = defaultdict(list)
         self._own: dict[str, _Place] = {}
         self._is_indexed = False
-        # By the names that `blocked_by` gives.
+        # Each culprit's place and errors, keyed by the name that `blocked_by` gives it.
         self.culprits: dict[str, dict[str, Any]] = {}
 
     def blocked_by(self, outcome: Outcome) -> list[str]:
-        """Empty if the item passed, or has a fault of its own."""
+        """The names of the culprits that block an item. Empty if it passed, or has a fault of its own."""
         if outcome.verdict not in ("failed", "limit") or outcome.reason == "extraction":
             return []
         diagnostics = list(map(Diagnostic.model_validate, outcome.data.get("diagnostics", [])))
@@ -64,13 +64,15 @@ class Blame:
         return list(dict.fromkeys(names))
 
     def _in_imports(self, path: str, diagnostics: Sequence[Diagnostic]) -> _Errors:
-        """For a plain file. A file is checked whole, so it is blamed whole."""
+        """The errors in a plain file's imports, by file. Empty if the file has an error of its own."""
         errors = _grouped(_errors(diagnostics), lambda error: _Place(error.file or path))
         return {} if _Place(path) in errors else errors
 
     def _in_what_it_needs(self, core: Core, outcome: Outcome, diagnostics: Sequence[Diagnostic]) -> _Errors:
+        """The errors in the declarations that a core needs. Empty if the core itself is at fault."""
         causes = _errors(diagnostics)
-        # Only Lake's errors come with a file. The others are in the reference, which copies its helpers.
+        # Only Lake's errors name a file. The other errors are in the reference, which has copies of the
+        # helpers.
         if not all(cause.file for cause in causes):
             if outcome.reason == "sorry":
                 causes = [one for one in diagnostics if _USES_SORRY.match(one.message)]
@@ -87,7 +89,7 @@ class Blame:
         return bool(path and path.endswith(".lean") and path in self._sources.project.files)
 
     def _index_cores(self) -> None:
-        """Scans every source, so it waits until something has failed."""
+        """Finds each core's theorem in the sources. That is slow, so it waits until something has failed."""
         for core in () if self._is_indexed else (self._cores or {}).values():
             path = core.row["source_file"]
             if core.lean_enabled and self._is_lean_file(path):  # noqa: SIM102
@@ -100,7 +102,7 @@ class Blame:
         return _Place(path, self._sources[path].line_of(command.keyword_start), command.name)
 
     def _place_of(self, error: Diagnostic) -> _Place:
-        """The command that an error is in; for one in the imports or with no line, the file."""
+        """The command that an error is in. For an error in the imports, or with no line, the whole file."""
         path = error.file or ""
         source = self._sources[path]
         if path not in self._starts:
@@ -114,7 +116,10 @@ class Blame:
 
 
 def _source_is_broken(core: Core, outcome: Outcome) -> bool:
-    """If it builds, a helper that fails in the reference is sound, and the core's context is at fault."""
+    """Whether the core's source module failed to build.
+
+    If it builds, then a helper that fails in the reference is sound, and the core's own context is at fault.
+    """
     is_built = bool(core.reference and core.reference.compare_with_source)
     return is_built and "statement_sha256" not in outcome.data.get("conditions", {})
 
@@ -131,7 +136,10 @@ def _grouped(errors: Sequence[Diagnostic], place_of: Callable[[Diagnostic], _Pla
 
 
 def _without_consequences(errors: _Errors) -> _Errors:
-    """Lean drops a declaration whose statement is broken, and then fails each one that uses it."""
+    """Drops the errors that only follow from an earlier one.
+
+    Lean drops a declaration whose statement is broken, and then fails each declaration that uses it.
+    """
     roots: _Errors = {}
     broken = set[str]()
     for place in sorted(errors, key=lambda place: (place.file, place.line or 0)):

@@ -1,4 +1,4 @@
-"""Blocked items in words, from a result's view: one line for all that the same culprits block."""
+"""Describes the items of a result that another declaration or file blocks: one line for each cause."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def blocked_lines(view: Mapping[str, Any]) -> list[Blocked]:
 
 
 def unlisted_culprits(view: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    """Those whose errors no item shows as its own: they are no item, or it failed in some other way."""
+    """The culprits whose errors no item shows: a culprit may be no item, or its item may fail another way."""
     shown = {
         (found["file"], found["line"])
         for item in view["items"]

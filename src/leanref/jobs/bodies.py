@@ -24,12 +24,12 @@ def body_of(request: Request) -> dict[str, Any]:
 
 
 def body_bytes(request: Request) -> bytes:
-    """As it is stored. Not `json_line`, whose sorted keys would reorder any mapping in the request."""
+    """The body as it is stored. `json_line` would not do: it sorts keys, and so reorders the request."""
     return json.dumps(body_of(request), ensure_ascii=False).encode()
 
 
-def _holding(value: Any, path: JsonPath) -> Any:
-    """A value that has `value` at `path`, so that problems still name their true place and line."""
+def _nested_at(value: Any, path: JsonPath) -> Any:
+    """Wraps `value` so that it stands at `path`, and problems in it still name their true place and line."""
     for step in reversed(path):
         value = {step: value}
     return value
@@ -45,7 +45,7 @@ def read_body(document: Document, path: JsonPath = ()) -> tuple[Request, Options
     fields = {name: value for name, value in body.items() if name not in Options.model_fields}
     problems = Problems()
     with problems.collect():
-        own = replace(document, value=_holding(fields, path))
+        own = replace(document, value=_nested_at(fields, path))
         request = own.parse(kind_named(body["kind"]).request, path)
     with problems.collect():
         options = document.parse(Options, path)

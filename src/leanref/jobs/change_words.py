@@ -1,4 +1,4 @@
-"""The changes since a baseline, arranged for a reader."""
+"""Groups and words the changes since a baseline, for the terminal, CI and the dashboard alike."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -34,7 +34,7 @@ def versions(change: Change) -> Iterator[tuple[str, str | None, str | None]]:
 
 
 def grouped(changes: Sequence[Change]) -> dict[str, list[tuple[list[str], Change]]]:
-    """By kind, each change once, with all the ids that it befell: one edit often reaches many cores."""
+    """The distinct changes of each kind, each with the ids that it affects. One edit often reaches many."""
     groups: dict[str, dict[object, tuple[list[str], Change]]] = {}
     for change in changes:
         same = (change["message"], *versions(change))
@@ -59,7 +59,7 @@ def caveats(baseline: Mapping[str, Any]) -> list[str]:
 
 
 def overview(view: Mapping[str, Any]) -> str:
-    """The line above the changes. It says that there are none only of what was compared."""
+    """The heading above the changes. If some things were not compared, "No changes" says so."""
     baseline = view["baseline"]
     if view["changes"]:
         return f"Changes since {baseline['name']}"

@@ -1,4 +1,4 @@
-"""What changed between two checks. It reads nothing but their views, which may be of any release."""
+"""Finds what changed between two checks. It reads only their views, which any release may have written."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from leanref.files.reading.document import describe
 from leanref.jobs.change_words import HEADINGS
 from leanref.lean.verdict import OPEN_PROBLEM, VerdictName
 
-# A slowdown is large if it reaches both.
+# An item is "much slower" if it takes this many times as long, and also this many seconds more.
 SLOWER_FACTOR, SLOWER_SECONDS = 2, 2
 
 
@@ -44,7 +44,7 @@ class _ComparedItem(BaseModel):
     dependencies_sha256: str | None = None
     lean_options: dict[str, Any] = {}
     compare_with_source: bool = True
-    # Release 0.1.0 has none of the rest.
+    # A result from release 0.1.0 has none of the fields below.
     declaration: str | None = None
     statement_sha256: str | None = None
     meaning_sha256: str | None = None
@@ -95,14 +95,14 @@ def _read(view: Mapping[str, Any]) -> _Check:
 
 
 def require_baseline(view: Mapping[str, Any], *, of_catalog: bool) -> None:
-    """Raises unless the check of a catalog, or else of files, can be compared with this."""
+    """Raises unless `view` is a check of the right sort: of a catalog if `of_catalog`, or else of files."""
     if bool(_read(view).catalog) != of_catalog:
         sorts = ("files", "a catalog") if of_catalog else ("a catalog", "files")
         raise InputError("is a check of {}, but this is one of {}".format(*sorts))
 
 
 def _definitions(before: _ComparedStatement, after: _ComparedStatement) -> list[dict[str, str | None]]:
-    """Those that differ. The edited ones come before those that only one side reaches."""
+    """The definitions that differ. Edited ones come first, then those that only one side uses."""
     old, new = ({one.name: one for one in side.definitions} for side in (before, after))
     edited = [name for name in new if name in old and old[name].sha256 != new[name].sha256]
     return [
@@ -132,7 +132,7 @@ class _Comparison:
     def __init__(self, before: _Check, after: _Check) -> None:
         self.before, self.after = before, after
         self.changes: list[dict[str, Any]] = []
-        # The ids, by what could not be compared and why.
+        # The ids of the items that could not be compared, keyed by what was not compared and why.
         self.gaps: dict[tuple[str, str], list[str]] = {}
 
     def _add(self, kind: str, item: _ComparedItem, message: str, **fields: Any) -> None:
@@ -147,7 +147,7 @@ class _Comparison:
         gone = [] if self.after.is_subset else [item for item in old.values() if item.id not in new]
         for item in gone:
             self._add("removed", item, "no longer checked", before=item.outcome)
-        # A new id must not hide what was done to its theorem.
+        # Cores are also matched by their theorem's name, so that a new id cannot hide a changed statement.
         renamed = {item.declaration: item for item in gone if item.declaration}
         for item in new.values():
             if earlier := old.get(item.id):
@@ -196,7 +196,7 @@ class _Comparison:
         )
 
     def _time(self, before: _ComparedItem, after: _ComparedItem) -> None:
-        """With the same inputs, a difference is the machine's."""
+        """Reports a slowdown, unless the inputs are the same: then only the machine can have caused it."""
         if not before.verdict == after.verdict == "passed" or self._has_same_inputs(before, after):
             return
         old, new = before.seconds, after.seconds
@@ -204,7 +204,10 @@ class _Comparison:
             self._add("slower", after, f"{old:.1f} s before, {new:.1f} s now", before=old, after=new)
 
     def _has_other_task(self, before: _ComparedItem, after: _ComparedItem) -> bool:
-        """Though its source states the same, as when two exports are checked in one project."""
+        """Whether the tasks' meanings differ, with the same Lean and dependencies.
+
+        That can happen though the source theorem is the same, as when two exports are checked in one project.
+        """
         meanings = {before.meaning_sha256, after.meaning_sha256} - {None}
         is_pinned_alike = before.dependencies_sha256 == after.dependencies_sha256
         return len(meanings) > 1 and is_pinned_alike and self.before.toolchain == self.after.toolchain
@@ -283,7 +286,7 @@ def compare_checks(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[
 
 
 def unvouched_statements(view: Mapping[str, Any]) -> dict[str, str]:
-    """Why each core's statement is not known to be the baseline's, by id."""
+    """The cores whose statements changed or could not be compared, each with the reason."""
     gaps = (gap for gap in view["baseline"]["not_compared"] if gap["what"] in ("statement", "presence"))
     unknown = {id: f"its statement was not compared: {gap['why']}" for gap in gaps for id in gap["ids"]}
     return unknown | {one["id"]: one["message"] for one in view["changes"] if one["kind"] == "statement"}

@@ -1,4 +1,4 @@
-"""The result of lint or audit: the items' reports, after the waivers."""
+"""Builds the result of a lint or audit job from its items' reports, and applies the waivers."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ _SEVERITIES = {"findings": "error", "unchecked": "warning", "notes": "info"}
 
 
 def with_report(item: LeanItem, item_id: str, checked: Checked, objects: Objects) -> Outcome:
-    """Waivers come in later, so that editing one has nothing checked again."""
+    """An item's outcome with its report. Waivers are applied later, so editing one needs no new check."""
     outcome = item.outcome(item_id, checked, objects)
     if not isinstance(checked.verdict, Reported):
         return outcome
@@ -24,7 +24,7 @@ def with_report(item: LeanItem, item_id: str, checked: Checked, objects: Objects
 
 
 def report_of(outcome: Outcome) -> LintReport | None:
-    """None if the item did not get as far as its rules. Its verdict then stands, and says why."""
+    """An item's report, or None if it stopped before any rule ran. Its verdict then says why."""
     return LintReport.model_validate(outcome.data["report"]) if "report" in outcome.data else None
 
 
@@ -33,8 +33,8 @@ def _diagnostic(finding: Finding, severity: str) -> dict[str, Any]:
     return {"severity": severity, "message": message, "file": finding.file, "line": finding.line}
 
 
-def _sort_out(report: LintReport, waivers: Waivers) -> dict[str, list[Finding]]:
-    """A waiver also accepts that its rule was not checked."""
+def _apply_waivers(report: LintReport, waivers: Waivers) -> dict[str, list[Finding]]:
+    """Sorts a report into four lists. A waiver covers a finding, and also a rule that went unchecked."""
     lists: dict[str, list[Finding]] = {"findings": [], "unchecked": [], "waived": [], "notes": report.notes}
     for name, found in (("findings", report.findings), ("unchecked", report.unchecked)):
         for finding in found:
@@ -64,12 +64,12 @@ def findings_result(
     inputs: Callable[[str], Mapping[str, Any]],
     source: Callable[[str], str | None],
 ) -> Result:
-    """`reports` are by item, and their findings have their ids. `inputs` and `source` are `lean_result`'s."""
+    """`reports` are keyed by item, and each finding has its id. `inputs` and `source` go to `lean_result`."""
     lists: dict[str, list[Finding]] = {"findings": [], "unchecked": [], "waived": [], "notes": []}
     judged = []
     for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
         report = reports.get(outcome.id, LintReport())
-        own = _sort_out(report, waivers)
+        own = _apply_waivers(report, waivers)
         judged.append(_judged(outcome, report, own))
         for name, found in own.items():
             lists[name] += found

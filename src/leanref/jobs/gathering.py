@@ -1,4 +1,4 @@
-"""A queued job's stored outcomes, read back within a bound on memory."""
+"""Reads a queued job's stored outcomes back for its result, and cuts their output to fit in memory."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,15 +6,15 @@ from typing import Any
 
 from leanref.jobs.kind import Outcome
 
-# What an outcome with no diagnostics takes, at most.
+# The most bytes that an outcome with no diagnostics takes.
 _BARE_BYTES = 1200
-# What a diagnostic takes beside its message.
+# The bytes that a diagnostic takes besides its message.
 _DIAGNOSTIC_BYTES = 200
 _NOTE = "more was left out, since the job's output is too large for one result; its /items route has all"
 
 
 def _share(sizes: Sequence[int], room: int) -> int | None:
-    """The most that one may keep, for all of them to fit. None if they fit as they are."""
+    """The most bytes that each outcome may keep, so that all fit in `room`. None if they fit uncut."""
     for index, size in enumerate(sorted(sizes)):
         if size > (share := room // (len(sizes) - index)):
             return share
@@ -23,7 +23,7 @@ def _share(sizes: Sequence[int], room: int) -> int | None:
 
 
 def _shortened(data: Mapping[str, Any], room: int) -> dict[str, Any]:
-    """Errors are kept first, and every item keeps the start of one message."""
+    """Cuts an outcome's messages and goals to `room` bytes. Errors go first, and some text is always kept."""
     diagnostics, kept = data.get("diagnostics", []), dict[int, Any]()
     for index, one in sorted(enumerate(diagnostics), key=lambda pair: pair[1].get("severity") != "error"):
         if room <= 0 and kept:
@@ -42,9 +42,12 @@ def _shortened(data: Mapping[str, Any], room: int) -> dict[str, Any]:
 
 
 def gather(stored: Iterable[dict[str, Any]], sizes: Sequence[int], room: int) -> list[Outcome]:
-    """`sizes` are theirs as stored. Past `room`, the longest output is cut; no hash depends on it."""
+    """Makes outcomes of the `stored` rows, whose sizes in bytes are `sizes`.
+
+    If they need more than `room`, the longest outputs are cut. That does not change `result_sha256`.
+    """
     share = _share([max(size - _BARE_BYTES, 0) for size in sizes], room)
-    # Most of an outcome is the same for all of a job's items, and is held once.
+    # Most values are the same for all of a job's items, so equal values share one object.
     seen: dict[str, Any] = {}
 
     def shared(key: str, value: Any) -> Any:

@@ -33,7 +33,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Plan:
-    # In the order in which they are best run: neighbours share a header.
+    # The items in the best order to run them: those that share a header are next to each other.
     items: Sequence[Item]
     # Every object that the job reads, trees' files included, so that pruning spares them.
     inputs: frozenset[str] = frozenset()
@@ -41,9 +41,9 @@ class Plan:
     environment: str | None = None
     # The tag of the Lean that a worker must have.
     toolchain: str | None = None
-    # A name that only one content may ever take, and that content's hash.
+    # A name and a content's hash. Once the job is accepted, no other content may take that name.
     claim: tuple[str, str] | None = None
-    # This job is a record, which pruning spares, even if its kind's others are not.
+    # Whether pruning must spare this job, even though it removes others of its kind.
     keep: bool = False
 
 
@@ -56,10 +56,10 @@ class Outcome:
     verdict: VerdictName | None = None
     reason: str | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
-    # Our own fault, which another try might not meet.
+    # Whether the outcome is a fault of leanref's, so that the item should be tried again.
     retry: bool = False
     cached: bool = False
-    # Why the cache did not answer.
+    # Why the item was checked afresh, rather than answered from the cache.
     rechecked: str | None = None
 
 
@@ -75,14 +75,16 @@ class Result:
 
 @dataclass(frozen=True)
 class Context:
+    """What running an item needs besides the item itself."""
+
     objects: Objects
-    # One for the process. It starts nothing until it is used.
+    # The process has one checker, which starts no sandbox until it is used.
     checker: "Checker"
     # Once set, running checks are stopped and raise `Cancelled`.
     cancel: threading.Event = field(default_factory=threading.Event)
-    # The ceiling of the job's token on the time for one item.
+    # The most time that the job's token may spend on one item.
     max_seconds: float | None = None
-    # Whether outcomes may name the project's files. Those of a catalog are not for every token.
+    # Whether outcomes may name the project's files. Not every token may see a catalog's file names.
     names_files: bool = True
 
     def within_ceiling(self, limits: Limits) -> Limits:
@@ -95,14 +97,16 @@ R = TypeVar("R", bound=Request)
 
 
 class Kind(ABC, Generic[R]):
+    """One kind of job: `plan` lists a request's items, `run` does one, and `assemble` makes the result."""
+
     name: ClassVar[str]
     request: type[R]
     uses_lean: ClassVar[bool] = False
-    # Frozen runs and scores are records, which pruning never removes.
+    # Whether its jobs are records, such as frozen runs and scores, which pruning never removes.
     keep: ClassVar[bool] = True
     # The files of its result that people fill in, which a signature therefore leaves out.
     forms: ClassVar[tuple[str, ...]] = ()
-    # Whether its result is made here. Our key must not vouch for one that was only handed in.
+    # Whether its results are signed. Our key must not vouch for a result that was only handed in.
     is_signed: ClassVar[bool] = True
 
     def scope(self, request: R) -> Literal["submit", "upload", "grade"]:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from leanref.errors import Fault
 from leanref.files.hashing import json_line, sha256
@@ -24,31 +24,35 @@ from leanref.syntax.header import parse_header
 
 
 class LeanFile(BaseModel):
+    """A Lean text that is sent in the request itself."""
+
     model_config = ConfigDict(extra="forbid")
 
-    id: Annotated[str, StringConstraints(min_length=1, max_length=1000)]
-    source: str
+    id: Annotated[str, StringConstraints(min_length=1, max_length=1000)] = Field(
+        description="A name for the text, unique in the job, which becomes its item's id."
+    )
+    source: str = Field(description="The Lean text.")
 
 
 def text_sha256(text: str) -> str:
-    """The hash of a checked text, whatever an editor did to its end."""
+    """The hash of a checked text. It ignores spaces and newlines at the end, which editors often change."""
     return sha256(text.rstrip(" \n") + "\n")
 
 
 class LeanItem(BaseModel):
-    """An item's data as it is queued. What an earlier release queued has to keep its meaning."""
+    """An item's data as it is queued. Fields must keep their meaning: an older release may have queued it."""
 
     tree: str | None
     permitted: tuple[str, ...]
     limits: dict[str, Any]
-    # A file's text, a target's, or with `source` a core's reference.
+    # The text of a file or a target. If `source` is set, it is the reference of that source theorem's core.
     text: str | None = None
     source: SourceTheorem | None = None
     path: str | None = None
     engine: EngineChoice | None = None
-    # The object that lists the project's modules which the whole job imports.
+    # The hash of a stored list of the project's own modules that any item of the job imports.
     job_modules: str | None = None
-    # The same for the items of a job that has several, and no other's.
+    # A random id that the items of one job share. A job with a single item has none.
     job: str | None = None
     kernels: tuple[str, ...] = ()
     keep_proof: bool = False
@@ -62,7 +66,7 @@ class LeanItem(BaseModel):
 
     @property
     def trusted_modules(self) -> list[str]:
-        """Those that Lake may build in one run with the rest of the job's."""
+        """The imported modules that are trusted, so that Lake may build them together for the whole job."""
         return self.modules
 
     def path_in(self, project: Project) -> str | None:
@@ -75,11 +79,12 @@ class LeanItem(BaseModel):
         return Project(Tree.load(self.tree, objects) if self.tree else {})
 
     def granted(self, checker: Checker) -> Limits:
+        """The limits that this item gets, before its token's ceiling is applied."""
         return checker.limits(**self.limits)
 
     @abstractmethod
     def cache_parts(self) -> dict[str, Any]:
-        """Its `text`, `target` and `policy`: what can change the verdict, besides the project and limits."""
+        """The item's `text`, `target` and `policy` for the cache key. `fingerprint` adds the other parts."""
 
     @abstractmethod
     def run(self, item_id: str, context: Context) -> Outcome: ...
@@ -148,6 +153,6 @@ class LeanItem(BaseModel):
 
 
 def chosen_limits(*choices: Mapping[str, Any]) -> dict[str, Any]:
-    """The limits that a catalog or a request sets, the later winning. The worker's settings give the rest."""
+    """Merges the limits of a catalog and a request; later ones win. The worker's settings give the rest."""
     pairs = (pair for choice in choices for pair in choice.items())
     return {name: value for name, value in pairs if name in Limits.model_fields and value is not None}

@@ -27,17 +27,29 @@ from leanref.settings import EngineChoice, Settings
 
 KernelsField = Annotated[
     tuple[KernelName, ...],
-    Field(max_length=8, description="outside kernels that have to accept a proof too"),
+    Field(max_length=8, description="The names of outside kernels that must also accept each proof."),
     FROM_A_LIST,
 ]
-KeepProofs = Annotated[bool, Field(description="keep each passing proof, in lean4export's format, as a file")]
+KeepProofs = Annotated[
+    bool, Field(description="Keep each passing proof as a file of the result, in lean4export's format.")
+]
 
 
 class LeanRequest(Request):
-    environment: Name | None = Field(None, description="one of those that /v1/environments lists")
-    engine: EngineChoice | None = Field(None, description="by default, the worker's choice")
-    timeout: float | None = Field(None, gt=0, le=86_400, description="seconds for each item")
-    memory_mb: int | None = Field(None, ge=256, le=4 * MIB, description="MiB for each item")
+    """The fields that every request to run Lean has."""
+
+    environment: Name | None = Field(
+        None, description="The name of the Lean environment to run in, as `GET /v1/environments` lists it."
+    )
+    engine: EngineChoice | None = Field(
+        None, description="How texts are compiled; by default the worker's settings decide."
+    )
+    timeout: float | None = Field(
+        None, gt=0, le=86_400, description="The seconds of CPU time that each item may use."
+    )
+    memory_mb: int | None = Field(
+        None, ge=256, le=4 * MIB, description="The memory that each item may use, in MiB."
+    )
 
     @property
     def limits(self) -> dict[str, Any]:
@@ -51,8 +63,10 @@ Entry = tuple[str, dict[str, Any]]
 
 
 class LeanJob(Mapping[str, AnyItem]):
-    """A request with its files opened. It maps ids to items, each made when it is asked for, since 100,000
-    at once would take 165 MB. A subclass lists them in `entries`, and adds to what they have in `shared`.
+    """A request with its files opened, as a mapping from ids to items.
+
+    Each item is made only when it is asked for, since 100,000 at once would take 165 MB. A subclass lists the
+    items in `entries`, and puts the fields that they have in common in `shared`.
     """
 
     item: type[AnyItem]
@@ -73,17 +87,17 @@ class LeanJob(Mapping[str, AnyItem]):
         }
 
     @cached_property
-    def _own(self) -> dict[str, dict[str, Any]]:
+    def _fields_by_id(self) -> dict[str, dict[str, Any]]:
         return dict(self.entries)
 
     def __getitem__(self, name: str) -> AnyItem:
-        return self.item.model_validate(self.shared | self._own[name])
+        return self.item.model_validate(self.shared | self._fields_by_id[name])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._own)
+        return iter(self._fields_by_id)
 
     def __len__(self) -> int:
-        return len(self._own)
+        return len(self._fields_by_id)
 
     def require_within_limits(self, settings: Settings) -> None:
         """Refuses too many texts, an oversized one, and ids that repeat."""
@@ -108,9 +122,11 @@ def require_short(name: str, text: str, limit_mb: int) -> None:
 
 
 class LeanKind(Kind[R]):
+    """A kind whose items run Lean. A subclass names its `LeanJob` class, and assembles the result."""
+
     uses_lean = True
     keep = False
-    # The class that opens its requests.
+    # The `LeanJob` subclass that turns this kind's requests into items.
     job: type[LeanJob[Any]]
 
     def plan(self, request: R, objects: Objects, environments: Environments) -> Plan:

@@ -1,4 +1,4 @@
-"""The result of a Lean job, from its items' outcomes."""
+"""Builds the result of a Lean job from its items' outcomes."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,10 @@ _MARK_WARNING = (
 
 
 def with_mark_warnings(outcome: Outcome, files: Iterable[str | None]) -> Outcome:
-    """Warns of each file's byte-order mark. Added late, so that the clean file's cached verdict serves."""
+    """Adds a warning for each file that has a byte-order mark.
+
+    This happens after checking, so that a file with the mark can reuse the cached verdict of one without.
+    """
     warnings = [
         {"severity": "warning", "message": _MARK_WARNING, "file": name, "line": 1, "column": 0}
         for name in files
@@ -53,8 +56,11 @@ def lean_result(
     source: Callable[[str], str | None],
     execution: Mapping[str, Any] | None = None,
 ) -> Result:
-    """`inputs` gives an item's hashes, `place` moves a diagnostic into the user's files, and `source`
-    gives the object that holds one of those files. `execution` has more fields for that record."""
+    """Builds a Lean job's two files: the hashed result, and the execution record of what may vary.
+
+    `head` and `execution` have extra fields for those two. `inputs` gives an item's hashes, `place` moves a
+    diagnostic into the user's files, and `source` gives the hash of the object that holds one of those files.
+    """
     by_id, files, sandboxes = sorted(outcomes, key=lambda outcome: outcome.id), set[str](), []
     for outcome in by_id:
         if (sandbox := outcome.data.get("execution", {}).get("sandbox")) and sandbox not in sandboxes:
@@ -72,7 +78,7 @@ def lean_result(
         return row | ({"sandbox": sandboxes.index(row["sandbox"])} if row.get("sandbox") else {})
 
     toolchain = next(filter(None, (outcome.data.get("toolchain") for outcome in outcomes)), PINNED_TOOLCHAIN)
-    # Of the Lean that ran, whatever name led to it.
+    # Advisories go by the version of Lean that really ran, and not by the toolchain's name.
     known = advisories(min((sandbox["lean_version"] for sandbox in sandboxes), default=toolchain))
     summary = {**counts(outcomes), **head.get("summary", {})}
     fields = LeanResult(

@@ -1,4 +1,4 @@
-"""A run of Lean answers on a catalog: its items, and its score."""
+"""Reads a run of Lean answers on a catalog, for `grade-lean`, and works out its score."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -28,6 +28,8 @@ class LeanResponse(Response):
 
 
 class RunSolutions:
+    """A run's responses, validated against the catalog, with the reference that each is graded against."""
+
     def __init__(self, tree: Tree, metadata: bytes, submissions: bytes, *, unreviewed: bool = False) -> None:
         self.catalog = catalog = load_catalog(tree)
         cores = select_cores(catalog, None)

@@ -30,7 +30,7 @@ def run_and_store(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     once: Idempotency | None = None,
 ) -> tuple[JobRecord, NewResult]:
-    """For a caller that keeps its store and its checker from one job to the next."""
+    """Runs a job and stores it. The caller owns the store and the checker, and may use them again."""
     started, settings, objects = time.monotonic(), context.checker.settings, Staged(context.objects)
     job = plan_job(request, options, objects, LOCAL, Environments.on_this_machine(settings))
     items = [Item(name, data) for name, data in job.items]
@@ -58,7 +58,10 @@ def run_locally(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     project: Path | None = None,
 ) -> Result:
-    """`project` is the folder that the inputs came from, whose build Lake may reuse."""
+    """Runs one job with a store and a checker of its own.
+
+    `project` is the folder that the inputs came from, whose build Lake may reuse.
+    """
     require_key_is_no_input(inputs, settings)
     with Store(settings) as store, Checker(settings, project) as checker:
         _, result = run_and_store(request, options, Context(inputs, checker), store, on_progress)

@@ -1,4 +1,4 @@
-"""A run on an export is graded only in a project in which its tasks mean what they did."""
+"""Refuses to grade a run on an export in a project where its tasks no longer mean what they did."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -19,7 +19,10 @@ _CURE = "leave out --project; to carry a run to a new version, see `leanref regr
 
 
 def _has_its_imports(export: Catalog, id: str, sources: Sources) -> bool:
-    """As far as their text shows. A task never imports its own source file, so that may have changed."""
+    """Whether the files that a task imports have the text that they had when it was exported.
+
+    A task never imports its own source file, so that file may have changed.
+    """
     core = export.cores[id]
     places = (core.row, *core.row.get("supporting_declarations", []))
     hashes = {place["source_file"]: place["source_sha256_lf"] for place in places}
@@ -32,7 +35,7 @@ def _has_its_imports(export: Catalog, id: str, sources: Sources) -> bool:
 
 
 def require_same_files(catalog: Catalog, ids: Iterable[str]) -> None:
-    """What can be told before any Lean runs."""
+    """Refuses a project whose files differ from the export's in a way that shows before any Lean runs."""
     if catalog.meanings:
         if library_pins(Project(project_files_of(catalog))) != library_pins(catalog.project):
             raise InputError(f"{_NOT_ITS_OWN}: its {TOOLCHAIN} or {MANIFEST} pins another version; {_CURE}")
@@ -46,12 +49,12 @@ def require_same_files(catalog: Catalog, ids: Iterable[str]) -> None:
 
 
 def _cause(catalog: Catalog, task: str, outcome: Outcome) -> str | None:
-    """What has made a task another, if its outcome shows that something has."""
+    """Names what changed a task's meaning, if its outcome shows that something did."""
     if shown := outcome.data.get("execution", {}).get("statement"):
         names = changed_definitions(catalog.meanings[task].statement, Statement.model_validate(shown))
         edited = some_of([f"`{name}`" for name in names])
         return f"the definition of {edited}" if edited else "a notation, an instance or an option"
-    # Not even its statement compiles.
+    # The statement does not even compile, so name the imported files that differ.
     own, given = Project(project_files_of(catalog)), catalog.project
     paths = own.files_behind(catalog.cores[task].row["imports"])
     return some_of(
@@ -60,7 +63,7 @@ def _cause(catalog: Catalog, task: str, outcome: Outcome) -> str | None:
 
 
 def require_same_meanings(catalog: Catalog, outcomes: Iterable[Outcome], tasks: Mapping[str, str]) -> None:
-    """`tasks` has the core of each outcome."""
+    """Refuses to score if grading found a changed meaning. `tasks` maps each outcome's id to its core's."""
     invalid = {tasks[outcome.id]: outcome for outcome in outcomes if outcome.reason == "invalid-target"}
     causes = defaultdict[str, list[str]](list)
     for task in sorted(invalid.keys() & catalog.meanings.keys()):

@@ -1,4 +1,4 @@
-"""Outside kernels and kept proofs, as a Lean job's request and its result have them."""
+"""Helpers for a Lean job's outside kernels, and for the proofs that it keeps as files of its result."""
 
 import gzip
 from collections.abc import Iterable, Sequence
@@ -12,13 +12,13 @@ from leanref.jobs.kind import Outcome, Result
 from leanref.lean.kernels.running import Export
 from leanref.limits import MIB
 
-# A result's files are held in memory together.
+# Kept proofs are limited in number and size, because all of a result's files are in memory at once.
 MAX_KEPT_PROOFS = 100
 _MAX_KEPT_MB = 256
 
 
 def kernels_of(*named: Iterable[str]) -> list[str]:
-    """A request adds to its catalog's kernels, and cannot drop one."""
+    """All the kernels that are named. So a request can add to its catalog's kernels, but not drop one."""
     return sorted({name for names in named for name in names})
 
 

@@ -1,4 +1,4 @@
-"""A catalog's cores as Lean items, and Lean's diagnostics back in the catalog's files."""
+"""Turns a catalog's cores into Lean items, and moves Lean's diagnostics back into the catalog's files."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -37,13 +37,13 @@ def select_cores(catalog: Catalog, only: Sequence[str] | None) -> list[Core]:
 
 
 def is_compared(catalog: Catalog, core: Core) -> bool:
-    """Whether a core's reference is held to its source: now, or by the meaning that it was exported with."""
+    """Whether a core's reference is compared with its source theorem, or with that one's exported meaning."""
     has_source = core.id in catalog.meanings or not is_stub(catalog.project, core.row["source_file"])
     return not core.reference or (core.reference.compare_with_source and has_source)
 
 
 def reference_data(catalog: Catalog, core: Core, open_problems: Collection[str] = ()) -> dict[str, Any]:
-    """What checking a core's reference needs; or why it has none."""
+    """The item's fields for checking a core's reference, or a `failure` that says why there is none."""
     path = core.row["source_file"]
     failure = core.failure
     if core.reference and path not in catalog.tree:
@@ -74,7 +74,7 @@ def reference_data(catalog: Catalog, core: Core, open_problems: Collection[str] 
 
 
 def core_details(catalog: Catalog) -> dict[str, dict[str, Any]]:
-    """Where each core's theorem stands, and how its review does. Neither bears on a verdict."""
+    """For each core, its theorem's file and line and its review's state. Neither affects a verdict."""
     details: dict[str, dict[str, Any]] = {id: {} for id in catalog.cores}
     for id, core in catalog.cores.items():
         if line := core.row.get("source_line"):
@@ -86,6 +86,7 @@ def core_details(catalog: Catalog) -> dict[str, dict[str, Any]]:
 
 
 def in_users_files(core: Core, diagnostic: Diagnostic) -> Diagnostic:
+    """Moves a diagnostic from a line of the generated reference to the file and line that it came from."""
     if diagnostic.file or not core.reference:
         return diagnostic
     origins = core.reference.origins

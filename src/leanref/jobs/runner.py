@@ -18,10 +18,10 @@ _PARTS = (
     *("text", "target", "policy", "limits", "engine", "driver", "leanref"),
     *("toolchain", "dependencies", "kernels"),
 )
-# Someone is waiting, and a fault that comes twice running will come again.
+# A local run tries only twice: someone is waiting, and a fault that comes twice will come again.
 _LOCAL_ATTEMPTS = 2
 _FLUSH_SECONDS = 2
-# For each slot. They keep it busy while the calling thread makes more items.
+# How many items are queued for each slot, to keep it busy while the calling thread makes more.
 _ITEMS_AHEAD = 64
 
 
@@ -33,7 +33,7 @@ class Cache(Protocol):
     def put(self, key: str, value: Mapping[str, Any]) -> None: ...
 
 
-def _why(before: Mapping[str, str] | None, now: Mapping[str, str], names_files: bool) -> str:
+def _why_rechecked(before: Mapping[str, str] | None, now: Mapping[str, str], names_files: bool) -> str:
     if before is None:
         return "not checked before"
     changed = sorted(name for name in {*before, *now} if before.get(name) != now.get(name))
@@ -44,7 +44,7 @@ def _why(before: Mapping[str, str] | None, now: Mapping[str, str], names_files: 
     return f"changed: {some_of(changed)}"
 
 
-def _is_lasting(outcome: Outcome) -> bool:
+def _is_cacheable(outcome: Outcome) -> bool:
     if outcome.verdict == "limit":
         return outcome.reason == "heartbeats"  # Lean counts them alike on every machine.
     return outcome.verdict == "passed" or (outcome.verdict == "failed" and outcome.reason != "crash")
@@ -59,14 +59,19 @@ def run_item(kind: Kind[Any], item: Item, context: Context, cache: Cache, use_ca
     key = sha256(json_line(["verdict", kind.name, fingerprint]))
     if use_cache and (hit := cache.get(key)):
         return Outcome(item.id, hit["verdict"], hit["reason"], hit["data"], cached=True)
-    # Only ever explains a recheck, so it does no harm that two catalogs can share an id.
+    # The last fingerprint of this id is kept only to explain a recheck, so it does no harm that two catalogs
+    # can share an id.
     history = sha256(json_line(["fingerprint", kind.name, item.id]))
-    why = _why(cache.get(history), fingerprint, context.names_files) if use_cache else "the cache is off"
+    why = (
+        _why_rechecked(cache.get(history), fingerprint, context.names_files)
+        if use_cache
+        else "the cache is off"
+    )
     outcome = kind.run(item, context)
     if context.cancel.is_set():
         raise Cancelled  # Whatever stopping did to the check must not be cached.
     cache.put(history, fingerprint)
-    if _is_lasting(outcome):
+    if _is_cacheable(outcome):
         cache.put(key, asdict(outcome))
     return replace(outcome, rechecked=why)
 
@@ -111,8 +116,11 @@ def run_to_the_end(
     *,
     use_cache: bool = True,
 ) -> None:
-    """Does in one process what the queue does for workers. It tries again what met a fault of ours, and saves
-    the cache as it goes. `on_outcome` gets each item's last outcome, once."""
+    """Runs items in this process, doing what the queue does for workers.
+
+    It tries an item again after a fault of ours, and saves the cache as it goes. `on_outcome` is called once
+    for each item, with its last outcome.
+    """
     faults, flushed = dict[str, Outcome](), time.monotonic()
     unsettled: dict[str, Item] = {}
 

@@ -17,12 +17,12 @@ from leanref.jobs.kind import Outcome, Request, Result
 from leanref.lean.project.files import find_project
 from leanref.settings import Settings
 
-# What a result's main file says of the rules that it was made under, where it says so.
+# The fields of a result's main file that record the rules it was made under. A result may lack some.
 _CONDITIONS = ("policy", "toolchain", "driver_sha256", "environment", "scorer_rules_version")
 
 
 def require_out_of_reach(path: Path, settings: Settings) -> None:
-    """Sandboxes are given files of Lake projects, of Lean's installation and of the cache, and no others."""
+    """Refuses a key in a Lake project, Lean's installation or the cache: sandboxes are given those files."""
     real = path.resolve()
     lean = (
         settings.lean.resolve().parent.parent if settings.lean and settings.lean.is_file() else settings.lean
@@ -34,7 +34,10 @@ def require_out_of_reach(path: Path, settings: Settings) -> None:
 
 
 def signing_key(settings: Settings) -> PrivateKey | None:
-    """Read afresh each time, so that a new key needs no restart. One that a setting names has to exist."""
+    """The signing key, or None if there is none. A key that a setting names has to exist.
+
+    It is read afresh each time, so that a new key needs no restart.
+    """
     path = private_key_path(settings)
     if not (settings.signing_key or path.exists()):
         return None
@@ -53,7 +56,7 @@ def require_key_is_no_input(inputs: MemoryObjects, settings: Settings) -> None:
 def describe(
     kind: str, main: bytes, inputs: Mapping[str, str], sandboxes: Iterable[Mapping[str, Any]]
 ) -> dict[str, Any]:
-    """The predicate of a result's statement. `main` is the result's main file."""
+    """What a signature says about a result (its statement's predicate). `main` is the result's main file."""
     fields = json.loads(main)
     return {
         "kind": kind,
@@ -66,7 +69,7 @@ def describe(
 
 
 def _input_hashes(request: Request) -> dict[str, str]:
-    """Of the request, which holds any texts that were sent in it, and of each file or tree that it names."""
+    """The hash of each file or tree that a request names, and of the request, with any texts in it."""
     texts = ((name, value) for name, value in request if isinstance(value, str))
     named = {name: value for name, value in texts if re.fullmatch(SHA256_PATTERN, value)}
     return {**named, "request": sha256(body_bytes(request))}

@@ -1,4 +1,4 @@
-"""Kinds without Lean, whose whole work is one item."""
+"""The base class of the kinds that run no Lean, and do their whole work as one item."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -11,13 +11,13 @@ from leanref.lean.project.named import Environments
 class SingleItemKind(Kind[R]):
     @abstractmethod
     def build(self, request: R, objects: Objects) -> Result:
-        """The result. It depends on the inputs alone, and is quick enough to serve as their validation."""
+        """Makes the result from the inputs alone. It must be quick, as planning calls it to validate them."""
 
     @abstractmethod
     def inputs(self, request: R, objects: Objects) -> set[str | None]: ...
 
     def admit(self, request: R, result: Result, objects: Objects) -> None:
-        """Refuses what is valid, but should not be accepted now. It is not asked again of a queued job."""
+        """Refuses a valid request that should not be accepted now. Only planning calls it."""
 
     def claim(self, request: R, result: Result) -> tuple[str, str] | None:
         return None

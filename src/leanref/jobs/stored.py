@@ -1,4 +1,4 @@
-"""A kind's plans and results, on their way into the store and out of it."""
+"""Converts a kind's plans and results to the store's records, and back."""
 
 import json
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def plan_job(
 
 
 def published_key(settings: Settings, store: Store) -> PrivateKey | None:
-    """The key to sign with, if there is one, once the store lists its public half."""
+    """The key to sign with, or None. Its public half is first added to the store's list of keys."""
     if key := signing_key(settings):
         store.keys.publish(key.public)
     return key

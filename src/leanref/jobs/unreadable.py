@@ -1,17 +1,17 @@
-"""A response that cannot be graded fails by itself, so that the rest of its job goes on."""
+"""Detects a response that is too long or is not valid text, so that it fails alone and its job goes on."""
 
 import re
 
 from leanref.limits import MIB
 
-# Stands for a lone surrogate, which no file can hold. It is itself no character.
+# Replaces a lone surrogate, which no file can hold. U+FFFF is not a character, so no honest text has it.
 _MARK = "\uffff"
 _ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F]\w\w)|\\.")
 _TEXT = re.compile(rb'"(?:source|response|code|proof|completion)"\s*+:\s*+"(?:[^"\\]++|\\.)*+')
 
 
 def with_surrogates_marked(data: bytes) -> bytes:
-    """The JSON with a mark for each lone surrogate in a response, which a reader would refuse."""
+    """Replaces each lone surrogate in a response with `_MARK`, since reading the JSON would fail on it."""
     if not re.search(rb"\\u[dD]", data):
         return data
     return _TEXT.sub(lambda text: _ESCAPE.sub(lambda one: rb"\uffff" if one[1] else one[0], text[0]), data)

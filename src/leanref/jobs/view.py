@@ -1,4 +1,4 @@
-"""A result as `--json` and the result route show it."""
+"""Builds a result's "view": the one JSON object that `--json` and the result route show."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -11,7 +11,7 @@ from leanref.results.stored import EXECUTION
 
 
 def details_of(outcome: Outcome, place: Callable[[Diagnostic], Diagnostic]) -> dict[str, Any]:
-    """What may vary between runs of an item, and so is not hashed."""
+    """The fields of an item that may vary between runs, such as time and messages, and so are not hashed."""
     data = outcome.data
     execution = {"seconds": 0, "peak_memory_mb": 0, **data.get("execution", {})}
     if outcome.cached:
@@ -28,7 +28,7 @@ def details_of(outcome: Outcome, place: Callable[[Diagnostic], Diagnostic]) -> d
 
 
 def item_view(outcome: Outcome) -> dict[str, Any]:
-    """As much of a result's item as is known before the result is. Its lines are the checked text's."""
+    """An item as it is shown before its job has a result. Line numbers refer to the text that was checked."""
     details = details_of(outcome, lambda diagnostic: diagnostic)
     details.pop("sandbox", None)
     verdict = {"verdict": outcome.verdict, "reason": outcome.reason, "axioms": outcome.data.get("axioms", [])}
@@ -36,7 +36,7 @@ def item_view(outcome: Outcome) -> dict[str, Any]:
 
 
 def merged(main: Mapping[str, Any]) -> dict[str, Any]:
-    """A Lean result keeps what may vary between runs in its `execution`; readers want each item whole."""
+    """Moves each item's details out of a Lean result's `execution` and into the item, for readers."""
     execution = dict(main.get("execution", {}))
     details = {item["id"]: item for item in execution.pop("items", ())}
     for item in main["items"]:  # In place, since there may be 100,000.
@@ -54,6 +54,6 @@ def view(result: Result) -> dict[str, Any]:
 
 
 def main_file(result: Result) -> dict[str, Any]:
-    """As a track reads it: a report, or a Lean result with its execution."""
+    """A result as a track reads it: a report, or a Lean result merged with its execution record."""
     shown = view(result)
     return dict(shown.get("report", shown))

@@ -1,4 +1,7 @@
-"""The table of kinds: each module here is named after one, and defines it as `KIND`."""
+"""The kinds of job. Each module is named after one kind, and defines it as `KIND`.
+
+Start at graph_grade.py for a short kind, or at audit_lean.py for one that runs Lean.
+"""
 
 import importlib
 import pkgutil
@@ -9,7 +12,7 @@ from leanref.errors import InputError
 from leanref.jobs.kind import Kind
 
 ALL_NAMES = sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__))
-# Those that users may submit. The others trust their inputs, which a run of episodes makes.
+# The kinds that users may submit. The other two trust their inputs, so only a run of episodes queues them.
 NAMES = [name for name in ALL_NAMES if name not in ("episode-step", "score-episodes")]
 
 

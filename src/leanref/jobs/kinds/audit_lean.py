@@ -1,4 +1,4 @@
-"""Says of each declaration of a Lake project whether it rests on `sorry`, or on other axioms."""
+"""`audit-lean`: says whether each declaration of a Lake project rests on `sorry`, or on other axioms."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
@@ -19,12 +19,23 @@ from leanref.lint.waivers import WAIVERS, Waiver, WaiverFile, Waivers
 
 
 class AuditLean(LeanRequest):
-    kind: Literal["audit-lean"] = "audit-lean"
-    project: Sha256
-    paths: list[str] = Field(description="The project's .lean files.")
-    is_subset: bool = Field(False, description="Whether the project has others. No waiver is then stale.")
-    permitted_axioms: list[str] = Field([], description=f"Besides those of {CONFIG}, or the standard three.")
-    waivers: WaiverFile | None = Field(None, description=f"By default the project's own {WAIVERS}.")
+    """Reports the declarations of a Lake project that rest on `sorry` or on a forbidden axiom."""
+
+    kind: Literal["audit-lean"] = Field("audit-lean", description="Always `audit-lean`.")
+    project: Sha256 = Field(description="The hash of the uploaded Lake project.")
+    paths: list[str] = Field(description="The paths, within the project, of the .lean files to audit.")
+    is_subset: bool = Field(
+        False,
+        description="Whether `paths` leaves out some of the project's files, in which case no waiver is "
+        "reported as stale.",
+    )
+    permitted_axioms: list[str] = Field(
+        [],
+        description=f"Axioms to permit besides those in the project's {CONFIG}, or else the standard three.",
+    )
+    waivers: WaiverFile | None = Field(
+        None, description=f"The waivers that accept known findings; by default the project's own {WAIVERS}."
+    )
 
     @field_validator("permitted_axioms")
     @classmethod
@@ -92,7 +103,7 @@ class AuditLeanKind(LeanKind[AuditLean]):
             }
 
         def was_tried(waiver: Waiver) -> bool:
-            """A file that was left out, or did not build, may hold what it covers."""
+            """A waiver is stale only if every file was audited: any other file may hold what it covers."""
             return not request.is_subset and len(reports) == len(outcomes)
 
         return findings_result(head, outcomes, reports, job.waivers, was_tried, inputs, job.tree.hashes.get)

@@ -1,10 +1,10 @@
-"""Checks trusted Lean: a catalog's references, or plain files."""
+"""`check-lean`: checks trusted Lean, which is a catalog's references or plain files."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from leanref.catalog.open_problems import open_problems
 from leanref.errors import InputError, Problem
@@ -26,14 +26,23 @@ from leanref.lean.verdict import Diagnostic, not_passed
 
 
 class CheckLean(LeanRequest):
-    """One of: `files`; a `catalog`, with `only` to select cores; a `project`, with `paths` in it."""
+    """Checks that trusted Lean compiles, and rests only on permitted axioms.
 
-    kind: Literal["check-lean"] = "check-lean"
-    files: list[LeanFile] | None = None
-    catalog: Sha256 | None = None
-    only: list[str] | None = None
-    project: Sha256 | None = None
-    paths: list[str] | None = None
+    Give `files`; or a `catalog`, perhaps with `only`; or a `project` with either `paths` or `files`.
+    """
+
+    kind: Literal["check-lean"] = Field("check-lean", description="Always `check-lean`.")
+    files: list[LeanFile] | None = Field(None, description="Lean texts to check, each as a file of its own.")
+    catalog: Sha256 | None = Field(
+        None, description="The hash of an uploaded catalog whose references are to be checked."
+    )
+    only: list[str] | None = Field(
+        None, description="The ids of the catalog's cores to check; by default all that have Lean."
+    )
+    project: Sha256 | None = Field(
+        None, description="The hash of the uploaded Lake project in which `paths` or `files` are checked."
+    )
+    paths: list[str] | None = Field(None, description="The paths, within `project`, of the files to check.")
     kernels: KernelsField = ()
     keep_proofs: KeepProofs = False
 
@@ -56,7 +65,7 @@ class CheckLean(LeanRequest):
 
 
 class CheckItem(LeanItem):
-    # What solvers are given, if that lacks some of the reference's text.
+    # The task as solvers are given it, if it leaves out some of the reference's text.
     task: str | None = None
     # Release 0.1.0 named a file by its module, and not by its path.
     module: str | None = None
@@ -124,7 +133,7 @@ class _CheckJob(LeanJob[CheckItem]):
         return replace(outcome, data={**outcome.data, "diagnostics": diagnostics})
 
     def marked_files(self, item_id: str) -> list[str]:
-        """The item's own file and those that it imports, if they were saved with a byte-order mark."""
+        """The files that were saved with a byte-order mark, among the item's own and those it imports."""
         own = self.catalog.cores[item_id].row["source_file"] if self.catalog else item_id
         names = dict.fromkeys([own, *self.project.closure(self[item_id].modules).values()])
         for name in names.keys() - self._marked.keys():
@@ -141,7 +150,7 @@ class _CheckJob(LeanJob[CheckItem]):
 
 
 def input_hashes(request: CheckLean, objects: Objects) -> dict[str, dict[str, Any]]:
-    """By item, what a result of this request would record of its inputs."""
+    """The hashes of each item's inputs, as a result of this request would record them. No Lean runs."""
     job = _CheckJob(request, objects)
     return {name: job.hashes(name) for name in job}
 

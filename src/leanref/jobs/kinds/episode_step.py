@@ -1,7 +1,9 @@
-"""`episode-step`: one text of an agent's, graded against a frozen task. Only an episode can queue one."""
+"""`episode-step`: grades one text from an agent against a frozen task. Users cannot submit this kind."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
+
+from pydantic import Field
 
 from leanref.files.hashing import lean_text
 from leanref.files.tree import Objects, Sha256
@@ -15,12 +17,13 @@ from leanref.syntax.responses import readings
 from leanref.syntax.scratch import in_context
 from leanref.wire import Action
 
-# The fields of an item that only a submission is graded with. Outside kernels can only take a pass away.
+# The item's fields that a submission is graded with, but a check is not. A check may skip the outside
+# kernels, since they can only take a pass away.
 _FOR_SUBMISSIONS = ("answer", "rulings", "kernels")
 
 
 class TaskToGrade(StoredModel):
-    """All that it takes to grade a text on one task. It can hold a reference or a true answer."""
+    """All that is needed to grade a text on one task. It may hold a reference proof or a true answer."""
 
     statement: str
     # A `grade-lean` item with no solution.
@@ -28,17 +31,21 @@ class TaskToGrade(StoredModel):
     environment: str | None
     toolchain: str | None
     policy: Json
-    # Of a catalog's task: how it ends, and what it belongs to.
+    # For a catalog's task only: the text with which the task ends, and the catalog's name, version and split.
     slot: str | None = None
     catalog: Json | None = None
 
 
 class EpisodeStep(Request):
-    kind: Literal["episode-step"] = "episode-step"
-    task: str
-    grading: Sha256
-    action: Action
-    source: str
+    """Grades one step of an agent's episode. Only a run of episodes queues such a job."""
+
+    kind: Literal["episode-step"] = Field("episode-step", description="Always `episode-step`.")
+    task: str = Field(description="The id of the task.")
+    grading: Sha256 = Field(description="The hash of the stored record of how the task is graded.")
+    action: Action = Field(
+        description="Whether the text is a proof to check, scratch text, or the final submission."
+    )
+    source: str = Field(description="The Lean text that the agent sent.")
 
 
 def _texts(request: EpisodeStep, grading: TaskToGrade) -> list[str]:
@@ -55,7 +62,7 @@ class EpisodeStepKind(Kind[EpisodeStep]):
     keep = False
 
     def scope(self, request: EpisodeStep) -> Literal["upload"]:
-        """So that its result is only for those who may see references."""
+        """The scope is `upload`, so that only tokens that may see references can read the whole result."""
         return "upload"
 
     def plan(self, request: EpisodeStep, objects: Objects, environments: Environments) -> Plan:

@@ -25,13 +25,17 @@ from leanref.tracks.dataset.samples import SampleFile
 _NO_ANSWER = {"severity": "error", "message": "there is no answer"}
 
 Name = Annotated[str | None, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
-FileName = Annotated[str, Field(pattern=r"^[^/\x00]*[^./\x00]$", description="Its ending tells the format.")]
+FileName = Annotated[str, Field(pattern=r"^[^/\x00]*[^./\x00]$")]
 
 
 class NamedRun(Request):
-    dataset: Name = Field(None, description="Runs that give one name are listed together.")
-    model: Name = None
-    run_id: Name = None
+    """The fields that name a run on a leaderboard."""
+
+    dataset: Name = Field(
+        None, description="The dataset's name; runs that give the same name are listed together."
+    )
+    model: Name = Field(None, description="The name of the model that gave the answers.")
+    run_id: Name = Field(None, description="A name for this run.")
 
     @property
     def names(self) -> dict[str, str]:
@@ -39,22 +43,41 @@ class NamedRun(Request):
 
 
 class GradeDataset(NamedRun, LeanRequest):
-    """The files and the choices of `leanref eval`."""
+    """Grades and scores a prover's samples on a dataset, as `leanref eval` does, in one job."""
 
-    kind: Literal["grade-dataset"] = "grade-dataset"
-    problems: Sha256
-    samples: Sha256
-    problems_file: FileName = "problems.jsonl"
-    samples_file: FileName = "samples.jsonl"
-    split: str | None = None
-    header: str | None = None
-    name_column: str | None = None
-    statement_column: str | None = None
-    header_column: str | None = None
-    split_column: str | None = None
-    problem_column: str | None = None
-    completion_column: str | None = None
-    policy: Policy = Field(default_factory=Policy)
+    kind: Literal["grade-dataset"] = Field("grade-dataset", description="Always `grade-dataset`.")
+    problems: Sha256 = Field(description="The hash of the uploaded file of problems.")
+    samples: Sha256 = Field(description="The hash of the uploaded file of the prover's samples.")
+    problems_file: FileName = Field(
+        "problems.jsonl", description="The name of the problems' file, whose extension tells its format."
+    )
+    samples_file: FileName = Field(
+        "samples.jsonl", description="The name of the samples' file, whose extension tells its format."
+    )
+    split: str | None = Field(None, description="Grade only the problems of this split, such as `test`.")
+    header: str | None = Field(None, description="Lean text to use in place of every problem's header.")
+    name_column: str | None = Field(
+        None, description="The problems' column that holds their names, if it is not a usual one."
+    )
+    statement_column: str | None = Field(
+        None, description="The problems' column that holds their Lean statements, if it is not a usual one."
+    )
+    header_column: str | None = Field(
+        None, description="The problems' column that holds their headers, if it is not a usual one."
+    )
+    split_column: str | None = Field(
+        None, description="The problems' column that holds their splits, if it is not a usual one."
+    )
+    problem_column: str | None = Field(
+        None, description="The samples' column that names each one's problem, if it is not a usual one."
+    )
+    completion_column: str | None = Field(
+        None, description="The samples' column that holds the prover's text, if it is not a usual one."
+    )
+    policy: Policy = Field(
+        default_factory=Policy,
+        description="What a sample may import and rest on, and what counts as an answer.",
+    )
     kernels: KernelsField = ()
     stop_at_first_error: StopAtFirstError = False
 
@@ -103,6 +126,7 @@ def _load(request: GradeDataset, objects: Objects) -> list[tuple[DatasetProblem,
 
 
 def _pairs(problem: DatasetProblem, samples: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """A pair for each sample. If no sample has text, an extra pair tests whether the statement compiles."""
     target = problem.target
     if not any(map(str.strip, samples)):
         yield target.pair(item_id(problem.name, 0), target.text, "file")

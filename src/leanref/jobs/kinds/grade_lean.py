@@ -1,4 +1,4 @@
-"""Grades untrusted Lean: a solution to a target file, a run on a catalog, or snippets with no target."""
+"""`grade-lean`: grades untrusted Lean. That is a solution to a target, a run on a catalog, or snippets."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -34,25 +34,28 @@ from leanref.syntax.responses import readings
 
 SOLUTION_FILE = "Solution.lean"
 _FORMS = ({"target", "solution"}, {"pairs"}, {"snippets"}, {"catalog", "submissions", "run_metadata"})
-# How Lean says that what was read as tactics was none.
+# Lean's errors that show that a response, which we tried as a tactic block, is not one.
 _NOT_TACTICS = ("unknown tactic", "unexpected token", "unexpected identifier")
 
 
 _FileName = Annotated[str, Field(min_length=1, max_length=1000)]
 TrueAnswer = Annotated[
-    str | None, Field(description="The target with the true answers in their holes. It is never shown.")
+    str | None, Field(description="The target with its true answers filled in, which is never shown.")
 ]
 
 
 StopAtFirstError = Annotated[
-    bool, Field(description="Leave a solution at its first error, which is faster. The same solutions pass.")
+    bool,
+    Field(description="Stop at a solution's first error, which is faster and passes the same solutions."),
 ]
 
 
 class Pair(LeanFile):
     """A solution in `source`, with its own target."""
 
-    target: str
+    target: str = Field(
+        description="The Lean file that the solution is judged against, with `sorry` in its holes."
+    )
     read: Literal["file", "response"] = Field(
         "file", description="Whether `source` is a whole file, or a model's response to the target."
     )
@@ -60,35 +63,63 @@ class Pair(LeanFile):
     solution_modules: SolutionModules = Field(default_factory=dict)
     binds_all_variables: bool = Field(
         False,
-        description="The target is invalid if Lean binds a variable by itself that is not clearly meant.",
+        description="Treat the target as invalid if Lean has to bind a variable that the statement does "
+        "not declare, unless that is clearly meant.",
     )
 
 
 class GradeLean(LeanRequest):
-    """One of: `target` and `solution` as texts; many such `pairs`; `snippets`; a `catalog` with a run.
+    """Grades untrusted Lean: whether each solution proves its target, or each snippet compiles soundly.
 
-    All but the last may name the `project` whose modules and dependencies the texts import.
+    Give `target` and `solution`; or many such `pairs`; or `snippets`, which have no target; or a `catalog`
+    with a run's `submissions` and `run_metadata`. All but the last may also name a `project`.
     """
 
-    kind: Literal["grade-lean"] = "grade-lean"
-    target: str | None = None
-    solution: str | None = None
+    kind: Literal["grade-lean"] = Field("grade-lean", description="Always `grade-lean`.")
+    target: str | None = Field(
+        None, description="The Lean file that `solution` is judged against, with `sorry` in its holes."
+    )
+    solution: str | None = Field(
+        None, description="The Lean file that is meant to fill the holes of `target`."
+    )
     answer: TrueAnswer = None
     solution_modules: SolutionModules = Field(default_factory=dict)
-    target_name: _FileName = Field(TARGET_FILE, description="What messages call `target`.")
-    solution_name: _FileName = Field(SOLUTION_FILE, description="Likewise. It is also the item's id.")
-    target_path: str | None = Field(None, description="Its place in `project`, whose options then apply.")
-    solution_path: str | None = Field(None, description="Likewise. If only one has a place, both use it.")
-    pairs: list[Pair] | None = None
-    snippets: list[LeanFile] | None = None
-    project: Sha256 | None = None
-    catalog: Sha256 | None = None
-    submissions: Sha256 | None = None
-    run_metadata: Sha256 | None = None
-    whole_mathlib: bool = Field(
-        False, description="In snippets, read `import Mathlib.X` as `import Mathlib` where that is built."
+    target_name: _FileName = Field(TARGET_FILE, description="The file name that messages give to `target`.")
+    solution_name: _FileName = Field(
+        SOLUTION_FILE,
+        description="The file name that messages give to `solution`, which is also the item's id.",
     )
-    policy: Policy = Field(default_factory=Policy)
+    target_path: str | None = Field(
+        None, description="The target's path in `project`, so that the Lean options of that file apply."
+    )
+    solution_path: str | None = Field(
+        None,
+        description="The solution's path in `project`; if only one of the two paths is given, both files "
+        "use it.",
+    )
+    pairs: list[Pair] | None = Field(None, description="Many solutions to grade, each with its own target.")
+    snippets: list[LeanFile] | None = Field(None, description="Untrusted Lean texts to check with no target.")
+    project: Sha256 | None = Field(
+        None,
+        description="The hash of an uploaded Lake project whose modules and dependencies the texts import.",
+    )
+    catalog: Sha256 | None = Field(
+        None, description="The hash of the uploaded catalog whose tasks the run answers."
+    )
+    submissions: Sha256 | None = Field(
+        None, description="The hash of the uploaded file of the run's responses."
+    )
+    run_metadata: Sha256 | None = Field(
+        None, description="The hash of the uploaded file that says how the run was produced."
+    )
+    whole_mathlib: bool = Field(
+        False,
+        description="In snippets, read `import Mathlib.X` as `import Mathlib`, if all of Mathlib is built.",
+    )
+    policy: Policy = Field(
+        default_factory=Policy,
+        description="What a solution may import and rest on, and what counts as an answer.",
+    )
     kernels: KernelsField = ()
     keep_proofs: KeepProofs = False
     stop_at_first_error: StopAtFirstError = False
@@ -108,21 +139,21 @@ class GradeLean(LeanRequest):
 
 
 class GradeItem(LeanItem):
-    # The files that the answer can mean, the likeliest first.
+    # The Lean files that the response can be read as, the likeliest first.
     solutions: list[str]
     solution_path: str | None = None
     solution_modules: dict[str, str] = Field(default_factory=dict)
-    # Why there are none, if it is not that the answer is missing.
+    # Why the response could not be read at all. None if it could, or if it is simply missing.
     unreadable: str | None = None
     answer: str | None = None
     binds_all_variables: bool = False
-    # Those of the policy's that are about this item's target.
+    # The policy's rulings on answers to this item's target: whether each is right, by the answer's id.
     rulings: dict[str, bool] = Field(default_factory=dict)
     allowed: tuple[str, ...] = ()
     # The policy's flags that are on.
     flags: dict[str, bool] = Field(default_factory=dict)
     whole_mathlib: bool = False
-    # Whether the project came with the scope for trusted Lean.
+    # Whether the job has a project or a catalog, which only a token for trusted Lean can have uploaded.
     trusted_project: bool = False
     submission_timeout: float | None = None
     # The limits that the request asked for.
@@ -177,7 +208,8 @@ class GradeItem(LeanItem):
         }
 
     def run(self, item_id: str, context: Context) -> Outcome:
-        # A catalog's own work gets a reference's time. A target that came with the submission does not.
+        # Setting up a trusted project's target gets the longer time limit of a reference. A target that came
+        # with the submission does not.
         setup_timeout = context.checker.limits(**self.limits).timeout if self.trusted_project else None
         reason = "unreadable" if self.unreadable else "missing-target"
         checked = Checked(not_passed("failed", reason, self.unreadable or "there is no answer"))
@@ -197,13 +229,16 @@ class GradeItem(LeanItem):
 
 
 def _target_of(file: LeanFile, rulings: Mapping[str, dict[str, bool]]) -> dict[str, Any]:
-    """`rulings` are grouped by how their ids begin."""
+    """The item's fields that describe a pair's target. `rulings` are grouped by the start of their ids, which
+    names the target.
+    """
     if not isinstance(file, Pair):
         return {}
     text = lean_text(file.target)
     fields: dict[str, Any] = {"text": text, "answer": file.answer and lean_text(file.answer)}
     if file.solution_modules:
-        # A fork's parent would load what they build, and only the plain engine confines that.
+        # The fork engine would load these untrusted modules in the parent of its forks. Only the plain engine
+        # confines them.
         fields |= {"solution_modules": file.solution_modules, "engine": "plain"}
     own = rulings and rulings.get(start_of_answer_ids(text))
     return fields | {"binds_all_variables": file.binds_all_variables} | ({"rulings": own} if own else {})
@@ -219,7 +254,7 @@ def _solutions_of(file: LeanFile) -> list[str]:
 
 
 class _GradeJob(LeanJob[GradeItem]):
-    """A request's items. Each has the `solutions` that its text can mean, and perhaps a target."""
+    """A request's items. Each has the Lean files that its text can be read as, and perhaps a target."""
 
     item = GradeItem
 
@@ -227,7 +262,7 @@ class _GradeJob(LeanJob[GradeItem]):
         super().__init__(request, objects)
         tree = self.tree
         self.answers, self.target_path = None, request.target_path
-        # By item, its files with a byte-order mark: None for the solution, or the target's name.
+        # For each item, its files that have a byte-order mark. None stands for the solution.
         self.marked: dict[str, list[str | None]] = {}
         limit_mb = input_limits().max_lean_file_mb
 
@@ -289,10 +324,10 @@ class _GradeJob(LeanJob[GradeItem]):
         super().require_within_limits(settings)
         for _, own in self.entries:
             if modules := own.get("solution_modules"):
-                self._require_apart(modules, own["text"], settings.max_lean_file_mb)
+                self._check_solution_modules(modules, own["text"], settings.max_lean_file_mb)
 
-    def _require_apart(self, modules: Mapping[str, str], target: str, limit_mb: int) -> None:
-        """Refuses a solution's module that is too long, or that trusted text is built from."""
+    def _check_solution_modules(self, modules: Mapping[str, str], target: str, limit_mb: int) -> None:
+        """Refuses a solution's module that is too long, or that would replace a trusted file."""
         allowed = (name for name in self.policy.allowed_imports if name not in modules)
         trusted = self.project.files_behind([*parse_header(target).modules, *allowed])
         for name, source in modules.items():
@@ -320,12 +355,13 @@ class GradeLeanKind(LeanKind[GradeLean]):
     job = _GradeJob
 
     def scope(self, request: GradeLean) -> Literal["submit", "upload"]:
-        # With a project and no task to limit its imports, a text could print any reference proof.
-        # And what a catalog's runs may rest on is for its maintainers to say.
+        # A `project` needs `upload`, because with no task to limit its imports a text could print any
+        # reference proof. Loosening a catalog's policy needs it too, because that is for the catalog's
+        # maintainers to decide.
         return "upload" if request.project or (request.catalog and request.policy.loosens) else "submit"
 
     def plan(self, request: GradeLean, objects: Objects, environments: Environments) -> Plan:
-        # Among many, a solution that is too long fails by itself.
+        # A single solution that is too long is bad input. In a job of many, only its own item fails.
         require_short(request.solution_name, request.solution or "", environments.settings.max_lean_file_mb)
         plan = super().plan(request, objects, environments)
         run = filter(None, [request.submissions, request.run_metadata])
@@ -338,7 +374,7 @@ class GradeLeanKind(LeanKind[GradeLean]):
         objects: Objects,
         more: Mapping[str, Any] | None = None,
     ) -> Result:
-        """`more` is for a kind that builds on this one to add to the result."""
+        """`more` has extra fields for the result, from a kind that builds on this one."""
         job = _GradeJob(request, objects)
         policy = job.policy.recorded() | ({"whole_mathlib": True} if request.whole_mathlib else {})
         policy |= {"kernels": job.kernels} if job.kernels else {}

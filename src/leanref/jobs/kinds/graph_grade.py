@@ -1,8 +1,8 @@
-"""`graph-grade`: a run's answers against a catalog's graph tasks."""
+"""`graph-grade`: grades a run's answers to a catalog's graph tasks."""
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from leanref.files.sealing import seal
 from leanref.files.tree import Objects, Sha256, Tree
@@ -25,12 +25,17 @@ _SUMMARY = (
 
 
 class GraphGradeRequest(Request):
-    kind: Literal["graph-grade"] = "graph-grade"
-    catalog: Sha256
-    run_metadata: Sha256 | None = None
-    submissions: Sha256 | None = None
-    # Grades the reference answers in place of a run.
-    self_test: bool = False
+    """Grades a run's answers to a catalog's graph tasks. Give the run's two files, or `self_test`."""
+
+    kind: Literal["graph-grade"] = Field("graph-grade", description="Always `graph-grade`.")
+    catalog: Sha256 = Field(description="The hash of the uploaded catalog that has the graph tasks.")
+    run_metadata: Sha256 | None = Field(
+        None, description="The hash of the uploaded file that says how the run was produced."
+    )
+    submissions: Sha256 | None = Field(
+        None, description="The hash of the uploaded file of the run's responses."
+    )
+    self_test: bool = Field(False, description="Grade the catalog's own reference answers in place of a run.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,6 +1,8 @@
-"""Grades a run on a judgment export."""
+"""`judgment-grade`: grades a run's answers to the tasks of a judgment export."""
 
 from typing import Literal
+
+from pydantic import Field
 
 from leanref.files.tree import Objects, Sha256
 from leanref.jobs.kind import Request, Result
@@ -13,11 +15,14 @@ from leanref.tracks.run import read_run
 
 
 class JudgmentGradeRequest(Request):
-    kind: Literal["judgment-grade"] = "judgment-grade"
-    # The export's reference.json.
-    reference: Sha256
-    submissions: Sha256
-    run_metadata: Sha256
+    """Grades a run's answers to the tasks of a judgment export, against the export's reference answers."""
+
+    kind: Literal["judgment-grade"] = Field("judgment-grade", description="Always `judgment-grade`.")
+    reference: Sha256 = Field(description="The hash of the export's uploaded reference.json.")
+    submissions: Sha256 = Field(description="The hash of the uploaded file of the run's responses.")
+    run_metadata: Sha256 = Field(
+        description="The hash of the uploaded file that says how the run was produced."
+    )
 
 
 class JudgmentGrade(SingleItemKind[JudgmentGradeRequest]):

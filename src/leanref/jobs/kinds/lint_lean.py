@@ -1,4 +1,4 @@
-"""Looks for what is wrong with the tasks of a catalog or of a dataset."""
+"""`lint-lean`: looks for what is wrong with the tasks of a catalog or of a dataset."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -28,13 +28,25 @@ from leanref.lint.waivers import WAIVERS, Waiver, WaiverFile, Waivers
 
 
 class LintLean(LeanRequest):
-    """A `catalog`, or `problems`: targets whose last theorem has `sorry` for its proof."""
+    """Looks for tasks that are broken, false, or unlikely to say what was meant.
 
-    kind: Literal["lint-lean"] = "lint-lean"
-    catalog: Sha256 | None = None
-    problems: list[LeanFile] | None = None
-    only: list[str] | None = None
-    waivers: WaiverFile | None = Field(None, description=f"By default a catalog's own {WAIVERS}.")
+    Give either a `catalog` or `problems`.
+    """
+
+    kind: Literal["lint-lean"] = Field("lint-lean", description="Always `lint-lean`.")
+    catalog: Sha256 | None = Field(
+        None, description="The hash of the uploaded catalog whose tasks are to be linted."
+    )
+    problems: list[LeanFile] | None = Field(
+        None,
+        description="A dataset's problems, each a Lean file whose last theorem has `sorry` for its proof.",
+    )
+    only: list[str] | None = Field(
+        None, description="The ids of the cores or problems to lint; by default all of them."
+    )
+    waivers: WaiverFile | None = Field(
+        None, description=f"The waivers that accept known findings; by default a catalog's own {WAIVERS}."
+    )
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -44,7 +56,7 @@ class LintLean(LeanRequest):
 
 
 class LintItem(LeanItem):
-    # With `sorry` for its proof. A core's reference is in `text`.
+    # A core's task, with `sorry` for its proof. The core's reference is in `text`.
     task: str = ""
     allowed: tuple[str, ...] = ()
 
@@ -60,7 +72,9 @@ class LintItem(LeanItem):
         return Lint(TargetFile(self.task, self.path), policy, reference)
 
     def granted(self, checker: Checker) -> Limits:
-        """Whoever may only submit can lower the operator's limits, and not raise them."""
+        """A dataset's problems need only the scope `submit`, so their request can lower limits but not raise
+        them.
+        """
         if self.source:
             return checker.limits(**self.limits)
         usual = checker.limits().model_dump()
@@ -119,7 +133,10 @@ class _LintJob(LeanJob[LintItem]):
             yield from proofs_in_imports(catalog, everyone, chosen)
 
     def reports(self, outcomes: Sequence[Outcome]) -> dict[str, LintReport]:
-        """In the job's order, with what concerns several tasks, and with each finding at its task."""
+        """Each task's report, in the job's order, with the findings that come from comparing tasks.
+
+        Every finding is given its task's id, and the task's file and line if it has none.
+        """
         own = {outcome.id: report_of(outcome) for outcome in outcomes}
         reports = {name: own[name] or LintReport() for name in self}
         for finding in list(self._between_tasks(reports)):
@@ -139,7 +156,8 @@ class LintLeanKind(LeanKind[LintLean]):
     job = _LintJob
 
     def scope(self, request: LintLean) -> Literal["submit", "upload"]:
-        # A catalog's findings quote its proofs. A dataset's hold only what their sender could work out.
+        # A catalog's findings quote its proofs. A dataset's findings hold only what their sender could work
+        # out.
         return "upload" if request.catalog else "submit"
 
     def assemble(self, request: LintLean, outcomes: Sequence[Outcome], objects: Objects) -> Result:

@@ -30,23 +30,41 @@ MAX_EPISODES = 10_000
 
 
 class EpisodeTarget(BaseModel):
+    """One task for an agent, sent in the request itself."""
+
     model_config = ConfigDict(extra="forbid")
 
-    id: str = Field(min_length=1, max_length=300)
-    target: str
+    id: str = Field(
+        min_length=1, max_length=300, description="The name by which the agent asks for the task."
+    )
+    target: str = Field(description="The task's Lean file, with `sorry` in its holes.")
     answer: TrueAnswer = None
 
 
 class OpenEpisodes(NamedRun, LeanRequest):
-    """Either a `catalog`, perhaps with `only` some of its cores, or `tasks`."""
+    """Opens a run of episodes for an agent, by freezing its tasks, its budget and its policy.
 
-    kind: Literal["open-episodes"] = "open-episodes"
-    catalog: Sha256 | None = None
-    only: list[str] | None = Field(None, min_length=1)
-    tasks: list[EpisodeTarget] | None = None
-    budget: Budget = Budget()
-    episodes: int = Field(1, ge=1, description="For each task; the k of pass@k.")
-    policy: Policy = Field(default_factory=Policy)
+    Give a `catalog`, perhaps with `only`, or else `tasks`. The job's id becomes the run's id.
+    """
+
+    kind: Literal["open-episodes"] = Field("open-episodes", description="Always `open-episodes`.")
+    catalog: Sha256 | None = Field(
+        None, description="The hash of the uploaded catalog whose Lean tasks the agent is given."
+    )
+    only: list[str] | None = Field(
+        None,
+        min_length=1,
+        description="The ids of the catalog's cores to include; by default all that have Lean.",
+    )
+    tasks: list[EpisodeTarget] | None = Field(
+        None, description="The tasks themselves, for a run with no catalog."
+    )
+    budget: Budget = Field(Budget(), description="What the agent may use in one episode before it submits.")
+    episodes: int = Field(1, ge=1, description="How many episodes each task gets, which is the k of pass@k.")
+    policy: Policy = Field(
+        default_factory=Policy,
+        description="What a proof may import and rest on, and what counts as an answer.",
+    )
     kernels: KernelsField = ()
 
     @model_validator(mode="after")
@@ -57,7 +75,7 @@ class OpenEpisodes(NamedRun, LeanRequest):
 
 
 def _without_answers(request: OpenEpisodes, objects: Objects) -> GradeLean:
-    """The grading of a run that has answered nothing yet. Its items then lack only an agent's text."""
+    """A `grade-lean` request for these tasks with no answers. Its items lack only an agent's text."""
     shared = {name: getattr(request, name) for name in (*LeanRequest.model_fields, "policy", "kernels")}
     if request.tasks is not None:
         pairs = (Target(task.target, task.answer).pair(task.id, "") for task in request.tasks)
@@ -91,7 +109,7 @@ class OpenEpisodesKind(Kind[OpenEpisodes]):
         try:
             plan = GRADE_LEAN.plan(unanswered, objects, environments)
         except InputError as error:
-            # The user has written no run metadata, whose `task_ids` are their `only`.
+            # We made up the run metadata, so errors must not name it. Its `task_ids` are the user's `only`.
             raise type(error)(
                 "\n".join(
                     one.message.removesuffix(" in task_ids") if one.file == "run_metadata" else str(one)
@@ -100,7 +118,7 @@ class OpenEpisodesKind(Kind[OpenEpisodes]):
             ) from None
         if (count := len(plan.items) * request.episodes) > MAX_EPISODES:
             raise TooLarge(f"{count:,} episodes are more than the limit of {MAX_EPISODES:,} for a run")
-        # Steps that share `job` elaborate a target once between them.
+        # All steps get the same `job` id, so that they elaborate each target only once between them.
         items = {item.id: {**item.data, "job": nonce} for item in plan.items}
         shared: dict[str, Any] = {"environment": plan.environment, "toolchain": plan.toolchain}
         # A catalog adds to the request's policy.

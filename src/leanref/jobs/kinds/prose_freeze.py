@@ -1,4 +1,4 @@
-"""`prose-freeze`: a run's responses, sealed with the rubric that will score them."""
+"""`prose-freeze`: seals a run's responses together with the rubric that will score them."""
 
 import json
 from typing import Literal, Self
@@ -21,15 +21,30 @@ from leanref.tracks.run import SUBMISSIONS
 
 
 class ProseFreezeRequest(Request):
-    kind: Literal["prose-freeze"] = "prose-freeze"
-    catalog: Sha256
-    run_metadata: Sha256
-    submissions: Sha256
-    plan: Sha256 | None = None
-    # The hash that was kept when the plan was made.
-    plan_sha256: Sha256 | None = None
-    # By the name that each takes below `attachments/`.
-    attachments: dict[str, Sha256] = Field(default_factory=dict)
+    """Freezes a run of prose answers: seals its responses with the rubric, ready for graders to score.
+
+    Once frozen, the run's `run_id` can never name other content.
+    """
+
+    kind: Literal["prose-freeze"] = Field("prose-freeze", description="Always `prose-freeze`.")
+    catalog: Sha256 = Field(description="The hash of the uploaded catalog whose questions the run answers.")
+    run_metadata: Sha256 = Field(
+        description="The hash of the uploaded file that says how the run was produced."
+    )
+    submissions: Sha256 = Field(description="The hash of the uploaded file of the run's responses.")
+    plan: Sha256 | None = Field(
+        None,
+        description="The hash of an uploaded plan that was made before the run, which needs `plan_sha256`"
+        " too.",
+    )
+    plan_sha256: Sha256 | None = Field(
+        None, description="The hash that was noted when the plan was made, to show that it has not changed."
+    )
+    attachments: dict[str, Sha256] = Field(
+        default_factory=dict,
+        description="The hashes of more files to seal with the run, by the name that each takes below "
+        "`attachments/`.",
+    )
     allow_empty: bool = Field(False, description="Freeze the run even if it has no answer at all.")
 
     @model_validator(mode="after")

@@ -1,8 +1,8 @@
-"""`prose-score`: a frozen run with one worksheet, or with a panel's two and their resolution."""
+"""`prose-score`: scores a frozen run from one grader's worksheet, or from two and their resolution."""
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from leanref.files.tree import Objects, Sha256, Tree
 from leanref.jobs.kind import Request, Result
@@ -14,12 +14,20 @@ from leanref.tracks.prose.report import panel_report, score_report
 
 
 class ProseScoreRequest(Request):
-    kind: Literal["prose-score"] = "prose-score"
-    # The tree of a frozen run's files.
-    packet: Sha256
-    adjudication: Sha256
-    second_adjudication: Sha256 | None = None
-    resolution: Sha256 | None = None
+    """Scores a frozen run of prose answers from one grader's worksheet, or from a panel of two graders."""
+
+    kind: Literal["prose-score"] = Field("prose-score", description="Always `prose-score`.")
+    packet: Sha256 = Field(
+        description="The hash of an uploaded JSON object whose `files` maps the name of each of the "
+        "frozen run's files to its hash."
+    )
+    adjudication: Sha256 = Field(description="The hash of a grader's uploaded, filled-in worksheet.")
+    second_adjudication: Sha256 | None = Field(
+        None, description="For a panel, the hash of the second grader's worksheet."
+    )
+    resolution: Sha256 | None = Field(
+        None, description="For a panel, the hash of the file that settles where the two graders disagree."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,4 +1,4 @@
-"""`publish-run`: an evaluation, or a run of episodes, joins a leaderboard. Its sender vouches for it."""
+"""`publish-run`: puts a finished evaluation, or a run of episodes, on a leaderboard."""
 
 import json
 import tempfile
@@ -40,12 +40,21 @@ FileName = Literal[
 
 
 class PublishRun(NamedRun):
-    """The files that `leanref eval` or `leanref mcp` wrote. For an evaluation, the first two are enough."""
+    """Puts the folder that `leanref eval` or `leanref mcp` wrote on the service's leaderboard.
 
-    kind: Literal["publish-run"] = "publish-run"
-    files: dict[FileName, Sha256]
+    The files are checked against each other, but no proof is graded again: the sender vouches for the
+    verdicts.
+    """
+
+    kind: Literal["publish-run"] = Field("publish-run", description="Always `publish-run`.")
+    files: dict[FileName, Sha256] = Field(
+        description="The hash of each uploaded file of the folder, by name; an evaluation needs only "
+        "evaluation.json and problems.jsonl."
+    )
     batch: str | None = Field(
-        None, pattern="^[0-9A-Za-z]{1,64}$", description="The batch that graded it, if any."
+        None,
+        pattern="^[0-9A-Za-z]{1,64}$",
+        description="The id of the batch that graded the run on this service, if one did.",
     )
 
 

@@ -1,7 +1,9 @@
-"""`score-episodes`: a closed run's transcript becomes its result. Only closing the run can queue one."""
+"""`score-episodes`: turns a closed run's transcript into its result. Users cannot submit this kind."""
 
 from collections.abc import Iterator
 from typing import Literal
+
+from pydantic import Field
 
 from leanref.files.hashing import jsonl
 from leanref.files.tree import Objects, Sha256
@@ -16,15 +18,18 @@ from leanref.tracks.episodes.verify import steps_in
 
 
 class ScoreEpisodes(Request):
-    kind: Literal["score-episodes"] = "score-episodes"
-    frozen: Sha256
-    steps: Sha256
+    """Scores a run of episodes from its transcript. Only closing the run queues such a job."""
+
+    kind: Literal["score-episodes"] = Field("score-episodes", description="Always `score-episodes`.")
+    frozen: Sha256 = Field(description="The hash of the run's frozen.json, which holds its tasks and budget.")
+    steps: Sha256 = Field(description="The hash of the run's transcript, which has one step on each line.")
 
 
 def _task_texts(frozen: Frozen, objects: Objects, closed: bool) -> Iterator[Json]:
     for task in frozen.tasks:
         grading = TaskToGrade.model_validate_json(objects.get(task.grading_sha256))
-        # An agent that is still at work may be able to read the run's folder.
+        # True answers are left out until the run closes, since an agent at work may be able to read its
+        # folder.
         answer = grading.item.get("answer") if closed else None
         yield {"id": task.id, "statement": grading.statement} | ({"answer": answer} if answer else {})
 
@@ -48,7 +53,7 @@ class ScoreEpisodesKind(SingleItemKind[ScoreEpisodes]):
         return {request.frozen, request.steps}
 
     def plan(self, request: ScoreEpisodes, objects: Objects, environments: Environments) -> Plan:
-        """We wrote its inputs, so the API need not read them."""
+        """Skips the usual validation, since leanref wrote the inputs itself."""
         return Plan([Item("run", request.model_dump())], frozenset([request.frozen, request.steps]))
 
 
