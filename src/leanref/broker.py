@@ -1,4 +1,7 @@
-"""Redis, which carries only ids. Any message may be lost or repeated: the database says what to do."""
+"""Messages through Redis: telling workers of new jobs, and the API of changed ones.
+
+A message carries only ids, and may be lost or repeated without harm, because the database says what to do.
+"""
 
 import logging
 import queue
@@ -17,7 +20,8 @@ from leanref.settings import Settings
 TASK = "leanref.take"
 PROBE = "leanref.probe"
 CHANGES = "leanref.changes"
-# Every worker hears of every job: a large one is for them all, and only some hold its environment.
+# Every worker hears of every job, because they all share a large job, and only some of them may hold its
+# environment.
 _EXCHANGE = Exchange("leanref.jobs", type="fanout")  # type: ignore[no-untyped-call]
 _JOBS = Queue("leanref.jobs", _EXCHANGE, "leanref.jobs")  # type: ignore[no-untyped-call]
 _TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 2, "socket_timeout": 5}
@@ -27,7 +31,7 @@ log = logging.getLogger(__name__)
 
 def redis_client(settings: Settings) -> redis.Redis:
     try:
-        # With no retries of its own, it tells at once that Redis is down.
+        # The client makes no retries, so that we learn at once that Redis is down.
         return redis.Redis.from_url(settings.redis_url.get_secret_value(), retry=None, **_TIMEOUTS)
     except ValueError:
         raise InputError(
@@ -51,7 +55,8 @@ def celery_app(settings: Settings) -> Celery:
         task_publish_retry=False,
         task_ignore_result=True,
         accept_content=["json"],
-        # A limit would stall the threads pool, and the task is over in a millisecond.
+        # No limit on prefetching: one would stall Celery's thread pool, and our task takes only a
+        # millisecond.
         worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_cancel_long_running_tasks_on_connection_loss=False,
@@ -60,7 +65,7 @@ def celery_app(settings: Settings) -> Celery:
 
 
 class Announcer:
-    """Sends from a thread of its own, so that nothing waits for a Redis that is down."""
+    """Sends messages from a thread of its own, so that no caller waits for a Redis that is down."""
 
     def __init__(self, settings: Settings) -> None:
         self._redis = redis_client(settings)
@@ -78,7 +83,7 @@ class Announcer:
         self._add(partial(self._celery.send_task, PROBE))
 
     def changed(self, job_id: str, batch_id: str | None = None) -> None:
-        """Tells those who wait on a job or its batch to look again."""
+        """Tells the requests that are waiting on a job or its batch to read it again."""
         self._add(partial(self._redis.publish, CHANGES, f"{job_id} {batch_id or ''}"))
 
     def close(self) -> None:
@@ -97,7 +102,7 @@ class Announcer:
             try:
                 message()
                 working = True
-            except Exception as error:  # Celery, Kombu and redis-py each have families of their own.
+            except Exception as error:  # Celery, Kombu and redis-py share no base class for errors.
                 if working:
                     log.warning("Redis is not answering, so jobs start a little later: %s", error)
                 working = False

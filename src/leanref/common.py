@@ -7,7 +7,7 @@ Node = TypeVar("Node", bound=Hashable)
 
 
 def some_of(names: Sequence[str], limit: int = 5, total: int | None = None) -> str:
-    """The first few, for a message. `total` is how many there are, if `names` are not all."""
+    """The first few names, for a message: "a, b and 3 more". Give `total` if `names` is only a part."""
     rest = (len(names) if total is None else total) - len(names[:limit])
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest else "")
 
@@ -15,7 +15,7 @@ def some_of(names: Sequence[str], limit: int = 5, total: int | None = None) -> s
 def reachable(
     starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]
 ) -> dict[Node, Node | None]:
-    """The starts and all that they lead to, nearest first, each with the node that first led to it."""
+    """Every node that can be reached from `starts`, nearest first, mapped to the node that led to it."""
     reached: dict[Node, Node | None] = dict.fromkeys(starts)
     queue = list(reached)
     for node in queue:

@@ -19,5 +19,9 @@ class Limits(BaseModel):
     output_kb: int = Field(256, ge=1, le=64 * KIB, description="diagnostics and printed output")
 
     def of_sandbox(self) -> "Limits":
-        """The driver applies the other two to each item, so items that differ in them can share a sandbox."""
+        """The limits that a sandbox is started with.
+
+        The driver applies `timeout` and `output_kb` to each item, so they are set to a constant here. Items
+        that differ only in those two can then share a sandbox.
+        """
         return self.model_copy(update={"timeout": 1, "output_kb": 1})

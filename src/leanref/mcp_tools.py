@@ -41,7 +41,7 @@ def _as_tool_errors() -> Iterator[None]:
 
 
 def episode_server(run: EpisodeRun, episode: int, on_step: Callable[[], None] = lambda: None) -> MCPServer:
-    """The agent works on this episode of each task, and cannot name another."""
+    """An MCP server on which the agent works on this one episode of each task, and cannot name another."""
     run.require_episode(episode)
     server = MCPServer(
         "leanref", instructions=_INSTRUCTIONS, version=__version__, log_level=None, subscriptions=False

@@ -15,7 +15,7 @@ SAMPLE_CATALOG = _ROOT / "catalog"
 EXAMPLES = _ROOT / "examples"
 SAMPLE_DATASET = _PACKAGE / "tracks" / "dataset" / "sample"
 PINNED_TOOLCHAIN = (_ROOT / "lean-toolchain").read_text(encoding="utf-8").strip()
-# All that grading needs of leanref, by its place in an installed package.
+# The files and folders of leanref that grading needs, keyed by their paths in an installed package.
 INSTALLED = {path.name: path for path in _PACKAGE.iterdir() if path.name != "_data"} | {
     f"_data/{name}": _ROOT / name for name in ("sandbox", "lean-toolchain")
 }
@@ -23,7 +23,7 @@ INSTALLED = {path.name: path for path in _PACKAGE.iterdir() if path.name != "_da
 
 @cache
 def source_sha256() -> str:
-    """Of all of this package's Python. A verdict that other code gave is never taken from a cache."""
+    """The hash of all this package's Python. The cache key holds it, so changed code reuses no verdict."""
     whole = hashlib.sha256()
     for path in sorted(_PACKAGE.rglob("*.py")):
         whole.update(hashlib.sha256(path.read_bytes()).digest())
