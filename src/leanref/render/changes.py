@@ -11,7 +11,7 @@ _MAX_VERSIONS = 6
 
 
 def old_and_new(change: Change) -> Iterator[str]:
-    """As in a diff. The texts start in one column, so that the eye finds where they part."""
+    """A changed statement as the lines of a diff. Old and new text line up, so the change stands out."""
     parts = list(versions(change))
     for _, before, after in parts[:_MAX_VERSIONS]:
         for sign, text in (("-", before), ("+", after)):

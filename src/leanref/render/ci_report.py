@@ -31,7 +31,7 @@ def _case(id: str, reason: str | None, cause: Json) -> Json:
 
 
 def _more_items(lint: Json, states: Sequence[Json], places: Mapping[str, Json]) -> Iterator[Json]:
-    """In the form of a check's items, so that annotations and JUnit treat all three alike."""
+    """Lint and admission as a check's items, so that annotations and JUnit treat all three steps alike."""
     for item in lint["items"]:
         yield {**item, "id": f"{item['id']} lint"}
     for one in lint["findings"]:
@@ -53,7 +53,7 @@ def deliver_all(
     junit: Path | None,
     root: Path | None,
 ) -> int:
-    """Gives the gravest of the three exit codes."""
+    """Prints and writes the report. Returns the highest of the three steps' exit codes."""
     check, lint = {**view(checked), **changes}, view(linted)
     waiting = [item for item in states if not item["admitted"]]
     admission = {"admitted": len(states) - len(waiting), "total": len(states), "items": states}

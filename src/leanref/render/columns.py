@@ -1,4 +1,4 @@
-"""Lists on stdout, for people and for scripts."""
+"""Prints to stdout: aligned columns for people, and JSON for scripts."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""pass@k against k. Widths are percentages, so that a chart fits any page without scaling its text."""
+"""Lays out a chart of pass@k against k. Widths are percentages, so it fits any page without scaling text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from leanref.scoring.standing import Standing, curve_ks
 _HEIGHT = 180
 # In percent, the room that a label along the bottom needs on a phone.
 _TICK_GAP = 8
-# As many as have a colour of their own.
+# The number of colours that there are for curves.
 _MOST_CURVES = 6
 
 

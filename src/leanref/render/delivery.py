@@ -45,7 +45,10 @@ def deliver(
     root: Path | None,
     more: Mapping[str, Any],
 ) -> int:
-    """Its files are named relative to `root`. `more` has fields that are shown, but not stored."""
+    """Prints a result, writes the outputs that were asked for, and returns the exit code.
+
+    Diagnostics name files relative to `root`. `more` has fields that are shown, but not stored.
+    """
     view = {**view_of(result), **more}
     if as_json:
         sys.stdout.buffer.write(pretty(view))

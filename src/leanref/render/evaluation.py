@@ -61,7 +61,7 @@ def notes_on(report: Mapping[str, Any]) -> Iterator[str]:
 
 
 def score_table(report: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
-    """Its head and its rows."""
+    """The column headings and the rows of an evaluation's table of scores."""
     rows = list(_rows("all", report))
     if report["score_with_disproofs"]:
         rows.append(_row("all, with disproofs", report["score_with_disproofs"]))

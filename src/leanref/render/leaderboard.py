@@ -42,7 +42,7 @@ def _solved_by_one(metric: Mapping[str, Any]) -> Iterator[str]:
 
 
 def sections(comparison: Mapping[str, Any]) -> Iterator[tuple[str, list[list[str]], list[str]]]:
-    """Each metric's title, rows and notes. A note that the next metric has too is left to that one."""
+    """Each metric's title, rows and notes. Notes that the next metric repeats are shown only there."""
     metrics = dict(comparison["metrics"])
     for column, groups in comparison.get("breakdown", {}).items():
         metrics |= {

@@ -62,7 +62,7 @@ def _explanations(items: list[dict[str, Any]], with_info: bool) -> dict[str, lis
 
 
 def _details(item: Mapping[str, Any]) -> Iterator[str]:
-    """Its answers, and for a sketch what remains to be done."""
+    """Lines for an item's answers, the verdict on each of its holes, and the goal at each `sorry`."""
     note = "" if item.get("answer_checked") else " (not checked against a true answer)"
     yield from (f"answer for {one['name']}{note}: {one['value']}" for one in item.get("answers", ()))
     if item["reason"] == UNCONFIRMED:

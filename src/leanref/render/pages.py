@@ -1,4 +1,4 @@
-"""Pages that stand alone: they have no script, and load nothing."""
+"""HTML pages for an evaluation and a comparison. Each stands alone, with no script and nothing to load."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,7 +23,7 @@ def page_from(template: str, **values: Any) -> bytes:
 
 def _page(title: str, runs: Sequence[Standing], parts: Sequence[tuple[Any, ...]]) -> bytes:
     """Each part has a heading, a table's head and rows, and some lines of text."""
-    # Where samples have no verdict, a point of the curve would pass for a score.
+    # With samples that have no verdict there is no chart, since its points would be mistaken for scores.
     chart = None if any(run.no_verdict for run in runs) else curves(runs)
     return page_from("page.html", title=title, chart=chart, names=[run.name for run in runs], parts=parts)
 

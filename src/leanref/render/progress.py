@@ -43,7 +43,7 @@ class ProgressBar:
             self._bar.stop()
 
     def note_obstacle(self, obstacle: str | None) -> None:
-        """Says why the work waits, once."""
+        """Prints why the work is waiting, unless that is the reason that it printed last."""
         if obstacle and obstacle != self._obstacle:
             say(f"waiting: {obstacle}")
         self._obstacle = obstacle

@@ -40,13 +40,13 @@ _CONDITIONS = {
 @dataclass(frozen=True)
 class _RankedRow:
     place: Place
-    # Its score minus that of the first; None for the first itself.
+    # The run's score minus that of the leading run; None for the leader itself.
     behind: Estimate | None
 
 
 @dataclass(frozen=True)
 class _Outcome:
-    """Of one run on one task."""
+    """How one run did on one task."""
 
     words: str
     is_solved: bool = False
@@ -72,7 +72,7 @@ def _conditions(run: PublishedRun) -> Iterator[tuple[str, str]]:
 
 
 def _why_apart(board: Sequence[PublishedRun], boards: Sequence[Sequence[PublishedRun]]) -> list[str]:
-    """Why a board's runs are not on the first one of its track."""
+    """Why a board's runs cannot be ranked on the first board of their track."""
     first = next(one for one in boards if one[0].standing.track == board[0].standing.track)
     return [] if first is board else refusals([first[0].standing, board[0].standing])[:3]
 
@@ -92,27 +92,27 @@ def _outcome(run: PublishedRun, task: ReleasedTask) -> _Outcome | None:
 
 
 def _task_file(task: ReleasedTask) -> str:
-    """The same in every version, and distinct even where a file system ignores case."""
+    """The path of a task's page. It is the same in every version, and unique even if case is ignored."""
     plain = re.sub("[^a-z0-9_]+", "-", task.id.lower())[:60]
     return f"tasks/{task.track}-{plain}-{sha256(json_line(task.id))[:8]}.html"
 
 
-def _word(path: Path) -> str:
-    """As a reader would type it, without the publisher's own folders."""
+def _shell_name(path: Path) -> str:
+    """A path's last part, quoted for a shell command. The publisher's own folders are left out."""
     name = path.resolve().name
     return shlex.quote(f"./{name}" if name.startswith("-") else name)
 
 
 def _verifying_release(release: Release) -> str:
     if release.is_export:
-        return f"leanref verify {_word(release.path)} --expect {release.sha256}"
-    return f"sha256sum {_word(release.path)}"
+        return f"leanref verify {_shell_name(release.path)} --expect {release.sha256}"
+    return f"sha256sum {_shell_name(release.path)}"
 
 
 def _verifying_run(run: PublishedRun, release: Release) -> str:
-    found, words = run.standing, [f"leanref verify {_word(run.path)} --expect {run.result_sha256}"]
+    found, words = run.standing, [f"leanref verify {_shell_name(run.path)} --expect {run.result_sha256}"]
     if found.track in ("lean", "graph"):
-        words.append(f"--catalog {_word(release.path)}")
+        words.append(f"--catalog {_shell_name(release.path)}")
     if found.samples:
         words.append("--regrade")
     if found.track == "dataset" and found.conditions["environment"].get("dependencies_sha256"):

@@ -1,4 +1,4 @@
-"""Text on its way to a terminal or a CI log."""
+"""Prints text safely to a terminal or a CI log."""
 
 import re
 import sys
@@ -9,7 +9,7 @@ _COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[|vso\[)", re.MULTILINE)
 
 
 def inert(text: str) -> str:
-    """Users' text, made unable to move the cursor or to command a CI runner."""
+    """Escapes untrusted text, so that it cannot move the cursor or give a command to a CI runner."""
     text = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
     return _COMMAND.sub(lambda match: f"{match[0]} ", text)
 

@@ -1,4 +1,4 @@
-"""What `verify` found."""
+"""Prints what `leanref verify` found."""
 
 import json
 from dataclasses import asdict
@@ -9,7 +9,7 @@ from leanref.verify.regrade import Regraded
 
 
 def show_findings(found: ResultToVerify, regraded: Regraded | None, is_verified: bool, as_json: bool) -> None:
-    # Once a check has failed, others were cut short, and what they left is no news.
+    # A failed check cuts others short, so what those left unchecked is then not worth listing.
     for gap in found.gaps if found.problems else found.unchecked:
         say(f"not checked: {gap}")
     for problem in found.problems:

@@ -1,4 +1,4 @@
-"""The view of a Lean result, in the forms that CI systems read."""
+"""Reports a Lean result to CI systems. Start at github.py for GitHub Actions, or at junit_xml.py."""
 
 from leanref.render.ci_output.github import report_to_github
 from leanref.render.ci_output.junit_xml import junit

@@ -26,17 +26,17 @@ from leanref.render.terminal import inert, say
 # GitHub shows only ten annotations of each level for a step.
 _MAX_ANNOTATIONS = 10
 
-# Its level, its title and its diagnostic.
+# An annotation's level, title and diagnostic.
 _Annotation = tuple[str, str, Json]
 
 
-def _data(text: str) -> str:
-    """On one line, so that no part of it can start a command of its own."""
+def _escaped_message(text: str) -> str:
+    """Escapes text onto one line, so that no part of it can start a workflow command of its own."""
     return inert(text).replace("%", "%25").replace("\n", "%0A")
 
 
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
+def _escaped_property(text: str) -> str:
+    return _escaped_message(text).replace(":", "%3A").replace(",", "%2C")
 
 
 def _location(diagnostic: Json, root: Path) -> dict[str, str]:
@@ -59,8 +59,8 @@ def _command(level: str, heading: str, diagnostic: Json, root: Path) -> str:
     properties = {**_location(diagnostic, root), "title": short(heading, 200)}
     # The log shows the message alone, so the message names the place too.
     message = ": ".join(filter(None, (place(diagnostic), diagnostic["message"])))
-    listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
-    return f"::{level} {listed}::{_data(short(message))}"
+    listed = ",".join(f"{name}={_escaped_property(value)}" for name, value in properties.items())
+    return f"::{level} {listed}::{_escaped_message(short(message))}"
 
 
 def _of_items(items: Sequence[Json]) -> Iterator[_Annotation]:
@@ -80,7 +80,10 @@ def _of_items(items: Sequence[Json]) -> Iterator[_Annotation]:
 
 
 def _of_statements(view: Json) -> Iterator[_Annotation]:
-    """On the theorem's line, whose text need not be in the diff: a definition may have changed it."""
+    """An annotation for each changed statement, on its theorem's line.
+
+    That line need not be in the diff, since an edited definition may be what changed the statement.
+    """
     places = {item["id"]: item.get("defined_at", {}) for item in view["items"]}
     refused = dict(view["baseline"].get("refused", {}))
     level = "error" if refused else "warning"
@@ -97,7 +100,7 @@ def _of_statements(view: Json) -> Iterator[_Annotation]:
 def _annotations(view: Json, root: Path) -> Iterator[str]:
     found = list(_of_items(unblocked(view)))
     if "baseline" in view:
-        # After the errors of what failed, and before the warnings of what passed.
+        # Changed statements go after the errors of failed items, and before the warnings of passed ones.
         at = sum(level == "error" for level, _, _ in found)
         found[at:at] = _of_statements(view)
     for group in blocked_lines(view):

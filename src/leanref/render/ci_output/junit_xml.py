@@ -13,12 +13,12 @@ _TAGS = {"passed": None, "failed": "failure", "limit": "failure"}
 
 
 def _text(text: str) -> str:
-    """Holds nothing that XML forbids, nor the tag by which GitLab and Jenkins attach a file."""
+    """Escapes what XML forbids, and disarms the tag by which GitLab and Jenkins would attach a file."""
     return re.sub("[\ufffe\uffff]", "\ufffd", inert(text)).replace("[[ATTACHMENT|", "[[ ATTACHMENT|")
 
 
 def _case(item: Json, blocked: Blocked | None, unshown: dict[str, Json]) -> Element:
-    """The errors of a culprit that is no test case go with the first case that it blocks."""
+    """One item's test case. If its culprit is not a case, the first case that it blocks shows the errors."""
     seconds = item.get("seconds") or 0
     case = Element("testcase", name=_text(item["id"]), classname="leanref", time=f"{seconds:.3f}")
     if blocked:
@@ -40,7 +40,7 @@ def _case(item: Json, blocked: Blocked | None, unshown: dict[str, Json]) -> Elem
 
 
 def junit(view: Json) -> bytes:
-    # A run that fails for a statement must not look green.
+    # `--fail-on-changed-statement` can fail a run whose items all pass, so those failures get cases too.
     items = view["items"] + [
         {
             "id": f"{id} statement",

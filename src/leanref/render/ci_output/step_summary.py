@@ -10,19 +10,19 @@ from leanref.jobs.change_words import HEADINGS, caveats, grouped, headline, over
 from leanref.render.ci_output.words import Json, details, outcome, short, title, unblocked
 from leanref.render.terminal import inert
 
-# GitHub drops a summary above 1 MiB. These are the shares of one kind of change, and of the failures.
+# GitHub drops a summary above 1 MiB, so each kind of change, and the failures, get a limited size.
 _BYTES_OF_A_KIND = 50_000
 _BYTES_OF_FAILURES = 400_000
 _MAX_VERSIONS = 6
 
 
 def _html(text: str, limit: int = 4000) -> str:
-    """Markdown is not read within an HTML block, which only a blank line would end."""
+    """Escapes text for an HTML block. Newlines are escaped too, since Markdown resumes after a blank line."""
     return html.escape(inert(short(text, limit))).replace("\n", "&#10;")
 
 
 def _within(size: int, blocks: Iterable[str], rest: str) -> Iterator[str]:
-    """As many blocks as fit, and then the number of the others with the words `rest`."""
+    """Yields the blocks that fit in `size` bytes, then the number of the others followed by `rest`."""
     remaining = iter(blocks)
     for block in remaining:
         if (size := size - len(block.encode()) - 2) < 0:

@@ -19,7 +19,7 @@ def culprit_items(view: Json) -> list[dict[str, Any]]:
 
 
 def unblocked(view: Json) -> list[Json]:
-    """What is reported in full: the items that nothing blocks, and the other culprits."""
+    """The entries that are reported in full: items that nothing blocks, and culprits that no item shows."""
     return [*culprit_items(view), *(item for item in view["items"] if not item.get("blocked_by"))]
 
 
@@ -32,7 +32,7 @@ def outcome(item: Json) -> str:
 
 
 def place(diagnostic: Json) -> str:
-    """As Lean prints it, with as much as is known."""
+    """A diagnostic's `file:line:column`, leaving off the parts that are not known."""
     if not diagnostic.get("file"):
         return ""
     parts = [diagnostic["file"], diagnostic.get("line"), diagnostic.get("column")]
