@@ -1,4 +1,7 @@
-"""Private. The database, which is the one truth: objects, jobs, the queue, the verdict cache and tokens."""
+"""The database, which holds all state: files by hash, jobs, the queue, cached verdicts and tokens.
+
+Start at `Store` below, which lists the parts. schema.py has the tables, and queue.py the workers' leases.
+"""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""Finding batches, with the sums of their jobs."""
+"""Reads batches, each with the totals of its jobs."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,7 @@ class BatchRecord:
     id: str
     owner: str
     created_at: float
-    # Its jobs by state, and the sums of their counting columns.
+    # The number of its jobs in each state, and the sums of their item counts (`done`, `passed` and so on).
     counts: dict[str, int]
     totals: dict[str, int]
 

@@ -15,12 +15,12 @@ from leanref.store.schema import verdicts
 
 _GET = sa.select(verdicts.c.checksum, verdicts.c.value).where(verdicts.c.key == sa.bindparam("wanted"))
 _MAX_WAITING = 1000
-# A verdict with this much output is rare, and not worth a second copy.
+# A larger verdict is not cached: it is rare, and its job already stores one copy of the output.
 _MAX_VALUE_BYTES = 64 * KIB
 
 
 class VerdictCache:
-    """A database that is down makes this forget, never fail."""
+    """Verdicts by key. If the database is down, reads miss and writes are lost, but nothing raises."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -68,7 +68,7 @@ class VerdictCache:
 
 
 class OwnVerdicts:
-    """One owner's part of the cache. A hit on another's verdict would tell it what that other had sent."""
+    """One token's private part of the cache. A hit on another token's verdict would reveal what it sent."""
 
     def __init__(self, cache: VerdictCache, owner: str) -> None:
         self._cache, self._prefix = cache, key_prefix(owner)

@@ -9,7 +9,7 @@ from leanref.limits import MIB
 from leanref.store.records import State
 from leanref.store.schema import counters, jobs, tokens
 
-# What a job or an upload takes in rows and indexes, however small it is.
+# The bytes that are charged for each job or upload, for its rows and indexes, however small it is.
 ROW_BYTES = 512
 
 _OWNER: sa.BindParameter[str] = sa.bindparam("whose")
@@ -33,18 +33,18 @@ class StorageFull(TooLarge):
 
 @dataclass(frozen=True)
 class Ceilings:
-    """None is no ceiling."""
+    """The limits on one token. None means no limit."""
 
     priority: int | None = None
-    # For one item.
+    # The time limit for one item.
     seconds: float | None = None
-    # In all of its unfinished jobs.
+    # The most items that all of the token's unfinished jobs may have together.
     queued_items: int | None = None
     stored_mb: int | None = None
 
 
 def bytes_counter(owner: str) -> str:
-    """The name of the running total of an owner's uploads and ended jobs."""
+    """The name of the counter of the bytes that an owner's uploads and ended jobs take."""
     return f"bytes {owner}"
 
 

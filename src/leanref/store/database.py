@@ -34,7 +34,7 @@ class StoreFull(StoreError):
 
 
 def slices(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
-    """Pieces small enough for one `IN (...)`."""
+    """Splits values into lists that are small enough for one `IN (...)`."""
     rest = iter(values)
     while piece := list(islice(rest, size)):
         yield piece
@@ -45,7 +45,7 @@ def id_begins(ids: sa.Column[str], prefix: str) -> sa.ColumnElement[bool]:
 
 
 def storable(text: str) -> str:
-    """A message that a text column will take."""
+    """A message, shortened and escaped so that a text column will take it."""
     return text[:20_000].replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
@@ -69,10 +69,10 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     # An acknowledged job must outlast a power cut.
     connection.execute("PRAGMA synchronous = FULL")
-    # Some builds overwrite what is deleted, which takes as much room in the log as it will free.
+    # Some builds of SQLite overwrite deleted data, which takes as much room in the log as it will free.
     connection.execute("PRAGMA secure_delete = FAST")
     connection.execute(f"PRAGMA journal_size_limit = {16 * MIB}")
-    # Each connection has a cache of its own, and the kernel's serves them all.
+    # SQLite's cache is kept small, since each connection has its own and the OS's page cache serves them all.
     connection.execute("PRAGMA cache_size = -512")
 
 
@@ -112,7 +112,7 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _as_store_errors(self) -> Iterator[None]:
         name = f"the database {self.file}" if self.file else "the database"
         try:
             yield
@@ -134,18 +134,20 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A connection on which each statement sees what was committed before it."""
-        with self._translating(), self._reader.connect() as connection:
+        with self._as_store_errors(), self._reader.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        with self._translating(), self._writer, self._engine.begin() as connection:
+        with self._as_store_errors(), self._writer, self._engine.begin() as connection:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def now(self, connection: sa.Connection) -> float:
-        """One clock for all machines, so that a worker's own cannot shorten a lease."""
+        """The time by the database's clock. All machines use it, so a worker's wrong clock cannot cut a
+        lease.
+        """
         if self.file:
             return time.time()
         return float(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())").scalar_one())
@@ -194,9 +196,8 @@ class Database:
             with filelock.FileLock(f"{self.file}.lock"):
                 with self.read() as connection:
                     if not connection.exec_driver_sql("PRAGMA page_count").scalar():
-                        connection.exec_driver_sql(
-                            "PRAGMA auto_vacuum = INCREMENTAL"
-                        )  # So that it can shrink.
+                        # A new database gets this setting, so that its file can shrink after pruning.
+                        connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 self._upgrade()
         except OSError as error:

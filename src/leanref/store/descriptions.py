@@ -1,4 +1,4 @@
-"""What each job was sent, so that lists can say it, and can find the jobs on one catalog or dataset."""
+"""A short description of each job's input, for lists of jobs and for finding those on one catalog."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -15,7 +15,7 @@ Source = Literal["catalog", "dataset", "export"]
 
 @dataclass(frozen=True)
 class Description:
-    """It holds names and no content. Any reader may see it, apart from `theorem`."""
+    """What a job was sent: names, but no content. Any reader may see all of it except `theorem`."""
 
     # Where the job's tasks come from, if not from the request itself. An export is the judgment track's.
     source: Source | None = None
@@ -29,7 +29,7 @@ class Description:
     # The names of the first few files, and the number of the others.
     files: Sequence[str] = ()
     more_files: int = 0
-    # What a single proof is of.
+    # For a job that grades one proof, the name of its theorem.
     theorem: str | None = None
 
 
@@ -57,7 +57,7 @@ class Descriptions:
         self._database = database
 
     def add(self, new: Mapping[int, Description], *, replace: bool = False) -> None:
-        """By the jobs' `seq`."""
+        """Stores descriptions, keyed by their jobs' `seq`. Existing ones stay unless `replace` is set."""
         if not new:
             return
         keeping = self._database.insert(descriptions).on_conflict_do_nothing()
@@ -76,7 +76,11 @@ class Descriptions:
             }
 
     def lacking(self, limit: int) -> list[JobRecord]:
-        """The newest jobs with no description, apart from loose proofs, which are many and have no source."""
+        """The newest jobs that have no description yet.
+
+        It skips `grade-lean` jobs that are not a catalog's run, and episode steps: they are many, and have no
+        source.
+        """
         query = (
             sa.select(jobs)
             .where(jobs.c.keep | jobs.c.kind.not_in(["grade-lean", "episode-step"]))
@@ -113,7 +117,7 @@ class Descriptions:
             return connection.scalar(query) is not None
 
     def scored(self) -> list[ScoredSource]:
-        """The one with the latest run comes first."""
+        """Every source that has a scored run, the one with the latest run first."""
         subject, latest = (descriptions.c.source, descriptions.c.name), sa.func.max(jobs.c.finished_at)
         query = (
             sa.select(*subject, sa.func.count(), sa.func.count(descriptions.c.model.distinct()), latest)

@@ -26,9 +26,10 @@ class Drafts:
         self.update(job_id, owner, lambda _: value)
 
     def update(self, job_id: str, owner: str, change: Callable[[dict[str, Any]], Any]) -> Any:
-        """Sets the owner's draft to `change(the run's drafts by owner)`, while no other can change.
+        """Sets the owner's draft to what `change` returns, given all of the run's drafts by owner.
 
-        `change` runs inside the transaction, so it must not write to the store.
+        No draft of the run can change meanwhile. `change` runs inside the transaction, so it must not write
+        to the store.
         """
         with self._database.write() as connection:
             value = change(_locked(connection, job_id))
@@ -39,7 +40,9 @@ class Drafts:
         return value
 
     def move(self, job_id: str, heir: str, choose: Callable[[dict[str, Any]], str | None]) -> None:
-        """Makes the draft of the owner that `choose` picks, if any, the heir's in place of their own."""
+        """Gives `heir` the draft of the owner that `choose` picks, if it picks one, replacing the
+        heir's own.
+        """
         with self._database.write() as connection:
             if owner := choose(_locked(connection, job_id)):
                 connection.execute(sa.delete(drafts).filter_by(job_id=job_id, owner=heir))

@@ -17,7 +17,9 @@ class NamedEnvironments:
         self._database = database
 
     def report(self, held: Iterable[Named], removed: Collection[str] = ()) -> None:
-        """Where workers disagree about a name, it means what was prepared last."""
+        """Records the environments that a worker holds. If workers disagree on a name, the newest
+        one wins.
+        """
         with self._database.write() as connection:
             now = self._database.now(connection)
             gone = environments.c.name.in_(removed) | (environments.c.seen_at < now - _KEPT_SECONDS)

@@ -25,7 +25,7 @@ _INSERT_CHUNK = sa.insert(chunks)
 
 @dataclass(frozen=True)
 class Idempotency:
-    """A client's name for a submission, and the hash of what it submitted under that name."""
+    """A client's Idempotency-Key for a submission, with the hash of what it submitted under that key."""
 
     owner: str
     key: str
@@ -69,7 +69,9 @@ class JobFilter:
 
 
 def chunk_size(items: int) -> int:
-    """Small enough to spread a job over several workers, large enough that leases cost little."""
+    """The items in each chunk: few enough to spread a job over workers, but enough that leases cost
+    little.
+    """
     return min(max(items // 8, 4), 64)
 
 
@@ -160,7 +162,7 @@ class Jobs:
                     "started_at": None if started_ago is None else created_at,
                 }
             )
-        # Pruning may have run since the jobs were planned. It cannot run now.
+        # Pruning may have removed inputs since the jobs were planned. Our lock keeps it from running now.
         needed = {digest for job in new for digest in job.inputs} - held.keys()
         if gone := needed - sizes(connection, needed).keys():
             raise NoSuchObject(min(gone))
@@ -232,7 +234,7 @@ class Jobs:
         return found
 
     def cancel(self, job: JobRecord) -> JobRecord:
-        """The job as it then is: one that had already ended stays as it was."""
+        """Cancels a job and returns it. A job that has already ended stays as it was."""
         with self._database.write() as connection:
             current = lock_job(connection, job.seq)
             if current is None or current.finished:
@@ -246,7 +248,8 @@ class Jobs:
             unfinished = [row.seq for row in connection.execute(query.order_by(jobs.c.seq))]
         for piece in slices(unfinished, 200):
             with self._database.write() as connection:
-                # All rows first: ending a job locks the counters, which every other ending wants.
+                # Lock all the jobs before ending any. Ending one locks the counters, which a worker that
+                # holds another of these jobs may be waiting for.
                 for job in [lock_job(connection, seq) for seq in piece]:
                     if job and not job.finished:
                         self._transitions.cancel(connection, job)

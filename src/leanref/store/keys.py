@@ -1,4 +1,4 @@
-"""The public half of every key that has signed for this store. None is ever removed."""
+"""The public half of every key that has signed a result in this store. No key is ever removed."""
 
 import sqlalchemy as sa
 

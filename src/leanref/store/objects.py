@@ -1,4 +1,4 @@
-"""Bytes by hash, checked against that hash whenever they are read."""
+"""Stores files ("objects") by their hash, and checks each against that hash whenever it is read."""
 
 import threading
 from collections.abc import Collection, Iterable, Mapping
@@ -31,7 +31,7 @@ class Damaged(Fault):
 
 
 def hash_list(digests: Iterable[str]) -> bytes:
-    """A set of hashes as one object, which all jobs on the same inputs share."""
+    """Encodes a set of hashes as one object, which all jobs on the same inputs then share."""
     return "".join(f"{digest}\n" for digest in sorted(digests)).encode()
 
 
@@ -63,7 +63,7 @@ class ObjectStore:
         return self.get_if_within(digest, 2**62) or b""
 
     def get_if_within(self, digest: str, most: int) -> bytes | None:
-        """None if it has more than `most` bytes."""
+        """An object's bytes, or None if it has more than `most` bytes."""
         with self._database.read() as connection:
             row = connection.execute(_GET, {"digest": digest, "most": most}).first()
         if row is None:
@@ -77,7 +77,11 @@ class ObjectStore:
         return self.upload([data])[0]
 
     def add(self, connection: sa.Connection, held: Mapping[str, bytes], *, afresh: bool = False) -> None:
-        """Stores objects in the caller's transaction. `afresh` mends old copies, and makes them recent."""
+        """Stores objects in the caller's transaction.
+
+        With `afresh` it overwrites stored copies, which mends damaged ones and restarts their age for
+        pruning.
+        """
         if not held:
             return
         now = self._database.now(connection)
@@ -96,7 +100,8 @@ class ObjectStore:
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
             if owner is not None:
-                self._database.lock(connection, "submission")  # Or two uploads could share one token's room.
+                # Without this lock, two uploads at once could together pass the token's storage ceiling.
+                self._database.lock(connection, "submission")
                 new = _not_uploaded(connection, held, owner)
                 size = sum(len(held[digest]) + ROW_BYTES for digest in new)
                 usage_of(connection, owner).require_storage(size)
@@ -111,7 +116,7 @@ class ObjectStore:
             return sizes(connection, digests)
 
     def missing(self, digests: Collection[str], owner: str | None = None) -> list[str]:
-        """Those that are not stored, or, given an owner, that this owner has not uploaded."""
+        """The hashes that are not stored or, given an owner, that this owner has not uploaded."""
         if owner is None:
             return sorted(set(digests) - set(self.sizes(digests)))
         with self._database.read() as connection:
@@ -134,14 +139,14 @@ class ObjectStore:
 
 
 class Staged:
-    """Objects whose writes wait in memory for the transaction that needs them."""
+    """Reads stored objects, and keeps new ones in memory until the transaction that needs them saves them."""
 
     def __init__(self, stored: Objects) -> None:
         self._stored = stored
         self._lock = threading.Lock()
         self._new: dict[str, bytes] = {}
         self.used: set[str] = set()
-        # How much has been read of what was stored.
+        # The bytes that have been read from the store, counting each object once.
         self.bytes_read = 0
 
     def get(self, digest: str) -> bytes:

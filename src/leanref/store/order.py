@@ -1,6 +1,7 @@
 """The order of the queue: by priority, then tokens in turn, then each token's jobs in turn.
 
-A job's chunks are numbered in rounds, from the round that its owner's other jobs have reached.
+A token's jobs take turns by rounds. Each chunk of a job is one round after the one before, and lower rounds
+run first. A new job starts just after the round that its owner's other jobs have reached.
 """
 
 from collections.abc import Collection
@@ -13,12 +14,12 @@ import sqlalchemy as sa
 from leanref.store.schema import chunks
 
 
-def _likely(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+def _hidden_from_planner(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     """Hides conditions from the planner, which would use another index for them, or sort the whole queue."""
     return sa.case((sa.and_(*conditions), sa.true()), else_=sa.false())
 
 
-IS_FREE = _likely(chunks.c.lease.is_(None))
+IS_FREE = _hidden_from_planner(chunks.c.lease.is_(None))
 _IN_LANE = chunks.c.lane == sa.bindparam("in_lane")
 _ORDER = (chunks.c.rank, chunks.c.round, chunks.c.job, chunks.c.start)
 _ROUND = (
@@ -33,9 +34,9 @@ _ROUND = (
 class Waiting:
     """The items that a worker already has waiting. Only a chunk that would get a turn is worth adding."""
 
-    # The highest among them.
+    # The highest priority among those items.
     priority: int
-    # At that priority: the jobs, by `seq`, and the owners of which it has enough.
+    # At that priority: the `seq` of each job that it has waiting, and the owners that it wants no more from.
     jobs: Collection[int] = ()
     full_owners: Collection[str] = ()
 
@@ -50,7 +51,7 @@ class Head(NamedTuple):
 
 
 def first_round(connection: sa.Connection, lane: str, owner: str, priority: int) -> int:
-    """The round in which a new job joins. Not the current one, or a stream of jobs would never let it end."""
+    """The round in which a new job starts: the next one, or a stream of new jobs would starve older ones."""
     current = connection.scalar(_ROUND, {"in_lane": lane, "whose": owner, "at": -priority})
     return 0 if current is None else int(current) + 1
 
@@ -75,7 +76,7 @@ def _heads(by_toolchain: bool) -> sa.Select[Any]:
         _IN_LANE,
         chunks.c.owner == owners.c.name,
         chunks.c.rank <= sa.bindparam("last_rank", type_=sa.Integer) - sa.case((is_full, 1), else_=0),
-        _likely(*usable),
+        _hidden_from_planner(*usable),
     )
     head = (
         sa.select(chunks.c[name]).where(wanted).order_by(*_ORDER).limit(1).correlate(owners).scalar_subquery()
@@ -92,7 +93,7 @@ def heads(
     toolchains: Collection[str] | None,
     waiting: Waiting | None,
 ) -> list[Head]:
-    """Of each owner, the first chunk that such a worker can run."""
+    """For each owner, the first chunk that a worker with these environments and toolchains can run."""
     wanted = {
         "in_lane": lane,
         "now": now,

@@ -13,7 +13,7 @@ from leanref.store.database import Database
 from leanref.store.records import JobRecord
 from leanref.store.schema import outcomes
 
-# By position in the plan, in the order of finishing.
+# Outcomes keyed by their items' positions in the plan, and ordered by when they finished.
 NewOutcomes = Mapping[int, Mapping[str, Any]]
 
 _PAGE_BYTES = 2 * MIB
@@ -35,9 +35,10 @@ def finished_positions(connection: sa.Connection, job: JobRecord, first: int, la
 def add_outcomes(
     connection: sa.Connection, job: JobRecord, new: NewOutcomes
 ) -> tuple[list[Mapping[str, Any]], int]:
-    """Stores those that are new, and gives them and their size, which the caller must add to the job.
+    """Stores the outcomes that are new. Returns them and their size, which the caller must add to the job.
 
-    The job's row is locked, so turns have no gaps and are committed in order: a reader misses none.
+    An outcome's `turn` is its number in the order of finishing. The job's row is locked, so turns have no
+    gaps and are committed in order, and a reader misses none.
     """
     known = finished_positions(connection, job, min(new), max(new)) if new else set()
     fresh = {at: outcome for at, outcome in new.items() if at not in known}
@@ -70,7 +71,7 @@ class Outcomes:
             return list(connection.scalars(_SIZES, {"of_job": job.seq, "first": 0, "last": job.total}))
 
     def all(self, job: JobRecord) -> Iterator[dict[str, Any]]:
-        """Read a page at a time, since together they may not fit in memory."""
+        """Yields all of a job's outcomes, a page at a time, since together they may not fit in memory."""
         skip = 0
         while page := self.page(job, skip, 1000):
             yield from page

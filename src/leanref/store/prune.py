@@ -21,7 +21,7 @@ from leanref.wire import Pruned
 
 Condition = sa.ColumnElement[bool]
 
-# An upload comes before the job that names it.
+# A new object is spared for this long, because the job that will name it may not have come yet.
 _GRACE_SECONDS = 3600
 # Where deleting all at once needs more room than the disk has, this many rows of each table are tried.
 _ROWS_AT_ONCE = (None, 20_000, 2000, 200, 20, 1)
@@ -31,7 +31,7 @@ _IS_RECORD = sa.and_(jobs.c.keep, jobs.c.state == State.COMPLETED.value)
 
 @dataclass(frozen=True)
 class _Selection:
-    """What may go. Of catalogs and objects, only those do that nothing else needs."""
+    """The rows that may be removed. A catalog or an object is removed only if nothing else needs it."""
 
     jobs: Condition
     catalogs: Condition
@@ -42,7 +42,10 @@ class _Selection:
 
 
 def prune(store: Store, days: float, *, dry_run: bool = False, grace: float = _GRACE_SECONDS) -> Pruned:
-    """Spares unfinished jobs and their batches, frozen runs and scores, and everything that those name."""
+    """Removes jobs that ended over `days` ago, and then the catalogs and objects that nothing needs.
+
+    It spares unfinished jobs and their batches, frozen runs and scores, and everything that those name.
+    """
 
     def select(connection: sa.Connection) -> _Selection:
         now = store.database.now(connection)
@@ -50,7 +53,8 @@ def prune(store: Store, days: float, *, dry_run: bool = False, grace: float = _G
         other = jobs.alias()
         live = other.c.state.in_(_UNFINISHED)
         in_live_batch = sa.select(other.c.batch_id).where(live, other.c.batch_id.is_not(None))
-        # What a running job has made so far is in no list yet.
+        # A running job's new objects are not yet listed as its own, so spare all that is newer than its
+        # start.
         began = connection.scalar(sa.select(sa.func.min(other.c.started_at)).where(live))
         recent = min(now - grace, began or now)
         return _Selection(
@@ -90,14 +94,14 @@ def _remove(
     store: Store, select: Callable[[sa.Connection], _Selection], dry_run: bool, owner: str | None = None
 ) -> Pruned:
     database = store.database
-    # Once a job has gone, only this remembers what it named.
+    # The objects that removed jobs named. A later pass could not otherwise find them.
     orphans: set[str] = set()
 
     def sweep(limit: int | None) -> tuple[Pruned, bool]:
         with database.write() as connection:
             database.lock(connection, "objects")  # No job may gain an object between marking and sweeping.
-            doomed = _Doomed(connection, select(connection), owner, orphans)
-            return doomed.report(dry_run), dry_run or doomed.delete(store, limit)
+            removal = _Removal(connection, select(connection), owner, orphans)
+            return removal.report(dry_run), dry_run or removal.delete(store, limit)
 
     report, is_done, limits = None, False, list(_ROWS_AT_ONCE)
     while not is_done:
@@ -116,8 +120,8 @@ def _remove(
     return report
 
 
-class _Doomed:
-    """What a selection comes to, within one transaction."""
+class _Removal:
+    """The jobs, catalogs and objects that a selection would remove, worked out within one transaction."""
 
     def __init__(
         self, connection: sa.Connection, selection: _Selection, owner: str | None, orphans: set[str]
@@ -179,13 +183,16 @@ class _Doomed:
             self._connection.execute(sa.delete(column.table).where(column.in_(piece)))
 
     def _delete_some(self, table: sa.Table, which: Condition, limit: int | None) -> bool:
-        """Whether none are left."""
+        """Deletes up to `limit` matching rows, and returns whether none are left."""
         some = sa.tuple_(*table.primary_key).in_(sa.select(*table.primary_key).where(which).limit(limit))
         deleted = self._connection.execute(sa.delete(table).where(which if limit is None else some))
         return limit is None or deleted.rowcount < limit
 
     def delete(self, store: Store, limit: int | None) -> bool:
-        """Deletes up to `limit` rows of each table, those that name others first. Whether it is done."""
+        """Deletes up to `limit` rows of each table, and returns whether all is now removed.
+
+        Rows that refer to others go first.
+        """
         connection, selection = self._connection, self._selection
         if not (
             self._delete_some(verdicts, selection.verdicts, limit)
@@ -213,7 +220,7 @@ class _Doomed:
         return is_done
 
     def _forget_uploads(self, which: Condition) -> dict[str, int]:
-        """Gives what they had added to their owners' counters."""
+        """Deletes records of uploads, and returns the bytes that they had added to each owner's counter."""
         totals = (
             sa.select(uploads.c.owner, sa.func.sum(objects.c.size + ROW_BYTES)).join(objects).where(which)
         )

@@ -1,4 +1,7 @@
-"""Leases on chunks. Every write names its lease, so a worker that comes back late changes nothing."""
+"""The queue as workers use it: each takes a lease on a chunk, and saves outcomes under that lease.
+
+Every write checks its lease, so a worker that comes back after losing one changes nothing.
+"""
 
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -22,7 +25,7 @@ from leanref.store.transitions import Transitions, lock_job, tally, update_job
 
 _MINE = chunks.c.lease == sa.bindparam("token")
 _FREE = {"lease": None, "worker": None, "expires_at": None}
-# A running job is held to its token's ceiling each time that it has grown by this much.
+# A running job is checked against its token's storage ceiling each time that it grows by this much.
 _CHECKED_BYTES = 64 * KIB
 _TAKE = (
     sa.update(chunks)
@@ -51,7 +54,7 @@ class Lease:
     job: JobRecord
     # Each unfinished item's position in the plan, id and data.
     items: list[tuple[int, str, Mapping[str, Any]]]
-    # How often it has been given back after a fault, and how often its worker has vanished.
+    # How often the chunk was given back after a fault, and how often its worker vanished while holding it.
     faults: int
     losses: int
 
@@ -123,13 +126,14 @@ class Queue:
         new: NewOutcomes,
         objects: Mapping[str, bytes],
     ) -> None:
-        self._objects.add(connection, objects, afresh=True)  # Until the job ends, only their age spares them.
+        # Stored afresh, because until the job ends only their recent age keeps pruning from these objects.
+        self._objects.add(connection, objects, afresh=True)
         fresh, size = add_outcomes(connection, job, new)
         if fresh:
             _require_storage(connection, job, size)
             added = {**tally(fresh), "stored_bytes": size}
             update_job(connection, job, **{name: getattr(job, name) + added[name] for name in added})
-            if lease.losses:  # It makes progress, so it is not what killed those workers.
+            if lease.losses:  # The chunk is making progress, so it is not what killed its earlier workers.
                 connection.execute(_SET, {"token": lease.token, "losses": 0})
 
     def close(self, lease: Lease, new: NewOutcomes, objects: Mapping[str, bytes]) -> bool:
@@ -156,7 +160,9 @@ class Queue:
             self._transitions.fail(connection, job, error, bad_input)
 
     def release(self, lease: Lease, *, retry_in: float | None = None) -> None:
-        """Gives a chunk back: with no blame, or after a fault, to be tried again later."""
+        """Gives a chunk back to the queue. With `retry_in` it counts as a fault, and waits that
+        many seconds.
+        """
         with self._holding(lease) as (connection, _):
             values: dict[str, Any] = dict(_FREE)
             if retry_in is not None:
@@ -174,14 +180,18 @@ class Queue:
             return set(connection.scalars(sa.select(chunks.c.lease).where(chunks.c.lease.in_(tokens))))
 
     def renew(self, tokens: Collection[str], seconds: float) -> None:
-        # A row that is being changed is skipped: waiting for it could deadlock, and the next beat will do.
+        # A row that is being changed is skipped: waiting could deadlock, and the next heartbeat will renew
+        # it.
         free = sa.select(chunks.c.lease).where(chunks.c.lease.in_(tokens)).with_for_update(skip_locked=True)
         with self._database.write() as connection:
             expires_at = self._database.now(connection) + seconds
             connection.execute(sa.update(chunks).where(chunks.c.lease.in_(free)), {"expires_at": expires_at})
 
     def recover(self, max_attempts: int) -> list[str]:
-        """Frees vanished workers' chunks, and ends jobs that keep losing theirs. Gives the jobs' ids."""
+        """Frees the chunks whose leases have expired, and returns their jobs' ids.
+
+        A job ends as errored if one of its chunks loses `max_attempts` workers in a row.
+        """
         with self._database.read() as connection:
             expired = chunks.c.expires_at < self._database.now(connection)
             found = connection.execute(sa.select(chunks.c.job, chunks.c.lease).where(expired)).all()

@@ -1,4 +1,4 @@
-"""What goes into the store and what comes out."""
+"""The records of jobs and results that go into the store and come out of it."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -20,13 +20,13 @@ class State(StrEnum):
 
 
 class Lane(StrEnum):
-    """Each has threads of its own in a worker, so that quick jobs never wait behind Lean."""
+    """A worker's two queues. Each has its own threads, so that quick jobs never wait behind Lean."""
 
     LEAN = "lean"
     PLAIN = "plain"
 
 
-# A job's counting column for each verdict.
+# For each verdict, the column of `jobs` that counts the items with that verdict.
 VERDICT_COLUMNS = {"passed": "passed", "failed": "failed", "limit": "limited", "error": "errors"}
 
 

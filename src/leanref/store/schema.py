@@ -31,7 +31,7 @@ objects = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# Who has shown that they hold an object's bytes. Knowing a hash proves nothing.
+# Which owners have uploaded each object. Only that shows that they have it; knowing its hash does not.
 uploads = Table(
     "uploads",
     metadata,
@@ -98,7 +98,7 @@ jobs = Table(
     Column("toolchain", Text),
     # Its token's ceiling on the time for one item.
     Column("max_seconds", Double),
-    # How much was read to plan it, and how much it counts against its token's ceiling.
+    # The bytes read to plan the job, and the bytes that it counts against its token's storage ceiling.
     Column("input_bytes", BigInteger, nullable=False, server_default="0"),
     Column("stored_bytes", BigInteger, nullable=False, server_default="0"),
     Index("jobs_by_owner", "owner", "state", "total", "stored_bytes"),
@@ -163,10 +163,10 @@ outcomes = Table(
     "finished_items",
     metadata,
     Column("job", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
-    # How many of the job's items finished before it, and its place in the plan.
+    # `turn` is how many of the job's items finished before this one, and `position` is its place in the plan.
     Column("turn", Integer, primary_key=True),
     Column("position", Integer, nullable=False),
-    # The length of its JSON, and that JSON compressed with zlib.
+    # `size` is the length of the outcome's JSON, and `packed` is that JSON compressed with zlib.
     Column("size", Integer, nullable=False),
     Column("packed", LargeBinary, nullable=False),
     Index("finished_items_by_position", "job", "position", unique=True),
@@ -208,7 +208,8 @@ workers = Table(
     Column("seen_at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
     Column("queue_problem", Text),
-    # The tags of its toolchains; null if it takes jobs for any. Then the names of its environments.
+    # `toolchains` has the worker's Lean versions, or null if it takes any. `names` has its named
+    # environments.
     Column("toolchains", JSON),
     Column("names", JSON),
 )
@@ -233,7 +234,7 @@ tokens = Table(
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
     Column("ceilings", JSON, nullable=False, server_default="{}"),
-    # The id of the one run of episodes that it may work on. Such a token has no scope.
+    # If set, the id of the one run of episodes that the token may work on. Such a token has no scope.
     Column("run", Text),
 )
 

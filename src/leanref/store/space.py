@@ -1,4 +1,4 @@
-"""Room on the database's disk: a reserve for when it is full, and giving back what has been deleted."""
+"""Manages the database's disk space: keeps a reserve for when it is full, and shrinks it after pruning."""
 
 import os
 import shutil
@@ -30,7 +30,7 @@ def _reserve_file(database_file: Path) -> Path:
 
 
 def keep_reserve(database: Database) -> None:
-    """Sets room aside, if there is any, since even deleting needs some."""
+    """Sets some disk space aside, if it can, because on a full disk even deleting rows needs room."""
     with suppress(OSError, StoreError):
         if database.file is None:
             with database.write() as connection:
@@ -51,7 +51,7 @@ def _spend_reserve(database: Database) -> None:
 
 
 def despite_full_disk(database: Database, action: Callable[[], T]) -> T:
-    """Does something that may be repeated, with the reserve if it needs it."""
+    """Runs `action`. If the disk is full, it frees the reserve and runs `action` once more."""
     try:
         return action()
     except StoreFull:
@@ -65,14 +65,14 @@ def open_despite_full_disk(settings: Settings) -> Store:
 
 
 def empty_log(database: Database) -> None:
-    """Moves SQLite's log into its file, if there is room, and frees the log's own."""
+    """Moves SQLite's write-ahead log into the database file, if there is room, and truncates the log."""
     if database.file:
         with suppress(StoreError), database.read() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def give_back_space(database: Database) -> None:
-    """Shrinks the files as far as there is room to. What they keep, the database reuses."""
+    """Shrinks the database's files as far as the free space allows. The database reuses what remains."""
     with suppress(StoreFull):
         despite_full_disk(database, lambda: (_shrink_sqlite if database.file else _vacuum)(database))
     empty_log(database)
@@ -95,12 +95,13 @@ def _shrink_sqlite(database: Database) -> None:
     if ask("auto_vacuum") == _INCREMENTAL:
         for _ in range(0, ask("freelist_count"), _PAGES_AT_ONCE):
             with database.write() as connection:
-                for _ in range(_PAGES_AT_ONCE):  # Python takes one step of a statement, which frees one page.
+                # Python's sqlite3 runs only one step of this pragma, which frees only one page.
+                for _ in range(_PAGES_AT_ONCE):
                     connection.exec_driver_sql("PRAGMA incremental_vacuum(1)").close()
             if shutil.disk_usage(file.parent).free < 2 * _RESERVE_BYTES:
                 empty_log(database)
         return
-    # Release 0.1.0 made files that shrink only by being copied. That is done once, when most of one is free.
+    # A file from release 0.1.0 can shrink only by being copied. That is done once, when it is mostly empty.
     free = ask("freelist_count")
     used = ask("page_count") - free
     empty_log(database)

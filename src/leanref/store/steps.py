@@ -1,4 +1,4 @@
-"""The steps of episodes. Each is an object, and its row says where it stands and what it came to."""
+"""The steps of episodes. Each step is stored as an object, and a row has its place and its verdict."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -26,7 +26,7 @@ class StepRow:
     sha256: str
     # The hash of the Idempotency-Key that it was sent with.
     key: str | None = None
-    # How often it has been run to an end.
+    # How many times grading the step has finished. It is graded again after a fault of ours.
     tries: int = 0
     verdict: str | None = None
     reason: str | None = None
@@ -66,7 +66,7 @@ class Steps:
             return int(connection.scalar(query.where(steps.c.run == run)) or 0)
 
     def submissions(self, run: int) -> int:
-        """How many have been run."""
+        """How many of the run's submissions have been graded at least once."""
         query = sa.select(sa.func.count()).select_from(steps).filter_by(run=run, action="submit")
         with self._database.read() as connection:
             return connection.execute(query.where(steps.c.tries > 0)).scalar_one()
@@ -84,9 +84,10 @@ class Steps:
         key: str | None,
         decide: Callable[[Sequence[StepRow], bool], Step | StepRow],
     ) -> tuple[StepRow, bool]:
-        """Records the step that `decide` makes, or gives the row that it picks; and says if it is new.
+        """Calls `decide`, and records the step that it returns. Returns the row, and whether it is new.
 
-        `decide` is given the episode's rows and whether the run is closed. Neither can change meanwhile.
+        `decide` is given the episode's rows and whether the run is closed; neither can change meanwhile. It
+        may return an existing row instead of a new step.
         """
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
@@ -101,7 +102,7 @@ class Steps:
             return row, True
 
     def finish(self, row: StepRow, step: Step) -> StepRow:
-        """Records what running the row gave, unless another process did so first. Gives the row as it is."""
+        """Records a step's outcome, unless another process did so first. Returns the row as it is now."""
         with self._database.write() as connection:
             self._database.lock(connection, "objects", shared=True)
             outcome = replace(row, verdict=step.verdict, reason=step.reason, seconds=step.seconds)

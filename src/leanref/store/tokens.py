@@ -61,7 +61,7 @@ def _record(row: sa.Row[Any]) -> TokenRecord:
 
 
 def usual_ceilings(scopes: Iterable[str]) -> Ceilings:
-    """A token that can only submit may not go ahead of others. The rest are above any ordinary use."""
+    """A new token's ceilings. One that can only submit may not raise its priority; the rest are generous."""
     is_trusted = granted(scopes) > _INCLUDES[Scope.SUBMIT]
     return Ceilings(100 if is_trusted else 0, seconds=3600, queued_items=1_000_000, stored_mb=20_480)
 
@@ -96,7 +96,9 @@ class Tokens:
             return [_record(row) for row in connection.execute(_COLUMNS.order_by(tokens.c.created_at))]
 
     def exist(self) -> bool:
-        """Revoked ones count, so that revoking the last token does not open the service to all."""
+        """Whether any token was ever made. Revoked ones count, or revoking the last would open the
+        service.
+        """
         with self._database.read() as connection:
             return connection.execute(_ANY).first() is not None
 
@@ -105,7 +107,7 @@ class Tokens:
             return usage_of(connection, owner)
 
     def named(self, id_or_name: str) -> TokenRecord:
-        """The live token of that name, or else the last that had it."""
+        """The token with this id or name. A live token comes first, and then the latest revoked one."""
         found = [token for token in self.all() if id_or_name in (token.id, token.name)]
         live = [token for token in found if token.revoked_at is None]
         if not found:

@@ -36,7 +36,7 @@ def update_job(connection: sa.Connection, job: JobRecord, **values: Any) -> JobR
 
 
 def tally(finished: Iterable[Mapping[str, Any]]) -> dict[str, int]:
-    """What these outcomes come to in a job's counting columns."""
+    """Counts outcomes as the columns of `jobs` do: done, cached, and each verdict."""
     counts = dict.fromkeys(("done", "cached", *VERDICT_COLUMNS.values()), 0)
     for outcome in finished:
         counts["done"] += 1
@@ -80,7 +80,7 @@ class Transitions:
     def _end(self, connection: sa.Connection, job: JobRecord, state: State, **values: Any) -> JobRecord:
         now = self._database.now(connection)
         ended = update_job(connection, job, state=state.value, finished_at=now, **values)
-        # With its chunks go their leases, which is what stops the workers that hold them.
+        # Deleting the job's chunks deletes their leases, which is what stops the workers that hold them.
         connection.execute(_DROP_CHUNKS, {"wanted": job.seq})
         amounts: dict[str, float] = {f"stored {state}": 1, f"ended {job.kind} {state}": 1}
         amounts |= {f"verdicts {job.kind} {verdict}": count for verdict, count in ended.verdicts.items()}

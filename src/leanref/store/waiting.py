@@ -18,7 +18,7 @@ _NEW_SECONDS = 0.25
 def reasons_for_waiting(
     database: Database, jobs: Sequence[JobRecord], workers: Sequence[WorkerRecord]
 ) -> dict[str, str | None]:
-    """By the id of each of these unfinished jobs."""
+    """Why each of these unfinished jobs is waiting, by its id; None if it is running or about to."""
     reasons = {job.id: obstacle(job, workers) for job in jobs}
     now = time.time()
     if unexplained := [job for job in jobs if not reasons[job.id] and now - job.created_at > _NEW_SECONDS]:

@@ -14,7 +14,7 @@ from leanref.store.schema import workers
 class WorkerRecord:
     id: str
     slots: int
-    # None while the sandbox is being set up, and if that failed, as `problem` then says.
+    # The sandbox's back end. None while it is being set up, or if that failed: `problem` then says why.
     sandbox: str | None
     problem: str | None
     environments: list[str]
@@ -51,7 +51,7 @@ class Workers:
         toolchains: Collection[str] | None = None,
         names: Collection[str] = (),
     ) -> None:
-        """Says that a worker is alive, and is to be thought so for `seconds`."""
+        """Records a worker's heartbeat. The worker then counts as alive for `seconds`."""
         with self._database.write() as connection:
             now = self._database.now(connection)
             values = {
@@ -93,7 +93,7 @@ def obstacle(job: JobRecord, live: Sequence[WorkerRecord]) -> str | None:
 
 
 def missing_from_workers(job: JobRecord, live: Sequence[WorkerRecord]) -> str | None:
-    """What a Lean job needs and none of the working workers has, with the cure."""
+    """A message that says what a Lean job needs and no working worker has, and how to supply it."""
     working = [worker for worker in live if not (worker.draining or worker.problem)]
     if not working or any(worker.has(job.toolchain, job.environment) for worker in working):
         return None
@@ -103,7 +103,7 @@ def missing_from_workers(job: JobRecord, live: Sequence[WorkerRecord]) -> str | 
             "run `leanref env` for the project on a worker's machine"
         )
     if not any(worker.sandbox for worker in working):
-        return None  # One that is still starting may be installing it.
+        return None  # A worker that is still starting may be installing that Lean.
     return (
         f"no worker has Lean {job.toolchain}; run `leanref setup` with the project's folder, or with "
         "--toolchain, on a worker's machine"

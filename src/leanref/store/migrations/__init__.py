@@ -1,1 +1,1 @@
-"""Alembic migrations. One that has been released never changes."""
+"""Alembic migrations, in versions/. Start at env.py. A migration that has been released never changes."""
