@@ -18,20 +18,24 @@ from leanref.workflows.result_files import read_result_file
 from leanref.workflows.revisions import Revision, checked_out
 from leanref.workflows.running import Runner, Withheld
 
-# Checks a selection under the name of its baseline, and gives the result's view.
+# A function that checks a selection as the baseline with the given name, and returns the result's view.
 Run = Callable[[Selection, str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Baseline:
     name: str
-    # None where there was nothing to check: then every item is new, unless `obstacle` says otherwise.
+    # None if there was nothing to check. Every item is then new, unless `obstacle` says why none is compared.
     view: Mapping[str, Any] | None = None
     obstacle: str | None = None
     notes: Sequence[str] = field(default_factory=list)
 
     def compared_with(self, result: Result, *, guards_statements: bool) -> dict[str, Any]:
-        """The fields that it adds to a view. Where statements are guarded, `refused` has those at fault."""
+        """The fields that this baseline adds to the result's view.
+
+        With `guards_statements`, the baseline's `refused` lists the cores whose statements changed or were
+        not compared.
+        """
         now = view(result)
         before = dict(self.view or {**now, "result_sha256": None, "items": []})
         if not self.view and "catalog" in now:
@@ -68,14 +72,15 @@ def _stored(path: Path, selection: Selection) -> Baseline:
 
 
 def _checked(name: str, earlier: Selection, run: Run) -> Baseline:
-    """Of `--only`, it checks those that the earlier version has."""
+    """Checks an earlier version as the baseline. Ids in `--only` that it does not have are left out."""
     if earlier.only:
         earlier = replace(earlier, only=[id for id in earlier.ids() if id in earlier.only])
         if not earlier.only:
             return Baseline(name)
     found = run(earlier, name)
     if "catalog" in found:
-        found["catalog"]["is_subset"] = False  # It has all that is asked for, so what it lacks is new.
+        # The baseline has every selected core that existed then, so any core that it lacks is new.
+        found["catalog"]["is_subset"] = False
     return Baseline(name, found)
 
 
@@ -92,7 +97,7 @@ def _at_revision(ref: str, revision: Revision, selection: Selection, run: Run) -
     )
     if not paths:
         if selection.is_catalog:
-            # It may have been moved, and its statements changed on the way.
+            # The cores must not just count as new: the catalog may have been moved, and edited on the way.
             return Baseline(name, obstacle=f"that commit has no catalog in {selection.paths[0]}")
         return Baseline(name)
     project, borrowed = selection.project, list(revision.borrowed)
@@ -102,7 +107,8 @@ def _at_revision(ref: str, revision: Revision, selection: Selection, run: Run) -
         borrowed.append(str(project))
     try:
         baseline = _checked(name, replace(selection, paths=paths, project=project), run)
-    except InputError as error:  # The edit under test may be the one that mends it.
+    # A broken baseline is no error, since the edit under test may be the one that mends it.
+    except InputError as error:
         cause = str(error.problems[0]).replace(f"{revision.path(revision.repository)}/", "")
         return Baseline(name, obstacle=f"the baseline cannot be checked: {cause}")
     return replace(
@@ -111,15 +117,16 @@ def _at_revision(ref: str, revision: Revision, selection: Selection, run: Run) -
 
 
 def find_baseline(given: str, selection: Selection, runner: Runner, root: Path | None) -> Baseline:
-    """A path comes before a git ref of the same name, unless it is a folder that holds nothing to compare.
+    """Finds what `--baseline` names: a stored result, another catalog, or a git ref.
 
-    `root` is the project as it is now, whose build Lake may reuse.
+    A path wins over a git ref of the same name, unless it is a folder that holds nothing to compare. `root`
+    is the project as it is now, whose build Lake may reuse.
     """
 
     def prepare(chosen: Selection, folder: Path | None, today: Path | None = None) -> None:
         if (chosen.paths[0] / EXPORT_MEANINGS).is_file() and not chosen.project:
             folder = chosen.paths[0] / EXPORT_PROJECT
-        # A dependency that is missing or does not build leaves the check with no verdict, and that says so.
+        # Only a warning: if a dependency is missing or does not build, the check will report that itself.
         try:
             if folder:
                 prepare_folders(folder, runner.settings, today)

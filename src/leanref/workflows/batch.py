@@ -1,4 +1,4 @@
-"""Submitting a batch file's jobs so that doing it again adds nothing, and tabulating how they ended."""
+"""Submits a batch file's jobs, and tabulates how they ended. Submitting it again adds no jobs."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ from leanref.wire import Batch, Job
 from leanref.workflows.batch_file import BatchLine
 from leanref.workflows.running import Runner
 
-# Changing either would make a batch that is half submitted look new.
+# A batch is sent in parts of these sizes. Changing either would stop a half-submitted batch from resuming.
 _PART_JOBS = 100
 _PART_BYTES = 4 * MIB
 _COLUMNS = ["line", "job_id", "kind", "state", "total", "passed", "failed", "limit", "error", "cached"]
@@ -40,9 +40,10 @@ def _parts(lines: Sequence[BatchLine]) -> Iterator[list[BatchLine]]:
 def submit_lines(
     client: Client, lines: Sequence[BatchLine], name: str, again: bool, runner: Runner
 ) -> tuple[str, list[str]]:
-    """Gives the batch's id and its jobs' ids.
+    """Submits the lines as one batch, and returns the batch's id and its jobs' ids.
 
-    The key is the hash of the jobs, which covers every file that they name, so no state is kept here.
+    The idempotency key is the hash of the jobs, which covers every file that they name. So the same command
+    resumes the same batch, and no state is kept here.
     """
     key = sha256(json_line([secrets.token_hex() if again else "", [one.body for one in lines]]))
     batch_id, ids = "", list[str]()
@@ -64,7 +65,7 @@ def submit_lines(
 
 
 def wait_for_batch(client: Client, batch_id: str, runner: Runner) -> dict[str, Job]:
-    """Gives its jobs, by id, once all have ended."""
+    """Waits until all of a batch's jobs have ended, and returns them by id."""
     with runner.progress("jobs") as bar:
 
         def show(now: Batch) -> None:
@@ -96,7 +97,7 @@ def as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
 
 
 def as_jsonl(rows: Sequence[dict[str, Any]], client: Client) -> bytes:
-    """Adds its whole `result` to each row."""
+    """The rows as JSON Lines, each with its job's whole `result` added."""
     for row in rows:
         row["result"] = client.result(row["job_id"]) if row["state"] == "completed" else None
     return "".join(f"{json.dumps(row)}\n" for row in rows).encode()

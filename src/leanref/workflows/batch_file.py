@@ -34,7 +34,7 @@ _LEAN_PATH = re.compile(r".*\.lean", re.IGNORECASE)
 class BatchLine:
     number: int
     body: dict[str, Any]
-    # None if it names stored objects, so that only the service can plan it.
+    # The job's number of items. None if it names files on the service, so that only the service can plan it.
     items: int | None
 
 
@@ -61,7 +61,7 @@ class _Resolver:
     def _path(self, given: str) -> Path:
         if "\0" in given:
             raise InputError(f"{given!r} is not a path")
-        # As Windows writes separators, and as macOS writes accents.
+        # Also try the path with Windows separators replaced, and with accents encoded as macOS and others do.
         spellings = [given, *(normalize(form, given.replace("\\", "/")) for form in ("NFC", "NFD"))]
         return next(filter(os.path.exists, (self._folder / one for one in spellings)), self._folder / given)
 

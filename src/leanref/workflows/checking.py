@@ -1,4 +1,4 @@
-"""Checks of trusted Lean: from what the user selects to a job."""
+"""Turns the catalog or files that the user selects into a `check-lean` job."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Selection:
         return any(map(is_catalog, self.paths))
 
     def work(self, **more: Any) -> Work:
-        """`more` overrules fields of the request."""
+        """The job that checks this selection. `more` overrides fields of its request."""
         objects, only = MemoryObjects(), self.only
         if self.is_catalog:
             if len(self.paths) > 1:
@@ -48,7 +48,7 @@ class Selection:
         return Work(CheckLean(project=tree.save(), paths=chosen, **{**self.options, **more}), objects, root)
 
     def ids(self) -> list[str]:
-        """All that could be checked, whatever `only` says."""
+        """The id of every item that could be checked, whatever `only` says."""
         if self.is_catalog:
             return [core.id for core in select_cores(open_catalog(self.paths[0], self.project), None)]
         return snapshot_files(self.paths, self.project, MemoryObjects())[2]
@@ -57,7 +57,10 @@ class Selection:
 def checked_items(
     catalog: Catalog, folder: Path, runner: Runner, title: str, only: list[str] | None = None
 ) -> dict[str, dict[str, Any]]:
-    """By id, checked on this machine. It is the job of `leanref check`, so the two share cached verdicts."""
+    """Checks a catalog on this machine, and returns the items by id.
+
+    It runs the same job as `leanref check`, so the two share cached verdicts.
+    """
     request, objects = CheckLean(catalog=catalog.tree.save(), only=only), catalog.tree.objects
     assert isinstance(objects, MemoryObjects)
     result = runner.run_here(Work(request, objects, root_of(folder)), title)

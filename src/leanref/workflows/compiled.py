@@ -1,4 +1,4 @@
-"""Real compiled Lean for the commands that take snapshots of proofs."""
+"""Reads constants from compiled Lean modules, for the snapshots of proofs that graph tasks ask about."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -42,7 +42,7 @@ def read_constants(
 
 @contextmanager
 def compiled_constants(runner: Runner) -> Iterator[Constants]:
-    """Starts no sandbox unless it is called."""
+    """Yields a function that reads constants. No sandbox starts unless that function is called."""
     with Checker(runner.settings) as checker:
         yield partial(read_constants, runner, checker)
 
@@ -55,7 +55,7 @@ def refresh_snapshots(folder: Path, runner: Runner, *, write: bool) -> Iterator[
         fresh = [(part, part.compile(constants)) for part in slices]
     for part, snapshot in fresh:
         stored, path = part.stored(), folder / part.snapshot_name
-        # A snapshot that says the same is kept, since its bytes are part of every reviewed binding.
+        # A snapshot with the same rows is not rewritten, since its bytes are part of every reviewed binding.
         if not isinstance(stored, str) and stored["rows"] == snapshot["rows"]:
             yield f"{path} agrees with compiled Lean", True
         elif write:

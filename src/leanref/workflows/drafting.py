@@ -1,4 +1,4 @@
-"""Real Lean for `catalog add`, on this machine."""
+"""Runs Lean on this machine for `catalog add`: reads a file's theorems, and checks drafted cores."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -38,7 +38,9 @@ class LocalLean:
         self._root = find_project(folder) or folder.resolve()
 
     def _ask(self, paths: Sequence[str], question: Callable[[Engine, str], T]) -> dict[str, T | str]:
-        """An answer for each file, or why there is none."""
+        """Runs `question` on each file. Returns its answer for each, or a message that says why there is
+        none.
+        """
         project, config = Project(project_files(self._root, paths)), config_in(self._folder)
         with (
             Checker(self._runner.settings, self._root) as checker,

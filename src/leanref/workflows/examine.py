@@ -1,4 +1,4 @@
-"""What `leanref doctor` looks at."""
+"""The checks of `leanref doctor`: whether this machine has Lean, a sandbox and all else that it needs."""
 
 import shutil
 import subprocess

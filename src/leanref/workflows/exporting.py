@@ -58,7 +58,10 @@ def _require_current(receipt: Path, catalog: Catalog) -> None:
 
 
 def _meanings(catalog: Catalog, folder: Path, runner: Runner) -> dict[str, ExportedMeaning]:
-    """Of the cores that pass. An export is graded without their sources, so each admitted one has to."""
+    """Checks the cores, and returns the meaning of each one that passes.
+
+    An export is graded without the cores' sources, so every admitted core has to pass.
+    """
     ids = [id for id, core in catalog.cores.items() if core.reference]
     items = checked_items(catalog, folder, runner, "checking", ids) if ids and not catalog.is_export else {}
     passed = {id: item for id, item in items.items() if item["verdict"] == "passed"}
@@ -96,7 +99,7 @@ def export_catalog(
     receipt: Path | None,
     runner: Runner,
 ) -> bytes:
-    """Gives the manifest that it wrote."""
+    """Writes a catalog's export to `output`, and returns its manifest."""
     catalog = open_catalog(folder)
     if receipt:
         _require_current(receipt, catalog)

@@ -31,7 +31,7 @@ def _from_job(job_id: str, settings: Settings) -> Result:
 
 
 def _read_result(run: str, settings: Settings) -> dict[str, Any]:
-    """Its main file. A Lean job's comes with its `execution`."""
+    """The main file of the result that `run` names. A Lean job's comes with its `execution`."""
     path, main_files = Path(run), [track.main_file for track in all_tracks()]
     if path.is_dir():
         if not (found := [path / name for name in main_files if (path / name).is_file()]):
@@ -46,7 +46,7 @@ def _read_result(run: str, settings: Settings) -> dict[str, Any]:
 
 
 def read_standings(runs: Sequence[str], settings: Settings) -> list[Standing]:
-    """Each is named as it was given, with a number if it is given again."""
+    """The standing of each run, named as the user gave it. A name that is repeated gets a number."""
     names = (
         f"{run} ({runs[:place].count(run) + 1})" if run in runs[:place] else run
         for place, run in enumerate(runs)

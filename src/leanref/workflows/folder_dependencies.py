@@ -1,4 +1,7 @@
-"""A dependency that is a folder changes from commit to commit, so `--baseline` prepares each version."""
+"""Prepares a project's Lake dependencies that are local folders, for `--baseline`.
+
+Such a folder changes from commit to commit, so each version that is checked needs its own preparation.
+"""
 
 from pathlib import Path
 
@@ -19,8 +22,11 @@ def _held(project: Project, settings: Settings) -> PreparedEnvironment | None:
 
 
 def prepare_folders(root: Path, settings: Settings, today: Path | None = None) -> None:
-    """Does nothing where that would take a download. If `root` is a temporary checkout, it borrows its
-    pinned packages from those that were prepared for the project `today`."""
+    """Prepares the folder dependencies of the project at `root`, unless that would take a download.
+
+    If `root` is a temporary checkout, it borrows its pinned packages from those that were prepared for the
+    present version of the project, which is at `today`.
+    """
     project = Project(project_files(root))
     manifest = read_manifest(project.files)
     pinned = [package for package in manifest.packages if package.type == "git"]

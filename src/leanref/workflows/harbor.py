@@ -33,7 +33,7 @@ from leanref.workflows.evaluation.graders import LocalGrader
 from leanref.workflows.evaluation.grading import check_statements
 from leanref.workflows.running import Runner
 
-# As Harbor.Dockerfile has it.
+# The name of the environment in the image, which has to match Harbor.Dockerfile.
 _ENVIRONMENT = "tasks"
 
 
@@ -46,8 +46,10 @@ def export_dataset(
     tag: str | None,
     runner: Runner,
 ) -> bytes:
-    """Gives the manifest that it wrote. A verifier could give no verdict on a statement that does not
-    compile, so those are left out."""
+    """Writes a dataset's problems as Harbor tasks, and returns the manifest.
+
+    Statements that do not compile are left out, since a verifier could give no verdict on them.
+    """
     for image in filter(None, (base, tag)):
         image_name(image)
     pins = Environments.on_this_machine(runner.settings).pins_for(Project({}), environment)
@@ -89,7 +91,7 @@ def _below(folder: Path) -> dict[str, bytes]:
 
 
 def _build_for_agents(folder: Path, recipe: harbor_lean.Recipe, settings: Settings) -> None:
-    """From this machine's own Lean, dependencies and leanref, so that they are what grades there too."""
+    """Builds the agents' image from this machine's Lean, dependencies and leanref, so it grades alike."""
     own = _below(folder / harbor_lean.PROJECT)
     workspace = Machine(settings).open(project := Project({**Project.of_texts(recipe.pins).files, **own}))
     files = {
@@ -104,7 +106,7 @@ def _build_for_agents(folder: Path, recipe: harbor_lean.Recipe, settings: Settin
         "lean": workspace.toolchain.prefix,
         **{f"leanref/{name}": path for name, path in resources.INSTALLED.items()},
     }
-    # For a dataset's targets. A catalog has its own pins.
+    # This named environment is for a dataset's targets. A catalog pins its own dependencies.
     named = Named(name=_ENVIRONMENT, pins=recipe.pins, libraries=[], prepared_at=0)
     files[f"environments/names/{_ENVIRONMENT}.json"] = pretty(named.model_dump())
     content = "none"
@@ -135,7 +137,7 @@ def _build(tag: str, files: Mapping[str, bytes], more: Mapping[str, Path], argum
 
 
 def build_images(export: Path, settings: Settings) -> list[str]:
-    """Gives their names: the agents' image, and the verifiers'."""
+    """Builds an export's two images, and returns their names: first the agents', then the verifiers'."""
     folder = export if (export / harbor_lean.RECIPE).is_file() else export / harbor_lean.FOLDER
     if not (file := folder / harbor_lean.RECIPE).is_file():
         cause = "has no Lean tasks for Harbor; `leanref export --harbor` writes them"
@@ -147,7 +149,10 @@ def build_images(export: Path, settings: Settings) -> list[str]:
 
 
 def prepare_inside(toolchain: str) -> None:
-    """A step of the image's build: a verifier has no network, and should not have to compile."""
+    """Installs the sandbox and builds the driver. It runs inside the image while that is being built.
+
+    A verifier has no network, and should not have to compile anything.
+    """
     settings = load_settings()
     lean = Machine(settings).toolchain(toolchain)
     programs.install("bubblewrap", settings)

@@ -1,4 +1,4 @@
-"""From the paths that a user names to the files and trees that a job is given."""
+"""Reads the paths that a user names into the files and trees that a job is given."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -84,7 +84,7 @@ def put_files(objects: Objects, **paths: Path | None) -> dict[str, str]:
 
 @contextmanager
 def naming(**paths: Path | None) -> Iterator[None]:
-    """A job calls its inputs by its request's fields. This puts the user's paths into its problems."""
+    """Rewrites an `InputError` to name the user's paths. A job knows its inputs only by field name."""
     names = {field: str(path) for field, path in paths.items() if path}
     try:
         yield
@@ -94,7 +94,7 @@ def naming(**paths: Path | None) -> Iterator[None]:
 
 
 def open_source_catalog(folder: Path, cure: str) -> Catalog:
-    """For a command that writes into the catalog."""
+    """Opens a catalog for a command that writes into it. An export is refused, with `cure` as the advice."""
     if (catalog := open_catalog(folder)).is_export:
         raise InputError(Problem(f"is an export, {cure}", str(folder)))
     return catalog

@@ -1,4 +1,7 @@
-"""From a user's files to the jobs that audit, lint and grade Lean. `fields` are more of each request's."""
+"""Turns a user's files into the jobs that audit, lint and grade Lean.
+
+In each function, `fields` are further fields of the job's request.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,7 +30,7 @@ from leanref.workflows.running import Work
 
 
 def _own_files(root: Path) -> list[str]:
-    """A folder with a lakefile of its own is another project."""
+    """A project's .lean files. A folder with a lakefile of its own is another project, and is skipped."""
     names = list_files(root)
     lakefiles = {name for name in names if name.rpartition("/")[2] in LAKEFILES}
     others = tuple(f"{name.rpartition('/')[0]}/" for name in lakefiles)
@@ -71,8 +74,10 @@ def lint_dataset_work(
 
 
 def _solution_modules(solution: Path, source: str, named: Sequence[str]) -> dict[str, str]:
-    """The texts of the named modules and those below them, as far as the solution imports them. They come
-    from the solution's own project or folder, which need not be the target's."""
+    """The texts of the modules that the solution imports, among those `named` and the modules below them.
+
+    They come from the solution's own project or folder, which need not be the target's.
+    """
     try:
         tops = [name_parts(module_name(name)) for name in named]
     except ValueError as error:
@@ -115,12 +120,14 @@ def pair_fields(
         for name, file in (("target_path", target), ("solution_path", solution)):
             if file.suffix == ".lean" and file.resolve().is_relative_to(root):
                 places[name] = file.resolve().relative_to(root).as_posix()
-        # Empty, so that Lake says which options each has, and never sees its text.
+        # The solution's modules are sent as empty files, so that Lake gives their options but never sees
+        # their text.
         on_disk = Project(DiskFiles(root))
         stubs = {path_of(name, on_disk): b"" for name in own}
     files = project_files(root, [CONFIG, *filter(None, [places.get("target_path")])], modules) | stubs
     if path := places.get("solution_path"):
-        # Only its place is needed. Nothing that it imports or names may be sent for its sake.
+        # The solution is an empty file too: only its path is needed, and no file that it imports may be sent
+        # for it.
         files.setdefault(path, b"")
     places = {name: path for name, path in places.items() if path in files}
     return fields | places | ({"project": Tree.of(files, objects).save()} if files else {})

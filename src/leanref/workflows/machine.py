@@ -25,7 +25,7 @@ from leanref.workflows.inputs import require_project
 
 
 def set_up(project: Path | None, toolchain: str | None, settings: Settings) -> str:
-    """Installs what is missing, and says what then ran."""
+    """Installs what is missing, tries Lean once, and returns a line that says which Lean and sandbox ran."""
     require_linux()
     if project and not toolchain:
         root = require_project(project)

@@ -32,7 +32,9 @@ def _meaning(item: dict[str, Any] | None) -> str | None:
 def _earlier_items(
     folder: Path, now: Catalog, candidates: dict[str, ReviewToCarry], since: str | None, runner: Runner
 ) -> dict[str, tuple[str, dict[str, Any]]]:
-    """For each core that git has as it was reviewed: that commit, and the core's item in a check there."""
+    """Checks each core at a commit that has it as it was reviewed. Returns that commit and the
+    item, by id.
+    """
     files = {one.review.file.removeprefix(now.tree.in_folder("")) for one in candidates.values()}
     usual = (*(last_commit(folder / file) for file in sorted(files)), last_commit(folder) and "HEAD")
     found: dict[str, tuple[str, dict[str, Any]]] = {}
@@ -50,7 +52,10 @@ def _earlier_items(
 def carry_reviews(
     folder: Path, ids: Sequence[str] | None, since: str | None, runner: Runner
 ) -> tuple[dict[str, Path | str], bool]:
-    """For each stale review, its new record or why it gets none; and whether some check had no verdict."""
+    """Carries stale reviews over to the cores whose meaning has not changed.
+
+    Returns each stale core's new record, or why it gets none, and whether any check had no verdict.
+    """
     loaded = open_source_catalog(folder, "which is sealed; name the source catalog")
     if unknown := [id for id in ids or () if id not in loaded.cores]:
         raise InputError(Problem(f"no core has the id {id!r}") for id in unknown)
@@ -102,7 +107,9 @@ def record_reviews(
     repair: list[str],
     say: Callable[[str], None],
 ) -> list[Path]:
-    """Of the named items, or with no `ids` of all that await a review. Gives the new records."""
+    """Records a review of the items in `ids`, or else of all that await one. Returns the new
+    records' paths.
+    """
     loaded = open_source_catalog(folder, "which is sealed; review the source catalog")
     subjects = core_subjects(loaded) | graph_subjects(loaded, graph_tasks(loaded))
     if not ids:
@@ -128,7 +135,7 @@ def record_reviews(
 
 
 def review_states(folder: Path) -> list[dict[str, Any]]:
-    """Of each core and graph task."""
+    """The state of the review of each core and graph task."""
     loaded = open_catalog(folder)
     cores = core_subjects(loaded)
     found = {"core": statuses(loaded, cores), "graph-task": graph_statuses(loaded, graph_tasks(loaded))}

@@ -18,7 +18,7 @@ _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
 def _git(folder: Path, *arguments: str, **variables: str) -> str:
-    """Its output. Raises a `Fault` with git's own words."""
+    """Runs git and returns its output. If git fails, raises a `Fault` with git's own message."""
     inherited = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
     try:
         done = subprocess.run(
@@ -35,7 +35,7 @@ def _git(folder: Path, *arguments: str, **variables: str) -> str:
 class Revision:
     commit: str
     repository: Path
-    # Stands for the root of the file system, so that relative paths keep their meaning.
+    # A temporary folder that stands for the file system's root, so that relative paths keep their meaning.
     scratch: Path
     # Dependencies that the commit does not hold, and which are therefore as they are now.
     borrowed: list[str]
@@ -93,13 +93,16 @@ def last_commit(file: Path) -> str | None:
 
 @contextmanager
 def checked_out(inside: Path, ref: str, project: Path | None = None) -> Iterator[Revision]:
-    """A temporary copy, at `ref`, of the repository that holds `inside`, whose Lake project is `project` or
-    else the nearest."""
+    """Checks out `ref`, of the repository that holds `inside`, into a temporary folder.
+
+    The Lake project is `project`, or else the one nearest to `inside`.
+    """
     repository, commit = find_commit(inside, ref)
     with tempfile.TemporaryDirectory(prefix="leanref-revision-") as folder:
         revision = Revision(commit, repository, Path(folder).resolve() / "root", [])
         revision.path(repository).mkdir(parents=True)
-        # Through an index of its own. `git archive` would leave out what is marked `export-ignore`.
+        # Check out through a temporary index, since `git archive` would leave out files marked
+        # `export-ignore`.
         for step in (
             ("read-tree", "--no-recurse-submodules", commit),
             ("checkout-index", "--all", f"--prefix={revision.path(repository)}/"),

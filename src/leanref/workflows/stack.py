@@ -24,7 +24,7 @@ from leanref.settings import Settings
 
 _PR_SET_PDEATHSIG = 1
 _START_SECONDS = 120
-# Someone at a terminal is waiting, and unfinished items go back to the queue.
+# The worker drains only briefly: someone at a terminal is waiting, and unfinished items are queued again.
 _DRAIN_SECONDS = 2
 
 
@@ -45,7 +45,7 @@ def start_child(command: Sequence[str], env: Mapping[str, str], **options: Any) 
 
     def tie() -> None:
         prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        if os.getppid() != parent:  # It died before the tie was made.
+        if os.getppid() != parent:  # The parent died before `prctl` took effect.
             os._exit(1)
 
     return subprocess.Popen(command, env=env, preexec_fn=tie, **options)
@@ -103,7 +103,7 @@ def _socket_folder() -> tempfile.TemporaryDirectory[str]:
     )
 
 
-def _leave(number: int, _frame: object) -> None:
+def _raise_interrupt(number: int, _frame: object) -> None:
     raise KeyboardInterrupt
 
 
@@ -115,7 +115,7 @@ def running_stack(settings: Settings, log_level: str) -> Iterator[Stack]:
     stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     for number in stops:
         if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
-            signal.signal(number, _leave)
+            signal.signal(number, _raise_interrupt)
     with ExitStack() as cleanup:
         listener = cleanup.enter_context(_listen(settings.port))
         folder = Path(cleanup.enter_context(_socket_folder()))
@@ -164,7 +164,8 @@ def _await_ready(stack: Stack) -> None:
             stack.require_alive()
             with suppress(Fault):
                 checks = client.readiness().checks
-                # A sandbox that is missing is each Lean job's `error`; other kinds need none.
+                # The service starts even with no sandbox: each Lean job then reports that, and other kinds
+                # need none.
                 if all(state == "ok" for part, state in checks.items() if part != "sandbox"):
                     return
             time.sleep(0.05)

@@ -1,4 +1,7 @@
-"""From a user's files to the jobs of the tracks without Lean. `paths` are by the request's fields."""
+"""Turns a user's files into the jobs of the tracks without Lean.
+
+In each function, `paths` has the user's files, keyed by the request's fields.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -94,7 +97,7 @@ def judgment_work(export: Path, **paths: Path) -> Work:
 def leaks_in_export(folder: Path) -> tuple[list[str], list[Problem]]:
     """The files of a judgment export that a model sees, and the verdicts that they give away."""
     reference = _reference_of(folder).name
-    # Hidden files too: a model can read them.
+    # Hidden files are included, since a model can read them.
     paths = (
         path.relative_to(folder).as_posix()
         for path in folder.rglob("*")

@@ -1,4 +1,4 @@
-"""Ending a run from the command line, whether it is a folder's or a service's."""
+"""Ends a run of episodes from the command line, whether the run is in a local folder or on a service."""
 
 from pathlib import Path
 

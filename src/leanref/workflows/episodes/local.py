@@ -1,4 +1,4 @@
-"""A run of episodes with no service. It lives in this machine's store, and a folder shows how it stands."""
+"""A run of episodes with no service. It is kept in this machine's store, and mirrored in a folder."""
 
 import json
 import threading
@@ -35,7 +35,7 @@ from leanref.workflows.running import Work
 
 
 class _JobsHere(EpisodeJobs):
-    """One checker serves them all, so its sandboxes stay warm between steps."""
+    """Runs a run's jobs in this process. They share one checker, so sandboxes stay warm between steps."""
 
     def __init__(self, store: Store, checker: Checker, options: Options) -> None:
         self._store, self._checker, self._options = store, checker, options
@@ -87,7 +87,7 @@ class RunFolder:
 
     @contextmanager
     def open(self, work: Work | None, options: Options) -> Iterator[EpisodeRun]:
-        """The folder's run. `work` opens one if it has none yet, and has to be the same if it has."""
+        """Opens the folder's run. If it has none, `work` starts one; otherwise `work` must match that run."""
         with Store(self._settings) as store, Checker(self._settings, work.root if work else None) as checker:
             jobs = _JobsHere(store, checker, options)
             with FileLock(self._lock_file):

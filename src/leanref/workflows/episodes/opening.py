@@ -1,4 +1,4 @@
-"""From a user's catalog or dataset to the job that opens a run of episodes."""
+"""Turns a user's catalog or dataset into the job that opens a run of episodes."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ from leanref.workflows.running import Runner, Work
 
 
 def _name_imported_proofs(catalog: Catalog, only: Sequence[str], runner: Runner) -> None:
-    """Lean can print whatever a task imports, and one task of a library may import another."""
+    """Warns if one task imports another's reference proof, since an agent could have Lean print it."""
     chosen = {name: core for name, core in catalog.cores.items() if name in only or not only}
     imported = set(
         catalog.project.files_behind(name for core in chosen.values() for name in core.row["imports"])
@@ -40,7 +40,7 @@ def opening_work(
     fields: Mapping[str, Any],
     runner: Runner,
 ) -> Work:
-    """`fields` are more of the request's."""
+    """The `open-episodes` job for these problems. `fields` are further fields of its request."""
     objects, root = MemoryObjects(), None
     tasks: dict[str, Any]
     if is_catalog(problems):

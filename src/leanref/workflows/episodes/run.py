@@ -44,7 +44,7 @@ def store_transcript(store: Store, run: int) -> str:
 
 
 def _checker(result: Result, shown: Json) -> Json:
-    """The field that says what a verdict holds under, unless no Lean ran for it."""
+    """The step's `checker` field, with the conditions that it was graded under. Empty if no Lean ran."""
     if not shown["execution"]["sandboxes"]:
         return {}
     read = LeanResult.model_validate_json(result.files[result.main])
@@ -104,7 +104,9 @@ class EpisodeRun:
         )
 
     async def task(self, task: str, episode: int) -> EpisodeTask:
-        """It first finishes a step that a crash or a lost connection left unfinished."""
+        """A task and its latest step. A step that a crash or a lost connection left ungraded is
+        graded first.
+        """
         place = self._place(task, episode)
         for row in await to_thread.run_sync(self._rows, place, episode):
             if row.verdict is None:
@@ -114,13 +116,16 @@ class EpisodeRun:
     def _decide(
         self, asked: StepRequest, key: str | None, rows: Sequence[StepRow], closed: bool
     ) -> Step | StepRow:
-        """The new step; or the row that this request made before, or one that has to be finished first."""
+        """What to do with a request: returns a new step to record, or else an existing row.
+
+        The row is the one that this same request made before, or an earlier step that has to be graded first.
+        """
         if earlier := next((row for row in rows if key and row.key == key), None):
             return earlier
         spent = Spent.by(rows)
         if closed and not spent.submitted:
             raise Conflict("this run is closed, and takes no more steps")
-        # What the last step costs is not known until it has run.
+        # The last step is graded first, since the budget that is left depends on what it costs.
         if rows and rows[-1].verdict is None and not spent.submitted:
             return rows[-1]
         if refusal := spent.refusal(asked.action, self.frozen.budget):
@@ -129,7 +134,7 @@ class EpisodeRun:
         return Step(**vars(asked), number=len(rows) + 1, previous=previous)
 
     async def step(self, asked: StepRequest, key: str | None = None) -> Feedback:
-        """Records the step, and only then runs it. A request that is repeated with its key is one step."""
+        """Records a step, then grades it. A request that is repeated with the same key counts as one step."""
         place, is_own = self._place(asked.task, asked.episode), False
         if not asked.source.strip():
             raise InputError("`source` is empty, so nothing was recorded")

@@ -1,1 +1,1 @@
-"""Private. Grades a prover's samples on a dataset with `grade-lean` jobs, and scores them."""
+"""`leanref eval`: grades a prover's samples on a dataset, and scores them. Start at run.py."""

@@ -21,7 +21,7 @@ from leanref.wire import Options
 
 _JOB_ITEMS = 1000
 _JOB_CHARACTERS = 2_000_000
-# So that the workers have other jobs while one waits for its slowest item.
+# How many jobs are submitted at once, so that workers have others while one waits for its slowest item.
 _JOBS_AHEAD = 4
 
 Pair = dict[str, Any]
@@ -29,7 +29,7 @@ OnItem = Callable[[dict[str, Any]], None]
 
 
 class Grader(ABC):
-    """Several threads may grade at once."""
+    """Grades pairs of a target and a solution. Several threads may use one grader at once."""
 
     def __init__(self, fields: Mapping[str, Any], options: Options, settings: Settings) -> None:
         """`fields` are those that every job's body has, such as `environment` and `policy`."""
@@ -64,7 +64,7 @@ class Grader(ABC):
 
     @abstractmethod
     def grade(self, pairs: Iterable[Pair], on_item: OnItem) -> None:
-        """Hands over each pair's item once, in the calling thread, as they finish."""
+        """Grades the pairs, and calls `on_item` once for each as it finishes, in the calling thread."""
 
     @abstractmethod
     def result(self, pair: Pair) -> dict[str, Any]:
@@ -72,7 +72,7 @@ class Grader(ABC):
 
 
 class LocalGrader(Grader):
-    """Its sandboxes stay warm from one job to the next."""
+    """Grades in this process. Its sandboxes stay warm from one job to the next."""
 
     def __init__(self, fields: Mapping[str, Any], options: Options, settings: Settings) -> None:
         super().__init__(fields, options, settings)
@@ -81,13 +81,18 @@ class LocalGrader(Grader):
         self._checker = self._resources.enter_context(Checker(settings))
 
     def before_fork(self) -> None:
-        """An open SQLite connection that crosses a fork can corrupt its database. It is reopened."""
+        """Closes the database, since an SQLite connection that crosses a fork can corrupt it.
+
+        It reopens when it is next used.
+        """
         self._store.database.close()
 
     def _run(
         self, requests: Iterable[GradeLean], objects: MemoryObjects, on_outcome: Callable[[Outcome], None]
     ) -> None:
-        """One job's items follow another's at once, so that no core waits for the slowest of a job."""
+        """Runs the items of all the requests as one stream, so that no core waits for a job's
+        slowest item.
+        """
         environments = Environments.on_this_machine(self._settings)
         items = (item for request in requests for item in KIND.plan(request, objects, environments).items)
         context, use_cache = Context(objects, self._checker), not self._options.no_cache
@@ -105,6 +110,8 @@ class LocalGrader(Grader):
 
 
 class RemoteGrader(Grader):
+    """Grades through a service, keeping a few jobs submitted at once."""
+
     def __init__(
         self,
         fields: Mapping[str, Any],
@@ -113,7 +120,7 @@ class RemoteGrader(Grader):
         client: Client,
         on_obstacle: Callable[[str | None], None] = lambda cause: None,
     ) -> None:
-        """`on_obstacle` hears why no worker takes a job, while none does."""
+        """`on_obstacle` is called with the reason that a job is waiting, while none of its items finishes."""
         super().__init__({**fields, **options.model_dump()}, options, settings)
         self._client, self._on_obstacle = self._resources.enter_context(client), on_obstacle
 
@@ -126,7 +133,7 @@ class RemoteGrader(Grader):
         self._client.job(job_id).require_completed()
 
     def _submit(self, body: dict[str, Any], running: deque[str], finish_one: Callable[[], None]) -> None:
-        """Fits the work to a service or a token that takes less at a time."""
+        """Submits a job. It splits one that is too large, and waits for our own jobs if the queue is full."""
         while True:
             try:
                 running.append(self._send(body))
@@ -157,7 +164,8 @@ class RemoteGrader(Grader):
             while running:
                 finish_one()
         finally:
-            with suppress(LeanrefError):  # Nobody would read their verdicts.
+            # Cancel the jobs that are left, since nobody would read their verdicts.
+            with suppress(LeanrefError):
                 for job_id in running:
                     self._client.cancel(job_id)
 

@@ -12,17 +12,17 @@ from leanref.tracks.dataset.problems import DatasetProblem
 from leanref.workflows.evaluation.graders import Grader, Pair
 from leanref.workflows.evaluation.ledger import Ledger
 
-# Hears how many are done, and of how many.
+# A callback that is given the number done and the total.
 OnProgress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
 class Statements:
-    """The problems, by their places, whose samples cannot be graded."""
+    """The problems whose samples cannot be graded, keyed by their index in the dataset."""
 
-    # Why each does not compile here.
+    # The error of each statement that does not compile here.
     invalid: dict[int, str]
-    # The item of each that met a limit. It may well compile, so its samples get no verdict.
+    # The item of each statement that hit a limit. It may well compile, so its samples get no verdict.
     too_slow: dict[int, dict[str, Any]]
 
     def first_usable(self, problems: Sequence[DatasetProblem]) -> int:
@@ -32,7 +32,10 @@ class Statements:
 
 
 def _against_itself(problems: Sequence[DatasetProblem], place: int) -> Pair:
-    """It fails for its `sorry` if the statement compiles, and is an `invalid-target` if not."""
+    """A pair that tests a statement by offering the target as its own solution.
+
+    It fails for its `sorry` if the statement compiles, and is an `invalid-target` if not.
+    """
     target = problems[place].target
     return target.pair(item_id(problems[place].name, 0), target.text, "file")
 
@@ -86,7 +89,11 @@ def describe_conditions(
 
 
 def _rounds(most: int) -> Iterator[tuple[int, int]]:
-    """Ranges of sample numbers that grow, so that many samples need few rounds and waste under a quarter."""
+    """The ranges of sample numbers that `--first-success` grades in turn.
+
+    The ranges grow, so that many samples need few rounds, and under a quarter of the work comes after a
+    success.
+    """
     first = 1
     while first <= most:
         last = first + max(0, first // 4 - 1)

@@ -51,7 +51,7 @@ class Ledger:
 
     @property
     def sha256(self) -> str:
-        """Of the samples in order, whatever format they came in."""
+        """The hash of the samples, in order. It does not depend on their file's format."""
         return self._hash.hexdigest()
 
     def add(self, row: SampleRow) -> None:
@@ -76,7 +76,7 @@ class Ledger:
             )
 
     def open_journal(self, path: Path) -> int:
-        """Verdicts are kept there. Gives the number that it has from an interrupted run of the same work."""
+        """Opens the file that keeps the verdicts, and returns how many an interrupted run left in it."""
         path.parent.mkdir(parents=True, exist_ok=True)
         self._db.commit()
         try:
@@ -98,7 +98,7 @@ class Ledger:
         return int(self._db.execute(f"SELECT count(*) {_UNGRADED}", [problem]).fetchone()[0])
 
     def ungraded(self, problem: int, first: int, last: int) -> Iterator[tuple[int, str]]:
-        """The attempts that the problem's samples `first` to `last` add, each with its sample's number."""
+        """The number and text of a problem's ungraded samples from `first` to `last`, without repeats."""
         query = f"SELECT id, number {_UNGRADED} AND number BETWEEN ? AND ? ORDER BY number"
         for attempt, number in self._db.execute(query, [problem, first, last]).fetchall():
             yield number, self._db.execute("SELECT text FROM attempts WHERE id = ?", [attempt]).fetchone()[0]
@@ -118,7 +118,7 @@ class Ledger:
         self._db.commit()
 
     def samples(self) -> Iterator[Sample]:
-        """In the order of the file."""
+        """Every sample with its verdict, in the order of the samples' file."""
         query = """SELECT samples.problem, samples.number, text, columns, item FROM samples
                    JOIN attempts ON attempts.id = samples.attempt JOIN rows ON rows.id = row
                    LEFT JOIN verdicts ON verdicts.attempt = samples.attempt ORDER BY samples.rowid"""

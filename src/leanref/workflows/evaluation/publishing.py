@@ -32,12 +32,16 @@ def _send(
 
 
 def publish(folder: Path, run: NamedRun, runner: Runner, batch: str | None = None) -> str | None:
-    """Gives the id of its job on the service. A run of any size fits, since its samples may stay behind."""
+    """Lists a run's folder, and returns the id of its job on the service, or None with no service.
+
+    An evaluation whose samples are too large to send is listed without them.
+    """
     if not ((folder / EVALUATION).is_file() or (folder / REPORT).is_file()):
         cause = f"is no folder that `leanref eval` or `leanref mcp` wrote: it has no {EVALUATION} or {REPORT}"
         raise InputError(Problem(cause, str(folder)))
     sizes = {name: (folder / name).stat().st_size for name in get_args(FileName) if (folder / name).is_file()}
-    if REPORT in sizes:  # Its score cannot be verified without all of its steps.
+    # A run of episodes is always sent whole, since its score cannot be verified without all of its steps.
+    if REPORT in sizes:
         return _send(folder, sizes, run, batch, runner)
     with suppress(TooLarge):
         if sum(sizes.values()) <= runner.settings.max_request_mb * MIB:

@@ -1,4 +1,4 @@
-"""The course of one `leanref eval`, with what it says on the way."""
+"""Takes one `leanref eval` from reading the samples to writing the report, and tells the user as it goes."""
 
 import sqlite3
 import tempfile
@@ -40,7 +40,7 @@ class EvaluationRun:
     ks: Sequence[int]
     by: Sequence[str]
     first_success: bool
-    # Of every job's body.
+    # The fields that every grading job's body has, such as `environment` and `policy`.
     fields: Mapping[str, Any]
     # The run that its samples come from, if it is being regraded.
     origin: RunOrigin | None = None
@@ -108,7 +108,8 @@ def _grade(
     for place, item in list(statements.too_slow.items())[:_STATEMENTS_LISTED]:
         runner.say(f"no sample of {problems[place].name} gets a verdict: {first_error(item)}")
     conditions = describe_conditions(problems, statements, grader)
-    # Named by all that can change a verdict, so that only the same work resumes from it.
+    # The journal is named by the hash of all that can change a verdict, so only the same work resumes from
+    # it.
     same_work = [
         source_sha256(),
         conditions,
@@ -140,7 +141,7 @@ def _signer(
 
 
 def _list_under_runs(folder: Path, run: EvaluationRun, grader: Grader, runner: Runner) -> bool:
-    """Whether it is listed. The report is not lost if it is not."""
+    """Publishes the run, and returns whether that worked. A failure is only reported, to keep the report."""
     try:
         job_id = publish(
             folder, run.names, runner, grader.batch_id if isinstance(grader, BatchGrader) else None
@@ -162,7 +163,7 @@ def run_evaluation(
     table_format: str,
     page: Callable[[Evaluation], bytes],
 ) -> Evaluation:
-    """`page` draws the report, for the run's folder."""
+    """Grades and scores a run. `page` renders the report as HTML, for the run's folder."""
     try:
         with closing(Ledger(len(run.dataset.problems))) as ledger, tempfile.TemporaryDirectory() as scratch:
             ks = _load(run, ledger, runner)
@@ -175,7 +176,7 @@ def run_evaluation(
             graded.write(folder, report, page(report), table_format, ledger.column_types, signer)
             if output:
                 runner.say(f"wrote {output}")
-            # With samples that have no verdict, the next run has only those left to grade.
+            # The journal stays if some samples have no verdict, so that the next run grades only those.
             if not report.summary["error"] and _list_under_runs(folder, run, grader, runner):
                 ledger.remove_journal()
             return report

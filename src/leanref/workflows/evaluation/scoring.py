@@ -1,4 +1,4 @@
-"""For which k a run's samples give a pass@k."""
+"""Chooses the values of k for which a run's samples can give a pass@k."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from leanref.tracks.dataset.problems import DatasetProblem
 def choose_ks(
     asked: Sequence[int], problems: Sequence[DatasetProblem], counts: Sequence[int], *, first_success: bool
 ) -> list[int]:
-    """By default 1, and the most that every problem with samples allows."""
+    """The ks to report. By default they are 1 and the fewest samples that any answered problem has."""
     sizes = set(counts) - {0}
     if not sizes:
         raise InputError("no sample is for any of the chosen problems")

@@ -1,4 +1,4 @@
-"""A run of Lean answers, carried to another version of its catalog."""
+"""Regrades a run of Lean answers on another version of its catalog."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -36,8 +36,11 @@ _UNREVIEWED = "Tasks that await a review: {}. So this run is not ranked with run
 
 
 def _selection(run: LeanResult, catalog: Catalog) -> tuple[list[str], list[str]]:
-    """The run's tasks that are still there, with the new ones if it was on all that was admitted. Also those
-    among them that await a review, since a repair is tried before it is reviewed."""
+    """The tasks to regrade, and those among them that await a review.
+
+    They are the run's tasks that are still there, with the new ones if the run covered the whole catalog.
+    Tasks that await a review are kept, since a repair is tried before it is reviewed.
+    """
     assert run.score
     had, admitted = {row.id for row in run.score.results}, admitted_ids(catalog)
     is_whole = not run.score.is_subset or run.run_metadata.get("task_ids") is None
@@ -62,7 +65,7 @@ def _meanings(catalog: Catalog, work: Work, runner: Runner) -> dict[str, str]:
 def _restated(
     subject: ResultToVerify, items: list[ResultItem], catalog: Catalog, changed: Collection[str]
 ) -> dict[str, str]:
-    """By item, the responses that have to follow their task's new text."""
+    """The responses that must be rewritten to match their task's new text, rewritten and keyed by item."""
     given = {(row["id"], row["attempt"]): row["response"] for row in subject.document(RESPONSES).value}
     graded = (
         {row["id"]: row["source"] for row in subject.document(GRADED).value}
@@ -72,7 +75,7 @@ def _restated(
     found = {}
     for item in items:
         task = catalog.cores[item.core_id].row["lean_task"]
-        # An answer that stated something else is not put right.
+        # An answer that stated a different theorem is not rewritten, since that would mend its mistake.
         if (
             item.id in graded
             and item.target_sha256 not in (None, sha256(task))
@@ -96,8 +99,11 @@ def regrade_on_catalog(
     runner: Runner,
     output: Path | None,
 ) -> Regrading:
-    """`subject` is a verified run. The axioms and imports that are allowed are the new catalog's and
-    `policy`'s, since withdrawing one may be the repair."""
+    """Regrades the verified run `subject` on the catalog in `folder`.
+
+    The allowed axioms and imports come from the new catalog and `policy`, and not from the run, since
+    withdrawing one may be the repair.
+    """
     old, objects = LeanResult.model_validate(subject.fields(RESULT)), MemoryObjects()
     tree = snapshot_catalog(folder, objects, project, policy.allowed_imports)
     catalog, root = load_catalog(tree), root_of(folder, project)

@@ -1,4 +1,4 @@
-"""A prover's samples, carried to another version of their dataset."""
+"""Regrades a prover's samples on another version of their dataset."""
 
 import tempfile
 from collections import Counter
@@ -41,8 +41,10 @@ class NewDataset:
 
 
 def _changed(edited: Mapping[str, tuple[Target, Target]], grader: Grader) -> set[str]:
-    """Of the problems whose text differs, those that mean something else. Each version is judged as a
-    solution to the other: if they state the same, all that it lacks is its proof."""
+    """The edited problems whose meaning has changed.
+
+    Each version is graded as a solution to the other. If they state the same, it fails only for its `sorry`.
+    """
     changed = {name for name, (old, new) in edited.items() if bool(old.answered) != bool(new.answered)}
     names: dict[str, str] = {}
 
@@ -64,7 +66,7 @@ def _changed(edited: Mapping[str, tuple[Target, Target]], grader: Grader) -> set
 
 
 def _fields(old: Evaluation, policy: Policy, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Of each job: the run's own rules and limits, with those that the user adds."""
+    """The fields of each grading job: the run's own policy and limits, with those that the user adds."""
     rules = {name: value for name, value in old.policy.items() if name in Policy.model_fields}
     for name, value in policy.model_dump(mode="json", exclude_defaults=True).items():
         rules[name] = sorted({*rules.get(name, ()), *value}) if isinstance(value, list) else value
@@ -83,7 +85,7 @@ def _write_samples(
     edited: Mapping[str, tuple[Target, Target]],
     changed: set[str],
 ) -> list[str]:
-    """Those of the problems that are still there. Gives the ids of the ones that it restated."""
+    """Writes the samples of the problems that remain, and returns the ids of those that it had to restate."""
     rewritten, numbers = [], Counter[str]()
     with path.open("wb") as file:
         for _, row in rows_of(table):
@@ -91,7 +93,7 @@ def _write_samples(
                 continue
             completion, text = row["completion"], None
             numbers[name] += 1
-            # An answer that stated something else is not put right.
+            # An answer that stated a different theorem is not rewritten, since that would mend its mistake.
             if (
                 name in edited
                 and edited[name][0].text != new[name].text

@@ -1,4 +1,4 @@
-"""What became of each answer, and of the score."""
+"""Builds the report of a regrading: what became of each answer, and of the score."""
 
 import json
 from collections import Counter
@@ -17,7 +17,8 @@ _OF_LIBRARIES = ("toolchain", "dependencies_sha256")
 def _state(before: str, after: str, *, is_changed: bool) -> State:
     if is_changed:
         return "re-proved" if after == "passed" else "lost"
-    # A lemma that it used may be gone. After a first success, the other samples are not graded.
+    # A proof of an unchanged task is still lost if a lemma that it used is gone. A sample that was skipped
+    # after another's success is not lost.
     return "lost" if before == "passed" and after in ("failed", "limit") else "kept"
 
 
@@ -68,7 +69,7 @@ def regrading(
     changed: set[str],
     notes: Sequence[str] = (),
 ) -> Regrading:
-    """`runs` and `verdicts` are those before and after."""
+    """Builds the report. `runs` and `verdicts` are each a pair: before regrading, and after."""
     answers = list(_answers(origin, changed, *verdicts))
     counts = Counter(answer.state for answer in answers)
     restated = [f"Answers that were put under their task's new text: {len(origin.restated):,}."]

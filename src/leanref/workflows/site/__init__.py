@@ -1,1 +1,4 @@
-"""What a published leaderboard says: the versions of a benchmark, and the runs on each."""
+"""Works out what a published leaderboard shows: a benchmark's versions, and the runs on each.
+
+Start at releases.py, and then read boards.py.
+"""

@@ -20,11 +20,11 @@ class PublishedRun:
     path: Path
     standing: Standing
     result_sha256: str
-    # The catalog's version that it names, if it does.
+    # The version of the catalog that the run names, if it names one.
     version: str | None
     # The `result_sha256` of the run that it was regraded from.
     origin: str | None
-    # By task, a passing proof. Empty unless they were asked for.
+    # A passing proof of each solved task. Empty unless the publisher asked to show solutions.
     solutions: Mapping[str, str]
 
     @property
@@ -35,9 +35,9 @@ class PublishedRun:
 @dataclass(frozen=True)
 class Version:
     release: Release
-    # Since the version before it; None for the first.
+    # The changes since the version before this one; None for the first version.
     changes: list[Change] | None
-    # Runs share one only if `leanref compare` would compare them.
+    # Runs share a board only if `leanref compare` would compare them.
     boards: list[list[PublishedRun]] = field(default_factory=list)
 
     @property
@@ -76,14 +76,18 @@ def _misfits(run: PublishedRun, release: Release) -> list[str]:
             return False
         if task.meaning and id in found.meanings:
             return task.meaning.meaning_sha256 == found.meanings[id]
-        # Without its meaning, a definition that it imports could have changed unseen.
+        # With no recorded meaning, an imported definition could have changed unseen, so the version must
+        # match.
         return run.version in (None, release.version)
 
     return [id for id in found.tasks if not fits(id)]
 
 
 def _version_of(run: PublishedRun, versions: Sequence[Version]) -> Version:
-    """Of several that fit, the one that it names, or that has no other tasks, or else the latest."""
+    """The version that a run was graded on.
+
+    If several fit, it is the one that the run names, or one with exactly the run's tasks, or else the latest.
+    """
 
     def closeness(version: Version) -> tuple[bool, bool]:
         tasks = sum(track == run.standing.track for track, _ in version.release.tasks)
@@ -98,7 +102,9 @@ def _version_of(run: PublishedRun, versions: Sequence[Version]) -> Version:
 
 
 def arrange(releases: Sequence[Release], runs: Sequence[PublishedRun]) -> list[Version]:
-    """`releases` has the oldest first, and the result the latest."""
+    """Puts the runs on boards. `releases` has the oldest first, and the returned versions the
+    latest first.
+    """
     changes = [None, *map(changes_between, releases, releases[1:])]
     versions = [Version(*pair) for pair in zip(releases, changes, strict=True)][::-1]
     for run in runs:

@@ -26,11 +26,12 @@ class ReleasedTask:
     id: str
     # What a model is given.
     text: str
-    # The hashes by which a run may know it. None is shown, as a short answer can be guessed from one.
+    # The hashes by which a run may name the task. They are never shown: a short answer can be guessed from
+    # one.
     hashes: tuple[str, ...]
     title: str = ""
     meaning: ExportedMeaning | None = None
-    # Of the files that it imports.
+    # The hash of the files that the task imports.
     context_sha256: str | None = None
     is_open: bool = False
 
@@ -43,10 +44,10 @@ class ReleasedTask:
 class Release:
     path: Path
     name: str
-    # A dataset's is the name of its file or folder.
+    # A dataset has no version, so the name of its file or folder is used.
     version: str
     tasks: Mapping[tuple[str, str], ReleasedTask]
-    # Of an export's manifest, or of a dataset that is one file.
+    # The hash of an export's manifest, or of a dataset that is one file.
     sha256: str | None
     is_export: bool
     # Whether its tasks' texts may be shown.
@@ -74,7 +75,9 @@ def _tasks_of(catalog: Catalog) -> Iterator[ReleasedTask]:
 
 
 def _task_of(problem: DatasetProblem) -> ReleasedTask:
-    """A run with `--give-answers` knows it by the text that has them."""
+    """A dataset's problem as a task. Its second hash is for runs with `--give-answers`, whose text
+    differs.
+    """
     given = replace(problem, target=Target(problem.target.answered or problem.target.text))
     return ReleasedTask(
         "dataset", problem.name, problem.target.text, (problem_sha256(problem), problem_sha256(given))
@@ -138,7 +141,7 @@ def _change(old: ReleasedTask, new: ReleasedTask) -> Change | None:
 
 
 def changes_between(old: Release, new: Release) -> list[Change]:
-    """By meaning where both record that, and otherwise by text."""
+    """The tasks that differ, compared by meaning where both releases record it, and otherwise by text."""
     found = [
         _change(old.tasks[key], task) if key in old.tasks else Change(task, "added")
         for key, task in new.tasks.items()
