@@ -1,4 +1,4 @@
-"""The worker's process: one Celery consumer, one warm pool, and threads that share it."""
+"""The worker's entry point: starts the worker and its Celery consumer, and drains on a signal."""
 
 import gc
 import os
@@ -27,7 +27,7 @@ def main() -> int:
     threading.Thread(
         target=worker.consumer.run, args=(worker.id, stopping), name="celery", daemon=True
     ).start()
-    gc.freeze()  # Or each full collection would walk all that has been imported.
+    gc.freeze()  # Without this, each full garbage collection would walk all that has been imported.
     worker.start()
     while not stopping.wait(1):
         pass

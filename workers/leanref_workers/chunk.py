@@ -40,7 +40,7 @@ _ONE_LARGE_RESULT = threading.Lock()
 
 @dataclass(frozen=True)
 class Tools:
-    """What a worker has one of."""
+    """The things that all of a worker's chunks share."""
 
     settings: Settings
     store: Store
@@ -72,7 +72,7 @@ class Chunk:
         self.lease = lease
         self.job = job = lease.job
         self.claimed = time.monotonic()
-        # These belong to the lane, which changes them under its lock.
+        # `pending` and `running` belong to the lane's `Runners`, which changes them under its lock.
         self.pending = deque((at, Item(name, data)) for at, name, data in lease.items)
         self.running = 0
         self._cancels: list[threading.Event] = []
@@ -80,7 +80,8 @@ class Chunk:
         self._tools = tools
         self._queue = tools.store.queue
         self._objects = Staged(tools.store.objects)
-        # Those who send trusted Lean can read each other's jobs anyway, as can an open service's users.
+        # A job with only the scope `submit` gets its token's own part of the cache. Tokens for trusted Lean
+        # can read each other's jobs anyway, as can the users of a service with no tokens.
         self._is_private = job.scope == Scope.SUBMIT and job.owner != LOCAL
         self._cache: Cache = (
             OwnVerdicts(tools.store.cache, job.owner) if self._is_private else tools.store.cache
@@ -98,7 +99,9 @@ class Chunk:
 
     @property
     def broken(self) -> bool:
-        """Whether its other items are not worth starting."""
+        """Whether the chunk has been stopped or has met an error, so that its other items should
+        not start.
+        """
         return self._error is not None or self._stopped.is_set()
 
     def stop(self) -> None:
@@ -164,7 +167,9 @@ class Chunk:
                 self._saving.release()
 
     def settle(self) -> None:
-        """Ends the lease once no item is running. It waits out a database that is down or full."""
+        """Saves the outcomes and ends the lease, once no item is running. It waits while the database is
+        down.
+        """
         with self._saving:
             while True:
                 try:
@@ -206,7 +211,8 @@ class Chunk:
     def _cause(self) -> str:
         if self._error is None or isinstance(self._error, LeanrefError | OSError):
             return str(self._error or self._retry)
-        # Its message could quote a gold answer, and any reader may see a job's error.
+        # The error's message is only logged: it could quote a gold answer, and any reader may see a job's
+        # error.
         log.error("unexpected error", exc_info=self._error, extra={"job": self.job.id})
         return f"an internal error ({type(self._error).__name__}), which the worker's log shows"
 
@@ -223,7 +229,8 @@ class Chunk:
 
     def _finish(self) -> None:
         job, store = self.job, self._tools.store
-        is_whole = len(self.lease.items) == job.total  # Then one transaction will do.
+        # If this chunk is the whole job, one transaction saves its outcomes and the result.
+        is_whole = len(self.lease.items) == job.total
         if not is_whole and not self._save(self._queue.close):
             return
         with (

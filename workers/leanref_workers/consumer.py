@@ -1,4 +1,4 @@
-"""The Celery consumer, and whether messages really reach it."""
+"""Receives Celery's announcements of jobs, and notices when messages have stopped arriving."""
 
 import logging
 import math
@@ -11,7 +11,7 @@ from leanref.settings import Settings
 
 log = logging.getLogger(__name__)
 
-# After this long with no message the consumer sends itself one, and after twice as long it counts as deaf.
+# After this long with no message the consumer sends itself one. After twice as long it reports a problem.
 _QUIET_SECONDS = 5
 
 

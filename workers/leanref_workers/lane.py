@@ -17,13 +17,14 @@ from leanref_workers.shares import Turns, to_stop
 
 log = logging.getLogger(__name__)
 
-# A chunk that has lost this many workers runs alone, so that its neighbours do not share its blame.
+# A chunk that has lost this many workers runs alone, so that other chunks are not blamed for a crash.
 _SUSPECT_LOSSES = 2
 # A worker with items waiting leaves other jobs to idle workers for this long.
 _FIRST_PICK_SECONDS = 0.1
-# An item that has run for longer may be stopped, if its slot is another's by right.
+# An item that has run for longer than this may be stopped, if fair sharing gives its slot to another job.
 _LONG_SECONDS = 1.0
-# Of one owner's jobs this many take turns at once. Then each is given back after a while, for the next.
+# At most this many of one owner's jobs take turns at once. When there are that many, a chunk that has had its
+# turn is given back to the queue, so that the owner's next job gets one.
 _JOBS_AT_ONCE = 4
 _TURN_SECONDS = 2.0
 
@@ -33,8 +34,12 @@ def _is_suspect(chunk: Chunk) -> bool:
 
 
 class Runners:
+    """The threads of one lane, with the chunks that they hold."""
+
     def __init__(self, name: str, slots: int, claim: Callable[[Waiting | None], Chunk | None]) -> None:
-        """`claim` leases a chunk that would get a turn beside those that are waiting."""
+        """`claim` leases one more chunk from the queue, if one would get a turn beside the items waiting
+        here.
+        """
         self._claim = claim
         self._slots = slots
         self._changed = threading.Condition()
@@ -44,8 +49,9 @@ class Runners:
         self._running: list[RunningItem] = []
         self._turns = Turns()
         self._idle = 0
-        # What was waiting when the queue last had nothing to add, unless there has been an offer since.
-        self._asked_in_vain: list[Waiting | None] = []
+        # What was waiting here when a claim last found nothing, so that it is not repeated. `offer` clears
+        # it.
+        self._empty_claims: list[Waiting | None] = []
         self._draining = False
         # One more than the slots, so that a slot never waits for this process's own work.
         self._threads = [
@@ -60,22 +66,26 @@ class Runners:
         return list(self._held)
 
     def offer(self) -> None:
-        """There may be new work: claims it now if a thread is free, or else between two items."""
+        """Says that there may be new work. It is claimed now if a thread is idle, or else between
+        two items.
+        """
         with self._changed:
-            self._asked_in_vain = []
+            self._empty_claims = []
             if self._idle:
-                self._look()
+                self._claim_if_useful()
                 self._changed.notify_all()
 
     def make_way(self) -> None:
-        """Stops long items whose slots are another's by right. They run again later, with no blame."""
+        """Stops long items whose slots are due to other jobs. They run again later, and it counts as no
+        fault.
+        """
         with self._changed:
             if (
                 len(self._running) < self._slots
                 or time.monotonic() - self._running[-1].started < _LONG_SECONDS
             ):
                 return
-            self._look()
+            self._claim_if_useful()
             running = [run for run in self._running if not run.cancel.is_set()]
             served = {run.job.seq for run in running}
             waiter = self._first([chunk for chunk in self._startable() if chunk.job.seq not in served])
@@ -115,13 +125,13 @@ class Runners:
         full = {c.job.owner for c in foremost if not c.begun or counts[c.job.owner] >= _JOBS_AT_ONCE}
         return Waiting(priority, {chunk.job.seq for chunk in foremost}, full)
 
-    def _look(self) -> None:
+    def _claim_if_useful(self) -> None:
         pending = [chunk for chunk in self._held if chunk.pending]
         if self._draining or any(map(_is_suspect, self._held)):
             return
         if pending and time.monotonic() - min(chunk.claimed for chunk in pending) < _FIRST_PICK_SECONDS:
             return
-        if (waiting := self._waiting(pending)) in self._asked_in_vain or None in self._asked_in_vain:
+        if (waiting := self._waiting(pending)) in self._empty_claims or None in self._empty_claims:
             return
         try:
             chunk = self._claim(waiting)
@@ -131,7 +141,7 @@ class Runners:
             self._held = [*self._held, chunk]
             self._changed.notify_all()
         else:
-            self._asked_in_vain = [waiting]
+            self._empty_claims = [waiting]
 
     def _give_back(self) -> None:
         """Empties the chunks that should start nothing more here, which returns them to the queue."""
@@ -150,7 +160,11 @@ class Runners:
                 chunk.pending.clear()
 
     def _has_room(self) -> bool:
-        """The spare thread's item gets the next free slot. Beside long items, that is chosen at the time."""
+        """Whether to start another item, which may be the spare thread's and so wait for the next free slot.
+
+        If long items fill the slots and several jobs are held, none starts early: who is due may change
+        meanwhile.
+        """
         running = self._running
         if len(running) < self._slots or time.monotonic() - running[0].started < _LONG_SECONDS:
             return True
@@ -161,14 +175,14 @@ class Runners:
         with self._changed:
             while True:
                 self._give_back()
-                if ended := self._ended():
+                if ended := self._chunk_to_settle():
                     return ended
-                self._look()
+                self._claim_if_useful()
                 if self._has_room() and (chunk := self._first(self._startable())):
                     self._running.append(run := chunk.start_next())
                     self._turns.note(run.job, run.started)
                     return run
-                if ended := self._ended():
+                if ended := self._chunk_to_settle():
                     return ended
                 if self._draining:
                     return None
@@ -176,7 +190,7 @@ class Runners:
                 self._changed.wait()
                 self._idle -= 1
 
-    def _ended(self) -> Chunk | None:
+    def _chunk_to_settle(self) -> Chunk | None:
         for chunk in self._held:
             if not (chunk.pending or chunk.running or chunk in self._settling):
                 self._settling.add(chunk)

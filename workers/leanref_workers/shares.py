@@ -1,4 +1,8 @@
-"""Whose item gets a slot: by priority, then the token that has the fewest, then its job that has."""
+"""Shares a worker's slots fairly among jobs.
+
+The highest priority goes first, then the token with the fewest running items, then that token's job with the
+fewest.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -25,12 +29,14 @@ class Turns:
         self._last[job.owner] = self._last[job.seq] = now
 
     def keep_only(self, jobs: Iterable[JobRecord]) -> None:
-        """Owners are few, and stay: one who sends many small jobs must not be new each time."""
+        """Forgets all other jobs. Owners are never forgotten, or one with many small jobs would always go
+        first.
+        """
         live = {job.seq for job in jobs}
         self._last = {key: at for key, at in self._last.items() if isinstance(key, str) or key in live}
 
     def place(self, job: JobRecord, running: Sequence[Running], now: float) -> tuple[float, ...]:
-        """The job with the lowest goes next. At equal counts, long items make way for short ones."""
+        """A sort key: the job with the lowest goes next. At equal counts, the one with younger items wins."""
         of_owner = [now - run.started for run in running if run.job.owner == job.owner]
         of_job = [now - run.started for run in running if run.job.seq == job.seq]
         return (
@@ -50,9 +56,10 @@ class _Claimant(NamedTuple):
 
 
 def to_stop(running: Sequence[JobRecord], waiter: JobRecord | None, slots: int) -> list[int]:
-    """Which running items, given oldest first by their jobs, hold a slot that is another's by right.
+    """The indexes of the running items whose slots are due to another job.
 
-    An owner's oldest item is never stopped for an equal, so every long item ends at last.
+    `running` has the job of each item, oldest first, and `waiter` is the job that is next in line. An owner's
+    oldest item is never stopped for a job of equal priority, so every long item ends at last.
     """
     jobs = [*running, *([waiter] if waiter else [])]
     counts = Counter[str | int]()

@@ -36,7 +36,10 @@ _SANDBOX_SECONDS = 10
 
 class QueueWorker:
     def __init__(self, settings: Settings, *, alone: bool = False) -> None:
-        """With no sandbox it leaves Lean to others, unless it is `alone`: then each job says what failed."""
+        """A worker with no sandbox leaves Lean jobs to other workers.
+
+        If it is `alone` there are no others, so it takes them anyway, and each job then says what failed.
+        """
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self._settings = settings
         self._alone = alone
@@ -58,7 +61,9 @@ class QueueWorker:
 
     def start(self) -> None:
         with suppress(StoreError):
-            self._take_stock()  # Before the first heartbeat, so that a service that is ready knows the names.
+            # Report the environments before the first heartbeat, so that a service that is ready knows their
+            # names.
+            self._refresh_holdings()
         threading.Thread(target=self._prepare, name="sandbox", daemon=True).start()
         beat = self._settings.lease_seconds / 6
         # Each in a thread of its own, so that waiting for a locked job never delays a heartbeat.
@@ -130,7 +135,7 @@ class QueueWorker:
         while self._sandbox is None and not self._draining:
             try:
                 sandbox = self._prepare_any_lean()["backend"]
-                self._take_stock()
+                self._refresh_holdings()
                 self._checker.machine.remove_orphans()
                 self._sandbox, self._problem = sandbox, None
             except (LeanrefError, OSError) as error:
@@ -150,7 +155,8 @@ class QueueWorker:
             try:
                 duty()
                 complaint = None
-            except Exception as error:  # A worker whose heartbeat had died would look dead for ever.
+            # No error may end this thread: with no heartbeat, the worker would look dead for ever.
+            except Exception as error:
                 if str(error) != complaint:
                     log.warning("%s", error, exc_info=not isinstance(error, StoreError))
                 complaint = str(error)
@@ -158,7 +164,7 @@ class QueueWorker:
                 return
 
     def _report(self) -> None:
-        with self._reporting:  # Or two threads could both insert its first row.
+        with self._reporting:  # Without the lock, two threads could both insert the worker's first row.
             self._reported_queue_problem = self.consumer.problem
             self._store.workers.beat(
                 self.id,
@@ -176,10 +182,10 @@ class QueueWorker:
     def _beat(self) -> None:
         if chunks := self._chunks():
             self._store.queue.renew([chunk.lease.token for chunk in chunks], self._settings.lease_seconds)
-        self._take_stock()
+        self._refresh_holdings()
         self._report()
 
-    def _take_stock(self) -> None:
+    def _refresh_holdings(self) -> None:
         before, now = self._holdings, Holdings.find(self._settings)
         if before.names or now.names:
             self._store.environments.report(now.names.values(), before.names.keys() - now.names.keys())
