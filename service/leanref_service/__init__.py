@@ -1,1 +1,4 @@
-"""The HTTP API. Its routes are public; this Python package is private."""
+"""The HTTP API and its dashboard. Start at app.py, which puts them together.
+
+routes/ parses each request, and service.py does the work. Users depend on the routes, and not on this Python.
+"""

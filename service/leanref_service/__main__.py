@@ -24,7 +24,7 @@ class _Server(uvicorn.Server):
     service: Service
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self.service.changes.close()  # Or every `?wait` would hold up the exit.
+        self.service.changes.close()  # Release the waiting requests, or each would hold up the exit.
         super().handle_exit(sig, frame)
 
 
@@ -47,11 +47,11 @@ def serve(settings: Settings) -> None:
             f"with no token, anyone who reaches {settings.host} could do anything; "
             "make one with `leanref token create`, or set LEANREF_ADMIN_TOKEN"
         )
-    for name in ALL_NAMES:  # Now, rather than while the first job waits.
+    for name in ALL_NAMES:  # Import every kind now, rather than while the first job waits.
         kind_named(name)
-    gc.freeze()  # Or each full collection would walk all that has been imported.
+    gc.freeze()  # Without this, each full garbage collection would walk all that has been imported.
     listener = _listen(settings)
-    # Accepted sockets inherit it. Without it a small reply can wait 40 ms for an acknowledgement.
+    # Accepted sockets inherit this option. Without it a small reply can wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     log.info("listening", extra={"host": settings.host, "port": listener.getsockname()[1]})
     config = uvicorn.Config(

@@ -17,12 +17,14 @@ RUNS_OF_LEAN = ("publish-run", "score-episodes")
 
 @dataclass(frozen=True)
 class Principal:
+    """Whoever sent a request: a token, with its scopes and ceilings."""
+
     # The token's id: it owns the jobs, uploads and drafts made with the token.
     id: str
     name: str
     scopes: frozenset[Scope]
     ceilings: Ceilings = field(default_factory=Ceilings)
-    # The one run of episodes that it may work on. Such a token has no scope.
+    # If set, the one run of episodes that the token may work on. Such a token has no scope.
     run: str | None = None
 
     def require(self, scope: str) -> None:
@@ -31,7 +33,7 @@ class Principal:
 
     @property
     def sees_gold(self) -> bool:
-        """Objects, reference diagnostics and full reports hold gold answers."""
+        """Whether it may see what can hold gold answers: objects, reference diagnostics and full reports."""
         return bool(self.scopes & {Scope.UPLOAD, Scope.GRADE})
 
     def require_gold(self) -> None:
@@ -59,7 +61,9 @@ class Access:
         self._closed = self._admin is not None
 
     def is_open(self) -> bool:
-        """Whether no token has ever been made. Then the service is for this machine only, and trusts it."""
+        """Whether no token has ever been made. The service then answers only this machine, and
+        allows it all.
+        """
         self._closed = self._closed or self._tokens.exist()
         return not self._closed
 

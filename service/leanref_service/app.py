@@ -1,4 +1,4 @@
-"""Putting the API together."""
+"""Builds the FastAPI application from the routes, the dashboard and the guard."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -31,7 +31,7 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Check Lean 4 references and grade benchmark runs.",
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
-        # FastAPI's own pages load their scripts from another site.
+        # FastAPI's own documentation pages are off, since they load their scripts from another site.
         docs_url=None,
         redoc_url=None,
     )

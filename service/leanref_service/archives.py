@@ -16,7 +16,7 @@ from leanref.errors import InputError, Problem, TooLarge
 from leanref.files.tree import is_safe_path
 from leanref.limits import MIB
 
-# A member's name, its size, and how to open it; or None for that, if it is a link or a device.
+# A member's name, its size, and a function that opens it. A folder, link or device has None for that.
 Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]
 
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -43,7 +43,10 @@ def is_archive(data: bytes) -> bool:
 
 
 class _Bounded(io.RawIOBase):
-    """Stops a decompression bomb wherever it hides, tar's own extended headers included."""
+    """A stream that raises once it has given too many bytes.
+
+    That stops a decompression bomb wherever it hides, even in tar's own extended headers.
+    """
 
     def __init__(self, stream: IO[bytes], limit: int, refusal: TooLarge) -> None:
         self._stream, self._left, self._refusal = stream, limit, refusal
@@ -86,7 +89,7 @@ def _zip_members(data: bytes) -> Iterator[Member]:
 
 
 def read_archive(data: bytes, limit_mb: int, most: int) -> dict[str, bytes]:
-    """Its files by path, without hidden ones such as `.git` and `.lake`. There may be `most` of them."""
+    """An archive's files by path, without hidden ones such as `.git`. More than `most` files are refused."""
     room = limit_mb * MIB
     too_large = TooLarge(f"the archive unpacks to more than the limit of {limit_mb} MiB")
     zipped = data.startswith(b"PK")

@@ -43,7 +43,7 @@ def _require_uploaded(store: Store, settings: Settings, tree: Tree) -> None:
 
 
 def _from_archive(files: dict[str, bytes], folder: str | None, objects: MemoryObjects) -> Tree:
-    """The same tree, so the same hash, as the CLI makes of the unpacked folder."""
+    """The catalog in an archive, as the same tree that the CLI makes of that folder, so the hashes agree."""
     found = sorted(str(path.parent) for path in map(PurePosixPath, files) if path.name == "cores.json")
     found = found or sorted(
         str(path.parent) for path in map(PurePosixPath, files) if path.name == EXPORT_ROWS

@@ -14,13 +14,15 @@ from leanref.settings import Settings
 from leanref.store.records import SHORT_ID
 
 T = TypeVar("T")
-# Those who wait on this key are woken by a change to any job.
+# A request that waits on this key is woken by a change to any job.
 ANY_JOB = "*"
-# Redis may lose any message, so a waiter also looks for itself this often.
+# Redis may lose any message, so a waiting request also reads the database this often.
 _LOOK_SECONDS = 1.0
 
 
 class JobNotices:
+    """Listens on Redis for changed jobs, and wakes the requests that are waiting on them."""
+
     def __init__(self, settings: Settings) -> None:
         self._redis = redis_client(settings)
         self._waiters: dict[str, set[asyncio.Event]] = {}
@@ -57,7 +59,7 @@ class JobNotices:
             self._closed.wait(0.25)
 
     def notify(self, *keys: str) -> None:
-        """Wakes those who wait on these ids. It may be called from any thread."""
+        """Wakes the requests that are waiting on these ids. It may be called from any thread."""
         if self._loop and self._waiters:
             with suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self._wake, (*keys, ANY_JOB))
@@ -75,11 +77,15 @@ class JobNotices:
         done: Callable[[T], bool],
         pace: float = 0,
     ) -> T:
-        """What `read` gives once `done` accepts it, or after `seconds`. Reads are `pace` seconds apart."""
-        key = key[:SHORT_ID]  # It may be no more than that. A waiter that is woken in vain just reads again.
+        """Calls `read` after each change to `key`, until `done` accepts its value or `seconds` have passed.
+
+        Returns the last value. Reads are at least `pace` seconds apart.
+        """
+        # The caller may have only a short id. A request that is woken for another job just reads again.
+        key = key[:SHORT_ID]
         deadline = time.monotonic() + seconds
         event = asyncio.Event()
-        # Before the first read, so that no change can fall between reading and waiting.
+        # Register before the first read, so that no change can fall between reading and waiting.
         self._waiters.setdefault(key, set()).add(event)
         try:
             while True:

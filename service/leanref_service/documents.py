@@ -1,4 +1,4 @@
-"""Stored records as the API shows them to one principal."""
+"""Turns stored records into the API's documents, leaving out what the asking token may not see."""
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -112,11 +112,12 @@ def public_item(item: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def item_page(store: Store, job: JobRecord, principal: Principal, skip: int, limit: int) -> wire.ItemPage:
-    """The items that finished after the first `skip`. Like its result, a job without Lean has none."""
+    """The items that finished after the first `skip`. A job without Lean has no items to list."""
     items = []
     if job.lane == Lane.LEAN and skip < job.done:
         items = [item_view(Outcome(**outcome)) for outcome in store.outcomes.page(job, skip, limit)]
-        if not items and job.state == State.COMPLETED:  # It ran without the queue, or under release 0.1.0.
+        # A job that ran without the queue, or under release 0.1.0, has its items only in its result.
+        if not items and job.state == State.COMPLETED:
             items = view(load_result(job, store.objects))["items"][skip : skip + limit]
     redacted = not principal.sees_details(job)
     return wire.ItemPage(

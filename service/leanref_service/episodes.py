@@ -22,7 +22,9 @@ _WAIT_SECONDS = 3600
 
 
 class _QueuedJobs(EpisodeJobs):
-    """They belong to whoever opened the run, and have that job's priority and ceilings."""
+    """Queues a run's jobs for the workers, with the owner, priority and ceilings of the job that
+    opened it.
+    """
 
     def __init__(self, service: Service, opening: JobRecord) -> None:
         self._service, self._opening = service, opening
@@ -57,7 +59,7 @@ class _QueuedJobs(EpisodeJobs):
         )
 
 
-# What a run froze never changes.
+# Cached, since a run's frozen tasks never change.
 @lru_cache(maxsize=16)
 def _run(service: Service, job_id: str) -> EpisodeRun:
     job = service.job(job_id)

@@ -1,4 +1,4 @@
-"""What is refused before any route sees it: foreign hosts, cross-site requests and oversized bodies."""
+"""Refuses foreign hosts, cross-site requests and oversized bodies before any route sees them."""
 
 import ipaddress
 import re
@@ -64,7 +64,7 @@ class Guard:
         if objection := await self._objection(scope["method"], headers):
             return await problem_response(403, objection)(scope, receive, send)
         announced = int(headers.get("content-length", 0))
-        # The dashboard refuses it at the first read instead, so that the refusal is a page.
+        # The dashboard refuses an oversized body when it reads it, so that the refusal is an HTML page.
         if announced > self._limit and not scope["path"].startswith("/ui/"):
             return await problem_response(413, self._too_large)(scope, receive, send)
         size = 0

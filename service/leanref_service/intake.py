@@ -1,4 +1,6 @@
-"""From a request's body to stored files and jobs: what its token may ask, planning, and queueing."""
+"""Takes in a request's body: checks what its token may do, stores its files, and plans and queues
+its jobs.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -36,7 +38,7 @@ _LARGE_ITEMS = 20_000
 
 
 class BatchRequest(Options):
-    """The options are defaults for its jobs."""
+    """The body of a batch. Its `priority`, `labels` and `no_cache` are defaults for its jobs."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -44,7 +46,7 @@ class BatchRequest(Options):
 
 
 class _SmallObjects:
-    """Stored objects, until those that have been read come to a large input."""
+    """Reads stored objects, and raises `IsLarge` once they add up to a large input."""
 
     def __init__(self, stored: ObjectStore) -> None:
         self._stored = stored
@@ -63,7 +65,7 @@ class _SmallObjects:
 
 
 class Intake:
-    """One request. With `small_only`, it raises `IsLarge` rather than read a large input."""
+    """The handling of one request. With `small_only`, it raises `IsLarge` rather than read a large input."""
 
     def __init__(
         self, store: Store, settings: Settings, principal: Principal, key: str | None, *, small_only: bool
@@ -75,7 +77,7 @@ class Intake:
         self._items = 0
 
     def content(self, body: Received) -> bytes:
-        """For a body that is not JSON."""
+        """The bytes of a body that is not JSON."""
         if self._small_only and body.size > LARGE_BYTES:
             raise IsLarge
         return body.read()
@@ -107,7 +109,7 @@ class Intake:
         return self.upload([self.content(body)])[0]
 
     def upload_archive(self, body: Received) -> list[str]:
-        """Unpacked, it may be no larger than any other request."""
+        """Stores each file of an archive. Unpacked, the archive may be no larger than any other request."""
         return self.upload(list(self.unpack(self.content(body), self.settings.max_request_mb).values()))
 
     def _read(self, body: Received) -> Document:
@@ -177,10 +179,11 @@ class Intake:
         return Idempotency(self.principal.id, self._key, sha256(json_line(content())))
 
     def _plan(self, request: Request, options: Options) -> NewJob:
-        # Small files can make a large dataset: Parquet is compressed, and each sample repeats its statement.
+        # A dataset always counts as large, since small files can make a large one: Parquet is compressed, and
+        # each sample repeats its statement.
         if self._small_only and (self._items > _LARGE_ITEMS or isinstance(request, NamedRun)):
             raise IsLarge
-        # Lists hold texts, and never hashes.
+        # List fields are left out of the check: they hold Lean texts, and never hashes.
         body = request.model_dump(exclude={name for name, value in request if isinstance(value, list)})
         self._check_references(body)
         job = plan_job(request, options, Staged(self._objects), self.principal.id, self._environments)
@@ -194,14 +197,17 @@ class Intake:
         )
 
     def _check_references(self, body: dict[str, Any]) -> None:
-        """Trust comes from how bytes arrived, never from knowing their hash."""
+        """Refuses hashes that this token may not name. Knowing a hash grants nothing; uploading the file
+        does.
+        """
         if Scope.UPLOAD not in self.principal.scopes:
             for digest in _trees(body):
                 if not self.store.objects.is_catalog(digest):
                     raise InputError(
                         f"no catalog has the hash {digest}; it is uploaded with the scope `upload`"
                     )
-        if not self.principal.sees_gold:  # Or an error message could quote any stored file to it.
+        # Such a token may name only its own uploads, or an error message could quote any stored file to it.
+        if not self.principal.sees_gold:
             named = [
                 value
                 for name, field in body.items()

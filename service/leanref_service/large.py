@@ -1,4 +1,4 @@
-"""Large inputs and results. Each is handled in a process of its own, and only a few at once.
+"""Handles each large input or result in a helper process of its own, and only a few at once.
 
 A thread would not do: one call to a parser can hold the interpreter, and so every request, for seconds.
 """
@@ -31,14 +31,14 @@ T = TypeVar("T")
 LARGE_BYTES = 4 * MIB
 _LARGE_VALUES = 50_000
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-# An owner has at most one of these, so that a request that is stuck holds up no other owner.
+# How many helper processes run at once. An owner gets at most one, so a stuck request blocks no other owner.
 _HELPERS = 2
-# Each waits in one of the API's threads.
+# How many large requests a token may have under way. Each one occupies a thread of the API.
 _WAITING_PER_TOKEN = 4
-# An exit code.
+# The exit code of a helper process that ran out of memory.
 _NO_MEMORY = 12
-# The limit on memory counts what is only reserved. Left alone, Arrow reserves a gigabyte, and OpenBLAS
-# reserves buffers for every core and waits for ever if it is refused one.
+# Settings that keep libraries from reserving memory, which the limit counts even if it is never used. Arrow
+# would reserve a gigabyte, and OpenBLAS a buffer for every core, waiting for ever if it is refused one.
 _FRUGAL_LIBRARIES = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -54,7 +54,8 @@ def is_large(data: bytes) -> bool:
 
     if len(data) > LARGE_BYTES:
         return True
-    # Commas in strings part no values. Past this many strings the rest can stay, since it is large anyway.
+    # Commas inside strings separate no values, so strings are removed first. Only so many need to be: with
+    # more strings than that, the input is large anyway.
     return has_many_values(data) and has_many_values(_JSON_STRING.sub(b"", data, count=2 * _LARGE_VALUES))
 
 
@@ -73,6 +74,8 @@ class Received:
 
 
 class LargeWork:
+    """Runs functions in helper processes, and makes each owner's requests wait their turn."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._changed = threading.Condition()
@@ -110,9 +113,12 @@ class LargeWork:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """What `function` gives or raises in a new process, with a store and at most this much memory."""
+        """Calls `function` with a store in a new process, and returns its value or raises its error.
+
+        The process may use `memory_mb` of memory, or any amount if that is None.
+        """
         order = pickle.dumps((self._settings, memory_mb, function, args, kwargs))
-        command = [sys.executable, "-P", "-c", f"from {__name__} import _obey; _obey()"]
+        command = [sys.executable, "-P", "-c", f"from {__name__} import _run_helper; _run_helper()"]
         seconds = self._settings.large_request_seconds
         try:
             with self._turn(owner):
@@ -144,7 +150,8 @@ class LargeWork:
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, LeanrefError):  # Their constructors do not take their `args`.
+        # Our errors need their own pickling, since their constructors do not take their `args`.
+        if isinstance(value, LeanrefError):
             return _rebuilt, (type(value), value.args), vars(value)
         return NotImplemented
 
@@ -153,8 +160,11 @@ def _rebuilt(kind: type[LeanrefError], args: tuple[Any, ...]) -> LeanrefError:
     return kind.__new__(kind, *args)
 
 
-def _is_for_want_of_memory(error: BaseException | None) -> bool:
-    """SQLAlchemy wraps the error, PostgreSQL's driver has its own, and pydantic's core panics."""
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether an error, or one that led to it, means that memory ran out.
+
+    SQLAlchemy wraps the error, PostgreSQL's driver has its own, and pydantic's core panics.
+    """
     while error:
         if type(error).__name__ in ("MemoryError", "PanicException") or "out of memory" in str(error)[:200]:
             return not isinstance(error, InputError)
@@ -162,7 +172,8 @@ def _is_for_want_of_memory(error: BaseException | None) -> bool:
     return False
 
 
-def _obey() -> None:
+def _run_helper() -> None:
+    """The helper process: reads a pickled call from stdin, makes it, and writes the answer to stdout."""
     settings, memory_mb, function, args, kwargs = pickle.load(sys.stdin.buffer)
     if memory_mb:
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * MIB, memory_mb * MIB))
@@ -170,11 +181,12 @@ def _obey() -> None:
         with Store(settings) as store:
             answer = function(store, *args, **kwargs)
     except BaseException as error:
-        if _is_for_want_of_memory(error):
+        if _is_out_of_memory(error):
             os._exit(_NO_MEMORY)
         if not isinstance(error, LeanrefError):
             raise
         answer = error
-        if isinstance(error, InputError):  # No reply shows more, and the API would have to hold them all.
+        # Keep only as many problems as a reply shows, or the API would have to hold them all.
+        if isinstance(error, InputError):
             InputError.__init__(error, error.problems[:MAX_PROBLEMS])
     _Pickler(sys.stdout.buffer).dump(answer)

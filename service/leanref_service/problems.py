@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem document."""
+"""Turns every error into an RFC 9457 problem document with the right status."""
 
 import logging
 from collections.abc import Mapping, Sequence

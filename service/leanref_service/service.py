@@ -57,9 +57,10 @@ class Service:
     def take_in(
         self, step: Callable[[Intake], T], principal: Principal, key: str | None = None, *, plans: bool = True
     ) -> T:
-        """What `step` gives: in this process, or in one of its own if it meets a large input.
+        """Runs `step` on an `Intake`: in this process, or in a helper process if it meets a large input.
 
-        A step that `plans` jobs or parses JSON gets a limit on memory. An upload needs no more than its size.
+        With `plans`, the helper's memory is limited, as it must be to plan jobs or parse JSON. An upload can
+        do without, since it needs no more memory than its own size.
         """
         arguments = self.settings, principal, key, step
         try:
@@ -112,7 +113,9 @@ class Service:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """What `read` makes of a job's result, in a process of its own if that is large."""
+        """Calls `read` on a job, in a helper process if its result is large. `waiter` is whose turn that
+        uses.
+        """
         if self.is_large_result(job, LARGE_BYTES):
             return self.large.call(waiter, None, read, job, *args, **kwargs)
         return read(self.store, job, *args, **kwargs)
@@ -135,7 +138,7 @@ class Service:
 
     def _changed(self, job_id: str, batch_id: str | None) -> None:
         self.changes.notify(job_id, batch_id or job_id)
-        self._announcer.changed(job_id, batch_id)  # For other copies of the API.
+        self._announcer.changed(job_id, batch_id)  # Redis tells the other copies of the API.
 
     def _accept(
         self, step: Callable[[Intake], list[JobRecord]], principal: Principal, key: str | None

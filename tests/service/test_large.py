@@ -89,7 +89,7 @@ def test_a_stuck_request_holds_up_no_other_token_and_is_ended(tmp_path, monkeypa
     settings.large_request_seconds = 1
     with pytest.raises(Fault, match="did not finish within 1 s"):
         work.call("one", None, stay_stuck, started)
-    assert not [child for child in psutil.Process().children() if "_obey" in " ".join(child.cmdline())]
+    assert not [child for child in psutil.Process().children() if "_run_helper" in " ".join(child.cmdline())]
     settings.large_request_seconds = 120
     assert work.call("one", None, answer) == 42
 

@@ -1,4 +1,7 @@
-"""The dashboard and the grading page: HTML made on the server, under the API's rules of access."""
+"""The dashboard and the grading page: HTML made on the server, under the API's rules of access.
+
+Start at visit.py, which every page is given, and then read pages/, which has the routes.
+"""
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles

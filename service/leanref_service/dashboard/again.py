@@ -1,4 +1,4 @@
-"""A finished job as a filled Submit form, to be edited and sent again."""
+"""Fills the Submit form from a finished job, so that it can be edited and sent again."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +11,7 @@ from leanref_service.dashboard.describing import small_object
 from leanref_service.dashboard.labels import write_labels
 from leanref_service.service import Service
 
-# A longer file is kept as it is, and not put in the form.
+# A longer file is not shown in the form for editing, and is sent again as it is.
 _PASTED_BYTES = 200_000
 _TEXT_FILES = (".jsonl", ".json", ".csv", ".lean")
 
@@ -24,7 +24,9 @@ class Again:
     request: dict[str, Any]
 
     def form(self, store: Store) -> tuple[Choice, dict[str, str]]:
-        """The form, and what it holds. What it cannot show is kept, so that the rules stay the same."""
+        """The form and its fields' values. Fields that it cannot show are kept, so the job's rules stay the
+        same.
+        """
         choice, request = CHOICES[self.name], self.request
         shown = ["catalog", *(one.field for one in choice.typed), *(["environment"] * choice.environment)]
         fields = {name: str(request[name]) for name in shown if request.get(name)}
@@ -47,7 +49,7 @@ class Again:
 
 
 def _as_pasted(store: Store, upload: Upload, request: dict[str, Any]) -> tuple[str, str] | None:
-    """A file's name and its text, if it is one short text."""
+    """The name and text of an upload, if it is one text that is short enough to show in the form."""
     if not (upload.pasted_as and (value := request.get(upload.field))):
         return None
     name = request.get(upload.name_field or "") or upload.pasted_as

@@ -28,7 +28,7 @@ def _read(store: Store, job: JobRecord) -> Standing | str:
 
 @lru_cache(maxsize=128)
 def standing_of(service: Service, job_id: str) -> Standing | str:
-    """Or why the run has none."""
+    """A run's standing, or a message that says why it has none."""
     job = service.job(job_id)
     return service.on_result(job, job.id, _read)
 
@@ -83,7 +83,7 @@ class Board:
 
     @property
     def standing(self) -> Standing:
-        """For the track, the tasks and the conditions, which all of its runs share."""
+        """The first run's standing, which has the track, tasks and conditions that all the runs share."""
         return self.runs[0].standing
 
     @property
@@ -92,14 +92,14 @@ class Board:
 
     @property
     def metrics(self) -> list[str]:
-        """Also each pass@k that only some of the runs give."""
+        """The metrics that the board can be ranked by, including each pass@k that only some runs give."""
         variants = sorted({"", *(variant for run in self.standings for variant in run.variants)})
         ks = curve_ks(self.standings)
         return [f"pass@{k}{variant}" for variant in variants for k in ks] or metrics_of(self.standings)
 
     @property
     def versions(self) -> list[str]:
-        """Of its catalog, or the splits of its dataset."""
+        """The versions of the catalog, or the splits of the dataset, that its runs were on."""
         return sorted({run.sent.version for run in self.runs if run.sent.version})
 
     def chosen(self, metric: str) -> str:
@@ -122,14 +122,14 @@ class Board:
         return rows + [LeaderboardRow(run, None, None) for run in runs.values()]
 
     def refusals(self, other: Standing) -> list[str]:
-        """Why a run cannot join it."""
+        """The reasons why a run cannot join this board."""
         return refusals([self.standing, other]) or refusals([*self.standings, other])
 
 
 def sort_into_boards(
     service: Service, jobs: Sequence[tuple[JobRecord, Description]]
 ) -> tuple[list[Board], list[tuple[JobRecord, Description, str]]]:
-    """The boards, the fullest first, and each run that cannot be ranked with why."""
+    """Returns the boards, the fullest first, and each run that cannot be ranked, with the reason."""
     boards: list[Board] = []
     unranked = []
     for job, sent in jobs:

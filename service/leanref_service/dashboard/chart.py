@@ -1,4 +1,4 @@
-"""Stacked bars. Widths are percentages, so that a chart fits any page without scaling its text."""
+"""Lays out a chart of stacked bars. Widths are percentages, so it fits any page without scaling text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _HEIGHT = 120
 class Bar:
     x: float
     title: str
-    # Each part's tone, top and height.
+    # Each part's tone (the name of its colour), top and height.
     parts: list[tuple[str, float, float]]
 
 
@@ -28,7 +28,7 @@ class Chart:
 
 
 def _ceiling(highest: int) -> int:
-    """A round number whose half is round too."""
+    """The top of the axis: a round number, at least `highest`, whose half is round too."""
     tops = (int(step * 10**power) for power in count() for step in (2, 4, 6, 10))
     return next(top for top in tops if top >= highest)
 
@@ -40,7 +40,7 @@ def _short(number: int) -> str:
 
 
 def stacked(periods: Sequence[tuple[float, Mapping[str, int]]]) -> Chart:
-    """From each period's start and its counts by tone."""
+    """A chart with a bar for each period, from the period's start time and its counts by tone."""
     top = _ceiling(max(sum(counts.values()) for _, counts in periods))
     bars = []
     for index, (start, counts) in enumerate(periods):

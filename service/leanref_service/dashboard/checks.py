@@ -27,7 +27,7 @@ class CoreVerdict:
     verdict: str
     reason: str | None
     axioms: Sequence[str]
-    # These two are not for every reader.
+    # These two are shown only to readers who may see gold answers.
     blocked_by: Sequence[str]
     statement: str | None
 
@@ -71,7 +71,7 @@ def findings_of(service: Service, job_id: str) -> dict[str, list[tuple[str, Mapp
 
 @dataclass(frozen=True)
 class ShownChanges:
-    # By heading: each line, with the name, the old text and the new text of what it changed.
+    # The changes under each heading. Each has its line, and the name, old text and new text of what changed.
     kinds: dict[str, list[tuple[str, list[tuple[str, str | None, str | None]]]]]
     caveats: list[str]
 
@@ -81,7 +81,7 @@ def _statement_gaps(found: Mapping[str, Any]) -> set[str]:
     return {name for gap in gaps if gap["what"] in ("statement", "presence") for name in gap["ids"]}
 
 
-def _look_further(
+def _compare_with_older_checks(
     store: Store, found: dict[str, Any], now: Mapping[str, Any], older: Sequence[JobRecord]
 ) -> None:
     """Compares each statement that the baseline lacks with the last one that an older check has."""
@@ -117,7 +117,7 @@ def _changes(store: Store, job: JobRecord, baselines: Sequence[JobRecord], in_fu
         return ShownChanges(
             {HEADINGS[kind]: [(some_of(some, 200), [])] for kind, some in ids.items() if some}, []
         )
-    _look_further(store, found, now, baselines[1:])
+    _compare_with_older_checks(store, found, now, baselines[1:])
     kinds = {
         HEADINGS[kind]: [(headline(ids, change), list(versions(change))) for ids, change in lines]
         for kind, lines in grouped(found["changes"]).items()
@@ -129,7 +129,11 @@ def _changes(store: Store, job: JobRecord, baselines: Sequence[JobRecord], in_fu
 def changes_of(
     service: Service, job_id: str, baseline_id: str, in_full: bool, looks_further: bool
 ) -> ShownChanges:
-    """With `looks_further`, a broken or partial baseline hides no change to a statement."""
+    """The changes from the baseline to a check.
+
+    With `looks_further`, statements that the baseline lacks are compared with older checks, so that a broken
+    or partial baseline hides no change.
+    """
     job, baseline = service.job(job_id), service.job(baseline_id)
     about = descriptions_of(service, [job])[job.seq]
     older = earlier_checks(service, baseline, about) if looks_further and in_full else ()

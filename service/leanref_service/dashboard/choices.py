@@ -20,7 +20,7 @@ class Upload:
     required: bool = True
     # The file name that pasted text takes, if text may be pasted.
     pasted_as: str | None = None
-    # The field that is told the file's name.
+    # The field of the body that gets the file's name.
     name_field: str | None = None
 
     @property
@@ -36,14 +36,16 @@ class Typed:
     label: str
     hint: str = ""
     form: Literal["line", "lines", "hash", "tick"] = "line"
-    # Whether it waits under "More options".
+    # Whether it is hidden under "More options".
     is_rare: bool = True
-    # What messages call it, if they were written for the command line or the API.
+    # The field's name in messages that were written for the command line or the API. The label replaces it.
     called: str | None = None
 
 
 @dataclass(frozen=True)
 class Choice:
+    """One form of the Submit page."""
+
     title: str
     kind: str
     about: str
@@ -52,9 +54,9 @@ class Choice:
     catalog: bool = True
     environment: bool = False
     scope: Scope = Scope.SUBMIT
-    # Fields to try it with.
+    # The values that fill the form when the user asks for an example.
     example: Mapping[str, str] = field(default_factory=dict)
-    # What an earlier job's body had, and this one's has unless the form replaces it.
+    # When a job is sent again, the fields of its body that stay unless the form replaces them.
     kept: Mapping[str, Any] = field(default_factory=dict)
 
     @property

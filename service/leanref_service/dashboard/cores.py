@@ -42,7 +42,7 @@ def _read(store: Store, digest: str) -> dict[str, ShownCore]:
 
 @lru_cache(maxsize=4)
 def cores_of(service: Service, digest: str) -> dict[str, ShownCore]:
-    """By id, in the catalog's order."""
+    """A catalog's cores by id, in the catalog's order."""
     objects = service.store.objects
     if sum(objects.sizes(Tree.load(digest, objects).hashes.values()).values()) > LARGE_BYTES:
         return service.large.call(digest, None, _read, digest)

@@ -1,4 +1,4 @@
-"""From a job's request to its description. A job is described once, when a page first needs it."""
+"""Works out a job's description from its request. A job is described once, when a page first needs it."""
 
 import json
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ from leanref_service.service import Service
 _LISTS_OF_TEXTS = ("files", "pairs", "snippets", "problems")
 _FILES_NAMED = 3
 _LONGEST_NAME = 300
-# So many characters at the end of a target are searched for its theorem.
+# Only this many characters at the end of a target are searched for its theorem.
 _SCANNED = 100_000
-# So many earlier jobs are described for one view of a page.
+# The most jobs that one view of a page describes in order to catch up.
 _AT_ONCE = 300
 # A job must be listed even if what it was sent can no longer be read.
 _UNREADABLE = (InputError, Damaged, StopIteration, LookupError, TypeError, ValueError)
@@ -43,7 +43,7 @@ def _name(value: Any) -> str | None:
 
 
 def small_object(store: Store, digest: str | None) -> dict[str, Any]:
-    """Empty if there is none, or if it is too large to be parsed in this process."""
+    """A stored JSON object. Empty if there is no `digest`, or it is too large to parse in this process."""
     data = store.objects.get_if_within(digest, LARGE_BYTES) if digest else None
     return {} if data is None or is_large(data) else dict(json.loads(data))
 
@@ -55,7 +55,7 @@ def _name_and_version(store: Store, digest: str) -> tuple[str | None, str | None
 
 @lru_cache(maxsize=1024)
 def catalog_named(service: Service, digest: str) -> Description:
-    """Empty for a tree that is no catalog, such as a plain Lake project."""
+    """The description of a catalog. Empty for a tree that is no catalog, such as a plain Lake project."""
     store = service.store
     with suppress(*_UNREADABLE):
         tree = Tree.load(digest, store.objects)
@@ -94,13 +94,15 @@ def is_partial(service: Service, request_sha256: str) -> bool:
 
 
 def _opening_of(service: Service, request: dict[str, Any]) -> Description:
-    """Of the job that opened the run which this one scores."""
+    """For a `score-episodes` request, the description of the job that opened its run."""
     job = next(iter(service.store.jobs.with_result("open-episodes", request["frozen"])))
     return descriptions_of(service, [job])[job.seq]
 
 
 def _episodes(service: Service, job: JobRecord, request: dict[str, Any]) -> Description:
-    """A dataset's tasks may make the request too large to read, so the names come from the job's summary."""
+    """Describes an `open-episodes` job. Names come from its summary, as its request may be too
+    large to read.
+    """
     names = {name: _name((job.summary or request).get(name)) for name in ("dataset", "model", "run_id")}
     dataset = Description("dataset", names["dataset"] or job.request_sha256[:SHORT_ID])
     found = catalog_named(service, request["catalog"]) if request.get("catalog") else dataset
@@ -116,9 +118,8 @@ def _source(service: Service, request: dict[str, Any]) -> Description:
         return Description("dataset", name, None if split and name.endswith(split) else split, digest)
     if digest := request.get("reference"):
         return Description("export", digest[:SHORT_ID], None, digest)
-    if digest := request.get(
-        "packet"
-    ):  # A frozen run does not name its catalog, but the job that froze it does.
+    if digest := request.get("packet"):
+        # A frozen run does not name its catalog, but the job that froze it does.
         manifest = Tree.load(digest, service.store.objects).hashes[MANIFEST]
         for job in service.store.jobs.with_result("prose-freeze", manifest):
             return replace(descriptions_of(service, [job])[job.seq], files=(), more_files=0)
@@ -169,11 +170,12 @@ def describe(service: Service, job: JobRecord) -> Description:
 
 
 def descriptions_of(service: Service, jobs: Sequence[JobRecord]) -> dict[int, Description]:
-    """By the jobs' `seq`."""
+    """The jobs' descriptions, keyed by `seq`. Those that are missing are made and stored now."""
     known = service.store.descriptions.of(job.seq for job in jobs)
     if new := {job.seq: describe(service, job) for job in jobs if job.seq not in known}:
         waiting = {job.seq for job in jobs if job.kind == "open-episodes" and not job.finished}
-        with suppress(StoreError):  # As on a full disk, when pages are most needed.
+        # Pages must still work if this cannot be stored, as on a full disk, when they are most needed.
+        with suppress(StoreError):
             service.store.descriptions.add({seq: one for seq, one in new.items() if seq not in waiting})
     return known | new
 
@@ -181,7 +183,7 @@ def descriptions_of(service: Service, jobs: Sequence[JobRecord]) -> dict[int, De
 def descriptions_for(
     principal: Principal, service: Service, jobs: Sequence[JobRecord]
 ) -> dict[int, Description]:
-    """Without what the principal may not see."""
+    """The jobs' descriptions, without what the principal may not see."""
     found = descriptions_of(service, jobs)
     return {
         job.seq: found[job.seq] if principal.sees_details(job) else replace(found[job.seq], theorem=None)
@@ -190,7 +192,9 @@ def descriptions_for(
 
 
 def catch_up(service: Service) -> bool:
-    """Describes jobs that no page has shown yet, so that they can be found. Whether some are left."""
+    """Describes some jobs that no page has shown yet, so that they can be found. Returns whether
+    more remain.
+    """
     lacking = service.store.descriptions.lacking(_AT_ONCE + 1)
     descriptions_of(service, lacking[:_AT_ONCE])
     return len(lacking) > _AT_ONCE

@@ -15,7 +15,7 @@ _LANE_HEIGHT = 4
 _ROW_GAP = 14
 _COLUMN_GAP = 56
 _MARGIN = 6
-# Of the stylesheet's 12px monospace label.
+# The width of one character in the stylesheet's 12px monospace label.
 _CHARACTER_WIDTH = 7.3
 _MAX_LABEL = 40
 

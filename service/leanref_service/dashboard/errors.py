@@ -1,4 +1,4 @@
-"""Every error as a page, or for the page's own script as the API's problem document."""
+"""Shows every error as a page, or as the API's problem document if the page's own script asked."""
 
 import logging
 from http import HTTPStatus

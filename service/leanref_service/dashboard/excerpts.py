@@ -41,7 +41,7 @@ class Excerpts:
         return self._read[file]
 
     def around(self, diagnostic: Mapping[str, Any]) -> list[ExcerptLine]:
-        """Nothing for a diagnostic that has no place, or whose source was not kept."""
+        """The lines around a diagnostic. Empty if it has no place, or if its source was not kept."""
         lines, at = self._lines(diagnostic.get("file") or ""), diagnostic.get("line") or 0
         numbers = range(max(1, at - _CONTEXT), min(len(lines), at + _CONTEXT) + 1) if at else ()
         return [

@@ -15,7 +15,7 @@ from leanref.tracks.graph.track import graph_verdict, why_malformed
 from leanref.tracks.judgment.track import judgment_verdict
 from leanref_service.dashboard.labels import write_labels
 
-# Lean speaks of folders and object files, as if the installation were broken.
+# Lean's errors for a missing module. They read as if the installation were broken, so pages explain them.
 _NO_MODULE = re.compile(r"unknown module prefix '(\S+)'|object file '.*' of module (\S+) does not exist")
 
 
@@ -77,7 +77,7 @@ def plain(value: Any) -> str:
 
 
 def tally(numbers: Mapping[str, int]) -> str:
-    """Those that did not pass come first."""
+    """Counts in words, such as "2 failed, 5 passed". Verdicts other than `passed` come first."""
     words = sorted((word for word in numbers if numbers[word]), key=lambda word: word == "passed")
     return ", ".join(f"{numbers[word]:,} {word}" for word in words)
 
@@ -100,7 +100,7 @@ def verdicts(batch: BatchRecord) -> dict[str, int]:
 
 
 def shares(work: JobRecord | BatchRecord) -> dict[str, int]:
-    """The finished items by tone. Kinds without Lean give no verdict."""
+    """The number of finished items for each colour of a bar. Items with no verdict count as `info`."""
     counts, done = (
         (work.verdicts, work.done) if isinstance(work, JobRecord) else (verdicts(work), work.totals["done"])
     )

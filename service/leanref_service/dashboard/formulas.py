@@ -1,4 +1,4 @@
-"""Where a text's formulas are. They are found first, because Markdown would eat their `\\`, `_` and `*`."""
+"""Finds the formulas in a text. That comes before Markdown, which would eat their `\\`, `_` and `*`."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,8 @@ _IN_DOLLARS = rf"(?:{_TEXT}|[^$\\\n]|\\.|{_LINE_BREAK})++"
 _ON_ONE_LINE = rf"(?:{_TEXT}|[^$\\\n]|\\.)++"
 # What follows each opening, up to its closing.
 _RESTS = {
-    # So that "$5 or $6" is money: no digit after, and no space inside the ends, unless it is clearly TeX.
+    # A closing $ has no digit after it, so that "$5 or $6" is money. The formula has no space at its ends,
+    # unless it is clearly TeX.
     "$": re.compile(
         rf"(?P<tex>(?!\s){_IN_DOLLARS}(?<!\s)|(?= ){_ON_ONE_LINE}(?<= )|(?=[^$\n]*?\\[a-z]){_ON_ONE_LINE})"
         r"\$(?!\d)"
@@ -57,7 +58,9 @@ def _end_of_code(text: str, opening: re.Match[str]) -> int:
 
 
 def search(text: str) -> Iterator[Formula | None]:
-    """Each formula outside code, and None for each false start, so that the caller can give up in time."""
+    """Yields each formula outside code. It also yields None for each false start, so the caller can
+    time out.
+    """
     position = 0
     while match := _OPENING.search(text, position):
         opening, start, position = match[0], match.start(), match.end()

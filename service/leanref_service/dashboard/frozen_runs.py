@@ -29,7 +29,7 @@ def frozen_runs(store: Store) -> dict[str | None, JobRecord]:
     }
 
 
-# Opening a run checks every hash in it, which is too much for each mark.
+# Cached, since opening a run checks every hash in it, which is too slow to do for each mark.
 @lru_cache(maxsize=8)
 def open_run(service: Service, job_id: str) -> tuple[str, FrozenRun]:
     """The run that a job froze, and the job under which it is graded."""
@@ -47,13 +47,16 @@ def _scored(store: Store, request_sha256: str) -> FrozenRun:
 
 
 def scored_run(store: Store, job: JobRecord) -> dict[str, Any]:
-    """What the report of a `prose-score` job needs beside itself. The run may have been frozen elsewhere."""
+    """The values that a `prose-score` job's page needs besides the report.
+
+    `frozen_job` is None if the run was frozen elsewhere.
+    """
     run = _scored(store, job.request_sha256)
     frozen = (one for one in frozen_runs(store).values() if run.packet_sha256 in (one.files or {}).values())
     return {"run": run, "frozen_job": next(frozen, None), "written": Writer()}
 
 
 def frozen_files(store: Store, job: JobRecord) -> Mapping[str, bytes]:
-    """Those of the frozen run that a job scores. Empty for any other job."""
+    """The files of the frozen run that a `prose-score` job scores. Empty for any other job."""
     request = load_request(job, store.objects) if job.kind == "prose-score" else None
     return Tree.load(request.packet, store.objects) if isinstance(request, ProseScoreRequest) else {}

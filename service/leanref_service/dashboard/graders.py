@@ -1,4 +1,4 @@
-"""Who a draft belongs to. It is stored under a token, and passes to the token that replaces that one."""
+"""Decides who owns a grader's draft. It is stored under a token, and passes to that token's replacement."""
 
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -10,13 +10,18 @@ from leanref_service.dashboard.standing import Draft
 
 
 def _to_take(heir: str, owners: Collection[str], stored: Mapping[str, Any]) -> str | None:
-    """Taking a draft never replaces work, and so nobody has two places on a panel."""
+    """The first of `owners` who has work, whose draft the heir may take; None if the heir has work already.
+
+    So taking a draft never replaces work, and nobody gets two places on a panel.
+    """
     begun = [owner for owner, value in stored.items() if Draft.model_validate(value).has_work]
     return None if heir in begun else next((owner for owner in owners if owner in begun), None)
 
 
 class Graders:
-    """A revoked token is replaced by the newest of its name. Two live tokens are two people."""
+    """The tokens as graders. A revoked token's heir is the newest of its name; two live ones are
+    two people.
+    """
 
     def __init__(self, store: Store) -> None:
         self._drafts, tokens = store.drafts, store.tokens.all()
@@ -24,15 +29,16 @@ class Graders:
         newest = {token.name: token for token in tokens}
         revoked = [token for token in reversed(tokens) if token.revoked_at is not None]
         self._heirs = {one.id: newest[one.name].id for one in revoked if newest[one.name].revoked_at is None}
-        # Owners who cannot come back as things stand. Once there is a token, nobody is the local user.
+        # Owners who cannot sign in again: revoked tokens with no heir, and the local user once there are
+        # tokens.
         self.gone = {LOCAL, *(token.id for token in revoked if token.id not in self._heirs)}
 
     def name(self, owner: str) -> str:
-        """The administrator's token has no record, and its id is its name."""
+        """A grader's name. The administrator's token has no record, and its id is its name."""
         return self._names.get(owner, owner)
 
     def replaced_by(self, heir: str) -> list[str]:
-        """The latest first."""
+        """The revoked tokens that `heir` replaces, the latest first."""
         return [owner for owner, successor in self._heirs.items() if successor == heir]
 
     def take(self, job_id: str, heir: str, owners: Collection[str]) -> None:

@@ -38,7 +38,7 @@ class CriterionField:
 @dataclass(frozen=True)
 class TaskToMark:
     id: str
-    # Its position among the run's answered cores, which unlike an id is safe in any address.
+    # The task's position among the run's answered cores. Unlike an id, it is safe in any URL.
     number: int
     criteria: list[CriterionField]
     revision: int
@@ -66,12 +66,12 @@ class TaskToMark:
 
 
 def fingerprint(tasks: Sequence[TaskToMark]) -> str:
-    """Changes with any mark, so that a grader attests to just those that they were shown."""
+    """A hash that changes with any mark, so that a grader attests only to the marks that they were shown."""
     return sha256(pretty([task.fields for task in tasks]))
 
 
 def _with_fields(mark: DraftMark, number: int, fields: Mapping[str, str]) -> DraftMark:
-    """Takes `score-N` and `reason-N`. What is not given stays as it was."""
+    """A mark updated from the form's `score-N` and `reason-N`. What the form leaves out stays as it was."""
     # A form sends each line break as CRLF.
     reason = fields.get(f"reason-{number}", mark.rationale).replace("\r\n", "\n")
     if len(reason) > MAX_REASON:
@@ -83,7 +83,7 @@ def _with_fields(mark: DraftMark, number: int, fields: Mapping[str, str]) -> Dra
 
 @dataclass(frozen=True)
 class GradingSession:
-    """One token's dealings with one frozen run."""
+    """What one token can see and do while grading one frozen run."""
 
     store: Store
     job_id: str
@@ -95,7 +95,9 @@ class GradingSession:
         return GradingProgress.of(self.store.drafts.of_job(self.job_id), self.owner, self.graders.gone)
 
     def _change(self, change: Callable[[GradingProgress], None]) -> GradingProgress:
-        """Runs `change` on this token's draft, while no draft of the run can change. Gives what it left."""
+        """Runs `change` on this token's draft, while no draft of the run can change. Returns the new
+        progress.
+        """
         gone, changed = self.graders.gone, []
 
         def apply(stored: dict[str, Any]) -> Any:
@@ -131,7 +133,9 @@ class GradingSession:
         return tasks
 
     def mark(self, role: str, task: TaskToMark, fields: Mapping[str, str]) -> GradingProgress:
-        """Refuses marks whose field `revision` is not the stored one: their page has missed a change."""
+        """Saves a task's marks. If the form's `revision` is not the stored one, its page is outdated, and it
+        raises.
+        """
 
         def change(standing: GradingProgress) -> None:
             marks = standing.mine.marks.setdefault(standing.require(role), {}).setdefault(task.id, {})
@@ -156,7 +160,10 @@ class GradingSession:
         return sheet
 
     def finish(self, role: str, name: str, shown: str | None) -> None:
-        """`shown` is the fingerprint of the marks on the page where they were attested."""
+        """Turns this token's marks into its attested sheet.
+
+        `shown` is the fingerprint of the marks on the page where the grader attested.
+        """
 
         def change(standing: GradingProgress) -> None:
             mine, now = standing.mine, datetime.now(UTC).isoformat(timespec="seconds")
@@ -207,7 +214,9 @@ class GradingSession:
         self._change(change)
 
     def note_score_job(self, score_job: str) -> None:
-        """Writes to the closing draft, whoever's it is. A closed run's drafts change in no other way."""
+        """Records the scoring job in the draft that closed the run. A closed run's drafts change in no other
+        way.
+        """
         for owner, value in self.store.drafts.of_job(self.job_id).items():
             if value["closes"]:
                 self.store.drafts.put(self.job_id, owner, {**value, "score_job": score_job})

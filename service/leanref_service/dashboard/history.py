@@ -1,4 +1,4 @@
-"""Which of a catalog's checks speaks for a version, and which ones that is compared with."""
+"""Chooses the check that stands for a catalog's version, and the earlier checks to compare it with."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,14 +14,14 @@ _AT_ONCE = 20
 
 
 def completed(service: Service, before: int | None = None, **having: Any) -> Iterator[Check]:
-    """The latest first, read as they are needed."""
+    """Yields the completed jobs on catalogs that match `having`, the latest first, reading as it goes."""
     while page := service.store.descriptions.completed(_AT_ONCE, before, source="catalog", **having):
         yield from page
         before = page[-1][0].seq
 
 
 def fullest(service: Service, digest: str, kind: str = "check-lean") -> Check | None:
-    """The latest of the whole version; failing that, the one with the most cores."""
+    """A version's latest check of all its cores; if there is none, the check with the most cores."""
     partial = []
     for job, sent in completed(service, kind=kind, sha256=digest):
         if not is_partial(service, job.request_sha256):
@@ -31,7 +31,10 @@ def fullest(service: Service, digest: str, kind: str = "check-lean") -> Check | 
 
 
 def earlier_checks(service: Service, check: JobRecord, about: Description) -> Iterator[JobRecord]:
-    """Of other versions. An export may hold only part of its catalog, so it is compared with exports."""
+    """Earlier checks of the catalog's other versions, the latest first.
+
+    An export may hold only part of its catalog, so it is compared only with exports.
+    """
     is_export = form_of(service, about.sha256).is_export
     for job, sent in completed(service, check.seq, kind="check-lean", name=about.name):
         if sent.sha256 != about.sha256 and form_of(service, sent.sha256).is_export == is_export:
@@ -39,7 +42,7 @@ def earlier_checks(service: Service, check: JobRecord, about: Description) -> It
 
 
 def baseline_of(service: Service, check: JobRecord, about: Description) -> JobRecord | None:
-    """The latest whole check of another version, or else the latest one."""
+    """The latest check of all of another version's cores; if there is none, the latest partial one."""
     latest = None
     for job in earlier_checks(service, check, about):
         if not is_partial(service, job.request_sha256):

@@ -44,7 +44,7 @@ def lean_view(store: Store, job: JobRecord, in_full: bool) -> dict[str, Any]:
 
 
 def _narrowed(items: Sequence[Item], asked: ItemQuery) -> tuple[list[Item], dict[str, int]]:
-    """Those that were asked for, and the number that each verdict's tab would have."""
+    """The items that match the search and the verdict, and the count for each verdict's tab."""
 
     def text(item: Item) -> str:
         why = UNANSWERED if item["shown_as"] == UNANSWERED else item["reason"]
@@ -59,7 +59,7 @@ def _narrowed(items: Sequence[Item], asked: ItemQuery) -> tuple[list[Item], dict
 
 
 def _with_blocked_as_lines(items: Sequence[Item], result: Mapping[str, Any]) -> list[Item]:
-    """Each line carries the errors of those culprits that are not among the items."""
+    """Replaces blocked items with one line for each cause, which has the errors that no item shows."""
     if not any(item.get("blocked_by") for item in items):
         return list(items)
     culprits = unlisted_culprits(result)
@@ -76,7 +76,7 @@ def _with_blocked_as_lines(items: Sequence[Item], result: Mapping[str, Any]) -> 
 
 
 def _findings(result: Mapping[str, Any], search: str) -> dict[str, tuple[list[Item], int]]:
-    """Of a lint or an audit: the start of each list, and its length."""
+    """For a lint or an audit, the first entries of each list of findings, and that list's length."""
     lists = {
         name: [one for one in result[name] if search in f"{one['id']} {one['rule']}".casefold()]
         for name in FINDING_LISTS
@@ -86,7 +86,9 @@ def _findings(result: Mapping[str, Any], search: str) -> dict[str, tuple[list[It
 
 
 def select(result: Mapping[str, Any], asked: ItemQuery) -> dict[str, Any]:
-    """From `lean_view`. It keeps little but the page, since it may have to leave a process."""
+    """The values for one page of a `lean_view`. It keeps little else, since a helper process may send it
+    back.
+    """
     items, counts = _narrowed(result["items"], asked)
     items = _with_blocked_as_lines(items, result)
     page = page_of(sorted(items, key=lambda item: (_WORST_FIRST[item["shown_as"]], item["id"])), asked.page)
@@ -111,7 +113,9 @@ def select_from_store(store: Store, job: JobRecord, in_full: bool, asked: ItemQu
 
 
 def select_so_far(store: Store, job: JobRecord, in_full: bool, asked: ItemQuery) -> dict[str, Any]:
-    """Of a job with no result. Its items stay in the order of finishing, so that none moves."""
+    """One page of a job that has no result. Items stay in the order of finishing, so none moves on
+    a reload.
+    """
     light = [
         {**_for_page({**outcome.get("data", {}), "reason": None, **outcome}, False), "turn": turn}
         for turn, outcome in enumerate(store.outcomes.all(job))
@@ -131,7 +135,10 @@ def select_so_far(store: Store, job: JobRecord, in_full: bool, asked: ItemQuery)
 
 
 def select_of_cancelled(store: Store, job: JobRecord, asked: ItemQuery) -> dict[str, Any]:
-    """In full. Its kind places and blames the finished items as for a result, of which nothing is stored."""
+    """One page of a cancelled job, with full details.
+
+    Its finished items are assembled as for a result, to place and blame their errors, but nothing is stored.
+    """
     request, objects = load_request(job, store.objects), Staged(store.objects)
     outcomes = [Outcome(**one) for one in store.outcomes.all(job)]
     try:

@@ -1,4 +1,4 @@
-"""A formula as MathML, drawn by math-core. One that would not show all that it says is not drawn.
+"""Draws a formula as MathML with math-core, and refuses one that would hide any of what it says.
 
 This is a script, which typesetter.py runs.
 """
@@ -14,16 +14,17 @@ from xml.etree.ElementTree import Element
 
 from math_core import LatexError, LatexToMathML
 
-# Of processor time.
+# The processor time that one formula, and the whole process, may use.
 FORMULA_SECONDS, PROCESS_SECONDS = 0.25, 1.5
 MAX_DEPTH = 40
 
-# These define commands, which could do anything, drop an argument, or move one thing over another.
+# Commands that could hide text: they define new commands, drop an argument, or move one thing over another.
 _CONCEALING = re.compile(
     r"\\([egx]?def|let|futurelet|global|(re)?newcommand|providecommand|DeclareMathOperator"
     r"|mathchoice|TextOrMath|genfrac|char|(math)?[lrc]lap|smash|raisebox|vertoverlay)(?![A-Za-z])|(\\!\s*){4}"
 )
-# All that the output may hold. So it has no link, no colour, no phantom, and nothing far out of its place.
+# The only elements, lengths and styles that the output may have. So it has no link, no colour, no phantom,
+# and nothing far out of its place.
 _ELEMENT = re.compile(
     "m(ath|row|i|n|o|text|space|style|padded|frac|sqrt|root|enclose|table|tr|td"
     "|sub|sup|subsup|under|over|underover|multiscripts|prescripts)|b|i|code|span"
@@ -60,7 +61,7 @@ _RESPELLINGS = (
     (r"\\(begin|end)\{(?:align|eqnarray|split)\*?\}", r"\\\1{aligned}"),
     (r"\\(begin|end)\{align(?:ed)?at\*?\}(?:\{\d\})?", r"\\\1{aligned}"),
     (r"\\(?:nonumber|notag)(?![A-Za-z])", " "),
-    # One that does not end its row must not read as a factor of what follows.
+    # A tag or label in the middle of a row gets space after it, so that it does not read as a factor.
     (r"\\(?:tag\*?|label)\{[^{}]*\}(?!\s*(?:\\\\|\\end|\\tag|\\label|$))", r"\g<0>\\qquad "),
     (r"\\tag\{([^{}]*)\}", r"\\qquad\\text{(\1)}"),
     (r"\\tag\*\{([^{}]*)\}", r"\\qquad\\text{\1}"),
@@ -129,7 +130,9 @@ def _to_mathml(tex: str, display: bool) -> str | None:
 
 
 def _serve() -> None:
-    """Answers each line of input with one of output. The timer's signal ends the process."""
+    """Answers each line of input with a line of output. If time runs out, the timer's signal ends the
+    process.
+    """
     for line in sys.stdin:
         left = max(PROCESS_SECONDS - time.process_time(), 0.001)
         signal.setitimer(signal.ITIMER_PROF, min(FORMULA_SECONDS, left))

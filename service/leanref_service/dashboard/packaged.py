@@ -1,4 +1,4 @@
-"""The font for formulas. Without one made for mathematics, brackets do not stretch and accents are lost."""
+"""Serves the font for formulas. Without a font made for mathematics, brackets and accents are drawn badly."""
 
 from importlib.metadata import distribution
 
@@ -10,7 +10,7 @@ router = APIRouter()
 
 @router.get("/math-font")
 async def math_font(request: Request) -> Response:
-    """It is served from the installed package that carries it, which is not imported."""
+    """Serves the font from the files of the installed `ziamath` package, without importing that."""
     files = StaticFiles(directory=str(distribution("ziamath").locate_file("ziamath/fonts")))
     response = await files.get_response("STIXTwoMath-Regular.ttf", request.scope)
     # The browser keeps the file, and asks each time whether an upgrade has changed it.

@@ -24,7 +24,9 @@ _HEADERS = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store", "Re
 
 @cache
 def _static(name: str) -> str:
-    """The address changes with the file, so that an upgrade never meets an old stylesheet."""
+    """A static file's URL. It holds the file's hash, so that no browser keeps an old copy after an
+    upgrade.
+    """
     return f"/ui/static/{name}?v={sha256((STATIC / name).read_bytes())[:12]}"
 
 

@@ -1,4 +1,4 @@
-"""Graders' drafts as they are stored, and how far they have brought a run."""
+"""Graders' drafts as they are stored, and how far the grading of a run has come."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -29,9 +29,10 @@ class Draft(BaseModel):
     """One grader's work on one run, as it is stored."""
 
     schema_version: Literal[1] = 1
-    # By role, core and criterion. Someone who was too late as a grader can still resolve.
+    # The marks by role, core and criterion. Someone who was too late as a grader can still be the resolver.
     marks: dict[Role, dict[str, dict[int, DraftMark]]] = {}
-    # By core: how often its marks have been written. A page says which revision it shows.
+    # How often each core's marks have been saved. A page sends the revision it shows, so a stale one is
+    # caught.
     revisions: dict[str, int] = {}
     # The attested worksheet or resolution, and how many were finished before it.
     sheet: Sheet | None = None
@@ -64,9 +65,9 @@ class GradingProgress:
     mine: Draft
     # In the order of a panel: first grader, second grader, resolver.
     finished: list[Draft]
-    # The others who have begun as graders, have not finished, and can come back.
+    # The other owners who have begun as graders, have not finished, and can still sign in.
     rivals: list[str]
-    # All others who have work on it.
+    # All other owners who have any work on the run.
     others: list[str]
 
     @classmethod
@@ -102,7 +103,7 @@ class GradingProgress:
 
     @property
     def role(self) -> Role | None:
-        """What is left for this token to do."""
+        """The role in which this token can still work on the run, if any."""
         if self.closed or self.mine.sheet:
             return None
         return "grader" if len(self.finished) < 2 else "resolver"
@@ -113,7 +114,9 @@ class GradingProgress:
         return [role for role in self.mine.marks if role != self.role and self.mine.has_marks(role)]
 
     def require(self, role: str) -> Role:
-        """A page that was opened for one role must not write into another."""
+        """Raises unless this is the token's role, so that a page opened for one role cannot write into
+        another.
+        """
         if self.role is None or self.role != role:
             why = "you have finished this run" if self.mine.sheet else "others finished this run before you"
             raise Conflict(f"these marks can no longer change: {why}")

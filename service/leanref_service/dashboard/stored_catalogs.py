@@ -1,4 +1,4 @@
-"""The catalogs that have been uploaded, with what tells two of one name apart."""
+"""Lists the uploaded catalogs, with the details that tell two of the same name apart."""
 
 from dataclasses import dataclass
 
@@ -18,14 +18,14 @@ class StoredCatalog:
     sha256: str
     about: Description
     uploaded_at: float
-    # Its fullest check, and the archive that came with that.
+    # The catalog's fullest check, whether that left out cores, and the name of the archive sent with it.
     check: JobRecord | None
     is_partial: bool
     archive: str | None
 
 
 def stored_catalogs(service: Service, wanted: str | None = None) -> list[StoredCatalog]:
-    """The newest, and the one with the hash `wanted`."""
+    """The newest catalogs, and also the one with the hash `wanted`."""
     catch_up(service)
     found: list[StoredCatalog] = []
     for digest, time in service.store.objects.catalogs(_LOOKED_AT):

@@ -1,4 +1,4 @@
-"""From a filled Submit form to a job, or to what is wrong with it in the form's own words."""
+"""Turns a filled Submit form into a job, or into errors that use the form's own labels."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -78,7 +78,8 @@ class _FormReader:
 
     def _catalog(self) -> str:
         for archive in self._uploaded.get("archive", [])[:1]:
-            # Whatever becomes of the archive, the list must not offer another catalog in its place.
+            # Clear the choice first: if the archive is refused, the form must not come back with another
+            # catalog chosen.
             self.fields["catalog"] = ""
             if not is_archive(archive.content):
                 cause = "is not a zip or tar archive; pack the Lake project as .zip or .tar.gz"

@@ -1,6 +1,7 @@
-"""Has formulas drawn by mathml.py, in a process of its own.
+"""Draws formulas by running mathml.py in a process of its own.
 
-Thirty unclosed brackets keep its library busy for many seconds, and a few thousand overflow its stack.
+That protects the API: thirty unclosed brackets keep the library busy for many seconds, and a few thousand
+overflow its stack.
 """
 
 import json
@@ -11,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 PROCESSES_FOR_A_PAGE = 3
-# Run by its path, it starts without importing the dashboard.
+# The script is run by its path, so that it starts without importing the dashboard.
 _COMMAND = (sys.executable, "-P", str(Path(__file__).with_name("mathml.py")))
 
 

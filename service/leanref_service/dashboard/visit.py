@@ -83,7 +83,7 @@ class Visit:
         return int(text) if text.isdecimal() and len(text) <= 18 else None
 
     def link(self, **changes: Any) -> str:
-        """This page with other parameters. An empty one is left out."""
+        """The URL of this page with some query parameters changed. An empty one is left out."""
         kept = [pair for pair in self.request.query_params.multi_items() if pair[0] not in changes]
         query = [(name, value) for name, value in (*kept, *changes.items()) if value]
         return f"{self.request.url.path}?{urlencode(query)}".removesuffix("?")
@@ -111,7 +111,7 @@ Visitor = Annotated[Visit, Depends(visit_of)]
 
 
 def _form(visit: Visitor, body: LargeBody) -> dict[str, str]:
-    """Read only once the sender is known, so that strangers cost no memory."""
+    """A form's text fields. They are read only once the sender is known, so that strangers cost no memory."""
     if body.size > LARGE_BYTES:
         raise TooLarge(f"this form takes at most {LARGE_BYTES // MIB} MiB")
     return read_form(body.read(), visit.content_type).texts

@@ -1,4 +1,4 @@
-"""Untrusted Markdown with LaTeX in it, as HTML that shows all that was written and links to nothing."""
+"""Renders untrusted Markdown and LaTeX as HTML that shows all that was written, and links to nothing."""
 
 import html
 import re
@@ -17,19 +17,19 @@ from leanref_service.dashboard.typesetter import Typesetter
 
 MAX_TEXT = 200_000
 MAX_FORMULAS = 5000
-# Of processor time, for all the texts of one page.
+# The processor time that all the texts of one page may use.
 PAGE_SECONDS = 3.0
 
 # Stands for a formula while Markdown is read. It is a private-use character, which `visible` spells out.
 _HOLE = "\ue000"
-# These have no shape, or reorder the text around them so that it reads otherwise than it was written.
+# Characters that are invisible, or that reorder the text around them so that it misleads.
 _UNSEEN = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
     f"\U000e0000-\U000e007f{_HOLE}]"
 )
 _STARS = re.compile(r"\*+|_+")
 _BEFORE_EMPHASIS = "([\"'“‘—–"
-# All that Markdown may turn into layout.
+# The characters that Markdown may turn into layout, and so need not appear in its output.
 _MARKUP = re.compile(r"[\s*_`~#>|:+\-.)\\]+")
 _LIST_ITEM = re.compile(r'<li value="(\d+)"[^>]*>')
 _BULLETS = {"-": "minus", "+": "plus", "*": "star"}
@@ -49,7 +49,7 @@ def _check_time(deadline: float) -> None:
 
 
 def _watch_the_time(state: Any, *_: Any) -> bool:
-    """A Markdown rule that matches nothing, and is tried before all the others."""
+    """A Markdown rule that only checks the deadline. It matches nothing, and is tried before the others."""
     _check_time(state.env["deadline"])
     return False
 
@@ -84,7 +84,8 @@ def _parser(*more: str) -> MarkdownIt:
     return parser
 
 
-# A table drops the cells of a row that has too many, as one with |x| in it has. Then we do without tables.
+# A table drops the extra cells of a row, as when a cell has |x|. The second parser, with no tables, is for
+# that.
 _PARSERS = (_parser("table"), _parser())
 
 
@@ -96,7 +97,7 @@ def _adapt(tokens: Sequence[Token]) -> None:
             if len(token.info) > 2:
                 token.attrs["class"] = "long"
         elif token.type in ("heading_open", "heading_close"):
-            # Below the page's own headings, so that none passes for one of them.
+            # A text's headings rank below the page's own, so that none can pass for one of those.
             token.tag = f"h{min(int(token.tag[1]) + 3, 6)}"
         elif token.type == "fence" and token.info:
             token.content, token.info = f"{token.markup}{token.info}\n{token.content}", ""

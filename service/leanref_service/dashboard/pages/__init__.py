@@ -1,1 +1,1 @@
-"""The routes, one module for each group of pages."""
+"""The dashboard's routes, one module for each group of pages. Start at overview.py."""

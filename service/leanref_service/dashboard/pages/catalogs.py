@@ -34,7 +34,7 @@ def _checks(visit: Visit, limit: int, before: int | None = None, **having: Any) 
 
 
 def _state(visit: Visit, name: str | None) -> Check | None:
-    """What speaks for the version that was checked last."""
+    """The check that stands for the most recently checked version of a catalog."""
     latest = [sent.sha256 for _, sent in _checks(visit, 1, name=name) if sent.sha256]
     return fullest(visit.service, latest[0]) if latest else None
 
@@ -68,7 +68,7 @@ class CoreRow:
     id: str
     core: ShownCore | None
     checked: CoreVerdict | None
-    # None if it was not linted.
+    # The core's lint findings; None if it was not linted.
     findings: Sequence[tuple[str, Mapping[str, Any]]] | None
 
     @property

@@ -29,7 +29,11 @@ _UNCACHED = {"Cache-Control": "no-store"}
 
 
 def _grading(visit: Visitor, job_id: str, owner: str | None = None) -> GradingSession:
-    """A page names the `owner` for whom it was made, since all tabs of a browser share one sign-in."""
+    """The grading session for a request.
+
+    A page names the `owner` that it was made for, since all tabs share one sign-in and another tab may change
+    it.
+    """
     graders, me = Graders(visit.store), visit.principal.id
     if owner == LOCAL != me:
         raise Conflict(
@@ -123,7 +127,7 @@ def _task_page(
     number: int,
     refused: dict[str, str] | None,
 ) -> Response:
-    """The marks as they are kept. After an outdated save, a page also has the fields that were `refused`."""
+    """A task's page, with its stored marks. After an outdated save, it also has the `refused` fields."""
     tasks, task, following = _find(work, standing, role, number)
     status = 200 if refused is None else 409
     if wants_json(visit.request):
@@ -165,7 +169,7 @@ def save_marks(visit: Visitor, work: Work, fields: Form, number: int, role: Role
 
 
 def _score(visit: Visit, work: GradingSession) -> Response:
-    """Queues the score of a closed run, unless that is done."""
+    """Queues the job that scores a closed run, unless that is already done, and redirects to it."""
     standing = work.standing()
     if not standing.closed:
         return see(_address(work))
@@ -205,7 +209,7 @@ def score(visit: Visitor, work: Work) -> Response:
 
 @router.post("/{job_id}/take-over")
 def take_over(work: Work) -> Response:
-    """Marks that were made with no token name nobody, so their grader has to claim them."""
+    """Gives this token the marks that were made before the service had tokens, which name no grader."""
     work.graders.take(work.job_id, work.owner, [LOCAL])
     return see(_address(work))
 
@@ -218,7 +222,7 @@ def discard(work: Work, role: Role | None = None) -> Response:
 
 @router.get("/{job_id}/sheet")
 def download_sheet(work: Work, role: Role | None = None) -> Response:
-    """The finished sheet or the present draft. With `role`, the draft that others overtook."""
+    """The finished sheet, or else the present draft. With `role`, a draft that others finished ahead of."""
     standing = work.standing()
     if role and role in standing.overtaken:
         sheet = work.draft_sheet(standing, role)

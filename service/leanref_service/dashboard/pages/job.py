@@ -27,7 +27,7 @@ from leanref_service.service import Service
 
 router = APIRouter(prefix="/jobs/{job_id}")
 
-# By whether a node is expected, and whether it was given.
+# A graph node's colour and label, keyed by whether it was expected and whether the answer gave it.
 _NODE_MARKS = {
     (True, True): ("good", "✓ right"),
     (True, False): ("warn", "○ missed"),
@@ -35,9 +35,9 @@ _NODE_MARKS = {
     (False, False): ("plain", ""),
 }
 
-# The kinds whose items have a source to show, and do not depend on each other.
+# The kinds that can show a cancelled job's items in full: each item has a source, and needs no other item.
 _ASSEMBLED_IN_PART = ("check-lean", "grade-lean", "grade-dataset")
-# A larger result is not parsed in this process, and so not kept.
+# A larger result is parsed in a helper process, and so is not cached here.
 _KEPT_BYTES = 12 * MIB
 
 

@@ -47,7 +47,11 @@ def list_runs(visit: Visitor) -> Response:
 
 
 def _sees_tasks(visit: Visit, job: JobRecord) -> bool:
-    """Lean's verdicts are for every reader. On the other tracks, which answers were right gives gold away."""
+    """Whether the visitor may see which tasks were solved.
+
+    Any reader may see Lean's verdicts. On the other tracks, which answers were right would give the gold
+    away.
+    """
     return job.lane == Lane.LEAN or job.kind in RUNS_OF_LEAN or visit.principal.sees_details(job)
 
 
@@ -144,13 +148,13 @@ def _task(visit: Visit, board: Board, task: str) -> Response:
 
 
 def _solvers(count: int) -> list[str]:
-    """Who may have solved a task: one run alone, several, none or all."""
+    """The labels for who solved a task, among `count` runs: one run alone, several, none or all."""
     alone = [f"run {number} only" for number in range(1, count + 1)]
     return [*alone, "neither", "both"] if count == 2 else [*alone, "several", "no run", "every run"]
 
 
 def _solved_by(task: str, measured: Sequence[Metric]) -> int:
-    """An index into `_solvers`."""
+    """Which runs solved a task, as an index into the labels of `_solvers`."""
     solvers = [place for place, metric in enumerate(measured) if task in metric.solved]
     return solvers[0] if len(solvers) == 1 else {0: -2, len(measured): -1}.get(len(solvers), -3)
 

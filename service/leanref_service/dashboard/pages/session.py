@@ -15,8 +15,10 @@ from leanref_service.service import Service
 router = APIRouter()
 
 
-def _own(address: str) -> str:
-    """Signing in never leads to another site."""
+def _own_address(address: str) -> str:
+    """The address if it is one of the dashboard's, or else its front page. Signing in never leaves
+    the site.
+    """
     return address if address.startswith("/ui/") and address.isprintable() else "/ui/"
 
 
@@ -31,15 +33,15 @@ def _page(request: Request, service: Service, address: str, problems: list[str])
 @router.get("/sign-in")
 def sign_in_page(request: Request, service: Services, next: str = "") -> Response:
     if service.access.is_open():
-        return see(_own(next))
-    return _page(request, service, _own(next), [])
+        return see(_own_address(next))
+    return _page(request, service, _own_address(next), [])
 
 
 @router.post("/sign-in")
 async def sign_in(request: Request, service: Services) -> Response:
     async with request.form(max_files=0, max_fields=4) as form:
         fields = {name: str(value) for name, value in form.items()}
-    secret, address = fields.get("token", "").strip(), _own(fields.get("next", ""))
+    secret, address = fields.get("token", "").strip(), _own_address(fields.get("next", ""))
     try:
         (await run_in_threadpool(service.access.authenticate, secret)).require(Scope.READ)
     except Refusal as refusal:
@@ -49,7 +51,7 @@ async def sign_in(request: Request, service: Services) -> Response:
         ]
         return await run_in_threadpool(_page, request, service, address, problems)
     response = see(address)
-    # A proxy may have ended the TLS; the browser's own word for the page's origin says so.
+    # A proxy may have ended the TLS, so the browser's Origin header says whether the page is on HTTPS.
     secure = request.headers.get("origin", request.url.scheme).startswith("https")
     response.set_cookie(
         COOKIE, quote(secret, safe=""), path="/ui", httponly=True, samesite="lax", secure=secure

@@ -86,7 +86,8 @@ def submit(visit: Visitor, body: LargeBody) -> Response:
     except LeanrefError as error:
         if wants_json(visit.request):  # The page's script sent it, and the form is still as it was filled.
             raise
-        # No page can choose files for its user. But an archive that was stored is now in the list.
+        # A page cannot fill in a file field, so the user is told which files to choose again. An archive that
+        # was stored is not among them: it is now in the list of catalogs.
         kept = {"archive"} if filled.fields.get("catalog") else set()
         lost = [name for field, names in filled.chosen.items() if field not in kept for name in names]
         return _page(visit, choice, filled.fields, error, lost)
