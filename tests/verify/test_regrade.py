@@ -6,10 +6,15 @@ import pytest
 
 from forging import edit, hash_again, load
 from leanref.files.hashing import jsonl, pretty
-from support import write_files
+from support import leaves_the_quick_tier, write_files
 
 TARGET = "theorem t : 1 + 1 = 2 := sorry\n"
 PROOF = "theorem t : 1 + 1 = 2 := rfl\n"
+
+
+@pytest.fixture(autouse=True)
+def needs_lean():
+    leaves_the_quick_tier("Lean")
 
 
 @pytest.fixture

@@ -108,6 +108,7 @@ def test_a_split_that_is_not_public_keeps_its_texts(stored):
     [
         (["catalog", "run"], "make a release of it with `leanref export`"),
         (["export", "check"], "is not the result of grading a run"),
+        (["export", "pair", "--solutions"], "is not the result of grading a run"),
         (["export", "evaluation"], "leanref regrade"),
         (["export", "a=run", "a=run"], "2 runs are named 'a'"),
         (["export", "forged"], "does not verify"),

@@ -9,10 +9,11 @@ from leanref.errors import InputError, Problem
 from leanref.files.hashing import file_sha256, sha256
 from leanref.files.sealing import MANIFEST, SIGNATURE, signature_beside
 from leanref.files.tree import list_files, read_files
+from leanref.results import episodes
 from leanref.results.stored import EVALUATION, EXECUTION, PACKET, RESULT
 
 # These files cannot be verified alone, so naming one of them stands for its whole folder.
-_PARTS_OF_A_FOLDER = (MANIFEST, SIGNATURE, RESULT, EXECUTION, PACKET, EVALUATION)
+_PARTS_OF_A_FOLDER = (MANIFEST, SIGNATURE, RESULT, EXECUTION, PACKET, EVALUATION, episodes.REPORT)
 # These files can be of any size, so they are hashed as streams and never held in memory.
 _STREAMED = re.compile(r"samples\.(jsonl|csv|parquet)|proofs/[^/]+")
 

@@ -65,7 +65,8 @@ def test_a_run_that_was_killed_is_finished_scored_and_verified(finished):
     assert report["score"]["pass_at_k"] == {"1": pytest.approx(2 / 3)}
     assert report["solved_by_checks"] == pytest.approx([1 / 3, 1 / 3, 2 / 3])
     assert "0.333 within 0, 0.667 within 2" in leanref("episodes", "show", finished / "run").stdout
-    assert "one chain of hashes" in leanref("verify", finished / "run", code=0).stdout
+    for path in ("run", "run/episodes.json"):
+        assert "one chain of hashes" in leanref("verify", finished / path, code=0).stdout
 
 
 def test_other_settings_do_not_resume_a_run(finished):

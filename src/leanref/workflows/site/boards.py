@@ -54,6 +54,8 @@ def read_run(name: str, path: Path, verified: ResultToVerify, with_solutions: bo
     track, found = track_of(str(path), result), standing(name, result)
     if causes := ["is a self-test with the reference answers"] * found.is_self_test or refusals([found]):
         raise InputError(Problem(causes[0], str(path)))
+    if found.track == "lean" and not result.get("score"):
+        raise InputError(Problem("is not the result of grading a run, but of single solutions", str(path)))
     origin = result.get("regraded_from") or result.get("run_metadata", {}).get("regraded_from") or {}
     solved = [task for task, count in found.samples.items() if count.passed]
     return PublishedRun(
