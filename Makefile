@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-quick serve lint install
+.PHONY: run test test-quick serve lint docs install
 
 run: install
 	$(BIN)/leanref setup
@@ -16,7 +16,7 @@ test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 QUICK := catalog export files scoring store syntax tracks cli/test_help.py lint/test_waivers.py \
-	service/test_ceilings.py service/test_items.py service/test_settings.py workers/test_shares.py
+	service/test_ceilings.py service/test_items.py test_docs.py workers/test_shares.py
 
 test-quick: install
 	$(BIN)/pytest --quick --numprocesses 2 --dist loadfile -rfE $(addprefix tests/,$(QUICK))
@@ -26,6 +26,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	PYTHONPATH=scripts $(BIN)/python -m reference
+	$(BIN)/mkdocs build
 
 # The lock lets two set-ups run at once. The stamp comes last, so an interrupted one starts again.
 install:

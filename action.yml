@@ -12,12 +12,12 @@ inputs:
     description: A catalog, an export, or Lean files and folders; one on each line
     default: catalog
   project:
-    description: The Lake project of an export
+    description: The Lake project of an export that has no project/ folder
   baseline:
-    description: A git ref or an earlier result to compare with; auto for a pull request's base; empty for none
+    description: A git ref or an earlier result to compare with; auto for a pull request's base, which is fetched if the checkout lacks it; empty for none
     default: auto
   fail-on-changed-statement:
-    description: Whether a statement that is not the baseline's fails the step
+    description: Whether a statement that is not the baseline's fails the step; tie it to a pull request's label to let an intended change through
     default: "false"
   junit:
     description: Where to write JUnit XML; empty for none

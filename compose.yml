@@ -1,4 +1,4 @@
-# PostgreSQL, Redis, the API and workers. docs/operations.md explains it.
+# PostgreSQL, Redis, the API and workers. docs/guides/service.md explains it.
 # There is no default secret: put the three that are required below in a file named .env beside this one.
 name: leanref
 

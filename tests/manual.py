@@ -1,4 +1,4 @@
-"""A page of the manual as one shell script, for the folder that `leanref examples` writes.
+"""A page of the manual as one shell script, to be run in an empty folder.
 
 Run as a program, it plays the person who fills in a worksheet, with arbitrary marks.
 """
@@ -20,9 +20,10 @@ _NEEDS = {
     "a deployment": r"docker compose|^leanref worker",
     "another project's program": r"^harbor |^from (trl|kimina_client) ",
 }
-# A line is left out if it is done already, never ends, or would change the shell of whoever runs the tests.
-_LINES_LEFT_OUT = re.compile(r"^(pip install \.|leanref up *(#|$)|leanref --install-completion).*\n", re.M)
+# The tests have installed leanref already.
+_LINES_LEFT_OUT = re.compile(r"^pip install .*\n", re.M)
 _BY_A_PERSON = re.compile(r"(\S+\.json) +#.*fills this in$", re.MULTILINE)
+_VARYING = re.compile(r"\b([\d.]+ s|[0-9a-f]{12,}|docker|bubblewrap)\b")
 _MAY_FAIL = re.compile(r"^([^#\n]*\S) +#.*(exits with 1|refused).*$", re.MULTILINE)
 
 
@@ -34,7 +35,7 @@ def _blocks(text):
 
 PAGES = [
     page
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md")))
     if any(_blocks(page.read_text("utf-8")))
 ]
 
@@ -58,17 +59,28 @@ def needs_service(text):
 def script_of(text, programs, url):
     """`url` is the service that stands for the one on port 8000."""
     start = [
-        "set -exo pipefail",
-        f"export PATH={shlex.quote(str(programs))}:$PATH USER=a-reader LEANREF_SERVER={url}",
-        "git init -q -b main; git add .",
-        "git -c user.name=test -c user.email=test@example.com -c commit.gpgSign=false commit -qm start",
+        "set -eo pipefail; exec 2>&1",
+        f"export PATH={shlex.quote(str(programs))}:$PATH USER=a-reader GIT_CONFIG_GLOBAL=/dev/null",
+        "export GIT_{AUTHOR,COMMITTER}_NAME=test GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.com",
     ]
     return "\n".join([*start, *(_ADDRESS.sub(url, _commands(*block)) for block in _blocks(text))])
 
 
-def exact_outputs(text):
-    """What a page shows of its commands' output, where that is whole and the same on every run."""
-    return [code for _, code in _BLOCK.findall(text) if code.startswith(("pass@", "family ", "task "))]
+def _steady(line):
+    """The line without what differs from run to run: times, hashes, ids and the width of columns."""
+    return " ".join(_VARYING.sub("N", line).split())
+
+
+def unprinted_lines(text, printed):
+    """The output that a page shows, but that its commands did not print. `...` stands for any text."""
+    shown = [
+        line for language, code in _BLOCK.findall(text) if language == "text" for line in code.splitlines()
+    ]
+    printed = "\n".join(map(_steady, printed.splitlines()))
+    patterns = {line: ".*".join(map(re.escape, _steady(line).split("..."))) for line in shown}
+    return [
+        line for line, pattern in patterns.items() if not re.search(f"^{pattern}$", printed, re.MULTILINE)
+    ]
 
 
 def _fill_in(path):

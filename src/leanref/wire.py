@@ -21,7 +21,9 @@ class Options(BaseModel):
     priority: int | None = Field(
         None, ge=-100, le=100, description="Higher runs first. The default is 0, and -10 in a batch."
     )
-    labels: dict[LabelKey, LabelValue] = Field({}, max_length=32)
+    labels: dict[LabelKey, LabelValue] = Field(
+        {}, max_length=32, description="Up to 32 texts by key, for finding the job again."
+    )
     no_cache: bool = Field(False, description="Recompute every verdict.")
 
 

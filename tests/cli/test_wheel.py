@@ -11,11 +11,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from manual import PAGES, exact_outputs, needs_service, script_of
+from manual import PAGES, needs_service, script_of, unprinted_lines
 from services import Cluster, eventually, running_service
 from support import ROOT, leanref, write_files
 
-IN_CI = ("README", "judgment")
+IN_CI = ("README", "ci", "evaluate", "judgment")
 
 
 def run(*command, cwd):
@@ -61,7 +61,6 @@ def test_the_sample_passes_locally_and_through_the_service(installed, tmp_path):
     where = run(installed.python, "-c", "import leanref; print(leanref.__file__)", cwd=tmp_path)
     assert where.startswith(str(program.parent.parent))
     run(program, "catalog", "init", "--sample", "mön catalog", cwd=tmp_path)
-    # The README's commands check the whole of it.
     check = [program, "check", "mön catalog", "--only", "fm-010", "--json"]
     local = json.loads(run(*check, cwd=tmp_path))
     assert {item["verdict"] for item in local["items"]} == {"passed"}
@@ -78,15 +77,14 @@ def test_the_sample_passes_locally_and_through_the_service(installed, tmp_path):
     ],
 )
 def test_the_manual_runs_as_written(installed, page, tmp_path):
-    folder, text = tmp_path / "tour", page.read_text(encoding="utf-8")
-    run(installed.leanref, "examples", folder, cwd=tmp_path)
+    folder, text = tmp_path / "empty", page.read_text(encoding="utf-8")
+    folder.mkdir()
     with ExitStack() as stack:
         url = ""
         if needs_service(text):
             url = stack.enter_context(running_service(tmp_path / "home", installed.python)).url
         printed = run("bash", "-c", script_of(text, installed.leanref.parent, url), cwd=folder)
-    for shown in exact_outputs(text):
-        assert shown in printed
+    assert unprinted_lines(text, printed) == [], printed
 
 
 def test_a_celery_message_reaches_the_installed_worker(installed, tmp_path):

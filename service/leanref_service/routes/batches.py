@@ -46,7 +46,7 @@ def _accept(
 def submit_batch(
     service: Services, principal: Submitter, body: LargeBody, response: Response, key: IdempotencyKey = None
 ) -> AcceptedBatch:
-    """Accepts all of the jobs or none."""
+    """Takes `{"jobs": [...]}`, and accepts all of the jobs or none."""
     return _accept(service, principal, body, key, None, response)
 
 
@@ -72,6 +72,8 @@ async def list_batches(
     cursor: Cursor = None,
     wait: Wait = 0,
 ) -> Response:
+    """A page of batches, with their counts and progress."""
+
     def read() -> BatchPage:
         found = service.store.batches.page(limit=limit + 1, cursor=None if cursor is None else int(cursor))
         more = str(found[limit - 1].seq) if len(found) > limit else None
@@ -84,7 +86,7 @@ async def list_batches(
 async def get_batch(
     batch_id: str, request: Request, service: Services, _: Reader, wait: Wait = 0, until: Until = "changed"
 ) -> Response:
-    """Its counts. `GET /v1/jobs?batch_id=` lists its jobs."""
+    """A batch's counts and progress. `GET /v1/jobs?batch_id=` lists its jobs."""
 
     def read() -> Batch:
         return batch_document(service.batch(batch_id))
@@ -94,5 +96,6 @@ async def get_batch(
 
 @router.post("/{batch_id}/cancel")
 def cancel_batch(batch_id: str, service: Services, principal: Submitter) -> Batch:
+    """Cancels the batch's unfinished jobs, for its submitter or `admin`."""
     service.cancel_batch(service.batch(batch_id), principal)
     return batch_document(service.batch(batch_id))

@@ -92,7 +92,8 @@ IdempotencyKey = Annotated[
         alias="Idempotency-Key",
         min_length=1,
         max_length=255,
-        description="Repeating a request with the same key gives what it first made.",
+        description="Makes a request safe to repeat. The same key and body give what they first made, and "
+        "the same key with another body gives 409. Each token has its own keys.",
     ),
 ]
 Wait = Annotated[

@@ -65,7 +65,7 @@ async def take_step(
 
 @router.post("/close", response_model=Job, responses=_STILL_RUNNING)
 async def close_episodes(run_id: str, service: Services, principal: Caller, wait: Patience = 3600) -> Any:
-    """Ends the run, and gives the completed job that holds its result."""
+    """Ends the run, for its opener or `admin`, and gives the completed job that holds its result."""
     run = await to_thread.run_sync(partial(run_for, service, principal, run_id, to_close=True))
     with move_on_after(wait):
         job = await run.close()
@@ -98,4 +98,5 @@ class _McpExchange(Response):
 
 @router.post("/mcp", include_in_schema=False)
 def exchange_mcp(run: OpenRun, episode: Episode = 1) -> Response:
+    """The run's tools over MCP's Streamable HTTP."""
     return _McpExchange(run, episode)

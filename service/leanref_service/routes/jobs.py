@@ -71,10 +71,15 @@ class JobResult(BaseModel):
 
 
 async def _filter(
-    state: Annotated[list[JobState], Query(description="Any of these.")] = [],  # noqa: B006
+    state: Annotated[
+        list[JobState], Query(description="Only jobs in this state. Repeat it for any of several.")
+    ] = [],  # noqa: B006
     kind: Annotated[str | None, Query(pattern=r"^[a-z-]{1,40}$")] = None,
     batch_id: Annotated[str | None, Query(pattern=r"^[0-9a-f]{8,24}$")] = None,
-    label: Annotated[list[_Label], Query(max_length=8, description="KEY=VALUE; all of these.")] = [],  # noqa: B006
+    label: Annotated[
+        list[_Label],
+        Query(max_length=8, description="Only jobs with the label KEY=VALUE. Repeat it for all of several."),
+    ] = [],  # noqa: B006
 ) -> JobFilter:
     pairs = tuple((key, value) for key, _, value in (one.partition("=") for one in label))
     return JobFilter(tuple(sorted(set(state))), kind, batch_id, pairs)
@@ -92,7 +97,9 @@ def _accepted(service: Service, job: JobRecord, principal: Principal, response: 
 def submit_job(
     service: Services, principal: Submitter, body: LargeBody, response: Response, key: IdempotencyKey = None
 ) -> Job:
-    """Validates a job and records it. The scope that it needs depends on its kind."""
+    """Validates a job and records it, and answers 202 with the job and its `Location`. The scope that it
+    needs depends on its kind.
+    """
     return _accepted(service, service.submit_body(body, principal, key), principal, response)
 
 
@@ -107,6 +114,8 @@ async def list_jobs(
     order: Literal["newest", "oldest"] = "newest",
     wait: Wait = 0,
 ) -> Response:
+    """A page of jobs, newest first by default. New jobs never shift a page."""
+
     def read() -> JobPage:
         after = None if cursor is None else int(cursor)
         jobs = service.store.jobs.page(where, limit=limit + 1, cursor=after, oldest_first=order == "oldest")
@@ -135,6 +144,8 @@ async def get_job(
     wait: Wait = 0,
     until: Until = "changed",
 ) -> Response:
+    """A job's state and progress. The first 8 characters of its id serve in place of the id."""
+
     def read() -> Job:
         return job_documents(service.store, [service.job(job_id)], principal)[0]
 
@@ -151,7 +162,12 @@ async def list_items(
     limit: Annotated[int, Query(ge=1, le=1000)] = 500,
     wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for an item or the end.")] = 0,
 ) -> Response:
-    """The items that have finished, whatever the job's state, with as much as the token may see."""
+    """A Lean job's finished items, in the order in which they finished, whatever the job's state.
+
+    Pass `cursor` back until `done`; no item is skipped or repeated. An item shows within half a second of its
+    verdict, and a page stops at 2 MiB. Items have the fields of a result's items, but no hashes of their
+    inputs, and their diagnostics have the lines of the text that was checked.
+    """
 
     def read() -> ItemPage:
         return item_page(service.store, service.job(job_id), principal, int(cursor or 0), limit)
@@ -170,7 +186,9 @@ def get_result(job_id: str, service: Services, principal: Reader) -> Response:
 
 @router.get("/jobs/{job_id}/files/{name:path}", response_class=Response, responses=BYTES)
 def get_result_file(job_id: str, name: str, service: Services, principal: Reader) -> Response:
-    """One file of the result. `submit` may have those of its own untrusted Lean."""
+    """One file of the result. It needs the scope `upload` or `grade`, except for a token's own untrusted
+    Lean.
+    """
     job = service.job(job_id)
     if not principal.sees_details(job):
         principal.require_gold()
@@ -182,7 +200,7 @@ def get_result_file(job_id: str, name: str, service: Services, principal: Reader
 
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(job_id: str, service: Services, principal: Submitter) -> Job:
-    """Stops the job and its sandboxes. A job that has ended stays as it is."""
+    """Stops the job and its sandboxes, for its submitter or `admin`. A job that has ended stays as it is."""
     return job_documents(service.store, [service.cancel(service.job(job_id), principal)], principal)[0]
 
 
@@ -190,5 +208,7 @@ def cancel_job(job_id: str, service: Services, principal: Submitter) -> Job:
 def retry_job(
     job_id: str, service: Services, principal: Submitter, response: Response, key: IdempotencyKey = None
 ) -> Job:
-    """Submits an ended job's request again, as a new job with the label `retry_of`."""
+    """Submits an ended job's request again, for its submitter or `admin`, as a new job with the label
+    `retry_of`.
+    """
     return _accepted(service, service.retry(service.job(job_id), principal, key), principal, response)

@@ -46,12 +46,18 @@ _OLD_SORRY_WARNING = {"severity": "warning", "pos": _START, "data": "declaration
 InEnvironment = Annotated[str, Path(pattern=ENVIRONMENT_NAME)]
 Target = Annotated[
     str | None,
-    Field(description="Not Kimina's. A file whose `sorry`s are the holes that the code has to fill."),
+    Field(description="Added by leanref: a file whose `sorry`s are the holes that the code has to fill."),
 ]
 Seconds = Annotated[
-    float, Field(ge=0, description="Seconds for each; 0 or too many mean the service's limit.")
+    float,
+    Field(
+        ge=0, description="Seconds for each snippet. 0, or more than the service's limit, means that limit."
+    ),
 ]
-NamedEnvironment = Annotated[Name | None, Field(description="Not Kimina's. Its clients name one in the URL.")]
+NamedEnvironment = Annotated[
+    Name | None,
+    Field(description="Added by leanref: a named environment. Kimina's client names one in its URL."),
+]
 
 
 def _whole_characters(name: str) -> str:
@@ -107,7 +113,7 @@ class VerifyRequest(BaseModel):
     infotree_type: InfoTree = None
 
     def as_check(self) -> CheckRequest:
-        """Not validated again, since these ids may repeat and there may be none."""
+        """The same request in the newer shape. It is not validated again, since its ids may repeat."""
         snippets = [
             Snippet(id=str(one.custom_id), code=one.proof or one.code or "", target=one.target)
             for one in self.codes
@@ -282,7 +288,7 @@ async def _ended(
 
 
 def _judged(store: Store, job: JobRecord, principal: Principal, asked: _Accepted) -> dict[int, SnippetResult]:
-    """By the snippets' positions."""
+    """The results of a completed job, keyed by each snippet's position in the request."""
     items = {int(item["id"]): item for item in result_document(store, job, principal)["items"]}
     return {
         index: to_kimina(asked.results[index].id, item, job.id, asked.timeout, asked.debug)
@@ -324,7 +330,7 @@ async def _check(
 async def check_snippets(
     request: Request, service: Services, principal: Submitter, body: LargeBody
 ) -> CheckResponse:
-    """Checks untrusted snippets, and answers once all have their verdicts."""
+    """Kimina's route: checks untrusted snippets, and answers once all have their verdicts."""
     return CheckResponse(results=await _check(request, service, principal, body, is_older=False))
 
 
@@ -336,7 +342,7 @@ async def check_snippets(
 async def check_snippets_in(
     name: InEnvironment, request: Request, service: Services, principal: Submitter, body: LargeBody
 ) -> CheckResponse:
-    """The same in a named environment, for clients that can set only their base URL."""
+    """Does what `/api/check` does in a named environment, for clients that can set only their base URL."""
     return await check_snippets(request, service, principal, body)
 
 
@@ -346,7 +352,9 @@ async def check_snippets_in(
 async def verify_codes(
     request: Request, service: Services, principal: Submitter, body: LargeBody
 ) -> VerifyResponse:
-    """The same check, in the shapes of Kimina's older client."""
+    """Does what `/api/check` does, in the shapes of Kimina's older client. `/one_pass_verify_batch` is the
+    same route.
+    """
     results = await _check(request, service, principal, body, is_older=True)
     return VerifyResponse(results=list(map(_to_older, results)))
 
@@ -355,6 +363,7 @@ async def verify_codes(
 @router.get("/health/", include_in_schema=False)
 @router.get("/health")
 async def kimina_health() -> dict[str, str]:
+    """Answers the test of the connection that Kimina's client makes."""
     return {"status": "ok"}
 
 

@@ -25,7 +25,7 @@ from leanref_service.routes.common import (
 router = APIRouter(prefix="/v1", tags=["objects"])
 
 Digest = Annotated[str, Path(pattern=SHA256_PATTERN)]
-# With its quotes, and room for indentation.
+# A hash in JSON takes this much, with its quotes and room for indentation.
 _BYTES_PER_HASH = 100
 _OCTETS = "application/octet-stream"
 BYTES: dict[int | str, dict[str, Any]] = {200: binary_body(_OCTETS)["requestBody"]}
@@ -45,7 +45,7 @@ def bytes_response(data: bytes, digest: str) -> Response:
 
 @router.post("/objects", status_code=201, openapi_extra=binary_body(_OCTETS))
 def upload_object(service: Services, principal: Submitter, body: LargeBody, response: Response) -> Stored:
-    """Stores the body as it is."""
+    """Stores the body as a file, and gives its `sha256`."""
     digest = service.take_in(partial(Intake.upload_body, body=body), principal, plans=False)
     response.headers["Location"] = f"/v1/objects/{digest}"
     return Stored(sha256=digest)
@@ -53,13 +53,13 @@ def upload_object(service: Services, principal: Submitter, body: LargeBody, resp
 
 @router.post("/objects/bulk", status_code=201, openapi_extra=binary_body("application/x-tar", _OCTETS))
 def upload_objects(service: Services, principal: Submitter, body: LargeBody) -> Hashes:
-    """Stores each file of an archive, and gives their hashes in its order."""
+    """Stores each file of a tar archive, and gives their hashes in its order."""
     return Hashes(hashes=service.take_in(partial(Intake.upload_archive, body=body), principal, plans=False))
 
 
 @router.post("/objects/missing", openapi_extra=json_body("Hashes"))
 def find_missing_objects(service: Services, principal: Submitter, body: LargeBody) -> Hashes:
-    """Which of these have to be uploaded before this token may name them."""
+    """Which of `{"hashes": [...]}` have to be uploaded before this token may name them."""
     if body.size > (most := max(service.settings.max_items, 10_000)) * _BYTES_PER_HASH:
         raise TooLarge(f"ask about at most {most:,} hashes at once")
     asked = service.parse(body, Hashes, principal).hashes
@@ -84,7 +84,12 @@ def upload_catalog(
     response: Response,
     folder: Annotated[str | None, Query(description="Which catalog, if the archive holds several.")] = None,
 ) -> Stored:
-    """Stores a catalog with its Lean sources: an archive of its project, or a manifest of uploaded files."""
+    """Stores a catalog with its Lean sources, and gives the hash that the command line computes for it.
+
+    The body is a tar (plain, gzip, bzip2 or xz) or zip archive of its Lake project, or a manifest of uploaded
+    files: `{"folder": "", "files": {PATH: SHA256}}`. Hidden files are ignored, but count towards the limits.
+    Links, and paths that leave the archive, are refused.
+    """
     digest = service.take_in(partial(add_catalog, body=body, folder=folder), principal, plans=False)
     response.headers["Location"] = f"/v1/catalogs/{digest}"
     return Stored(sha256=digest)

@@ -30,7 +30,12 @@ async def health() -> dict[str, str]:
 
 @router.get("/readyz", responses={503: {"model": Readiness, "description": "Something is down."}})
 def readiness(service: Services, response: Response) -> Readiness:
-    """Whether jobs can run now. It needs no token, so it gives no addresses or paths."""
+    """Whether jobs can run now; 503 unless each of `database`, `redis`, `workers`, `queue` and `sandbox` is
+    `ok`.
+
+    `queue` is `ok` while Celery's messages reach a worker. The reply says what is wrong, but gives no
+    addresses or paths.
+    """
     checks = {"database": "ok", "redis": service.changes.redis_problem() or "ok"}
     try:
         workers = [worker for worker in service.store.workers.live() if not worker.draining]
@@ -68,18 +73,18 @@ def list_environments(service: Services, _: Reader) -> EnvironmentList:
 
 @router.get("/v1/keys")
 def list_keys(service: Services) -> KeyList:
-    """The public keys that sign results, or once did, newest first. It needs no token."""
+    """The public keys that sign results, or once did, newest first."""
     return KeyList(keys=service.store.keys.all())
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(service: Services, _: Reader) -> Response:
-    """Prometheus metrics for the whole service."""
+    """Prometheus metrics. They come from the database, so one scrape covers all workers."""
     return Response(generate_latest(StoreCollector(service.store)), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.post("/v1/prune", openapi_extra=json_body("PruneRequest"))
 def prune_jobs(service: Services, principal: Admin, body: LargeBody) -> Pruned:
-    """Removes old jobs and the objects that nothing needs. Frozen runs and scores stay."""
+    """Does what `leanref jobs prune` does, given `older_than_days` and perhaps `dry_run`."""
     asked = service.parse(body, PruneRequest, principal)
     return prune(service.store, asked.older_than_days, dry_run=asked.dry_run)

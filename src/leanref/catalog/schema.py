@@ -72,19 +72,34 @@ class Criterion(BaseModel):
 
 class Prose(BaseModel):
     title: Nonblank
+    """The question's title, which a solver reads."""
     family: Nonblank
+    """The group under which reports break a score down."""
     domain: str
+    """The subject, one of the `domains` of curriculum.json if the catalog has that file."""
     library_domains: Annotated[Texts, DISTINCT]
+    """The parts of the library that the core uses."""
     skills: Texts
+    """The skills that the core tests, from the `skills` of curriculum.json if the catalog has that file."""
     track_levels: dict[str, Nonblank]
+    """A level for `natural-language`, and for `lean` if the core has that track. Reports call levels
+    provisional."""
     difficulty_reason: Nonblank
+    """For reviewers: why the core has its level."""
     assumptions: Texts
+    """What a solver may assume."""
     question: Nonblank
+    """What a solver is asked."""
     steps: Texts
+    """The gold answer."""
     rubric: Annotated[list[Criterion], Field(min_length=1)]
+    """What graders mark, as a list of `{"points": 1, "criterion": TEXT}`."""
     lean_explanation: Nonblank
+    """For reviewers: how the Lean proof goes."""
     boundary: Nonblank
+    """For reviewers: what the core does not claim."""
     source_note: Nonblank
+    """For reviewers: where the result comes from."""
 
 
 class Insertion(BaseModel):
@@ -101,28 +116,51 @@ class Formal(BaseModel):
     """The fields of a core that decide what is extracted."""
 
     id: Annotated[str, AfterValidator(check_id)]
+    """Up to 100 letters, digits, `.`, `_` and `-`. It has to be unique, whatever the case."""
     declaration: LeanName
+    """The theorem's full name."""
     source_file: Annotated[
         RelativePath, must(lambda path: path.endswith(".lean"), "{!r:.202} is not a .lean file")
     ]
+    """The theorem's file, from the project's root."""
     context: str = ""
+    """Lean text before the statement, which solvers see: `open`, `variable` and copies of the file's
+    definitions."""
     lean_enabled: bool = True
+    """False for a prose-only core. Its declaration still has to exist."""
     reference_helpers: LeanNames = []
+    """Earlier theorems of the same file and namespace, in order, to be copied into the reference."""
     reference_text: list[Insertion] = []
+    """Other text for the reference alone, as a list of `{"text": TEXT, "after_line": N}`. Each goes after
+    line N of `context`, or at its end. It may not declare what the statement names, or leave an `open` or
+    `variable` in force."""
     named_target: bool = False
+    """Keeps the statement a named theorem. Use it when `context` has `variable`: an `example` takes the
+    variables that its proof uses, and a theorem those that its statement uses."""
     generated_statement: Nonblank | None = None
+    """The statement of a theorem that an attribute generates. `reference_text` then ends with the command
+    that generates it."""
     compare_with_source: bool = True
+    """False skips the comparison with the source's statement, and the result says so."""
     additional_source_declarations: LeanNames = []
+    """Other declarations that the prose rests on. Their files enter the hashes."""
     support_source_view: bool = False
+    """Puts a prose-only core's whole source file into its exported row."""
     textbook_exercise_id: str | None = None
+    """An exercise of textbook_exercises.json, as SamplingOptimisationGeometryBench has them."""
     draft: bool = False
+    """Allows empty prose fields. A draft can be checked, but not reviewed or exported."""
     open_problem: bool = False
+    """Lets the theorem's whole proof be `sorry`."""
 
 
 class Identity(BaseModel):
     name: Nonblank
+    """The benchmark's name, by which the dashboard groups its versions."""
     version: Nonblank
+    """The benchmark's version."""
     split: Nonblank
+    """A split whose name starts with `public` can never be relabelled as hidden."""
 
 
 class Author(BaseModel):
@@ -133,7 +171,9 @@ class Author(BaseModel):
 class CoresFile(Identity):
     schema_version: Literal[2]
     author: Author | None = None
+    """An `id` and a `kind`, `human` or `model`. The author cannot review the cores."""
     cores: list[Any]
+    """The questions. Fields that leanref does not know are kept and hashed."""
 
 
 class ExportManifest(Identity):
@@ -178,9 +218,20 @@ class ConfigFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     permitted_axioms: list[LeanName] = list(STANDARD_AXIOMS)
+    """The axioms that proofs may rest on."""
     allowed_imports: list[LeanName] = []
+    """What a submission may import besides its task's imports."""
     restricted: list[Nonblank] = []
+    """Globs of held-out files. A catalog that reaches one, even through imports, is refused before anything
+    is uploaded. They match paths from the project's root in any case; `*` also matches `/`, a folder covers
+    all below it, and a glob without `/` applies at any depth."""
     limits: LimitsTable = LimitsTable()
+    """A table with `timeout` for a reference and `submission_timeout`, in seconds, and `memory_mb`, `cpus`,
+    `processes`, `scratch_mb` and `output_kb`."""
     wording: RelativePath | None = None
+    """A JSON file in the catalog's folder that replaces leanref's fixed strings, such as `lean.header`,
+    `lean.slot` and `lean.preamble`. The first two enter every binding."""
     lean_only: bool = False
+    """Cores have the Lean track alone, and need no prose fields."""
     kernels: list[Annotated[str, must(re.compile(KERNEL_NAME).fullmatch, _KERNEL_RULE)]] = []
+    """Outside kernels that have to accept a proof too. A request can add to them, but cannot drop one."""

@@ -1,4 +1,7 @@
-"""Private. The `leanref` command; its flags and exit codes are public."""
+"""The `leanref` command. A command parses its flags, calls a workflow and prints what comes back.
+
+Start at app.py, which turns a function into a command, and then read any module in commands/.
+"""
 
 import importlib
 import io

@@ -9,7 +9,7 @@ import typer
 
 from leanref import __version__
 
-# It returns its exit code, or None for 0.
+# A command returns its exit code, or None for 0.
 Command = Callable[..., int | None]
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -28,10 +28,10 @@ def root(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Check Lean 4 references and grade benchmark runs.
+    """Grade Lean 4 proofs, and check the benchmarks that they answer.
 
-    Exit codes: 0 all passed, or a report was written; 1 something did not pass; 2 bad input or usage;
-    3 no verdict, through a fault of leanref or its host.
+    Exit codes: 0 all passed, or a report was written; 1 something did not pass; 2 bad input or usage; 3 no
+    verdict, through a fault of leanref or its host.
     """
 
 
@@ -42,7 +42,7 @@ def group(name: str, summary: str, example: str) -> None:
 
 
 def _for_typer(function: Command) -> Callable[..., None]:
-    """Typer knows no groups of flags. So it is shown a dataclass's fields in place of that parameter."""
+    """Typer has no groups of flags, so each dataclass parameter is shown to it as its separate fields."""
     own = inspect.signature(function).parameters
     groups = [name for name, one in own.items() if is_dataclass(one.annotation)]
     flags = {name: inspect.signature(own[name].annotation).parameters for name in groups}

@@ -31,16 +31,18 @@ class DatasetFlags:
         Path | None,
         typer.Option("--header", metavar="FILE", help="Lean text to use as every problem's header."),
     ] = None
-    name_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The problems' names.")] = None
+    name_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column with the problems' names.")
+    ] = None
     statement_column: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The problems' statements.")
+        str | None, typer.Option(metavar="COLUMN", help="The column with the problems' statements.")
     ] = None
     header_column: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="What goes before each statement.")
+        str | None, typer.Option(metavar="COLUMN", help="The column with what goes before each statement.")
     ] = None
-    split_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="What --split chooses by.")] = (
-        None
-    )
+    split_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that --split chooses by.")
+    ] = None
 
     def name_of(self, problems: Path) -> str:
         from leanref.tracks.dataset.problems import dataset_name

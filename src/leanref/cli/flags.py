@@ -67,7 +67,7 @@ Parallel = Annotated[
 ]
 Sandbox = Annotated[
     Literal["auto", "docker", "bubblewrap"] | None,
-    typer.Option("--sandbox", help="Default: Docker if it answers, else bubblewrap."),
+    typer.Option("--sandbox", help="Where Lean runs. Default: Docker if it answers, else bubblewrap."),
 ]
 ProjectFolder = Annotated[
     Path | None,
@@ -83,7 +83,7 @@ EnvironmentName = Annotated[
         "--environment",
         metavar="NAME",
         callback=valid_name,
-        help="One made by `leanref env --name`, such as Mathlib.",
+        help="An environment that `leanref env --name` made, such as Mathlib.",
     ),
 ]
 Official = Annotated[
@@ -91,11 +91,15 @@ Official = Annotated[
 ]
 Engine = Annotated[
     Literal["auto", "fork", "plain"] | None,
-    typer.Option("--engine", help="Default: the fast one, fork, where it works on the toolchain."),
+    typer.Option("--engine", help="How texts are compiled. Default: the fast engine, fork, where it works."),
 ]
 PermitAxiom = Annotated[
     list[str] | None,
-    typer.Option("--permit-axiom", metavar="NAME", help="Besides the usual ones. May be repeated."),
+    typer.Option(
+        "--permit-axiom",
+        metavar="NAME",
+        help="Permit this axiom too, besides the catalog's or the standard three. May be repeated.",
+    ),
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
 Server = Annotated[
@@ -109,14 +113,22 @@ NewFolder = Annotated[Path, typer.Option(metavar="DIR", callback=new_folder, hel
 Harbor = Annotated[bool, typer.Option("--harbor", help="Also write the tasks that Harbor can run.")]
 HarborImage = Annotated[
     str | None,
-    typer.Option(metavar="IMAGE", help="Their base image; python:3.12-slim by default. Implies --harbor."),
+    typer.Option(
+        metavar="IMAGE",
+        help="The base of the Harbor tasks' images. It needs bash, useradd, and Python 3.11 or later "
+        "with venv. Default: python:3.12-slim. Implies --harbor.",
+    ),
 ]
 CatalogPath = Annotated[Path, typer.Option(metavar="DIR", help="A source catalog, or an export.")]
 MetadataPath = Annotated[Path, typer.Option(metavar="FILE", help="The run's metadata, as JSON.")]
 SubmissionsPath = Annotated[Path, typer.Option(metavar="FILE", help="The responses, as JSON Lines.")]
 WaiversPath = Annotated[
     Path | None,
-    typer.Option("--waivers", metavar="FILE", help="The findings to accept. Default: its own waivers.toml."),
+    typer.Option(
+        "--waivers",
+        metavar="FILE",
+        help="The findings to accept. Default: waivers.toml in the catalog or the project.",
+    ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Count, and remove nothing.")]
 
@@ -147,7 +159,7 @@ def read_labels(flags: Sequence[str] | None) -> dict[str, str]:
 
 
 def runner_for(settings: "Settings", **options: Any) -> "Runner":
-    """One that speaks to this terminal. `options` are those of every job that it runs."""
+    """A runner that reports to this terminal. `options` apply to every job that it runs."""
     from leanref.wire import Options
     from leanref.workflows.running import Runner
 
@@ -168,7 +180,9 @@ class PolicyFlags:
     allow_import: Annotated[
         list[str] | None,
         typer.Option(
-            "--allow-import", metavar="MODULE", help="Besides what the target loads. May be repeated."
+            "--allow-import",
+            metavar="MODULE",
+            help="Let a solution import this module, which you trust, and its imports. May be repeated.",
         ),
     ] = None
     permit_axiom: PermitAxiom = None
@@ -242,7 +256,7 @@ class LeanFlags(MachineFlags):
     ] = None
 
     def fields(self, **more: Any) -> dict[str, Any]:
-        """Those of the job's request that are set, with `more` of them."""
+        """The fields of the job's request that these flags or `more` give a value."""
         own = {name: getattr(self, name) for name in ("environment", "engine", "timeout", "memory_mb")}
         return {name: value for name, value in (own | more).items() if value}
 
@@ -253,7 +267,10 @@ class QueueFlags:
 
     server: Server = None
     priority: Annotated[
-        int | None, typer.Option("--priority", min=-100, max=100, metavar="N", help="Higher runs first.")
+        int | None,
+        typer.Option(
+            "--priority", min=-100, max=100, metavar="N", help="A job with a higher priority runs first."
+        ),
     ] = None
     labels: Labels = None
 
@@ -271,7 +288,7 @@ class JobFlags(QueueFlags):
     as_json: JsonFlag = False
 
     def run(self, work: "Work", output: Path | None, lean: LeanFlags | None = None) -> "Result":
-        """Ends the command if there is no result to show, as under --no-wait."""
+        """Runs the job and gives its result. With none to show, as under --no-wait, the command ends."""
         from leanref.workflows.running import Withheld, connect
 
         runner = self.runner(lean)
@@ -300,9 +317,15 @@ class JobFlags(QueueFlags):
 class LeanJobFlags(JobFlags, LeanFlags):
     """The flags of a command that runs one Lean job and reports its verdicts."""
 
-    junit: Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")] = (
-        None
-    )
+    junit: Annotated[
+        Path | None,
+        typer.Option(
+            "--junit",
+            metavar="FILE",
+            help="Also write JUnit XML, with a case for each item. `failed` and `limit` are failures "
+            "whose type is the reason, and `error` is an error.",
+        ),
+    ] = None
     output: Output = None
 
     def deliver(self, work: "Work", more: Callable[["Result"], dict[str, Any]] = lambda _: {}) -> int:

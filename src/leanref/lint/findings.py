@@ -33,20 +33,22 @@ HEARTBEATS = "heartbeats"
 
 
 class Finding(BaseModel):
-    # The core, problem or declaration concerned. Lint fills it in after Lean has run, because equal tasks
-    # share one cached outcome.
+    # It is empty while Lean works, since equal tasks share a cached outcome.
     id: str = ""
+    """The core, problem or declaration."""
     rule: Rule
     message: str
+    """One line for a person."""
     file: str | None = None
     line: int | None = None
-    # The names or ids that it concerns, to which a waiver can be narrowed.
     about: list[str] = []
-    # In an audit, the declarations whose own text brings in the axioms.
+    """The names, terms, tasks, imports or axioms that it concerns, to which a waiver can be narrowed."""
     sources: list[str] = []
+    """In an audit, the declarations whose own text brings in the axioms."""
     evidence: str | None = None
-    # The reason of the waiver that covers it.
+    """The values, the proof or the chain of declarations that show it."""
     waiver: str | None = None
+    """The reason of the waiver that covers it."""
 
 
 class TaskStatement(BaseModel):

@@ -105,14 +105,16 @@ class EpisodeReport(Conditions):
     names: dict[str, str]
     catalog: Json | None
     budget: Budget
-    # An open run can still take steps, so its score is what it has earned so far.
     closed: bool
+    """An open run can still take steps, so its score is what it has earned so far."""
     toolchain: NamedToolchain | None
     driver_sha256: list[str]
     summary: dict[str, int]
     score: Score
+    """pass@k with its interval."""
     score_with_unconfirmed: Score | None = None
-    # The share of episodes that passed after at most 0, 1, 2… checks.
     solved_by_checks: list[Number]
+    """The share of episodes that passed after at most 0, 1, 2… checks."""
     unconfirmed_answers: list[UnconfirmedAnswer]
     results: list[TaskEpisodes]
+    """For each task, each episode's verdict, checks and CPU time, and the hash of its last step."""

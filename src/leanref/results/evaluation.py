@@ -70,28 +70,41 @@ class ScoredSamples(StoredModel):
 
     first_success: bool
     summary: dict[str, int]
-    # None if no statement compiles.
+    """The number of samples with each verdict."""
     score: Score | None
+    """`pass_at_k`, `intervals` and `bounds`, each keyed by k, and the number `solved`. It is null if no
+    statement compiles."""
     score_with_unconfirmed: Score | None = None
+    """The score if unconfirmed answers count as right."""
     invalid_statements: list[InvalidStatement]
+    """The problems whose statements do not compile, each with Lean's message."""
     results: list[ProblemScore]
+    """Each problem's counts."""
 
 
 class Evaluation(ScoredSamples, Conditions):
     schema_version: int = 1
     kind: Literal["evaluation"]
     score: Score
+    """`pass_at_k`, `intervals` and `bounds`, each keyed by k, and the number `solved`."""
     toolchain: NamedToolchain | None = None
     driver_sha256: str = ""
     samples_sha256: str = ""
     score_of_compiling: Score | None = None
+    """The score without the statements that do not compile."""
     score_with_disproofs: Score | None = None
-    # Scores for groups of problems: by column, and then by the value in that column.
+    """The score if disproofs count as right."""
     breakdown: dict[str, dict[str, Group]] = {}
-    # Numbers of samples: by verdict and reason, by kind of failure, and by a name that Lean did not know.
+    """The scores of `--by`, by column and then by value. A group's pass@k is null if its samples are too
+    few."""
     reasons: dict[str, dict[str, int]] = {}
+    """The number of samples by verdict and reason."""
     failures: dict[str, int] = {}
+    """The number of samples by kind of failure."""
     unknown_names: dict[str, int] = {}
+    """The commonest names that Lean did not know, with the number of samples that use each."""
     unsolved: list[str] = []
+    """The problems with no passing sample."""
     unconfirmed_answers: list[UnconfirmedAnswer] = []
     regraded_from: RunOrigin | None = None
+    """The run that `leanref regrade` made this one from."""

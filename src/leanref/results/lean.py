@@ -15,34 +15,46 @@ class ResultItem(StoredModel):
     verdict: VerdictName
     reason: str | None
     axioms: list[str]
-    # The hashes of what was checked. A missing answer has no hash.
+    """The axioms that it rests on, sorted."""
     input_sha256: str | None = None
+    """The hash of what was checked, whatever its encoding and line ends. A missing answer has none."""
     target_sha256: str | None = None
+    """The hash of the target."""
     binding_sha256: str | None = None
-    # The hash of each module that came with the solution, by its name.
+    """The binding of the catalog's core."""
     solution_modules: dict[str, str] = {}
-    # These four fields are set only in a run on a catalog.
+    """The hash of each module that came with the solution, by its name."""
     core_id: str = ""
+    """In a run on a catalog, the core that was answered."""
     attempt: int = 1
+    """In a run on a catalog, which attempt this is."""
     compare_with_source: bool = True
+    """Whether the statement was compared with its source theorem's."""
     open_problem: bool = False
-    # The hash of the project files that the task imports, and of the files that pin Lean and the
-    # dependencies.
+    """Whether the core has no reference proof yet."""
     imports_sha256: str | None = None
-    # The conditions under which the verdict holds.
+    """The hash of the project's files that the task imports, and of what pins its Lean and its
+    dependencies."""
     lean_options: dict[str, str] = {}
+    """The options under which it was compiled."""
     modules_sha256: str | None = None
+    """The hash of the project's own modules and data files that it reaches."""
     dependencies_sha256: str | None = None
+    """The hash of the Lake dependencies."""
     kernels: list[str] = []
+    """The outside kernels that accepted it."""
     statement_sha256: str | None = None
-    # For a catalog's task, the hash of its elaborated statement and of all that the statement depends on.
+    """The hash of the elaborated statement."""
     meaning_sha256: str | None = None
+    """The hash of a catalog task's elaborated statement, and of all that this rests on."""
     answer_checked: bool = False
+    """Whether there was a true answer to compare with."""
     answer_id: str | None = None
-    # For a catalog's reference, the name of its source theorem.
+    """The id by which a person can rule on an unconfirmed answer."""
     declaration: str | None = None
-    # For an audited module, what it declares.
+    """The theorem that a catalog's reference comes from."""
     declarations: list[Json] = []
+    """In an audit, the `name`, `kind`, `line` and `axioms` of each declaration of the module."""
 
 
 class TaskScore(StoredModel):
@@ -73,24 +85,37 @@ class LeanResult(StoredModel):
     schema_version: int
     kind: str
     toolchain: NamedToolchain
+    """Its `name`, and the `advisories` that are known for its kernel."""
     driver_sha256: str
+    """The hash of the source of leanref's driver."""
     summary: Json
+    """The number of items with each verdict."""
     items: list[ResultItem]
+    """Sorted by id."""
     policy: Json = {}
+    """What proofs were allowed to import and rest on."""
     catalog: Json | None = None
-    # These four fields are set only for a run on a catalog.
     run_metadata: Json = {}
+    """For a run on a catalog, its metadata."""
     submissions_sha256: str | None = None
+    """For a run on a catalog, the hash of its responses."""
     graded_sha256: str | None = None
+    """For a run on a catalog, the hash of graded.jsonl."""
     score: RunScore | None = None
-    # Set only for a `grade-dataset` job.
+    """For a run on a catalog: `metric`, `points`, `max_points`, `is_subset`, a `breakdown` by family and
+    level, and a row for each task."""
     dataset: ScoredSamples | None = None
-    # These fields are set only by lint and audit.
+    """For a `grade-dataset` job, the scores as evaluation.json has them. Its items are named `NAME#N`."""
     is_subset: bool = False
+    """For lint and audit, whether only some items were chosen."""
     findings: list[Json] = []
+    """For lint and audit, what was found. An item with a finding is `failed (findings)`."""
     unchecked: list[Json] = []
+    """For lint and audit, the rules that met a limit."""
     waived: list[Json] = []
+    """For lint and audit, the findings that a waiver covers."""
     notes: list[Json] = []
+    """For lint and audit, remarks that fail nothing."""
 
     def conditions(self, execution: Mapping[str, Any]) -> Conditions:
         """The conditions under which the verdicts hold.

@@ -18,22 +18,33 @@ class RunMetadata(BaseModel):
     model_config = ConfigDict(extra="allow", protected_namespaces=())
 
     run_id: Nonblank
+    """The run's name."""
     model: Nonblank
+    """The model that answered."""
     model_version: Nonblank
+    """The model's version."""
     created_at: Timestamp
+    """ISO 8601, with a zone. A prose run may be at most five minutes ahead."""
     attempt_policy: Literal["first-attempt"]
+    """Only first attempts count."""
     tools: list[str]
+    """The names of the tools that the model had."""
     seed: int | None
-    # Absent or null selects every task.
+    """The sampling seed, or null."""
     task_ids: list[str] | None = None
+    """The tasks that the run selects, in order. Without it, every task is selected; a prose run has to give
+    it."""
 
 
 class QuestionRun(RunMetadata):
     """A run on the catalog's own questions."""
 
     prompt_profile: Literal["catalog-question"]
+    """How the model was prompted. A graph run has `given-snapshot`."""
     retrieval_profile: RetrievalProfile
+    """What the model could look up. Runs that differ in it are never pooled."""
     decoding: dict[str, Any]
+    """The sampling settings, such as the temperature."""
 
 
 class ProseRun(QuestionRun):
@@ -43,8 +54,9 @@ class ProseRun(QuestionRun):
 
 class LeanRun(QuestionRun):
     track: Literal["lean"]
-    # The k of pass@k: attempts 1 to k count.
+    """A prose run has `natural-language`."""
     samples: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """For Lean, the k of pass@k: attempts 1 to k count, and items are named `ID#N`."""
 
 
 class GraphRun(RunMetadata):

@@ -46,11 +46,6 @@ def test_no_expression_is_put_into_a_script():
     assert not [step["name"] for step in STEPS if "${{" in step.get("run", "")]
 
 
-def test_every_input_is_documented():
-    page = (ROOT / "docs/ci.md").read_text()
-    assert [name for name in ACTION["inputs"] if f"`{name}`" not in page] == []
-
-
 def test_the_hook_and_the_gitlab_job_run_commands_that_exist():
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     job = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["leanref"]

@@ -1,1 +1,1 @@
-"""One module for each command or group. Each has `register(app)` and defers its heavy imports."""
+"""One module for each command, or group of commands. check.py is a short one to start with."""

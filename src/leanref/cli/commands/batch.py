@@ -36,12 +36,20 @@ def batch(
         str | None, typer.Option("--format", metavar="jsonl|csv", help="Default: by the output's name.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Validate every line; submit nothing.")] = False,
-    again: Annotated[bool, typer.Option("--again", help="Make a new batch rather than resume.")] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Make a new batch, which cannot be resumed.")
+    ] = False,
     no_cache: NoCache = False,
 ) -> int:
     """Submit a file of jobs to a service, wait, and write one row for each.
 
-    The same command on the same files resumes its batch, and never submits a job twice.
+    Each line is a job's body. Where a body takes a hash, a line may give a path instead, and so may `target`,
+    `solution` and the entries of `files` and `snippets`. A row has the line's number and the job's id, state,
+    counts of verdicts, `result_sha256`, labels and summary; in JSON Lines it also has the whole `result`. The
+    exit code is that of the worst job.
+
+    The same command on the same files resumes its batch, and never submits a job twice. To run a finished
+    batch afresh, change a --label or give --again. A full queue is waited out.
     """
     from leanref.files.tree import MemoryObjects
     from leanref.files.writing import write_file

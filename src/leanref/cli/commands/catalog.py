@@ -71,7 +71,8 @@ def add(
     declarations: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[DECLARATION|FILE]...", help="A theorem's full name, or a .lean file for all of its."
+            metavar="[DECLARATION|FILE]...",
+            help="A theorem's full name, or a .lean file for all its theorems.",
         ),
     ] = None,
     catalog: CatalogFolder = None,
@@ -80,14 +81,16 @@ def add(
     ] = None,
     generated: Annotated[
         bool,
-        typer.Option("--generated", help="Of a file or namespace, also what to_additive and its like make."),
+        typer.Option(
+            "--generated", help="Also take the theorems that attributes such as to_additive generate."
+        ),
     ] = False,
     core_id: Annotated[
         str | None,
         typer.Option("--id", help="The new core's id; with --refresh, the core to follow the theorem."),
     ] = None,
     file: Annotated[
-        Path | None, typer.Option(help="The source file, where several have the name, or none writes it out.")
+        Path | None, typer.Option(help="The theorem's source file, if its name does not decide that.")
     ] = None,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Draft the Lean text of an existing core again; keep its prose.")
@@ -97,8 +100,12 @@ def add(
 ) -> None:
     """Draft cores from theorems of the project, and print their ids.
 
-    Lean says what each theorem uses. Its draft is checked, and given more context until it passes. Prose
-    fields are left empty for you to write.
+    Lean says what each theorem uses. The draft is checked, and given more of its file as context until it
+    passes; one that still fails is written with a warning. Where the file does not build, the context is
+    chosen by names alone. Prose fields are left empty for you to write, and cores.json is rewritten with an
+    indent of two.
+
+    To follow a theorem that was renamed or moved, give its new name with --refresh and --id.
     """
     from leanref.catalog.authoring import add_cores, refresh_failing
     from leanref.workflows.drafting import LocalLean
@@ -142,7 +149,7 @@ def add(
 
 @command("catalog show", example="fm-009 --reference")
 def show(
-    core_id: Annotated[str, typer.Argument(metavar="ID")],
+    core_id: Annotated[str, typer.Argument(metavar="ID", help="The core's id.")],
     catalog: CatalogFolder = None,
     reference: Annotated[
         bool, typer.Option("--reference", help="Print the exact text that is compiled, proof included.")
@@ -189,7 +196,15 @@ def lint(
     ] = None,
     waivers: WaiversPath = None,
 ) -> int:
-    """Find tasks that are false, mis-stated, repeated or already proved, or that give a proof away."""
+    """Find tasks that are false, mis-stated, repeated or already proved, or that give a proof away.
+
+    A dataset is read as `leanref eval` reads it. Known answers are put into their statements, and each
+    problem's last declaration is linted. With --only or --split, duplicates are looked for only among the
+    chosen tasks.
+
+    Exits with 1 for a finding that is not waived, a stale waiver, a rule that met a limit, or a module that
+    does not build.
+    """
     from leanref.catalog.snapshot import is_catalog
     from leanref.workflows.lean_jobs import lint_catalog_work, lint_dataset_work
 
@@ -217,7 +232,13 @@ def graph(
         typer.Option("--check", help="Write nothing, and exit with 1 if a snapshot differs from Lean's."),
     ] = False,
 ) -> int:
-    """Compile the theorems of the compiled graph tasks, and store which of them each proof uses."""
+    """Compile the theorems of the compiled graph tasks, and store which of them each proof uses.
+
+    Commit the snapshots that this writes. One goes stale when its core, its nodes, a source file that it
+    reaches, a Lake file or the toolchain changes. Its tasks can then be neither reviewed nor graded from the
+    source catalog, and `leanref export` compiles it again. A current snapshot is used without compiling, so
+    run --check in CI.
+    """
     from leanref.settings import load_settings
     from leanref.workflows.compiled import refresh_snapshots
 
@@ -236,7 +257,9 @@ def wording(
 ) -> None:
     """Take the fixed strings of SamplingOptimisationGeometryBench from its own files.
 
-    With them its catalog gets the bindings that it published, and so its reviews count.
+    That benchmark's bindings cover sentences of its own, which leanref does not ship. This writes them to
+    wording.json, so that its catalog gets the bindings that it published and its reviews count. The
+    benchmark's tools are parsed, and never run.
     """
     from leanref.catalog.admission import core_statuses
     from leanref.catalog.schema import CONFIG
@@ -258,7 +281,14 @@ def status(
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the states as JSON.")] = False,
 ) -> int:
-    """Show each core's and graph task's review state, and what changed for a stale one."""
+    """Show each core's and graph task's review state, and what changed for a stale one.
+
+    An item is admitted if it is `accepted` or `accepted-after-repair`. The other states are `pending`, when
+    no review counts; `repair-required` and `reject`; and `stale`, when every review is of other content.
+
+    A review by release 0.1.0 did not record dependencies that are folders. It stays current, with a warning
+    that an edit there will not stale it.
+    """
     from leanref.render.listings import print_review_states
     from leanref.workflows.reviewing import review_states
 
@@ -276,10 +306,12 @@ def status(
 
 @command("catalog review", example='fm-001 --verdict accept --reviewer "$USER" --reviewer-kind human')
 def review(
-    verdict: Annotated[Literal["accept", "repair-required", "reject"], typer.Option()],
+    verdict: Annotated[
+        Literal["accept", "repair-required", "reject"], typer.Option(help="What the reviewer decided.")
+    ],
     reviewer: Annotated[str, typer.Option(metavar="NAME", help="Who gives the verdict. Not the author.")],
     reviewer_kind: Annotated[
-        Literal["human", "model"], typer.Option(help="Whether a person or a model did.")
+        Literal["human", "model"], typer.Option(help="Whether the reviewer is a person or a model.")
     ],
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="The cores or graph tasks that were read.")
@@ -289,7 +321,11 @@ def review(
     note: Annotated[str, typer.Option(help="What was checked. It is never exported.")] = "",
     repair: Annotated[list[str] | None, typer.Option(help="Something to mend. Repeatable.")] = None,
 ) -> None:
-    """Record a verdict, bound to the item as it is now."""
+    """Record a verdict, bound to the item as it is now.
+
+    It writes `reviews/ID/N.json`, and never rewrites a review. It refuses a draft, and a reviewer who is the
+    item's `author`, or the catalog's if the item names none. Names are recorded, not authenticated.
+    """
     from leanref.workflows.reviewing import record_reviews
 
     if everything == bool(ids):
@@ -317,7 +353,10 @@ def carry(
 ) -> int:
     """Carry stale reviews over, where a task's text and meaning are unchanged and it still passes.
 
-    Each gets a new record that says so. Exits with 1 if some review cannot be carried over.
+    Each gets a new record that names the old one and what changed. If an import or a folder dependency
+    changed, the task's meaning is compared with that at the git commit that has the review. Nothing is
+    carried over a change of lean-toolchain or lake-manifest.json, nor for a prose-only core. Exits with 1 if
+    some core needs a new review.
     """
     from leanref.workflows.reviewing import carry_reviews
 

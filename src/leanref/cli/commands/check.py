@@ -43,7 +43,18 @@ def check(
     kernel: Kernels = None,
     keep_proofs: KeepProofs = False,
 ) -> int:
-    """Compile and audit a catalog's references, or Lean files, in a sandbox."""
+    """Compile and audit a catalog's references, or Lean files, in a sandbox.
+
+    A file passes if it compiles to its end, has a command or an import, and each of its declarations and
+    examples replays through the kernel and rests on permitted axioms. It may declare `unsafe` code, which is
+    not audited and which nothing safe can mention; an unsafe example fails. A reference must also state what
+    its source theorem states. Use `grade-lean` for Lean that you do not trust.
+
+    --baseline takes a result (a folder from --output or `jobs download`, or a file from --json), another copy
+    of the catalog, or a git ref. A ref is copied to a temporary folder and checked first, with the same
+    cache. A folder dependency that the commit lacks, such as a submodule, is taken as it is now. Git packages
+    are never downloaded for a baseline, which borrows those of `leanref env` if it pins the same.
+    """
     from leanref.workflows.baseline import find_baseline
     from leanref.workflows.checking import Selection
 

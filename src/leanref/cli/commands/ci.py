@@ -24,7 +24,10 @@ def ci(
 ) -> int:
     """Check a catalog's references, lint its tasks, and require that every item is admitted.
 
-    All three are done even if one fails, and they share one report and one exit code.
+    All three are done even if one fails, and the exit code is the highest of theirs. --json gives `check`,
+    `lint` and `admission`, each as its own command prints it, and their `exit_codes`. --output writes
+    `check/` and `lint/`. JUnit cases and annotations are named `ID`, `ID lint` and `ID admission`, and `ID
+    waiver` for a stale waiver.
     """
     from leanref.render.ci_report import deliver_all
     from leanref.workflows.baseline import find_baseline

@@ -20,15 +20,32 @@ def compare(
     k: Ks = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="Also rank within each group of tasks. May be repeated."),
+        typer.Option(
+            metavar="COLUMN",
+            help="Also rank within each group of tasks: a column that a run was given as `eval --by`, or "
+            "a catalog's `family` or `level`. May be repeated.",
+        ),
     ] = None,
-    form: Annotated[Literal["table", "markdown", "json", "html"], typer.Option("--format")] = "table",
+    form: Annotated[
+        Literal["table", "markdown", "json", "html"],
+        typer.Option("--format", help="html is one page that draws the pass@k curves together."),
+    ] = "table",
     as_json: JsonFlag = False,
     server: Server = None,
 ) -> None:
     """Rank runs of any one track, with intervals and paired differences.
 
-    Runs on different tasks, or under different policies or environments, are refused.
+    Runs of Lean proofs are ranked by each pass@k that all of them report, or by those of --k; if they report
+    none in common, by those that one reports and all can give. Where some statements do not compile, they are
+    ranked again without those. Pairs are ranked by the share that passed, prose and graph runs by the share
+    of points, and judgment runs by balanced accuracy for each family and tier.
+
+    Each ranking lists the tasks that only one run solved. A table has the differences from the first run, and
+    JSON has them for every pair.
+
+    Runs that differ in track, tasks, policy (axioms, imports, limits, retrieval profile, scoring rules) or
+    environment (toolchain, dependencies, Lean options) are refused with exit code 2. So is a run with answers
+    that have no verdict.
     """
     from leanref.render.leaderboard import print_markdown, print_table
     from leanref.render.pages import comparison_page

@@ -64,7 +64,8 @@ def env(
         bool | None,
         typer.Option(
             "--compile/--no-compile",
-            help="Compile their tactics to machine code. Default: with --name, if they have Mathlib.",
+            help="Compile the dependencies' tactics to machine code. Default: with --name, if they "
+            "include Mathlib, and then a failure to compile is only a warning.",
         ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Start again from the project's packages.")] = False,
@@ -77,8 +78,16 @@ def env(
 ) -> None:
     """Prepare a project's Lean and Lake dependencies for checks on this machine.
 
-    They are copied from .lake/packages or downloaded, built in a sandbox, hashed, and kept in the cache.
-    Run it again after a change to lake-manifest.json or lean-toolchain.
+    Each git package is checked out at its commit in lake-manifest.json, from .lake/packages or else from its
+    URL, so uncommitted edits are left out. A package that is a folder is copied, and so is what you have
+    already built. Your own files are only read. If Mathlib is not built, its own cache command downloads its
+    build. Lake then builds, with no network, what the project imports, the modules of --import and a
+    catalog's `allowed_imports`. If that could be more than 300 modules, it stops unless --build is given.
+
+    A run that fails or is interrupted publishes nothing, and a second run does nothing unless a module is
+    missing. Run it again after a change to lake-manifest.json, lean-toolchain or a package that is a folder.
+    Projects with the same pins share one copy. Allow disk for one copy of the packages; with Docker, for
+    three while it runs and two after.
     """
     from leanref.lean.checker import Checker
     from leanref.lean.prepare import Wishes, prepare_environment

@@ -27,14 +27,33 @@ class RunFlags:
 
     problems: Annotated[Path, typer.Argument(metavar="PROBLEMS", help="A catalog, an export or a dataset.")]
     only: Annotated[
-        list[str] | None, typer.Option(metavar="TASK", help="Only this task. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="TASK", help="Only this task; of a catalog, an admitted one. May be repeated."),
     ] = None
-    checks: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="For each episode.")] = 4
+    checks: Annotated[
+        int, typer.Option(min=0, max=1000, metavar="N", help="The checks that each episode may use.")
+    ] = 4
     cpu_seconds: Annotated[
-        float | None, typer.Option(min=0.001, metavar="S", help="For all the checks of an episode.")
+        float | None,
+        typer.Option(
+            min=0.001,
+            metavar="S",
+            help="No check starts once an episode's checks have used this much CPU time. The last one "
+            "may run up to --timeout.",
+        ),
     ] = None
-    feedback_kb: Annotated[int, typer.Option(min=1, max=256, metavar="KIB", help="For each reply.")] = 8
-    episodes: Annotated[int, typer.Option(min=1, metavar="K", help="For each task; the k of pass@k.")] = 1
+    feedback_kb: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            max=256,
+            metavar="KIB",
+            help="Each reply is cut to this size. Errors come first, and a long message keeps both ends.",
+        ),
+    ] = 8
+    episodes: Annotated[
+        int, typer.Option(min=1, metavar="K", help="The episodes of each task, which is the k of pass@k.")
+    ] = 1
     give_answers: GiveAnswers = False
     kernel: Kernels = None
 

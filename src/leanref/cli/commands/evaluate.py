@@ -27,15 +27,19 @@ if TYPE_CHECKING:
 class RunNames:
     dataset: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Its leaderboard. For `eval`, by default, the problems' file."),
+        typer.Option(
+            metavar="NAME",
+            help="The run's leaderboard. Default: the problems' file and split, as in minif2f-test.",
+        ),
     ] = None
     model: Annotated[str | None, typer.Option(metavar="NAME", help="What wrote the samples.")] = None
     run_id: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: its folder, or the samples' file.")
+        str | None,
+        typer.Option(metavar="NAME", help="The run's name. Default: its folder, or the samples' file."),
     ] = None
 
     def checked(self, dataset: str, run_id: str) -> "NamedRun":
-        """The arguments are the defaults."""
+        """The names that were given, with `dataset` and `run_id` as their defaults."""
         from leanref.files.reading import Document
         from leanref.jobs.kinds.grade_dataset import NamedRun
 
@@ -63,10 +67,20 @@ def evaluate(
     ],
     k: Ks = None,
     by: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Also score by this column. May be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Also score each value of this column, of the problems or of the samples. A list, such "
+            "as tags, puts a row in several groups. May be repeated.",
+        ),
     ] = None,
     first_success: Annotated[
-        bool, typer.Option("--first-success", help="Stop a problem's samples once one passes.")
+        bool,
+        typer.Option(
+            "--first-success",
+            help="Grade each problem's samples in order until one passes, and mark the rest `skipped`. "
+            "It gives the number solved, and pass@n if all problems with samples have n.",
+        ),
     ] = False,
     all_errors: Annotated[
         bool, typer.Option("--all-errors", help="Go on after a sample's first error, which is slower.")
@@ -74,7 +88,7 @@ def evaluate(
     output: Output = None,
     table_format: Annotated[
         Literal["jsonl", "csv", "parquet"] | None,
-        typer.Option("--format", help="Of the table of samples in --output. Default: jsonl."),
+        typer.Option("--format", help="The format of the table of samples in --output. Default: jsonl."),
     ] = None,
     as_json: JsonFlag = False,
     give_answers: GiveAnswers = False,
@@ -86,7 +100,20 @@ def evaluate(
     ] = None,
     kernel: Kernels = None,
 ) -> int:
-    """Grade a prover's samples on a dataset, and give pass@k. If interrupted, the same command resumes."""
+    """Grade a prover's samples on a dataset, and give pass@k.
+
+    Both files are read whole, and bad input is refused, before Lean starts. Each statement is compiled first,
+    and then each sample is graded against its statement. By default k is 1 and the fewest samples that a
+    problem has.
+
+    If it is interrupted, the same command resumes. Verdicts, timeouts included, are kept in
+    `LEANREF_HOME/evaluations` until the report is complete, and serve only the same problems, samples, policy
+    and environment. While it runs, a copy of the samples is in TMPDIR.
+
+    With --server the run is one batch of jobs of up to 1,000 samples, sent four at a time; Ctrl-C or `leanref
+    jobs cancel BATCH` cancels it. Once every sample has a verdict, the run is listed under Runs, on the
+    service or in this machine's store, and is never pruned.
+    """
     from leanref.render.evaluation import show_report
     from leanref.render.pages import evaluation_page
     from leanref.tracks.dataset.problems import read_dataset
@@ -120,7 +147,12 @@ def publish_run(
     queue: QueueFlags,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `leanref eval --output` wrote.")],
 ) -> None:
-    """List a finished evaluation under Runs on a service, marked as graded elsewhere."""
+    """List a finished evaluation or run of episodes on a service's leaderboard.
+
+    The service checks that the score follows from the verdicts. It takes the verdicts on trust, so it marks
+    the run as graded elsewhere and does not sign it; the folder's own signature is kept. A folder over
+    LEANREF_MAX_REQUEST_MB is listed with each problem's counts, but without its samples.
+    """
     from leanref.workflows.evaluation.publishing import publish
 
     runner = queue.runner()

@@ -32,7 +32,11 @@ def export(
     harbor_image: HarborImage = None,
     harbor_tag: Annotated[
         str | None,
-        typer.Option(metavar="IMAGE", help="What to call the Lean tasks' image, if it is to be pushed."),
+        typer.Option(
+            metavar="IMAGE",
+            help="What to call the Lean tasks' image; name a registry to push it. Default: "
+            "`leanref-lean:` and a hash.",
+        ),
     ] = None,
     previous: Annotated[
         list[Path] | None,
@@ -50,7 +54,12 @@ def export(
 ) -> None:
     """Export a catalog: prompts apart from references, under a manifest of hashes.
 
-    With --harbor, also write its graph and Lean tasks for Harbor; or write a dataset's problems for Harbor.
+    The folder appears whole or not at all, and the same catalog gives the same bytes. The Lean cores are
+    checked on this machine. A draft, a core that cannot be extracted, or an admitted core that does not pass
+    fails the export.
+
+    With --harbor, also write its graph and Lean tasks for Harbor. With --problems and --harbor, write a
+    dataset's problems for Harbor; manifest.json lists those that do not compile here as `left_out`.
     """
     from leanref.export.harbor import DEFAULT_IMAGE
     from leanref.export.harbor_lean import FOLDER

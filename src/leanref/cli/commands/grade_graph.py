@@ -23,7 +23,11 @@ def grade_graph(
     output: Output = None,
     self_test: Annotated[bool, typer.Option("--self-test", help="Grade the reference answers.")] = False,
 ) -> None:
-    """Grade a run's answers to graph tasks, exactly."""
+    """Grade a run's answers to graph tasks, exactly.
+
+    It needs no Lean, and does not look at admission. The report holds the reference answers, so keep it from
+    the model.
+    """
     from leanref.files.writing import write_folder
     from leanref.render.tracks import graph_lines
     from leanref.workflows.track_jobs import graph_work

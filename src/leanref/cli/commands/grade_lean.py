@@ -20,19 +20,24 @@ from leanref.errors import InputError
 def grade_lean(
     rules: PolicyFlags,
     job: LeanJobFlags,
-    target: Annotated[Path | None, typer.Option(metavar="FILE", help="Its `sorry`s are the holes.")] = None,
+    target: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The fixed file, whose `sorry`s are the holes to fill."),
+    ] = None,
     solution: Annotated[Path | None, typer.Option(metavar="FILE", help="The untrusted file.")] = None,
     solution_module: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="MODULE", help="It and the modules below it are the solution's own. May be repeated."
+            metavar="MODULE", help="This module and those below it belong to the solution. May be repeated."
         ),
     ] = None,
     catalog: Annotated[Path | None, typer.Option(metavar="DIR", help="A catalog, or an export.")] = None,
     submissions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Responses, as JSON Lines.")
     ] = None,
-    run_metadata: Annotated[Path | None, typer.Option(metavar="FILE", help="What produced them.")] = None,
+    run_metadata: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The run's metadata, as JSON.")
+    ] = None,
     answer: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The target with the true answers in their holes.")
     ] = None,
@@ -40,7 +45,15 @@ def grade_lean(
     keep_proofs: KeepProofs = False,
     project: ProjectFolder = None,
 ) -> int:
-    """Judge untrusted Lean: one solution against a target file, or a model's run on a catalog."""
+    """Judge untrusted Lean: one solution against a target file, or a model's run on a catalog.
+
+    The target's Lake project, toolchain and leanref.toml apply to both files, and the item is named after the
+    solution's file. The report shows Lean's errors, its warnings unless the solution passed, and, in a job of
+    up to 60 items, its info messages: ten of each, and all with --json.
+
+    A run exits with 0 once it is scored, whatever the score. Its --output also keeps the raw responses, and
+    in graded.jsonl the Lean file that each was read as.
+    """
     from leanref.workflows.lean_jobs import lean_run_work, pair_work
 
     policy, fields = rules.policy(), job.fields(kernels=kernel, keep_proofs=keep_proofs)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from leanref.client import Client
     from leanref.wire import Job
 
-JobId = Annotated[str, typer.Argument(metavar="ID")]
+JobId = Annotated[str, typer.Argument(metavar="ID", help="The id, or its first 8 characters.")]
 
 
 group("jobs", "List, watch and manage jobs.", example="list")
@@ -42,11 +42,15 @@ def _report(client: "Client", job: "Job", as_json: bool) -> int:
 
 @command("jobs list", example="--state errored --label branch=main")
 def list_jobs(
-    state: Annotated[list[str] | None, typer.Option(metavar="STATE", help="May be repeated.")] = None,
-    kind: Annotated[str | None, typer.Option("--kind", metavar="KIND")] = None,
-    batch: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    state: Annotated[
+        list[str] | None, typer.Option(metavar="STATE", help="Only jobs in this state. May be repeated.")
+    ] = None,
+    kind: Annotated[
+        str | None, typer.Option("--kind", metavar="KIND", help="Only jobs of this kind.")
+    ] = None,
+    batch: Annotated[str | None, typer.Option(metavar="ID", help="Only the jobs of this batch.")] = None,
     labels: Labels = None,
-    limit: Annotated[int, typer.Option(min=1, metavar="N")] = 20,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most jobs to list.")] = 20,
     as_json: JsonFlag = False,
     server: Server = None,
 ) -> None:
@@ -144,14 +148,21 @@ def download(
 
 @command("jobs prune", example="--older-than 90 --dry-run")
 def prune(
-    older_than: Annotated[float, typer.Option(min=0, max=36_500, metavar="DAYS")] = 30,
+    older_than: Annotated[
+        float, typer.Option(min=0, max=36_500, metavar="DAYS", help="Remove only what is older.")
+    ] = 30,
     dry_run: DryRun = False,
     as_json: JsonFlag = False,
     server: Server = None,
 ) -> None:
-    """Remove old jobs and the objects that nothing needs. Frozen runs and scores stay.
+    """Remove old jobs, cached verdicts and unused catalogs, and then the objects that nothing needs.
 
-    With no server it prunes the database of LEANREF_HOME or LEANREF_DATABASE_URL.
+    It spares frozen runs, scores and their inputs, unfinished batches, and the last hour's uploads.
+    Submissions wait while it runs. With no server it prunes the database of LEANREF_HOME or
+    LEANREF_DATABASE_URL. It works on a full disk.
+
+    SQLite's file then shrinks; one from release 0.1.0 does so once more than half of it is free and the disk
+    has room for a copy. PostgreSQL reuses the room, and `VACUUM FULL` gives it all back.
     """
     from leanref.render.listings import print_pruned
     from leanref.settings import load_settings

@@ -38,7 +38,12 @@ def export(
     harbor_image: HarborImage = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn a record of rulings into tasks, with the gold kept apart."""
+    """Turn a record of rulings into tasks, with the gold kept apart.
+
+    The same record and seed give the same bytes. Captures are drawn in one order, so that the two families
+    overlap. An `agree` task needs both rulings among its candidates, which are shuffled by a seeded hash of
+    their text. Nothing is written if a verdict is found in a file that a model sees.
+    """
     from leanref.export.harbor import DEFAULT_IMAGE
     from leanref.export.judgment import export_files
     from leanref.files.hashing import sha256
@@ -67,7 +72,11 @@ def leak_check(
     folder: Annotated[Path, typer.Argument(metavar="EXPORT", help="A folder from `judgment export`.")],
     as_json: JsonFlag = False,
 ) -> int:
-    """Look for verdicts in every file of an export that a model sees. Exits with 1 if it finds any."""
+    """Look for verdicts in every file of an export that a model sees.
+
+    Exits with 1 for a verdict, or for a prompt, instruction or note that was added or changed. It does not
+    read the files that build Harbor's container.
+    """
     from leanref.workflows.track_jobs import leaks_in_export
 
     seen, leaks = leaks_in_export(folder)

@@ -32,7 +32,15 @@ def add(
     ] = False,
     sandbox: Sandbox = None,
 ) -> None:
-    """Add a program that checks lean4export's format, once it has passed a trial in the sandbox."""
+    """Add a program that checks lean4export's format, once it has passed a trial in the sandbox.
+
+    In the trial it has to accept a right proof and reject a wrong one. The sandbox has Lean and the C
+    library, and no shell. Add the kernel on every worker.
+
+    An executable, or a .lean file run by `lean --run`, is given each --argument and then the export's path.
+    It accepts with exit code 0 and rejects with 1. nanoda is given a settings file, and rejects by a Rust
+    panic, so read its message: a panic with another cause also counts as a rejection.
+    """
     from leanref.settings import load_settings
     from leanref.workflows.machine import add_kernel
 
@@ -42,7 +50,7 @@ def add(
 
 @command("kernel list")
 def list_kernels(as_json: JsonFlag = False) -> None:
-    """List them, with the hashes that results record."""
+    """List the outside kernels, with the hashes that results record."""
 
     from leanref.lean.kernels import registry
     from leanref.settings import load_settings
@@ -56,7 +64,7 @@ def list_kernels(as_json: JsonFlag = False) -> None:
 
 @command("kernel remove", example="nanoda")
 def remove(name: Name) -> None:
-    """Remove one. Jobs that name it then get no verdict."""
+    """Remove an outside kernel. Jobs that name it then get no verdict."""
     from leanref.lean.kernels import registry
     from leanref.settings import load_settings
 

@@ -19,7 +19,13 @@ def create(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Make the key that signs this machine's results, in LEANREF_HOME or at LEANREF_SIGNING_KEY."""
+    """Make the key that signs this machine's results, in LEANREF_HOME or at LEANREF_SIGNING_KEY.
+
+    Sandboxes are given files of Lake projects, of Lean's installation and of the cache. A key that lies in
+    one of those is refused, as is a job whose files include a copy of it. Under compose, put
+    `LEANREF_SIGNING_KEY=/keys/signing.key` into .env, run `docker compose run --rm --no-deps worker key
+    create`, start the service again, and back up the `keys` volume.
+    """
     from leanref.files.keys import create_key, private_key_path, public_keys_path
     from leanref.jobs.signing import require_out_of_reach
     from leanref.settings import load_settings

@@ -39,7 +39,12 @@ def plan(
     output: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the plan and its prompts.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Fix a run's selection and prompts before the model sees them. Prints the plan's hash."""
+    """Fix a run's selection and prompts before the model sees them. Prints the plan's hash.
+
+    Keep the hash where you cannot change it later. `prose prepare --plan` then refuses a run whose metadata,
+    selection or prompts differ. leanref cannot tell when a plan was made, so reports say
+    `selection_timing_verified: false`.
+    """
     from leanref.files.hashing import sha256
     from leanref.files.reading import read_file
     from leanref.files.writing import write_folder
@@ -77,7 +82,15 @@ def prepare(
         bool, typer.Option("--allow-empty", help="Freeze a run with no answer at all.")
     ] = False,
 ) -> None:
-    """Freeze a run's responses with their rubric, and write a blank worksheet."""
+    """Freeze a run's responses with their rubric, and write a blank worksheet.
+
+    Every selected core has to be admitted. The folder appears whole or not at all, and is never overwritten.
+    Attachments are kept byte for byte, without hidden files, and do not change manifest.json.
+
+    A `run_id` names one content for good, attachments included. Sending it again with other content is
+    refused, by a service or on the same LEANREF_HOME. If you keep a frozen run in git, mark its files `-text`
+    in .gitattributes, so that line ends stay as they are.
+    """
     from leanref.files.hashing import SHA256_PATTERN
     from leanref.files.writing import write_folder
     from leanref.render.tracks import frozen_lines
@@ -117,7 +130,11 @@ def _score(packet: Path, output: Path | None, job: JobFlags, **sheets: Path | No
 
 @command("prose score", example="--packet frozen --adjudication a.json --output score.json")
 def score(job: JobFlags, packet: Packet, adjudication: First, output: Report = None) -> None:
-    """Score a frozen run from one person's worksheet, by its archived rubric."""
+    """Score a frozen run from one person's worksheet, by the rubric that was frozen with it.
+
+    The report has each core's marks, totals by family and level, and the hashes of all its inputs. With
+    --server, any token with the scope `upload` or `grade` can read it, a second grader's included.
+    """
     _score(packet, output, job, adjudication=adjudication)
 
 
@@ -162,6 +179,12 @@ def score_panel(
     ] = None,
     output: Report = None,
 ) -> None:
-    """Score a frozen run from two independent worksheets, and report how far they agree."""
+    """Score a frozen run from two independent worksheets, and report how far they agree.
+
+    Give --resolution exactly when there are disputes, and keep the worksheets in the order that
+    `panel-template` had them. The three people's names have to differ, whatever their case and spacing.
+    `criterion_agreement` has Cohen's kappa over the initial marks on nonempty answers; it is null if nothing
+    was compared or all marks are the same.
+    """
     sheets = {"adjudication": adjudication, "second_adjudication": second_adjudication}
     _score(packet, output, job, **sheets, resolution=resolution)

@@ -35,7 +35,24 @@ def regrade(
 ) -> int:
     """Carry a stored run to a new version of its tasks, and show both scores.
 
-    Each answer is graded again, and is kept, re-proved, lost or removed. A task that the run lacks is new.
+    Each answer is graded again, and is kept, re-proved, lost or removed. A task that the run lacks is new. A
+    run that does not verify is refused, and one that chose a subset keeps to it. An answer that repeats its
+    task's old imports, definitions or statement is given the new ones, unless it had failed as a
+    `statement-mismatch`.
+
+    A run on a catalog keeps its --allow-native, --allow-disproof and outside kernels. It takes axioms,
+    imports and limits from the new version, since a repair may withdraw one, so give any --permit-axiom,
+    --allow-import or --timeout again. If the new version is not yet reviewed, the run gets `allow_unreviewed`
+    in its policy, and is not ranked with others. A run that recorded no meanings has only changed tasks.
+
+    A run on a dataset keeps its whole policy, its limits, --k, --by and --first-success; give --environment,
+    --split, --header and the columns again. A problem means the same if Lean and the packages are the same,
+    and its text is equal or the judge finds that each version states the other, true answers included.
+
+    --json has `answers`, each with its `task`, `attempt`, `state`, `before` and `after`; and `summary`,
+    `before`, `after` and `notes`. --output writes an ordinary run. Its `regraded_from` has the first run's
+    `result_sha256` and `version`, the tasks that are `changed`, `new` and `removed`, and the answers that
+    were `restated`.
     """
     from leanref.catalog.snapshot import is_catalog
     from leanref.render.pages import evaluation_page

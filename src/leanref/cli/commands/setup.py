@@ -23,7 +23,11 @@ def setup(
     engine: Engine = None,
     sandbox: Sandbox = None,
 ) -> None:
-    """Install whatever is missing of Lean, Redis and the sandbox into the cache folder."""
+    """Install whatever is missing of Lean, Redis and the sandbox into the cache folder.
+
+    It also runs the self-test, in which the engine has to give the right verdicts on honest and dishonest
+    proofs.
+    """
     from leanref.settings import load_settings
     from leanref.workflows.machine import set_up
 

@@ -31,13 +31,29 @@ def site(
         typer.Option(metavar="RELEASE", help="An earlier version. May be repeated, the oldest first."),
     ] = None,
     solutions: Annotated[
-        bool, typer.Option("--solutions", help="Also show a passing Lean proof of each task by each run.")
+        bool,
+        typer.Option(
+            "--solutions",
+            help="Also show each run's first passing Lean proof of each task, which shows its true answer.",
+        ),
     ] = False,
-    title: Annotated[str | None, typer.Option(help="Default: the benchmark's name.")] = None,
+    title: Annotated[
+        str | None, typer.Option(help="The site's title. Default: the benchmark's name.")
+    ] = None,
 ) -> None:
     """Write a static site: a leaderboard with intervals, each task, changes, and how to verify them.
 
-    It holds no reference proof or true answer. All that it shows is verified first, and no Lean is run.
+    The pages have no script and load nothing, and the same inputs give the same bytes. No Lean is run. Every
+    export and run is verified first, and nothing is written if a run does not verify, lacks a verdict, is a
+    self-test or is on none of the versions. Runs of Lean, datasets, prose and graphs are taken. They share a
+    ranking only if `leanref compare` would compare them.
+
+    The site leaves out reference proofs, rubrics, true answers, Lean's messages, bindings and cores that are
+    not admitted. Unless the export's split starts with `public`, it also leaves out the tasks' texts. It
+    holds neither the release nor the runs, which a reader needs in order to verify.
+
+    A Lean task of an export is shown as changed if its meaning changed, and as reworded if only its text did.
+    All other tasks are compared by text.
     """
     from leanref.files.writing import write_folder
     from leanref.render.site import site_files

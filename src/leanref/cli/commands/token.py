@@ -36,16 +36,38 @@ def _store() -> "Store":
 @dataclass(frozen=True)
 class CeilingFlags:
     max_priority: Annotated[
-        int | None, typer.Option(min=-100, max=100, metavar="N", help="A job that asks for more gets this.")
+        int | None,
+        typer.Option(
+            min=-100,
+            max=100,
+            metavar="N",
+            help="A job that asks for a higher priority gets this one. A new token has 0, or 100 with "
+            "the scope upload, grade or admin.",
+        ),
     ] = None
     max_seconds: Annotated[
-        float | None, typer.Option(min=1, max=86_400, metavar="S", help="For one item.")
+        float | None,
+        typer.Option(
+            min=1, max=86_400, metavar="S", help="The most time that an item gets. A new token has 3600."
+        ),
     ] = None
     max_queued_items: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="In all its unfinished jobs.")
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="The most items in all its unfinished jobs; past it, requests get 429. A new token has "
+            "1,000,000.",
+        ),
     ] = None
     max_stored_mb: Annotated[
-        int | None, typer.Option(min=0, metavar="MB", help="Uploads, jobs and results.")
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="MB",
+            help="The most that its uploads, jobs and results may take before compression; past it, "
+            "requests get 413 and a running job is errored. A new token has 20,480.",
+        ),
     ] = None
 
     def given(self) -> dict[str, float]:
@@ -70,7 +92,11 @@ def create(
         str | None, typer.Option(metavar="ID", help="In place of a scope: it may only work on this run.")
     ] = None,
 ) -> None:
-    """Make a token and print it. From then on the service needs a token for every request."""
+    """Make a token and print it. From then on the service needs a token for every request.
+
+    Only its hash is stored. Tokens from release 0.1.0, LEANREF_ADMIN_TOKEN and a service with no token have
+    no ceilings.
+    """
     from leanref.store.tokens import Scope
 
     if scope and episodes:
@@ -92,7 +118,7 @@ def create(
 
 @command("token list")
 def list_tokens(as_json: JsonFlag = False) -> None:
-    """List the tokens, without their secrets."""
+    """List the tokens, with what each uses and its ceilings, and without their secrets."""
     from datetime import UTC, datetime
 
     from leanref.limits import MIB
@@ -159,7 +185,10 @@ def drop(
     dry_run: DryRun = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Cancel and remove a token's jobs and uploads, and give back their space. It works on a full disk."""
+    """Cancel and remove a token's jobs, uploads and cached verdicts, however recent.
+
+    It spares what other tokens' jobs need. It works on a full disk.
+    """
     from leanref.render.listings import print_pruned
     from leanref.store.prune import drop as drop_owner
     from leanref.store.tokens import ADMIN, LOCAL

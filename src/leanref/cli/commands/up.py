@@ -16,13 +16,15 @@ Port = Annotated[
 @command("up", example="--port 0 -- leanref check catalog")
 def up(
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", show_default=False)
+        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="A command to run against it.")
     ] = None,
     port: Port = None,
 ) -> int:
     """Run the API, a private Redis and a worker on this machine.
 
-    With a COMMAND, run it with LEANREF_SERVER set, then stop the service and exit with the command's code.
+    The API listens on loopback, and the database is SQLite in LEANREF_HOME. Nothing outlives the command,
+    even if it is killed, and unfinished jobs go on at the next start. With a COMMAND, run it with
+    LEANREF_SERVER set, then stop the service and exit with the command's code.
     """
     from leanref.settings import load_settings
     from leanref.workflows.stack import running_stack

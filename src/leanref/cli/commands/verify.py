@@ -44,10 +44,14 @@ def verify(
         bool, typer.Option("--regrade", help="Run its Lean again here, and name the items that differ.")
     ] = False,
     target: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For --regrade, as it was graded.")
+        Path | None, typer.Option(metavar="FILE", help="For --regrade, the target that was graded.")
     ] = None,
-    solution: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
-    answer: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
+    solution: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For --regrade, the solution that was graded.")
+    ] = None,
+    answer: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For --regrade, the file of true answers.")
+    ] = None,
     request: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="For --regrade, the body of a job that held its own texts."),
@@ -57,7 +61,16 @@ def verify(
 ) -> None:
     """Work out again all that can be derived in a result, export or frozen run, and list what cannot.
 
-    It works offline. It exits with 1 if anything differs, and with 3 if --regrade could not decide an item.
+    It works offline, and reads what every earlier release wrote. It checks each file's hash, works out
+    summaries, scores and intervals from the verdicts or marks, builds an export's or a frozen run's files
+    again, and grades graph and judgment answers again. It exits with 1 if anything differs, and with 3 if
+    --regrade could not decide an item. --json gives `checked`, `unchecked` and `problems`.
+
+    --regrade runs Lean here, without the cache. An evaluation needs only its --environment; a catalog's check
+    or run needs --catalog; a check of files needs --project; one solution needs --target, --solution and any
+    --answer; and a job that held its own texts needs --request. A verdict that differs is an error, which
+    names any change of driver, toolchain or dependencies. If either run met a limit, an error or a crash, the
+    item is undecided.
     """
     from leanref.files.keys import read_public_keys
     from leanref.render.verification import show_findings

@@ -22,13 +22,19 @@ Names = Annotated[list[Nonblank], Field(min_length=1), DISTINCT]
 
 class TaskSpec(BaseModel):
     id: Annotated[str, AfterValidator(check_id)]
+    """The task's name, under the rules of a core's id."""
     title: Nonblank
     level: Nonblank
+    """The task's difficulty."""
     operation: str
     targets: Names
+    """The nodes that the question is about."""
     remove: str | None = None
+    """For the operations on paths, the node that they lead to. It is not a target."""
     required_statement_constants: Names | None = None
+    """For `typed-paths-to-interface`, the constants that a statement has to name."""
     author: Any = None
+    """Who may not review the task. By default the file's author, or else the catalog's."""
 
     @model_validator(mode="after")
     def _fits_operation(self) -> Self:
@@ -49,19 +55,24 @@ class TaskSpec(BaseModel):
 class ScannedTask(TaskSpec):
     operation: Literal["direct-imports", "common-imports", "affected-targets"]
     core_id: str
+    """The core that the task goes with."""
     family: Nonblank
+    """That core's family."""
     library_domains: Names
+    """Some of that core's `library_domains`."""
     skills: Names
 
 
 class CompiledTask(TaskSpec):
     operation: Literal["common-body-parents", "paths-to-interface", "typed-paths-to-interface"]
     view_nodes: Names
+    """The nodes that the task shows."""
 
 
 class GraphSpec(BaseModel):
     schema_version: Literal[1]
     source_files: Names
+    """The Lean files of the graph, from the project's root."""
     author: Any = None
 
 
@@ -71,9 +82,13 @@ class ScannedSpec(GraphSpec):
 
 class CompiledSpec(GraphSpec):
     core_id: str
+    """The core that the slice goes with."""
     nodes: Annotated[dict[str, Nonblank], Field(min_length=1, max_length=64)]
-    # The constants that statement profiles record.
+    """Each theorem's label. A node has to rest on permitted axioms, and a use that passes through a theorem
+    outside the slice leaves no edge."""
     statement_constant_whitelist: list[str] | None = None
+    """The constants that are recorded of each statement. By default those of the wording file, or else those
+    that the tasks require."""
     tasks: list[CompiledTask]
 
 

@@ -43,11 +43,17 @@ class About(BaseModel):
     name: Text
     version: Text
     judge: Actor
+    """A `name` and a `kind`: `human`, `model` or `program`."""
     terms: Text
+    """The terms of use, which are copied into every export and report."""
     description: str = ""
     synthetic: bool = False
+    """Makes reports say that the record is made up."""
     verdict_fields: list[Text] = []
+    """More frontmatter keys that give a verdict away, besides those like `ruling`, `status`, `reason` and
+    `score`."""
     verdict_phrases: list[Text] = []
+    """More phrases that give a verdict away."""
 
 
 class Quote(BaseModel):
@@ -63,9 +69,13 @@ class Candidate(BaseModel):
 
     id: Text
     claim: Text
+    """The claim, which a model sees."""
     quotes: list[Quote] = []
+    """Each a `text` and its `source`, a path below `sources/`. A model sees them too."""
     ruling: Annotated[Ruling, BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text)]
+    """What the judge decided."""
     promoted_to: str | list[str] = []
+    """Links to the notes that the claim became."""
 
 
 class _Capture(BaseModel):
@@ -74,9 +84,13 @@ class _Capture(BaseModel):
 
 class Label(BaseModel):
     capture: Text
+    """The capture's name, or its path if two share a name."""
     candidate: Text
+    """The candidate's id."""
     supported: bool
+    """Whether its sources support the claim."""
     labelled_by: Actor
+    """A `name` and a `kind`, as for the judge."""
 
 
 @dataclass(frozen=True)
