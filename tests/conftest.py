@@ -146,6 +146,10 @@ SAME_ON_BOTH_ENGINES = (
     "test_scratch_that_cannot_be_emptied_costs_the_sandbox",
     "test_cancelling_ends_the_check",
     "test_a_lost_sandbox_is_replaced",
+    "test_time_spent_waiting_for_a_processor_is_free",
+    "test_deep_recursion_ends_only_its_own_check",
+    "test_snippets_need_no_target_and_may_declare_nothing",
+    "test_an_allowed_module_of_the_solvers_is_replayed",
 )
 
 

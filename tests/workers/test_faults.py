@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from support import ROOT
 
 
@@ -21,6 +23,7 @@ def test_no_fault_loses_repeats_or_changes_a_job():
     assert [report[harm] for harm in ("lost", "stuck", "finished_twice", "different_hash")] == [0, 0, 0, 0]
 
 
+@pytest.mark.thorough
 def test_the_status_benchmark_still_runs():
     table = benchmark("status.py", "--jobs", "2000", "--pollers", "4", "--rounds", "1", "--seconds", "0.3")
     assert "| listing | 2,000 |" in table
