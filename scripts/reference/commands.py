@@ -20,12 +20,18 @@ def _commands(command: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield from _commands(inner, f"{path} {name}")
 
 
+def _placeholder(parameter: Any) -> str:
+    """What stands for the value. A table would show `DIR|ID` as `DIR/ID`, which looks like a path."""
+    text: str = parameter.metavar or parameter.name.upper()
+    return text.replace("|", " or ") if text.isupper() else text
+
+
 def _row(parameter: Any) -> tuple[str, str]:
     if parameter.param_type_name == "argument":
-        return f"`{parameter.metavar or parameter.name.upper()}`", prose(parameter.help)
+        return f"`{_placeholder(parameter)}`", prose(parameter.help)
     names = ", ".join([*parameter.opts, *parameter.secondary_opts])
     choices = "|".join(get_args(parameter.type_descriptor.annotation)) if not parameter.multiple else ""
-    value = "" if parameter.is_flag else f" {choices or parameter.metavar or parameter.name.upper()}"
+    value = "" if parameter.is_flag else f" {choices or _placeholder(parameter)}"
     meaning = prose(parameter.help)
     if parameter.required:
         meaning += " Required."
@@ -41,6 +47,8 @@ def blocks() -> Iterator[str]:
     uses = Counter(row for own in rows.values() for row in own if row[0].startswith("`-"))
     shared = {row for row, count in uses.items() if count >= _SHARED_BY}
     yield from ("# Commands", prose(root.help), "`leanref COMMAND --help` prints the same text as this page.")
+    yield "`leanref --install-completion` sets up completion in your shell."
+    yield "[The glossary](../reference/glossary.md) explains the terms used here."
     for path, command in commands.items():
         yield from (
             f"## {path}",

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable, Iterator
 
-import leanref.client
+import leanref
+from leanref.client import AsyncClient, Client
 from leanref.reward import LeanReward
 from reference.markdown import prose
 
@@ -14,15 +15,19 @@ def _call(name: str, function: Callable[..., object]) -> str:
     return f"`{name}{inspect.Signature([one.replace(annotation=one.empty) for one in parameters])}`"
 
 
+def _methods(owner: type) -> dict[str, Callable[..., object]]:
+    """The public methods, by the names under which they are called."""
+    special = {"__init__": owner.__name__, "__call__": "reward"}
+    named = {special.get(name, name): one for name, one in vars(owner).items() if inspect.isfunction(one)}
+    return {name: function for name, function in named.items() if not name.startswith("_")}
+
+
 def blocks() -> Iterator[str]:
     yield from ("# Python", prose(leanref.__doc__))
-    for owner, module in (
-        (LeanReward, "reward"),
-        (leanref.client.Client, "client"),
-        (leanref.client.AsyncClient, "client"),
-    ):
+    for owner, module in ((LeanReward, "reward"), (Client, "client")):
         yield from (f"## leanref.{module}.{owner.__name__}", prose(owner.__doc__))
-        for name, function in vars(owner).items():
-            shown = {"__init__": owner.__name__, "__call__": "reward"}.get(name, name)
-            if inspect.isfunction(function) and not shown.startswith("_"):
-                yield from (f"### {shown}", _call(shown, function), prose(function.__doc__))
+        for name, function in _methods(owner).items():
+            yield from (f"### {name}", _call(name, function), prose(function.__doc__))
+    yield from ("## leanref.client.AsyncClient", prose(AsyncClient.__doc__))
+    yield "Its methods work as in `Client`, but are awaited. Iterate over `items` with `async for`."
+    yield "\n".join(f"- {_call(name, function)}" for name, function in _methods(AsyncClient).items())

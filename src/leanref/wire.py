@@ -19,7 +19,10 @@ class Options(BaseModel):
     """The keys that a job's body may have beside those of its kind."""
 
     priority: int | None = Field(
-        None, ge=-100, le=100, description="Higher runs first. The default is 0, and -10 in a batch."
+        None,
+        ge=-100,
+        le=100,
+        description="From -100 to 100; higher runs first. The default is 0, and -10 in a batch.",
     )
     labels: dict[LabelKey, LabelValue] = Field(
         {}, max_length=32, description="Up to 32 texts by key, for finding the job again."
@@ -40,23 +43,25 @@ class Progress(BaseModel):
 
 
 class Job(BaseModel):
-    id: str
-    kind: str
+    id: str = Field(description="The job's id, which routes take.")
+    kind: str = Field(description="The kind of the job, such as `grade-lean`.")
     state: JobState
-    priority: int
-    labels: dict[str, str]
-    batch_id: str | None
-    progress: Progress
+    priority: int = Field(description="The priority that it got, which its token's ceiling may have lowered.")
+    labels: dict[str, str] = Field(description="The labels that it was sent with.")
+    batch_id: str | None = Field(description="The batch that it belongs to, or null.")
+    progress: Progress = Field(
+        description="The number of its items: `total`, `done`, `cached`, and those with each verdict."
+    )
     waiting_for: str | None = Field(description="Why none of its items is running.")
     error: str | None = Field(description="Why the job is `errored`.")
     bad_input: bool = Field(description="Whether `error` is the input's fault rather than the service's.")
-    result_sha256: str | None
-    summary: dict[str, Any] | None
+    result_sha256: str | None = Field(description="The hash of its result, once it is `completed`.")
+    summary: dict[str, Any] | None = Field(description="The counts or the score of its result.")
     main: str | None = Field(description="The one of `files` whose hash is `result_sha256`.")
     files: dict[str, str] | None = Field(description="The hash of each file of the result.")
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
+    created_at: datetime = Field(description="When it was accepted.")
+    started_at: datetime | None = Field(description="When a worker began it, or null.")
+    finished_at: datetime | None = Field(description="When it ended, or null.")
 
     @property
     def finished(self) -> bool:
@@ -198,9 +203,11 @@ class Budget(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    checks: int = Field(4, ge=0, le=1000, description="Scratch text counts as a check.")
+    checks: int = Field(
+        4, ge=0, le=1000, description="The number of checks, which may be 0. Scratch text counts as one."
+    )
     cpu_seconds: float | None = Field(
-        None, gt=0, le=1e7, description="No check starts once the earlier ones have used this much."
+        None, gt=0, le=1e7, description="No check starts once the earlier ones have used this much CPU time."
     )
     feedback_kb: int = Field(8, ge=1, le=256, description="The size, in KiB, to which a reply is cut.")
 
@@ -208,10 +215,12 @@ class Budget(BaseModel):
 class StepRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    task: str
-    episode: int = Field(1, ge=1)
-    action: Action
-    source: str = Field(max_length=MAX_SOURCE_CHARACTERS)
+    task: str = Field(description="The task's id.")
+    episode: int = Field(1, ge=1, description="Which of the task's episodes, counted from 1.")
+    action: Action = Field(description="`check` a proof, compile `scratch` text, or `submit` the answer.")
+    source: str = Field(
+        max_length=MAX_SOURCE_CHARACTERS, description="A whole file, a theorem or a proof; or scratch text."
+    )
 
 
 class Message(BaseModel):

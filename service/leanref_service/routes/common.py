@@ -101,13 +101,16 @@ Wait = Annotated[
     Query(
         ge=0,
         le=3600,
-        description="Hold the reply for up to this many seconds, until it differs from `If-None-Match`, "
-        "or else from what it would be now.",
+        description="Hold the reply for up to this many seconds, until its `ETag` differs from "
+        "`If-None-Match`. Without that header, it is held until it changes.",
     ),
 ]
-Until = Annotated[Literal["changed", "finished"], Query(description="What `wait` waits for.")]
+Until = Annotated[
+    Literal["changed", "finished"],
+    Query(description="Whether `wait` holds the reply until it has `changed`, or the work has `finished`."),
+]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")]
-PageSize = Annotated[int, Query(ge=1, le=500)]
+PageSize = Annotated[int, Query(ge=1, le=500, description="The most entries on a page, up to 500.")]
 NOT_MODIFIED: dict[int | str, dict[str, Any]] = {
     304: {"description": "It still has the `If-None-Match` tag."}
 }

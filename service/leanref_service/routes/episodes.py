@@ -22,8 +22,16 @@ def _run(run_id: str, service: Services, principal: Caller) -> EpisodeRun:
 
 
 OpenRun = Annotated[EpisodeRun, Depends(_run)]
-Episode = Annotated[int, Query(ge=1, description="Which of each task's episodes.")]
-Patience = Annotated[float, Query(gt=0, le=3600, description="Seconds after which the reply is 202.")]
+Episode = Annotated[int, Query(ge=1, description="Which of each task's episodes, counted from 1.")]
+Patience = Annotated[
+    float,
+    Query(
+        gt=0,
+        le=3600,
+        description="If Lean is still running after this many seconds, the reply is 202. Then send the "
+        "request again, with the same `Idempotency-Key` if it had one.",
+    ),
+]
 _STILL_RUNNING: dict[int | str, dict[str, Any]] = {
     202: {
         "description": "Lean is still running. Send the same request again, with the same key if it had one."
@@ -38,7 +46,12 @@ def list_episodes(run: OpenRun, episode: Episode = 1) -> EpisodeList:
 
 
 @router.get("/task", response_model=EpisodeTask, responses=_STILL_RUNNING)
-async def get_episode(run: OpenRun, task: str, episode: Episode = 1, wait: Patience = 3600) -> Any:
+async def get_episode(
+    run: OpenRun,
+    task: Annotated[str, Query(description="The task's id.")],
+    episode: Episode = 1,
+    wait: Patience = 3600,
+) -> Any:
     """A task's statement, and the episode's latest step."""
     with move_on_after(wait):
         return await run.task(task, episode)
@@ -65,7 +78,10 @@ async def take_step(
 
 @router.post("/close", response_model=Job, responses=_STILL_RUNNING)
 async def close_episodes(run_id: str, service: Services, principal: Caller, wait: Patience = 3600) -> Any:
-    """Ends the run, for its opener or `admin`, and gives the completed job that holds its result."""
+    """Ends the run, and gives the completed job that holds its result.
+
+    It needs the token that opened the run, or the scope `admin`.
+    """
     run = await to_thread.run_sync(partial(run_for, service, principal, run_id, to_close=True))
     with move_on_after(wait):
         job = await run.close()

@@ -74,8 +74,12 @@ async def _filter(
     state: Annotated[
         list[JobState], Query(description="Only jobs in this state. Repeat it for any of several.")
     ] = [],  # noqa: B006
-    kind: Annotated[str | None, Query(pattern=r"^[a-z-]{1,40}$")] = None,
-    batch_id: Annotated[str | None, Query(pattern=r"^[0-9a-f]{8,24}$")] = None,
+    kind: Annotated[
+        str | None, Query(pattern=r"^[a-z-]{1,40}$", description="Only jobs of this kind.")
+    ] = None,
+    batch_id: Annotated[
+        str | None, Query(pattern=r"^[0-9a-f]{8,24}$", description="Only the jobs of this batch.")
+    ] = None,
     label: Annotated[
         list[_Label],
         Query(max_length=8, description="Only jobs with the label KEY=VALUE. Repeat it for all of several."),
@@ -97,8 +101,8 @@ def _accepted(service: Service, job: JobRecord, principal: Principal, response: 
 def submit_job(
     service: Services, principal: Submitter, body: LargeBody, response: Response, key: IdempotencyKey = None
 ) -> Job:
-    """Validates a job and records it, and answers 202 with the job and its `Location`. The scope that it
-    needs depends on its kind.
+    """Validates a job and records it, and answers 202 with the job and its `Location`. It needs the
+    scope `submit`, or the one that its kind names.
     """
     return _accepted(service, service.submit_body(body, principal, key), principal, response)
 
@@ -111,7 +115,9 @@ async def list_jobs(
     where: Filter,
     limit: PageSize = 50,
     cursor: Cursor = None,
-    order: Literal["newest", "oldest"] = "newest",
+    order: Annotated[
+        Literal["newest", "oldest"], Query(description="Whether the `newest` or the `oldest` come first.")
+    ] = "newest",
     wait: Wait = 0,
 ) -> Response:
     """A page of jobs, newest first by default. New jobs never shift a page."""
@@ -159,14 +165,15 @@ async def list_items(
     service: Services,
     principal: Reader,
     cursor: Annotated[str, Query(pattern=r"^[0-9]{0,9}$", description="The last page's `cursor`.")] = "",
-    limit: Annotated[int, Query(ge=1, le=1000)] = 500,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most items on a page, up to 1,000.")] = 500,
     wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for an item or the end.")] = 0,
 ) -> Response:
     """A Lean job's finished items, in the order in which they finished, whatever the job's state.
 
-    Pass `cursor` back until `done`; no item is skipped or repeated. An item shows within half a second of its
-    verdict, and a page stops at 2 MiB. Items have the fields of a result's items, but no hashes of their
-    inputs, and their diagnostics have the lines of the text that was checked.
+    The reply has `items`, `cursor` and `done`. Pass `cursor` back until `done` is true; no item is skipped or
+    repeated. An item shows within half a second of its verdict, and a page stops at 2 MiB. Items have the
+    fields of a result's items, but no hashes of their inputs, and their diagnostics have the lines of the
+    text that was checked.
     """
 
     def read() -> ItemPage:

@@ -78,7 +78,11 @@ class Snippet(BaseModel):
 
 class CheckRequest(BaseModel):
     # A request in the wrong shape has the same mistakes in every snippet, so only the first is described.
-    snippets: list[Snippet] = Field(min_length=1, fail_fast=True)
+    snippets: list[Snippet] = Field(
+        min_length=1,
+        fail_fast=True,
+        description="The texts to check, each with an `id`, its `code` and perhaps a `target`.",
+    )
     timeout: Seconds = 30
     debug: bool = Field(False, description="Adds `diagnostics`.")
     reuse: bool = Field(True, description="False recomputes the verdicts. No snippet ever sees another.")
@@ -106,9 +110,13 @@ class Code(BaseModel):
 
 
 class VerifyRequest(BaseModel):
-    codes: list[Code] = Field(fail_fast=True)
+    codes: list[Code] = Field(
+        fail_fast=True,
+        description="The texts to check, each with a `custom_id`, which may repeat, its `proof` or `code`, "
+        "and perhaps a `target`.",
+    )
     timeout: Seconds = 300
-    disable_cache: bool = False
+    disable_cache: bool = Field(False, description="True recomputes the verdicts.")
     environment: NamedEnvironment = None
     infotree_type: InfoTree = None
 

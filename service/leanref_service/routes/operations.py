@@ -79,7 +79,15 @@ def list_keys(service: Services) -> KeyList:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(service: Services, _: Reader) -> Response:
-    """Prometheus metrics. They come from the database, so one scrape covers all workers."""
+    """Prometheus metrics. They come from the database, so one scrape covers all workers.
+
+    - By `lane`, which tells Lean jobs from all others: `leanref_queue_depth`, `leanref_running_jobs`,
+      `leanref_pending_items` and `leanref_oldest_queued_age_seconds`.
+    - By `kind`: `leanref_cache_hits_total` and the histogram `leanref_job_duration_seconds`.
+    - By `kind` and `state`: `leanref_jobs_total`. By `kind` and `verdict`: `leanref_verdicts_total`.
+    - With no label: `leanref_workers`, `leanref_worker_slots`, `leanref_retries_total` and
+      `leanref_lost_leases_total`.
+    """
     return Response(generate_latest(StoreCollector(service.store)), media_type=CONTENT_TYPE_LATEST)
 
 

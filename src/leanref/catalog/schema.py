@@ -170,6 +170,7 @@ class Author(BaseModel):
 
 class CoresFile(Identity):
     schema_version: Literal[2]
+    """The version of this file's format, which is `2`."""
     author: Author | None = None
     """An `id` and a `kind`, `human` or `model`. The author cannot review the cores."""
     cores: list[Any]
@@ -203,9 +204,13 @@ class Level(BaseModel):
 
 class Curriculum(BaseModel):
     schema_version: Literal[1]
+    """The version of this file's format, which is `1`."""
     domains: dict[str, Nonblank]
+    """A description of each `domain` that a core may have, by its name."""
     levels: dict[str, Level]
+    """A `label` and a `criterion` for each level that a task may have, by its name."""
     skills: list[Nonblank]
+    """The skills that a task may list."""
 
 
 class LimitsTable(BaseModel):

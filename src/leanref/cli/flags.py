@@ -249,10 +249,19 @@ class LeanFlags(MachineFlags):
     no_cache: NoCache = False
     timeout: Annotated[
         float | None,
-        typer.Option("--timeout", min=0.001, max=86_400, metavar="S", help="CPU seconds for each item."),
+        typer.Option(
+            "--timeout",
+            min=0.001,
+            max=86_400,
+            metavar="S",
+            help="CPU seconds for each item. Default: 600 for trusted Lean, and 180 for untrusted.",
+        ),
     ] = None
     memory_mb: Annotated[
-        int | None, typer.Option("--memory", min=256, max=4 * 2**20, metavar="MB", help="MiB for each item.")
+        int | None,
+        typer.Option(
+            "--memory", min=256, max=4 * 2**20, metavar="MB", help="MiB for each item. Default: 4096."
+        ),
     ] = None
 
     def fields(self, **more: Any) -> dict[str, Any]:

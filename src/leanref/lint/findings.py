@@ -37,10 +37,13 @@ class Finding(BaseModel):
     id: str = ""
     """The core, problem or declaration."""
     rule: Rule
+    """The rule that found it."""
     message: str
     """One line for a person."""
     file: str | None = None
+    """Its file in the project, or null."""
     line: int | None = None
+    """Its line in that file, or null."""
     about: list[str] = []
     """The names, terms, tasks, imports or axioms that it concerns, to which a waiver can be narrowed."""
     sources: list[str] = []

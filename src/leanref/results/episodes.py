@@ -49,28 +49,37 @@ class CheckerVersion(Conditions):
 
 class Step(StoredModel):
     task: str
+    """The task's id."""
     episode: int
-    # The step's position in its episode, counted from 1.
+    """Which of the task's episodes, counted from 1."""
     number: int
-    # The hash of the step before it, or of the frozen run for an episode's first.
+    """The step's position in its episode, counted from 1."""
     previous: str
+    """The SHA-256 of the line of the episode's previous step, or of frozen.json for its first step."""
     action: Action
+    """What the agent asked for: `check`, `scratch` or `submit`."""
     source: str
-    # None until the step has run.
+    """The text that the agent sent."""
     verdict: Literal["passed", "compiled", "failed", "limit", "error"] | None = None
+    """The verdict, or `compiled` for scratch text with no error. It is null until the step has run."""
     reason: str | None = None
-    # The CPU time that the step took.
+    """Why the step has that verdict."""
     seconds: Number = 0
-    # Exactly what the agent was told.
+    """The CPU time that the step took."""
     messages: list[Message] = []
+    """Exactly what the agent was told."""
     is_cut: bool = False
-    # The cause of a fault of ours, which the agent is not told.
+    """Whether some of Lean's output did not fit into the feedback."""
     fault: str | None = None
-    # The remaining fields are set only for a submission.
+    """The cause of a fault of leanref's, which the agent is not told."""
     checker: CheckerVersion | None = None
+    """For a submission, the policy, environment, toolchain and driver under which it was graded."""
     answers: list[dict[str, str]] = []
+    """For a submission, the answers and code with which it filled the holes."""
     answer_id: str | None = None
+    """For a submission, the id by which a person can rule on an unconfirmed answer."""
     meaning_sha256: str | None = None
+    """For a submission to a catalog's task, the hash of what the task means."""
 
     def as_line(self) -> bytes:
         return json_line(self.as_json())
@@ -100,21 +109,34 @@ class TaskEpisodes(ProblemScore):
 
 class EpisodeReport(Conditions):
     schema_version: int
+    """The version of this file's format."""
     kind: Literal["episodes"]
+    """Always `episodes`."""
     frozen_sha256: str
+    """The hash of frozen.json, which has the budget and the hash of each task."""
     names: dict[str, str]
+    """The run's `dataset`, `model` and `run_id`, as far as they were given."""
     catalog: Json | None
+    """The catalog that the tasks come from, or null."""
     budget: Budget
+    """What the agent could use in each episode."""
     closed: bool
-    """An open run can still take steps, so its score is what it has earned so far."""
+    """Whether the run has ended. An open run can still take steps, so its score is what it has earned so
+    far."""
     toolchain: NamedToolchain | None
+    """The `name` of the Lean toolchain, and the `advisories` that are known for its kernel."""
     driver_sha256: list[str]
+    """The hash of each version of leanref's driver that graded a submission."""
     summary: dict[str, int]
+    """The number of `tasks`, `episodes` and `checks`, and of episodes that `submitted` and that `passed`."""
     score: Score
     """pass@k with its interval."""
     score_with_unconfirmed: Score | None = None
+    """The score if unconfirmed answers count as right."""
     solved_by_checks: list[Number]
     """The share of episodes that passed after at most 0, 1, 2… checks."""
     unconfirmed_answers: list[UnconfirmedAnswer]
+    """The answers that could be neither confirmed nor refuted, each with its problem's `name` and its
+    `answer_id`."""
     results: list[TaskEpisodes]
     """For each task, each episode's verdict, checks and CPU time, and the hash of its last step."""

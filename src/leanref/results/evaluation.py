@@ -18,7 +18,9 @@ class Conditions(StoredModel):
     """The conditions under which a run was graded. Runs that differ in them are not compared."""
 
     policy: Json
+    """What proofs were allowed to import and rest on, with the limits on time and memory."""
     environment: Json
+    """The toolchain, the hash of the Lake dependencies, and the Lean options."""
 
 
 class Score(StoredModel):
@@ -69,8 +71,9 @@ class ScoredSamples(StoredModel):
     """A prover's samples on a dataset, counted and scored."""
 
     first_success: bool
+    """Whether grading stopped at each problem's first passing sample, under `--first-success`."""
     summary: dict[str, int]
-    """The number of samples with each verdict."""
+    """The number of problems, of samples, and of samples with each verdict."""
     score: Score | None
     """`pass_at_k`, `intervals` and `bounds`, each keyed by k, and the number `solved`. It is null if no
     statement compiles."""
@@ -79,17 +82,23 @@ class ScoredSamples(StoredModel):
     invalid_statements: list[InvalidStatement]
     """The problems whose statements do not compile, each with Lean's message."""
     results: list[ProblemScore]
-    """Each problem's counts."""
+    """For each problem, its `name` and `sha256`, and the number of its `samples` and of those that
+    `passed`."""
 
 
 class Evaluation(ScoredSamples, Conditions):
     schema_version: int = 1
+    """The version of this file's format."""
     kind: Literal["evaluation"]
+    """Always `evaluation`."""
     score: Score
     """`pass_at_k`, `intervals` and `bounds`, each keyed by k, and the number `solved`."""
     toolchain: NamedToolchain | None = None
+    """The `name` of the Lean toolchain, and the `advisories` that are known for its kernel."""
     driver_sha256: str = ""
+    """The hash of the source of leanref's driver."""
     samples_sha256: str = ""
+    """The hash of the samples that were graded."""
     score_of_compiling: Score | None = None
     """The score without the statements that do not compile."""
     score_with_disproofs: Score | None = None
@@ -106,5 +115,7 @@ class Evaluation(ScoredSamples, Conditions):
     unsolved: list[str] = []
     """The problems with no passing sample."""
     unconfirmed_answers: list[UnconfirmedAnswer] = []
+    """The answers that could be neither confirmed nor refuted, each with its problem's `name` and its
+    `answer_id`."""
     regraded_from: RunOrigin | None = None
     """The run that `leanref regrade` made this one from."""

@@ -12,12 +12,16 @@ _MESSAGE_CHARACTERS = 2000
 
 class ResultItem(StoredModel):
     id: str
+    """The name of the file, core or answer."""
     verdict: VerdictName
+    """The verdict is `passed`, `failed`, `limit` or `error`."""
     reason: str | None
+    """Why the item has that verdict, such as `compile-error`. It is null for an ordinary pass."""
     axioms: list[str]
     """The axioms that it rests on, sorted."""
     input_sha256: str | None = None
-    """The hash of what was checked, whatever its encoding and line ends. A missing answer has none."""
+    """The hash of what was checked, whatever its encoding, its line ends and the blank space at its end. A
+    missing answer has none."""
     target_sha256: str | None = None
     """The hash of the target."""
     binding_sha256: str | None = None
@@ -83,18 +87,21 @@ class RunScore(StoredModel):
 
 class LeanResult(StoredModel):
     schema_version: int
+    """The version of this file's format."""
     kind: str
+    """The kind of the job, such as `grade-lean`."""
     toolchain: NamedToolchain
-    """Its `name`, and the `advisories` that are known for its kernel."""
+    """The `name` of the Lean toolchain, and the `advisories` that are known for its kernel."""
     driver_sha256: str
     """The hash of the source of leanref's driver."""
     summary: Json
-    """The number of items with each verdict."""
+    """The number of items with each verdict. `disproved` counts the disproofs among those that passed."""
     items: list[ResultItem]
-    """Sorted by id."""
+    """One entry for each file, core or answer, sorted by id."""
     policy: Json = {}
     """What proofs were allowed to import and rest on."""
     catalog: Json | None = None
+    """For a job on a catalog, the catalog's `name` and `version`."""
     run_metadata: Json = {}
     """For a run on a catalog, its metadata."""
     submissions_sha256: str | None = None
@@ -105,7 +112,7 @@ class LeanResult(StoredModel):
     """For a run on a catalog: `metric`, `points`, `max_points`, `is_subset`, a `breakdown` by family and
     level, and a row for each task."""
     dataset: ScoredSamples | None = None
-    """For a `grade-dataset` job, the scores as evaluation.json has them. Its items are named `NAME#N`."""
+    """For a `grade-dataset` job, the scores as evaluation.json has them."""
     is_subset: bool = False
     """For lint and audit, whether only some items were chosen."""
     findings: list[Json] = []

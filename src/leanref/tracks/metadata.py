@@ -26,21 +26,21 @@ class RunMetadata(BaseModel):
     created_at: Timestamp
     """ISO 8601, with a zone. A prose run may be at most five minutes ahead."""
     attempt_policy: Literal["first-attempt"]
-    """Only first attempts count."""
+    """Always `first-attempt`: only first attempts count, unless `samples` is given."""
     tools: list[str]
     """The names of the tools that the model had."""
     seed: int | None
     """The sampling seed, or null."""
     task_ids: list[str] | None = None
-    """The tasks that the run selects, in order. Without it, every task is selected; a prose run has to give
-    it."""
+    """The tasks that the run selects, in order. A prose run has to give it. Otherwise the default is every
+    task, or for Lean every admitted one."""
 
 
 class QuestionRun(RunMetadata):
     """A run on the catalog's own questions."""
 
     prompt_profile: Literal["catalog-question"]
-    """How the model was prompted. A graph run has `given-snapshot`."""
+    """How the model was prompted: `catalog-question`, or `given-snapshot` for a graph run."""
     retrieval_profile: RetrievalProfile
     """What the model could look up. Runs that differ in it are never pooled."""
     decoding: dict[str, Any]
@@ -54,9 +54,10 @@ class ProseRun(QuestionRun):
 
 class LeanRun(QuestionRun):
     track: Literal["lean"]
-    """A prose run has `natural-language`."""
+    """`lean`, or `natural-language` for a prose run."""
     samples: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    """For Lean, the k of pass@k: attempts 1 to k count, and items are named `ID#N`."""
+    """For Lean, the k of pass@k. Attempts 1 to k then count, a task is solved if one of them passes, and
+    items are named `ID#N`."""
 
 
 class GraphRun(RunMetadata):

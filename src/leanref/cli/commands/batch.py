@@ -33,7 +33,12 @@ def batch(
         Path | None, typer.Option(metavar="FILE", help="Where the results go. Default: standard output.")
     ] = None,
     form: Annotated[
-        str | None, typer.Option("--format", metavar="jsonl|csv", help="Default: by the output's name.")
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="jsonl|csv",
+            help="The format of the rows. By default the output's name decides.",
+        ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Validate every line; submit nothing.")] = False,
     again: Annotated[

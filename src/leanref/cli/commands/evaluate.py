@@ -32,7 +32,9 @@ class RunNames:
             help="The run's leaderboard. Default: the problems' file and split, as in minif2f-test.",
         ),
     ] = None
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="What wrote the samples.")] = None
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The name of the model that gave the answers.")
+    ] = None
     run_id: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The run's name. Default: its folder, or the samples' file."),

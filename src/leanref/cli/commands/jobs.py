@@ -83,7 +83,8 @@ def show(job_id: JobId, as_json: JsonFlag = False, server: Server = None) -> Non
 def wait(
     job_id: JobId,
     timeout: Annotated[
-        float | None, typer.Option(min=0, metavar="S", help="Give up with exit code 3.")
+        float | None,
+        typer.Option(min=0, metavar="S", help="Give up after this many seconds, with exit code 3."),
     ] = None,
     as_json: JsonFlag = False,
     server: Server = None,

@@ -9,7 +9,10 @@ from leanref.cli.flags import Parallel, Sandbox
 from leanref.render.terminal import say
 
 Port = Annotated[
-    int | None, typer.Option(min=0, max=65_535, metavar="N", help="0 picks a free one. Default: 8000.")
+    int | None,
+    typer.Option(
+        min=0, max=65_535, metavar="N", help="The port to listen on; 0 picks a free one. Default: 8000."
+    ),
 ]
 
 
@@ -41,7 +44,10 @@ def up(
 def serve(
     host: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="Any but loopback needs a token. Default: 127.0.0.1."),
+        typer.Option(
+            metavar="ADDRESS",
+            help="The address to listen on. Any but loopback needs a token. Default: 127.0.0.1.",
+        ),
     ] = None,
     port: Port = None,
 ) -> None:

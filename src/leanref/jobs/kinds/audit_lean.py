@@ -19,7 +19,10 @@ from leanref.lint.waivers import WAIVERS, Waiver, WaiverFile, Waivers
 
 
 class AuditLean(LeanRequest):
-    """Reports the declarations of a Lake project that rest on `sorry` or on a forbidden axiom."""
+    """Reports the declarations of a Lake project that rest on `sorry` or on a forbidden axiom.
+
+    It needs the scope `upload`.
+    """
 
     kind: Literal["audit-lean"] = Field("audit-lean", description="Always `audit-lean`.")
     project: Sha256 = Field(description="The hash of the uploaded Lake project.")
@@ -34,7 +37,8 @@ class AuditLean(LeanRequest):
         description=f"Axioms to permit besides those in the project's {CONFIG}, or else the standard three.",
     )
     waivers: WaiverFile | None = Field(
-        None, description=f"The waivers that accept known findings; by default the project's own {WAIVERS}."
+        None,
+        description=f"An object whose `text` is a file of waivers; by default the project's own {WAIVERS}.",
     )
 
     @field_validator("permitted_axioms")

@@ -29,10 +29,14 @@ class CheckLean(LeanRequest):
     """Checks that trusted Lean compiles, and rests only on permitted axioms.
 
     Give `files`; or a `catalog`, perhaps with `only`; or a `project` with either `paths` or `files`.
+
+    It needs the scope `upload`.
     """
 
     kind: Literal["check-lean"] = Field("check-lean", description="Always `check-lean`.")
-    files: list[LeanFile] | None = Field(None, description="Lean texts to check, each as a file of its own.")
+    files: list[LeanFile] | None = Field(
+        None, description="Lean texts to check as separate files, each with an `id` and a `source`."
+    )
     catalog: Sha256 | None = Field(
         None, description="The hash of an uploaded catalog whose references are to be checked."
     )

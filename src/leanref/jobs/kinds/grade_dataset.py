@@ -43,7 +43,16 @@ class NamedRun(Request):
 
 
 class GradeDataset(NamedRun, LeanRequest):
-    """Grades and scores a prover's samples on a dataset, as `leanref eval` does, in one job."""
+    """Grades and scores a prover's samples on a dataset, as `leanref eval` does, in one job.
+
+    It takes at most LEANREF_MAX_ITEMS samples, and has to be planned within LEANREF_PLAN_MEMORY_MB. It has
+    nothing like --by or --first-success, and takes no folder of Lean files. Its run joins the dataset's
+    leaderboard, and is never pruned.
+
+    The result is that of `grade-lean`, with the scores in `dataset`, and each problem's statement and samples
+    in samples.jsonl. The item `NAME#N` is a problem's Nth sample. A problem with no samples, or only blank
+    ones, gets the item `NAME#0`, which only checks its statement.
+    """
 
     kind: Literal["grade-dataset"] = Field("grade-dataset", description="Always `grade-dataset`.")
     problems: Sha256 = Field(description="The hash of the uploaded file of problems.")

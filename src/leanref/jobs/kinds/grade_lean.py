@@ -73,6 +73,9 @@ class GradeLean(LeanRequest):
 
     Give `target` and `solution`; or many such `pairs`; or `snippets`, which have no target; or a `catalog`
     with a run's `submissions` and `run_metadata`. All but the last may also name a `project`.
+
+    It needs the scope `upload` if it names a `project`, or if its `policy` loosens a catalog's with more
+    imports or axioms, native evaluation, disproofs or unreviewed tasks.
     """
 
     kind: Literal["grade-lean"] = Field("grade-lean", description="Always `grade-lean`.")
@@ -98,7 +101,9 @@ class GradeLean(LeanRequest):
         "use it.",
     )
     pairs: list[Pair] | None = Field(None, description="Many solutions to grade, each with its own target.")
-    snippets: list[LeanFile] | None = Field(None, description="Untrusted Lean texts to check with no target.")
+    snippets: list[LeanFile] | None = Field(
+        None, description="Untrusted Lean texts to check with no target, each with an `id` and a `source`."
+    )
     project: Sha256 | None = Field(
         None,
         description="The hash of an uploaded Lake project whose modules and dependencies the texts import.",

@@ -31,6 +31,8 @@ class LintLean(LeanRequest):
     """Looks for tasks that are broken, false, or unlikely to say what was meant.
 
     Give either a `catalog` or `problems`.
+
+    With a `catalog` it needs the scope `upload`, since the findings quote proofs.
     """
 
     kind: Literal["lint-lean"] = Field("lint-lean", description="Always `lint-lean`.")
@@ -39,13 +41,15 @@ class LintLean(LeanRequest):
     )
     problems: list[LeanFile] | None = Field(
         None,
-        description="A dataset's problems, each a Lean file whose last theorem has `sorry` for its proof.",
+        description="A dataset's problems, each with an `id` and a `source`, which is a Lean file whose last "
+        "theorem has `sorry` for its proof.",
     )
     only: list[str] | None = Field(
         None, description="The ids of the cores or problems to lint; by default all of them."
     )
     waivers: WaiverFile | None = Field(
-        None, description=f"The waivers that accept known findings; by default a catalog's own {WAIVERS}."
+        None,
+        description=f"An object whose `text` is a file of waivers; by default a catalog's own {WAIVERS}.",
     )
 
     @model_validator(mode="after")

@@ -45,6 +45,8 @@ class OpenEpisodes(NamedRun, LeanRequest):
     """Opens a run of episodes for an agent, by freezing its tasks, its budget and its policy.
 
     Give a `catalog`, perhaps with `only`, or else `tasks`. The job's id becomes the run's id.
+
+    With a `catalog` it needs the scope `upload`, since the run shows the catalog's tasks.
     """
 
     kind: Literal["open-episodes"] = Field("open-episodes", description="Always `open-episodes`.")
@@ -54,10 +56,10 @@ class OpenEpisodes(NamedRun, LeanRequest):
     only: list[str] | None = Field(
         None,
         min_length=1,
-        description="The ids of the catalog's cores to include; by default all that have Lean.",
+        description="The ids of the catalog's cores to include; by default all admitted ones that have Lean.",
     )
     tasks: list[EpisodeTarget] | None = Field(
-        None, description="The tasks themselves, for a run with no catalog."
+        None, description="For a run with no catalog: tasks with an `id`, a `target` and perhaps an `answer`."
     )
     budget: Budget = Field(Budget(), description="What the agent may use in one episode before it submits.")
     episodes: int = Field(1, ge=1, description="How many episodes each task gets, which is the k of pass@k.")

@@ -14,7 +14,10 @@ from leanref.tracks.prose.report import panel_report, score_report
 
 
 class ProseScoreRequest(Request):
-    """Scores a frozen run of prose answers from one grader's worksheet, or from a panel of two graders."""
+    """Scores a frozen run of prose answers from one grader's worksheet, or from a panel of two graders.
+
+    It needs the scope `grade`.
+    """
 
     kind: Literal["prose-score"] = Field("prose-score", description="Always `prose-score`.")
     packet: Sha256 = Field(

@@ -24,9 +24,11 @@ class TaskSpec(BaseModel):
     id: Annotated[str, AfterValidator(check_id)]
     """The task's name, under the rules of a core's id."""
     title: Nonblank
+    """The task's title."""
     level: Nonblank
     """The task's difficulty."""
     operation: str
+    """What the task asks."""
     targets: Names
     """The nodes that the question is about."""
     remove: str | None = None
@@ -61,6 +63,7 @@ class ScannedTask(TaskSpec):
     library_domains: Names
     """Some of that core's `library_domains`."""
     skills: Names
+    """The skills that the task tests."""
 
 
 class CompiledTask(TaskSpec):
@@ -71,34 +74,40 @@ class CompiledTask(TaskSpec):
 
 class GraphSpec(BaseModel):
     schema_version: Literal[1]
+    """The version of this file's format, which is `1`."""
     source_files: Names
     """The Lean files of the graph, from the project's root."""
     author: Any = None
+    """Who wrote the tasks, and so may not review them. By default the catalog's author."""
 
 
 class ScannedSpec(GraphSpec):
     tasks: list[ScannedTask]
+    """The tasks on the imports among those files."""
 
 
 class CompiledSpec(GraphSpec):
     core_id: str
     """The core that the slice goes with."""
     nodes: Annotated[dict[str, Nonblank], Field(min_length=1, max_length=64)]
-    """Each theorem's label. A node has to rest on permitted axioms, and a use that passes through a theorem
-    outside the slice leaves no edge."""
+    """A label for each of the slice's theorems, by its name. Each has to rest on permitted axioms. A use that
+    passes through a theorem outside the slice leaves no edge."""
     statement_constant_whitelist: list[str] | None = None
     """The constants that are recorded of each statement. By default those of the wording file, or else those
     that the tasks require."""
     tasks: list[CompiledTask]
+    """The tasks on this slice."""
 
 
 class Slices(BaseModel):
     schema_version: Literal[1]
+    """The version of this file's format, which is `1`."""
     slices: Annotated[
         list[Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]],
         Field(min_length=1, max_length=16),
         DISTINCT,
     ]
+    """The names of up to 16 slices, in lower-case letters, digits and hyphens."""
 
 
 def missing_sources(document: Document, spec: GraphSpec, project: Project) -> Iterator[Problem]:

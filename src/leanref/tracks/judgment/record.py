@@ -40,13 +40,17 @@ class About(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     schema_version: Literal[1]
+    """The version of this file's format, which is `1`."""
     name: Text
+    """The record's name."""
     version: Text
+    """The record's version."""
     judge: Actor
-    """A `name` and a `kind`: `human`, `model` or `program`."""
+    """Who gave the rulings: a `name`, and a `kind` that is `human`, `model` or `program`."""
     terms: Text
     """The terms of use, which are copied into every export and report."""
     description: str = ""
+    """What the record is about."""
     synthetic: bool = False
     """Makes reports say that the record is made up."""
     verdict_fields: list[Text] = []
@@ -68,10 +72,12 @@ class Candidate(BaseModel):
     """
 
     id: Text
+    """The candidate's name within its capture."""
     claim: Text
     """The claim, which a model sees."""
     quotes: list[Quote] = []
-    """Each a `text` and its `source`, a path below `sources/`. A model sees them too."""
+    """A list of quotes, each with a `text` and its `source`, a path below `sources/`. A model sees them too.
+    The sources of a promoted claim have to exist."""
     ruling: Annotated[Ruling, BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text)]
     """What the judge decided."""
     promoted_to: str | list[str] = []
