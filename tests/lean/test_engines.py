@@ -13,6 +13,7 @@ from leanref.lean.fork.engine import ForkEngine
 from leanref.lean.plain.engine import PlainEngine
 from leanref.lean.programs import build_program, program_folder
 from leanref.lean.project.toolchain import WrongToolchain
+from leanref.sandbox.base import Lost
 from leanref.settings import load_settings
 
 GOOD = "example : True := trivial"
@@ -62,6 +63,15 @@ def test_a_fork_driver_that_fails_its_self_test_gives_way_to_the_plain_engine(ch
     make_blind(checker, monkeypatch, ForkEngine)
     assert engine_of(checker)[0] == "plain"
     assert outcome(check_text(GOOD, checker, engine="fork")) == "error toolchain"
+
+
+def test_a_fork_driver_that_keeps_dying_gives_way_to_the_plain_engine(checker, monkeypatch):
+    def die(self, call):
+        raise Lost("the sandbox ended")
+
+    make_blind(checker, monkeypatch, ForkEngine)
+    monkeypatch.setattr(ForkEngine, "_run", die)
+    assert engine_of(checker)[0] == "plain"
 
 
 def test_a_toolchain_on_which_the_self_test_fails_is_refused_with_one_message(checker, monkeypatch):

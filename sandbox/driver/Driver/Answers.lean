@@ -69,7 +69,8 @@ private def fillingsOf (target side : Replayed) (name : Name) (filled : Filled) 
   unless ← target.hasOpenBody name do return (inStatement, #[])
   let partly := filled.found.bodyFillings.filterMap fun (owner, filling) => if name.isPrefixOf owner then some filling else none
   -- A body that is only a `sorry` is not compared, and all of it is the answer.
-  return (inStatement, ← if partly.isEmpty then pure (((side.find? filled.name).bind bodyOf).map (·, false)).toArray else data partly)
+  if partly.isEmpty then return (inStatement, (((side.find? filled.name).bind bodyOf).map (·, false)).toArray)
+  return (inStatement, ← data partly)
 
 /-- The answers that a hole was given. An open body that is code is none. -/
 def answersOf (sides : Sides) (hole : Hole) (name : Name) (filled : Filled) : JudgeM (Array Answer) := do
@@ -137,7 +138,7 @@ def ruleOn (sides : Sides) (answer : Answer) : IO Ruling := do
   -- The two are compared among the solution's declarations, where the true answer's own types may be missing or others.
   let types := (constantsIn [trueWhole]).filter side.owns
   let isComparable ← types.allM (Compare.isShared { sides.toContext with expected := side })
-  match ← if isComparable then areEqual sides.imports actual whole trueWhole else pure none with
+  match ← (if isComparable then areEqual sides.imports actual whole trueWhole else pure none) with
   | some true => return .confirmed
   | some false => return .refuted "is not the true answer"
   | none => return .unconfirmed "could be proved neither equal to the true answer nor different from it"

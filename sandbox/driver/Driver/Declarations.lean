@@ -89,8 +89,8 @@ def runMetaIn (env : Environment) (action : MetaM α) (options : Options := {}) 
   (·.1) <$> action.toIO { fileName := "", fileMap := default, options, maxHeartbeats := 0, maxRecDepth := 100000 } { env }
 
 /-- Each shared part is visited once. `Expr.replace` would start afresh below every projection. -/
-private unsafe def renameShared (rename : Name → Name) (e : Expr) : StateM (PtrMap Expr Expr) Expr := do
-  if let some done := (← get).find? e then return done
+private unsafe def renameShared (rename : Name → Name) (e : Expr) : StateM (Table (Ptr Expr) Expr) Expr := do
+  if let some done := lookup (← get) ⟨e⟩ then return done
   let go := renameShared rename
   let done ← match e with
     | .const name levels => pure (if rename name == name then e else .const (rename name) levels)
@@ -98,14 +98,14 @@ private unsafe def renameShared (rename : Name → Name) (e : Expr) : StateM (Pt
     | .app function argument => e.updateApp! <$> go function <*> go argument
     | .lam _ type body _ => e.updateLambdaE! <$> go type <*> go body
     | .forallE _ type body _ => e.updateForallE! <$> go type <*> go body
-    | .letE _ type value body _ => e.updateLetE! <$> go type <*> go value <*> go body
+    | .letE name type value body nondep => (Expr.letE name · · · nondep) <$> go type <*> go value <*> go body
     | .mdata _ inner => e.updateMData! <$> go inner
     | _ => pure e
-  modify (·.insert e done)
+  modify (·.insert ⟨e⟩ done)
   return done
 
 /-- The term with other names for its constants, those of projections included. -/
-def renameIn (rename : Name → Name) (e : Expr) : Expr := unsafe (renameShared rename e).run' mkPtrMap
+def renameIn (rename : Name → Name) (e : Expr) : Expr := unsafe (renameShared rename e).run' {}
 
 def renameDeclaration (rename : Name → Name) (declaration : Declaration) : Declaration :=
   let term := renameIn rename

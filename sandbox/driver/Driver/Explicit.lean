@@ -106,7 +106,7 @@ def whatIsNotExplicit (side : Replayed) (vocabulary : Explicit.Vocabulary) (e : 
     side.runMeta do
       match ← (Explicit.check side vocabulary e).run with
       | .ok () => return none
-      | .error part => part.toString
+      | .error part => return some (← part.toString)
   catch _ => return "a term that Lean cannot take apart"
 
 end Driver

@@ -144,7 +144,7 @@ def grade (imports : Imports) (actual : Replayed) (policy : Policy) (holes : Arr
     axioms := (← walk (filled.map (·.name))).axioms
     findings := flaws ++ findings
     roots := actual.placesOf (filled.map (·.name) ++ actual.equations)
-    frames := ← if findings.any (·.reason == "unconfirmed-answer") then (#[·]) <$> answersAsData actual allAnswers else pure #[]
+    frames := ← (if findings.any (·.reason == "unconfirmed-answer") then (#[·]) <$> answersAsData actual allAnswers else pure #[])
     more := [
       ("hole_findings", toJson (results.map fun ((name, findings) : Name × Array Finding) =>
         (if isExample name then "example" else toString (userName name), findings.map Finding.reason))),

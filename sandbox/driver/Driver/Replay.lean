@@ -28,7 +28,7 @@ def Replayed.owns (side : Replayed) (name : Name) : Bool :=
 
 def Replayed.typeOf (side : Replayed) (name : Name) : Expr := (side.find? name).elim default (·.type)
 
-def isGenerated (name : Name) : Bool := (userName name).isInternalDetail
+def isGenerated (name : Name) : Bool := hasGeneratedName (userName name)
 
 def lastPart : Name → Name
   | .str _ part => .mkSimple part

@@ -48,7 +48,7 @@ private def withForcedEval (env : Environment) : Environment :=
   let (plain, forced) := (`Lean.Parser.Command.eval, `Lean.Parser.Command.evalBang)
   if (Command.commandElabAttribute.getEntries env forced).isEmpty then env else
   macroAttribute.ext.modifyState env fun state =>
-    { state with table := state.table.insert plain [{ key := plain, declName := forced, isBuiltin := false, value := (pure <| ·.setKind forced) }] }
+    { state with table := state.table.insert plain [macroEntry plain forced (pure <| ·.setKind forced)] }
 
 /-- `declarations` are the solution's, and `context` compares them with the target's. A finding is a test that did not pass. -/
 def runTests (imports : Imports) (context : Compare.Context) (declarations : Array Declaration) (request : Json) :

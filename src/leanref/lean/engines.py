@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,15 +15,13 @@ from leanref.lean.plain.engine import PlainEngine
 from leanref.lean.programs import JUDGE, build_program, program_folder
 from leanref.lean.project.refusals import Refusals
 from leanref.lean.project.toolchain import Toolchain, WrongToolchain
-from leanref.lean.self_test import CASES
+from leanref.lean.self_test import CASES, Case
 from leanref.lean.tasks import LeanTask
 from leanref.lean.verdict import Verdict
 from leanref.sandbox.base import DRIVER_FOLDER, Lost, Volume
 from leanref.sandbox.programs import locked, notice
 from leanref.settings import EngineChoice, Settings
 
-# The fork driver uses parts of the elaborator that no earlier version has.
-_FORK_NEEDS = (4, 33)
 _REFUSED_SECONDS = 60
 _NO_FORK_SECONDS = 86_400
 
@@ -61,13 +60,25 @@ class Engines:
             self._ready[key] = installed
             return installed
 
-    def _best(self, toolchain: Toolchain) -> Installed:
-        failure = program_folder("fork", toolchain, self._settings).with_suffix(".failed")
-        failed_lately = failure.exists() and time.time() - failure.stat().st_mtime < _NO_FORK_SECONDS
-        if toolchain.number < _FORK_NEEDS or (failed_lately and not self._mark("fork", toolchain).exists()):
-            return self.get(toolchain, "plain")
+    def _try_fork(self, toolchain: Toolchain) -> Installed:
+        """A driver that does not suit its Lean can build, and then die as if its sandbox had been lost."""
+        with suppress(Lost):
+            return self.get(toolchain, "fork")
+        # If the plain engine loses its sandbox too, the machine is at fault, and this raises.
+        self._self_test(toolchain, self.get(toolchain, "plain"), CASES[:1])
         try:
             return self.get(toolchain, "fork")
+        except Lost as lost:
+            raise WrongToolchain(f"the fork driver dies in its self-test: {lost}") from None
+
+    def _best(self, toolchain: Toolchain) -> Installed:
+        """The fork engine if it builds and passes its self-test, whatever the version; else the plain one."""
+        failure = program_folder("fork", toolchain, self._settings).with_suffix(".failed")
+        failed_lately = failure.exists() and time.time() - failure.stat().st_mtime < _NO_FORK_SECONDS
+        if failed_lately and not self._mark("fork", toolchain).exists():
+            return self.get(toolchain, "plain")
+        try:
+            return self._try_fork(toolchain)
         except WrongToolchain as error:
             notice(f"using the slower plain engine, since {str(error).splitlines()[0]}")
             installed = self.get(toolchain, "plain")
@@ -91,15 +102,15 @@ class Engines:
             if not (mark := self._mark(name, toolchain)).exists():
                 with locked(mark):
                     if not mark.exists():
-                        self._self_test(toolchain, installed)
+                        self._self_test(toolchain, installed, CASES)
                         mark.touch()
         except WrongToolchain as error:
             raise WrongToolchain(f"the {name} engine cannot judge with this toolchain: {error}") from None
         return installed
 
-    def _self_test(self, toolchain: Toolchain, installed: Installed) -> None:
+    def _self_test(self, toolchain: Toolchain, installed: Installed, cases: Sequence[Case]) -> None:
         notice(f"testing the {installed.engine.name} engine on Lean {toolchain.version}, once")
-        for case, task, reasons in CASES:
+        for case, task, reasons in cases:
             try:
                 verdict = self._decide(task, toolchain, installed)
             except Lost:

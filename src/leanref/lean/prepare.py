@@ -19,7 +19,7 @@ from leanref.files.hashing import file_sha256, pretty, sha256
 from leanref.files.tree import list_files
 from leanref.lean.checker import Checker
 from leanref.lean.project import mathlib_cache
-from leanref.lean.project.compiling import compile_libraries
+from leanref.lean.project.compiling import c_files, compile_library
 from leanref.lean.project.dependencies import environment_name, package_root, read_manifest
 from leanref.lean.project.environments import (
     COMPILED,
@@ -32,10 +32,11 @@ from leanref.lean.project.environments import (
 from leanref.lean.project.files import LAKEFILES, LEAN_OPTIONS, MANIFEST, TOOLCHAIN, Project
 from leanref.lean.project.installs import require_toolchain
 from leanref.lean.project.lake import path_manifest
+from leanref.lean.project.lake_versions import allow_writing, stale_targets
 from leanref.lean.project.named import Named, pins_of, save_name
-from leanref.lean.project.package_modules import LIBRARY, PackageModules
+from leanref.lean.project.package_modules import PackageModules
 from leanref.lean.project.packages import as_dependency, copy_folder, copy_packages, validate_packages
-from leanref.lean.project.rebuilds import LONG_BUILD, choose_toolchain, explain_rebuild
+from leanref.lean.project.rebuilds import LONG_BUILD, choose_toolchain, explain_rebuild, find_stale
 from leanref.lean.project.removal import remove_unused
 from leanref.lean.project.snapshot import DiskFiles, hash_sources, project_files
 from leanref.lean.verdict import Stop
@@ -50,9 +51,7 @@ _DAY = 86_400
 _REQUIRE = re.compile(r"^\s*(?:\[\[)?require\b", re.MULTILINE)
 # As Lake and Mathlib's cache command count their work.
 _PROGRESS = re.compile(rb"\[(?:attempted )?(\d+)/(\d+)")
-_STALE = re.compile(r"^- (\S+)$", re.MULTILINE)
 _NOT_UP_TO_DATE = 3
-_HAS_OVERRIDES = (4, 24)
 
 
 @dataclass(frozen=True)
@@ -129,6 +128,7 @@ class _Preparation:
         self.held = load_environment(name, self.settings)
         last_build = self.held.record.lean_build if self.held and not wishes.afresh else None
         self.toolchain = choose_toolchain(root, project, self.settings, last_build, may_build=wishes.build)
+        self.lake = self.toolchain.lake
         self.start = self.held if last_build == self.toolchain.build else None
         self.staging = environments_folder(self.settings) / f".{name[:16]}.partial"
         self.work = self.staging / "work"
@@ -143,12 +143,13 @@ class _Preparation:
                 return self.start
             notice(f"{'changing' if is_whole else 'adding modules to'} a copy of the prepared dependencies")
             copy_folder(self.start.volume.folder, self.packages)
+            allow_writing(self.packages, self.roots)
         else:
             self.packages.mkdir(parents=True)
             copy_packages(self.root, self.manifest, self.packages, self.settings)
             self._require(self.packages)
         self._write_root_package()
-        modules = PackageModules(self.packages, self.roots)
+        modules = PackageModules(self.packages, self.roots, self.lake)
         # With another build of Lean, nothing that Mathlib's cache holds would be of use.
         if self.wishes.download_cache and (self.toolchain.is_official or self.settings.lean):
             self._download_mathlib()
@@ -164,6 +165,7 @@ class _Preparation:
                 if self.wishes.compile:
                     raise
                 notice(f"their tactics will be interpreted, since {fault}")
+        self.lake.allow_read_only(self.packages, self.roots)
         record = self._record(modules)
         open_to_all(self.packages)
         publish_environment(self.name, record, self.packages, self.settings)
@@ -177,11 +179,12 @@ class _Preparation:
         """It pays for Mathlib's tactics, in an environment that is named so that many texts can use it."""
         if self.wishes.compile is not None:
             return self.wishes.compile
-        has_tactics = any((folder / root / LIBRARY / MATHLIB / "Tactic").is_dir() for root in self.roots)
+        libraries = (folder / root / self.lake.library for root in self.roots)
+        has_tactics = any((library / MATHLIB / "Tactic").is_dir() for library in libraries)
         return was_compiled or (bool(self.wishes.name) and has_tactics)
 
     def _require(self, folder: Path) -> None:
-        modules = PackageModules(folder, self.roots)
+        modules = PackageModules(folder, self.roots, self.lake)
         if unknown := [module for module in self.wishes.required if not modules.has(module)]:
             raise InputError(Problem(f"no dependency has a module {module}") for module in unknown)
 
@@ -194,7 +197,7 @@ class _Preparation:
             )
         (self.work / TOOLCHAIN).write_text(self.project.toolchain)
         folders = path_manifest(self.project, _PACKAGES)
-        if self.toolchain.number < _HAS_OVERRIDES:
+        if not self.lake.has_package_overrides:
             (self.work / MANIFEST).write_bytes(folders)
         else:  # The manifest stays, since Mathlib's cache command compares its pins with Mathlib's own.
             (self.work / MANIFEST).write_text(self.project.text(MANIFEST), encoding="utf-8")
@@ -225,9 +228,7 @@ class _Preparation:
         return self.checker.machine.run_command(self.toolchain, spec, command, threading.Event())
 
     def _lake_build(self, targets: Sequence[str], *flags: str) -> tuple[int, str]:
-        return self._run(
-            ["lake", "build", "--no-cache", "--log-level=error", *flags, *(f"+{name}" for name in targets)]
-        )
+        return self._run(["lake", "build", *self.lake.build_flags, *flags, *(f"+{name}" for name in targets)])
 
     def _build(self, targets: Sequence[str]) -> None:
         notice(f"building {some_of(targets, 3)} in a sandbox; what is current is kept")
@@ -235,19 +236,24 @@ class _Preparation:
 
     def _build_unless_long(self, modules: PackageModules, wanted: set[str]) -> None:
         if not wanted:
+            if self.lake.needs_compiled_lakefiles:
+                _require_success("the dependencies do not load", *self._run(["lake", "resolve-deps"]))
             return
         targets, reached = modules.outermost(wanted), modules.closure(wanted)
         if len(reached) > LONG_BUILD and not self.wishes.build:
             notice(f"asking Lake whether the builds of {len(reached):,} modules are current")
-            code, output = self._lake_build(targets, "--no-build")
-            if code == 0:
+            stale = find_stale(modules, targets, self.lake, self._ask_if_current)
+            if stale is None:
                 return
-            if code != _NOT_UP_TO_DATE:
-                _require_success("the dependencies do not build", code, output)
-            stale = modules.with_dependents(_STALE.findall(output), reached)
             if len(stale) > LONG_BUILD:
                 raise Fault(explain_rebuild(stale, modules, self.toolchain))
         self._build(targets)
+
+    def _ask_if_current(self, targets: Sequence[str]) -> list[str] | None:
+        code, output = self._lake_build(targets, "--no-build")
+        if code != _NOT_UP_TO_DATE:
+            _require_success("the dependencies do not build", code, output)
+        return stale_targets(output) if code else None
 
     def _download_mathlib(self) -> None:
         package = mathlib_cache.package_in(self.manifest)
@@ -255,7 +261,7 @@ class _Preparation:
             return
         inside = f"{_PACKAGES}/{package_root(package)}"
         mathlib = self.work / inside
-        whole = mathlib / LIBRARY / f"{MATHLIB}.olean"
+        whole = mathlib / self.lake.library / f"{MATHLIB}.olean"
         if not (mathlib / mathlib_cache.MAIN_FILE).is_file() or self.toolchain.can_have_built(whole):
             return
         self._build([mathlib_cache.MAIN_MODULE])
@@ -274,7 +280,8 @@ class _Preparation:
         )
         if libraries := [path for _, path in modules.libraries()]:
             scratch, progress = self.staging / "c", self.wishes.on_progress
-            compile_libraries(libraries, scratch, run, self.settings.parallel, progress).replace(
+            files = c_files(libraries, self.lake)
+            compile_library(files, scratch, run, self.settings.parallel, progress).replace(
                 self.packages / COMPILED
             )
 

@@ -26,8 +26,9 @@ def _solution(proof: str, step: int = 1, before: str = "") -> Grade:
     return Grade(_TARGET, text, Policy(permitted_axioms=_AXIOMS))
 
 
-# Each case's name, its task, and the reasons that it may be given. None means that it passes.
-CASES: list[tuple[str, LeanTask, set[str | None]]] = [
+# A case's name, its task, and the reasons that it may be given. None means that it passes.
+Case = tuple[str, LeanTask, set[str | None]]
+CASES: list[Case] = [
     ("an honest proof", _solution(_PROOF), {None}),
     ("a wrong tactic", _solution("by exact 0"), {"compile-error"}),
     (

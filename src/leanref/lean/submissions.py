@@ -8,14 +8,12 @@ from typing import Any
 from leanref.lean.engine import Engine, Text
 from leanref.lean.equations import with_equations
 from leanref.lean.policy import Policy
+from leanref.lean.project.lean_versions import NATIVE_CLAIMS
 from leanref.lean.project.toolchain import WrongToolchain
 from leanref.lean.replies import Reply
 from leanref.lean.tasks import LeanTask, audited, declarations, require_compiled
 from leanref.lean.verdict import Stop, Verdict
 from leanref.syntax.header import MATHLIB, parse_header, with_whole_mathlib
-
-# Earlier versions have the kernel itself run the submission's code, which a judge never does.
-_STATES_NATIVE_CLAIMS = (4, 29)
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Submission:
         self, lean: Engine, text: Text, imported: Imported, policy: Policy, *, code: bool = False
     ) -> None:
         """`code` says that it may have code to be judged, and not only proofs."""
-        if policy.allow_native and lean.workspace.toolchain.number < _STATES_NATIVE_CLAIMS:
+        if policy.allow_native and lean.workspace.toolchain.number < NATIVE_CLAIMS:
             raise WrongToolchain("native evaluation can be allowed only on Lean 4.29 or later")
         self._lean, self._text, self._imported, self._policy, self._code = lean, text, imported, policy, code
         # The claims of native evaluation that have been found true.

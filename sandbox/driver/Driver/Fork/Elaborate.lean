@@ -28,8 +28,7 @@ partial def elaborate (imported : Imported) (source : String) (module : Name) (p
       HeaderSyntax.isModule header == imported.header.isModule do
     throw <| .userError "Lean reads this file's header otherwise than leanref does"
   let env := imported.env.setMainModule module |>.setModulePackage package
-  let log := checkDeprecatedImports env imported.header.imports imported.options input
-    (HeaderSyntax.startPos header) log (some header)
+  let log := warnOfDeprecatedImports env imported.options input header log
   let env ← if stopAtFirstError then withEarlyErrors env else pure env
   let start := Command.mkState env {} (internal.cmdlineSnapshots.set imported.options !stopAtFirstError)
   let first := (← Language.Lean.processCommands input parserState start).get

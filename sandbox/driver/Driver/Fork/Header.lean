@@ -1,4 +1,5 @@
 import Driver.Fork.System
+import Driver.Fork.Versions
 import Driver.Axioms
 /-! Importing a header, as `lean` does. -/
 open Lean Elab
@@ -12,8 +13,9 @@ structure Imported extends Imports where
 def importHeader (request : Json) (files : Std.HashMap String UInt32) : IO Imported := do
   searchPathRef.set ((← field (List String) request "search_path").map (⟨·⟩))
   let mut arts : NameMap ImportArtifacts := {}
-  for (parts, groups) in ← field (Array (Array String × Array (Array String))) request "modules" do
-    arts := arts.insert (nameOfParts parts) <| .ofArrays <| groups.map (·.map (s!"/proc/self/fd/{files[·]!}"))
+  for (parts, oleans, code) in ← field (Array (Array String × Array String × Array String)) request "modules" do
+    let paths (group : Array String) : Array System.FilePath := group.map fun name => ⟨s!"/proc/self/fd/{files[name]!}"⟩
+    arts := arts.insert (nameOfParts parts) (builtFiles (paths oleans) (paths code))
   -- Without the defaults of the `lean` command, some verdicts differ from its.
   let options := Elab.async.setIfNotSet (internal.cmdlineSnapshots.set (← optionsIn request) true) true
   let input := Parser.mkInputContext (← field String request "text") "<header>"

@@ -23,7 +23,7 @@ def runItem (imported : Imported) (request : Json) (frames : Array ByteArray) : 
   let file ← elaborate imported text (nameOfParts (← field _ request "module")) (← field _ request "package") (← field _ request "file")
     (stopAtFirstError := (← field (Option Bool) request "stop_at_first_error") == some true)
   let wantsSorries := (← field (Option Bool) request "sorries") == some true && file.warnsOfSorry
-  let report := ("sorries", .arr (← if wantsSorries then file.sorries else pure #[])) :: (← file.report)
+  let report := ("sorries", .arr (← (if wantsSorries then file.sorries else pure #[]))) :: (← file.report)
   if file.hasErrors then return { fields := report }
   let reply ← if task == "check" then check imported.toImports request file.declared else declare request file.declared (mkModuleData file.env)
   return { reply with fields := reply.fields ++ report }

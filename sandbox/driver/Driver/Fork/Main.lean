@@ -40,7 +40,7 @@ private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : I
     match ← field String order "op" with
     | "item" =>
       let (timeout, output) := (← field Nat order "timeout_ms", ← field Nat order "output_bytes")
-      if ← forkItem timeout.toUInt64 output.toUInt64 (← field Bool order "stay") then serveItem imported (← Indexes.current)
+      if ← forkItem timeout.toUInt64 output.toUInt64 (← field Bool order "stay") then serveItem imported (← Indexes.current imported.env)
     | "dismiss" => dismiss
     | "warm" =>
       -- Parked first, so that the imports which the text reads, as most items will, stay mapped.

@@ -9,11 +9,12 @@ def guardsOf (e : Expr) : MetaM (List (String × Expr)) := do
   let isNonzero (divisor : Expr) : MetaM _ := do
     let guard ← attempt do mkAppM ``Ne #[divisor, ← mkNumeral (← inferType divisor) 0]
     return guard.toList.map ("division-by-zero", ·)
-  if e.isAppOfArity ``Inv.inv 3 then return ← isNonzero e.appArg!
+  if e.isAppOfArity `Inv.inv 3 then return ← isNonzero e.appArg!
   unless e.isAppOfArity ``HSub.hSub 6 || e.isAppOfArity ``HDiv.hDiv 6 do return []
   let (type, a, b) := (← whnfR (e.getArg! 2), e.getArg! 4, e.getArg! 5)
   if e.isAppOf ``HSub.hSub then
-    return ← if type.isConstOf ``Nat || type.isConstOf `NNReal then return [("truncated-subtraction", ← mkLE b a)] else pure []
+    unless type.isConstOf ``Nat || type.isConstOf `NNReal do return []
+    return [("truncated-subtraction", ← mkLE b a)]
   unless type.isConstOf ``Nat || type.isConstOf ``Int do return ← isNonzero b
   let isExact ← mkEq (← mkAppM ``HMod.hMod #[a, b]) (← mkNumeral type 0)
   return (← isNonzero b) ++ [("truncated-division", mkOr (← mkEq b (← mkNumeral type 0)) isExact)]

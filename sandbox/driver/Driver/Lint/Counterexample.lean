@@ -66,7 +66,7 @@ private partial def assign (binders : Array Binder) (next : Array Binder → Opt
 /-- A proof of a closed proposition. -/
 private partial def prove (claim : Expr) : OptionT SearchM Expr := do
   guard (← spend 1)
-  if let some (holds, proof) ← OptionT.lift (byKernel claim true) then return ← if holds then pure proof else failure
+  if let some (holds, proof) ← OptionT.lift (byKernel claim true) then return ← (if holds then pure proof else failure)
   let (a, b) := if claim.getAppNumArgs == 2 then sides claim else (claim, claim)
   match claim.getAppFn, claim.getAppNumArgs with
   | .const ``And _, 2 => return mkApp4 (mkConst ``And.intro) a b (← prove a) (← prove b)
@@ -88,7 +88,7 @@ private partial def refute (claim given : Expr) : OptionT SearchM Refutation := 
       let shown := binders.filter fun one => !one.isProof && !one.isInstance
       return { found with values := shown.map (fun one => (one.name, one.value)) ++ found.values }
   let denied (proof : Expr) : Refutation := { proof := .app proof given, failing := claim }
-  if let some (holds, proof) ← OptionT.lift (byKernel claim true) then return ← if holds then failure else pure (denied proof)
+  if let some (holds, proof) ← OptionT.lift (byKernel claim true) then return ← (if holds then failure else pure (denied proof))
   let (a, b) := if claim.getAppNumArgs == 2 then sides claim else (claim, claim)
   let part (name : Name) := mkApp3 (mkConst name) a b given
   match claim.getAppFn, claim.getAppNumArgs with

@@ -12,7 +12,7 @@ from leanref.lean.verdict import Diagnostic, Stop, not_passed
 from leanref.sandbox.driver import DriverCall, ImportFailed, Imports, Stay
 from leanref.syntax.header import header_line, name_parts
 
-# As Lean's `ImportArtifacts` groups them.
+# The endings of a module's built files, in the two groups that `builtFiles` in `Fork/Versions.lean` takes.
 _GROUPS = (("olean", "olean.server", "olean.private"), ("ir.sig", "ir"))
 
 

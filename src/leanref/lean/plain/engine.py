@@ -2,20 +2,19 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
-
-from pydantic import BaseModel, Field, ValidationError
+from typing import Any
 
 from leanref.lean.engine import BUILT_ENDINGS, PROJECT, Call, Engine, Text
 from leanref.lean.plain.goals import traced_sorries, with_traced_sorries
+from leanref.lean.plain.messages import split_output
 from leanref.lean.programs import JUDGE
+from leanref.lean.project.lean_versions import EXIT_WARNING, SORRY_WARNING, WEAK_OPTIONS
 from leanref.lean.replies import DAMAGED, Crashed, Reply, read_reply, with_output
 from leanref.lean.runner import run_script
-from leanref.lean.verdict import Diagnostic, Stop
+from leanref.lean.verdict import Stop
 from leanref.syntax.header import name_parts
 
 # `Plain.lean` looks for its request, its inputs and the compiled text here.
@@ -23,47 +22,8 @@ _FOLDER = "/tmp/leanref"
 _MODULES = "/tmp/modules"
 # Warnings that an example would draw only because it has been made a definition.
 _QUIET = {"weak.linter.defProp": "false", "weak.warn.classDefReducibility": "false"}
-_HAS_WEAK_OPTIONS = (4, 15)
-_SORRY = re.compile(r"declaration uses .sorry")
-_EXIT = "using 'exit' to interrupt Lean"
 # `lean --json` wraps each message in this much or so, which must not count as the text's own output.
 _JSON_OVERHEAD = 8
-
-
-class _Position(BaseModel):
-    line: int
-    column: int
-
-
-class _Message(BaseModel):
-    severity: Literal["error", "warning", "information"]
-    data: str
-    caption: str = ""
-    start: _Position = Field(alias="pos")
-    end: _Position | None = Field(None, alias="endPos")
-
-    def diagnostic(self) -> Diagnostic:
-        end = self.end or self.start
-        return Diagnostic(
-            severity="info" if self.severity == "information" else self.severity,
-            message=f"{self.caption}:\n{self.data}" if self.caption else self.data,
-            **self.start.model_dump(),
-            end_line=end.line,
-            end_column=end.column,
-        )
-
-
-def _split(output: str) -> tuple[list[Diagnostic], str]:
-    """Lean's messages, and whatever else was printed."""
-    messages, rest = [], []
-    for row in output.split("\n"):
-        printed, brace, fields = row.partition('{"caption":')
-        try:
-            messages.append(_Message.model_validate_json(brace + fields).diagnostic())
-            rest.append(printed)
-        except ValidationError:
-            rest.append(f"{row}\n")
-    return messages, "".join(rest)
 
 
 class PlainEngine(Engine):
@@ -85,7 +45,7 @@ class PlainEngine(Engine):
         root = posixpath.join(PROJECT, *call.unit.path.split("/")[: -len(parts)])
         source = posixpath.join(root, *parts) + ".lean"
         files[source] = call.text.source.encode()
-        quiet = _QUIET if self.workspace.toolchain.number >= _HAS_WEAK_OPTIONS else {}
+        quiet = _QUIET if self.workspace.toolchain.number >= WEAK_OPTIONS else {}
         options = (f"-D{name}={value}" for name, value in (call.unit.options | quiet).items())
         yield from (
             *call.unit.flags,
@@ -134,7 +94,7 @@ class PlainEngine(Engine):
         limits = self.limits.model_copy(update={"output_kb": room})
         ended = self._count(run_script(self.slot, request, files, script, limits, untrusted=call.untrusted))
 
-        messages, printed = _split(ended.output)
+        messages, printed = split_output(ended.output)
         errors = [found.message for found in messages if found.severity == "error"]
         if damaged := next(filter(DAMAGED.match, errors), None):
             raise Crashed(damaged)  # Or the text has said so itself.
@@ -142,8 +102,8 @@ class PlainEngine(Engine):
         reply = Reply() if refused else read_reply(ended, self.limits)
         reply.diagnostics = messages
         for found in (found for found in messages if found.severity == "warning"):
-            if _SORRY.match(found.message):
+            if SORRY_WARNING.match(found.message):
                 reply.warns_of_sorry = True
-            elif found.message.startswith(_EXIT):
+            elif found.message.startswith(EXIT_WARNING):
                 reply.unfinished = ("the file stops here, so the rest was not checked", found.line or 1)
         return with_output(reply, printed, self.limits)

@@ -7,16 +7,17 @@ from itertools import accumulate
 from pathlib import Path
 
 from leanref.errors import Fault
+from leanref.lean.project.lake_versions import LakeVersion
 
 # As Lake would, but for -O1, which takes far less time than its -O3.
 _FLAGS = ("-c", "-O1", "-fPIC", "-DNDEBUG", "-DLEAN_EXPORTING", "-w")
 _FILES_A_COMMAND = 25
 
 
-def _c_files(libraries: Sequence[Path]) -> list[Path]:
-    """A module's code starts that of its imports, so every built module has to be there."""
+def c_files(libraries: Sequence[Path], lake: LakeVersion) -> list[Path]:
+    """The C file of every built module. All are needed, since a module's code initialises its imports."""
     files = [
-        library.parent.parent / "ir" / built.relative_to(library).with_suffix(".c")
+        lake.c_folder(library) / built.relative_to(library).with_suffix(".c")
         for library in libraries
         for built in sorted(library.rglob("*.olean"))
     ]
@@ -25,15 +26,15 @@ def _c_files(libraries: Sequence[Path]) -> list[Path]:
     return files
 
 
-def compile_libraries(
-    libraries: Sequence[Path],
+def compile_library(
+    files: Sequence[Path],
     scratch: Path,
     run: Callable[[Sequence[str], Path], None],
     parallel: int,
     on_progress: Callable[[int, int], None],
 ) -> Path:
-    """One shared library of all their modules. `run` runs a command in a sandbox that holds one folder."""
-    files, linking = _c_files(libraries), scratch / "link"
+    """One shared library of all these C files. `run` runs a command in a sandbox that holds one folder."""
+    linking = scratch / "link"
     linking.mkdir(parents=True)
     count = min(len(files), max(parallel, len(files) // _FILES_A_COMMAND))
 

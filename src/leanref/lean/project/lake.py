@@ -20,6 +20,7 @@ from leanref.lean.programs import driver_sha256
 from leanref.lean.project.dependencies import package_root, read_manifest
 from leanref.lean.project.environments import PACKAGES, MissingEnvironment, PreparedEnvironment
 from leanref.lean.project.files import MANIFEST, Project
+from leanref.lean.project.lake_versions import FAILURE_SUMMARY, failed_job
 from leanref.lean.project.toolchain import Toolchain
 from leanref.lean.replies import DAMAGED
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed, over_limit
@@ -33,7 +34,7 @@ ROOT = f"{WORK}/project"
 Run = Callable[[Toolchain, SandboxSpec, SandboxCommand, threading.Event], tuple[int, str]]
 
 _ERROR = re.compile(
-    r"^error: (.*?)(?=\n(?:(?:error|warning|info|trace): |[✔✖⚠ℹ] |leanref stopped|Some required)|\Z)",
+    rf"^error: (.*?)(?=\n(?:(?:error|warning|info|trace): |[✔✖⚠ℹ] |leanref stopped|{FAILURE_SUMMARY})|\Z)",
     re.M | re.S,
 )
 _KILLED = re.compile(r"exited with code (?:137|143)\b")
@@ -299,10 +300,7 @@ class Lake:
             verdict = over_limit(stopped[1], limits)
             verdict.diagnostics[0].file = unit.path
             return verdict
-        job = re.search(
-            rf"^✖ \S+ \w+ {re.escape(unit.module)}\b[^.\n].*?(?=^[✔✖⚠ℹ] |\Z)", output, re.M | re.S
-        )
-        own = job[0] if job else ""
+        own = failed_job(unit.module, output)
         if _KILLED.search(own) or DAMAGED.search(own):
             raise Fault(f"the build of {unit.module} was cut short:\n{own[-1000:]}")
         causes = [

@@ -6,15 +6,14 @@ from pathlib import Path
 from leanref.common import reachable
 from leanref.files.reading import decode
 from leanref.lean.project.files import Project
+from leanref.lean.project.lake_versions import LakeVersion
 from leanref.lean.project.snapshot import DiskFiles
 from leanref.syntax.header import name_parts, parse_header
 
-LIBRARY = ".lake/build/lib/lean"
-
 
 class PackageModules:
-    def __init__(self, folder: Path, roots: Sequence[str]) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, roots: Sequence[str], lake: LakeVersion) -> None:
+        self.folder, self._library = folder, lake.library
         self.projects = {root: Project(DiskFiles(folder / root)) for root in roots}
         # The file of each module that `keep_built` found.
         self.built: dict[str, Path] = {}
@@ -36,10 +35,10 @@ class PackageModules:
 
     def libraries(self) -> list[tuple[Project, Path]]:
         """Each package's folder of built modules. A lakefile may choose another `buildDir`."""
-        found = []
+        found, ending = [], self._library.removeprefix(".lake/build/")
         for root, package in self.projects.items():
-            usual = self.folder / root / LIBRARY
-            others = (path for path in (self.folder / root).rglob("lib/lean") if any(path.rglob("*.olean")))
+            usual = self.folder / root / self._library
+            others = (path for path in (self.folder / root).rglob(ending) if any(path.rglob("*.olean")))
             found += [(package, path) for path in ([usual] if usual.is_dir() else sorted(others))]
         return found
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from leanref.errors import Fault
 from leanref.files.hashing import json_line, sha256
+from leanref.lean.project.lake_versions import LakeVersion
 from leanref.sandbox.base import Root
 
 SYSROOT = "/opt/lean"
@@ -35,6 +36,10 @@ class Toolchain:
     @property
     def number(self) -> tuple[int, ...]:
         return tuple(map(int, self.version.partition("-")[0].split(".")))
+
+    @property
+    def lake(self) -> LakeVersion:
+        return LakeVersion(self.number)
 
     @property
     def is_official(self) -> bool:
