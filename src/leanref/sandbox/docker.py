@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException, NotFound
@@ -37,6 +38,8 @@ from leanref.settings import Settings
 
 OWNER_LABEL = "leanref.owner"
 _USER = 65534
+# The cgroup controller behind each ability that an engine reports.
+_CONTROLLERS = {"MemoryLimit": "memory", "PidsLimit": "pids", "CpuCfsQuota": "cpu"}
 _JOB, _WORK_NAME = posixpath.split(WORK)
 
 
@@ -56,6 +59,24 @@ def connect() -> docker.APIClient:
         raise Fault(f"no Docker engine: {cause}") from None
     api.timeout = 3600  # Sending a volume of several gigabytes is one request.
     return api
+
+
+def require_limits(info: Mapping[str, Any]) -> None:
+    """Refuses an engine that lacks a cgroup controller, since it would drop that limit and run anyway."""
+    lacking = [controller for key, controller in _CONTROLLERS.items() if not info.get(key)]
+    if not lacking:
+        return
+    if "name=rootless" not in (info.get("SecurityOptions") or ()):
+        cure = "enable what is missing in the kernel of the engine's machine"
+    elif info.get("CgroupVersion") != "2" or info.get("CgroupDriver") != "systemd":
+        cure = "rootless Docker can set limits only with cgroup v2 and systemd"
+    else:
+        cure = (
+            "for rootless Docker, put `Delegate=cpu memory pids` under `[Service]` in "
+            "/etc/systemd/system/user@.service.d/delegate.conf, run `sudo systemctl daemon-reload`, "
+            "then log in again and restart Docker"
+        )
+    raise Fault(f"the Docker engine cannot enforce limits (no {' or '.join(lacking)} controller); {cure}")
 
 
 def build_from(files: Mapping[str, Path], tag: str, arguments: dict[str, str]) -> None:
@@ -163,9 +184,7 @@ class Docker(Backend):
         self._api = connect()
         with _engine("describe itself"):
             info = self._api.info()
-        # An engine without them, such as a rootless one on cgroup v1, would drop the limits unasked.
-        if lacking := [name for name in ("MemoryLimit", "PidsLimit", "CpuCfsQuota") if not info.get(name)]:
-            raise Fault(f"the Docker engine cannot enforce limits (no {', '.join(lacking)})")
+        require_limits(info)
         self._cpus: int = info["NCPU"]
         self._images: dict[Root, str] = {}
         # The lock is held as long as this process lives, which is how others know that it does.
