@@ -2,8 +2,10 @@ import Lake
 open Lake DSL
 /-!
 A lakefile for a package that only requires the user's project, so that this script can ask Lake how it would
-compile each of the project's files. The worker adds the `require`. Each `first` lists a form for each range of
-versions of Lake, newest first.
+compile each of the project's files. The worker adds the `require`.
+
+Lake's library differs between versions. Each `first` lists the forms of one call, newest first, and Lean keeps the
+first form that compiles. 4.27 and 4.33 both have the newest. Lake's other differences are in `lake_versions.py`.
 -/
 set_option linter.unusedVariables false
 
@@ -18,6 +20,7 @@ def findModule (owner : Package) (name : Lean.Name) : Option Lake.Module := by
 def libraryOptions (library : LeanLib) : Array String :=
   optionsOf (library.pkg.config.leanOptions ++ library.config.leanOptions)
 
+/-- Lake has had `plugins` and `dynlibs` since 4.18. -/
 def usesNativeCode (owner : Package) : Bool :=
   let loads (library : LeanLib) : Bool := by
     first | exact !library.plugins.isEmpty || !library.dynlibs.isEmpty | exact false

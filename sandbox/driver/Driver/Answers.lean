@@ -3,8 +3,9 @@ import Driver.Encode
 import Driver.Holes
 import Driver.Question
 /-!
-An answer is what a target leaves open for its theorems to be about. Whoever chooses it could choose the question
-itself, so a proof alone does not make it right. `docs/answers.md` has the rules in words.
+An answer is a value that a target leaves open and that its theorems are about, as in "find x such that …". A solver
+could give the question itself as the answer and prove that by `rfl`, so a proof alone does not make an answer right.
+`docs/reference/verdicts.md` has the rules in words.
 -/
 open Lean
 namespace Driver
@@ -20,7 +21,7 @@ def Replayed.hasOpenBody (side : Replayed) (name : Name) : IO Bool := do
     let parts := (side.partsOf name).filter fun part => part != v.type && part.hasSorry
     parts.anyM fun part => return (← side.eraseProofs part).hasSorry)
 
-/-- Whether its values are functions, or structures of functions, as an instance is. -/
+/-- Whether the type's values are functions, or structures of functions, as an instance is. -/
 private def holdsFunctions (type : Expr) : MetaM Bool := do
   let type ← Meta.whnfR type
   if type.isForall then return true
@@ -42,12 +43,12 @@ def Replayed.isAnswer (target : Replayed) (holes : Array Name) (name : Name) : I
 /-- One answer of a solution. Its terms are closed. -/
 structure Answer where
   value : Expr
-  /-- Its type as the target has it, if it is the body of a definition. -/
+  /-- The answer's type as the target has it, if the answer is the body of a definition. -/
   type : Expr
-  /-- The true one, in the terms of the file that has it. -/
+  /-- The true answer, if it is known. Its constants are those of the file that holds it. -/
   truth : Option Expr
   usesBoundVariable : Bool := false
-  /-- Recognises it in the target's statements. -/
+  /-- Recognises a mention of this answer in the target's statements. -/
   isMention : Expr → Bool
 
 inductive Ruling
@@ -60,8 +61,8 @@ structure Sides extends Compare.Context where
   imports : Imports
   truth : Option Replayed
 
-/-- What a side has for the `sorry`s of a hole that stand for no proof, each as a closed term, and with whether it uses a
-variable that is bound around it: those in the statement, and those in the body. -/
+/-- The data, as opposed to proofs, that `side` has put in place of a hole's `sorry`s: first those in the statement, and
+then those in the body. Each is a closed term, paired with whether it uses a variable that is bound around it. -/
 private def fillingsOf (target side : Replayed) (name : Name) (filled : Filled) : IO (Array (Expr × Bool) × Array (Expr × Bool)) := do
   let data (fillings : Array Compare.Filling) := fillings.filterMapM fun filling =>
     return if ← side.runMeta (Meta.isProof filling.closed) then none else some (filling.closed, filling.value.hasLooseBVars)
@@ -72,7 +73,7 @@ private def fillingsOf (target side : Replayed) (name : Name) (filled : Filled) 
   if partly.isEmpty then return (inStatement, (((side.find? filled.name).bind bodyOf).map (·, false)).toArray)
   return (inStatement, ← data partly)
 
-/-- The answers that a hole was given. An open body that is code is none. -/
+/-- The answers that a hole was given. An open body that counts as code is not an answer. -/
 def answersOf (sides : Sides) (hole : Hole) (name : Name) (filled : Filled) : JudgeM (Array Answer) := do
   let invalid : Finding := ⟨"invalid-target", .anonymous, s!"the true answer does not fill {display name}"⟩
   let (inStatement, inBody) ← fillingsOf sides.expected sides.actual name filled
@@ -96,7 +97,8 @@ private def isTruth (sides : Sides) (answer : Answer) : IO Bool := do
   let (some side, some truth) := (sides.truth, answer.truth) | return false
   return (← Compare.run { sides.toContext with expected := side } (Compare.statements truth answer.value)).isOk
 
-/-- No message shows anything of the true answer. -/
+/-- Confirms or refutes an answer, or says why it can do neither. The solver reads the messages, so none may show
+anything of the true answer. -/
 def ruleOn (sides : Sides) (answer : Answer) : IO Ruling := do
   let { actual, expected, holes, .. } := sides
   if ← isTruth sides answer then return .confirmed
@@ -135,7 +137,7 @@ def ruleOn (sides : Sides) (answer : Answer) : IO Ruling := do
       else .unconfirmed s!"is not explicit enough to be compared with the true answer. It has `{part}`"
   if questions.any fun question => contains whole question && !contains trueWhole question then
     return .unconfirmed "has the other side of the statement in it"
-  -- The two are compared among the solution's declarations, where the true answer's own types may be missing or others.
+  -- The two are compared among the solution's declarations, where a type that the true answer's file declares may be missing or different.
   let types := (constantsIn [trueWhole]).filter side.owns
   let isComparable ← types.allM (Compare.isShared { sides.toContext with expected := side })
   match ← (if isComparable then areEqual sides.imports actual whole trueWhole else pure none) with
@@ -143,7 +145,7 @@ def ruleOn (sides : Sides) (answer : Answer) : IO Ruling := do
   | some false => return .refuted "is not the true answer"
   | none => return .unconfirmed "could be proved neither equal to the true answer nor different from it"
 
-/-- The answers as plain data, with all of the solution's that they rest on. The worker names them by its hash. -/
+/-- The answers as plain data, with the solution's declarations that they rest on. The hash of this data goes into the answer's id. -/
 def answersAsData (side : Replayed) (answers : Array Answer) : IO ByteArray := do
   let terms ← answers.mapM fun answer => do
     let term ← side.unfoldOwn (← side.eraseProofs answer.value)

@@ -8,9 +8,9 @@ namespace Driver
 structure Audit where
   axioms : Array Name := #[]
   findings : Array Finding := #[]
-  /-- The declarations that the verdict rests on, by their places. A second kernel is given these. -/
+  /-- The declarations that the verdict rests on, as indices into `Replayed.names`. A second kernel is given these. -/
   roots : Array Nat := #[]
-  /-- What else the judge has to say; `replies.py` lists it. -/
+  /-- Further fields of the judge's reply. `Reply` in `replies.py` lists them. -/
   more : List (String × Json) := []
   frames : Array ByteArray := #[]
 

@@ -16,7 +16,8 @@ def Imports.of (env : Environment) : BaseIO Imports := return { env, axioms := â
 Walks every term itself, opaque bodies included. A constant that is missing, unsafe or defined in a
 circle is reported as an axiom of that name, since nothing stands behind it.
 
-`env` extends the imports. What holds for their constants is kept for later texts, and the rest in `own`.
+`env` extends the imports. The results for imported constants are cached in `imports`, where later texts find them.
+The results for the text's own constants are cached in `own`.
 -/
 private partial def walk (imports : Imports) (env : Environment) (own : IO.Ref AxiomTable) (name : Name) :
     BaseIO (Array Name) := do

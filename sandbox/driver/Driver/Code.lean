@@ -24,7 +24,8 @@ private def isCases (side : Replayed) (v : DefinitionVal) : Bool :=
     | some (.defnDecl real) => real.levelParams == v.levelParams && real.type == v.type && real.value == v.value
     | _ => false
 
-/-- A recursor that only tells the cases apart. One that really recurses stays, and the compiler refuses it. -/
+/-- Rewrites an application of a recursor to `casesOn`, if it only tells the cases apart. One that really recurses is
+left as it is, and the compiler then refuses it. -/
 private def asCases (recursor : RecursorVal) (levels : List Level) (arguments : Array Expr) : MetaM (Option Expr) := do
   let (type, major) := (recursor.name.getPrefix, arguments[recursor.getMajorIdx]!)
   if lastPart recursor.name != `rec || (← isProof major) then return none
@@ -40,7 +41,7 @@ private def asCases (recursor : RecursorVal) (levels : List Level) (arguments : 
   return mkAppN (.const (.str type "casesOn") levels) <|
     parameters.push motive ++ arguments.extract first rest ++ minors.toArray ++ arguments.extract rest arguments.size
 
-/-- The term with the text's definitions replaced by their code, but in types and proofs. -/
+/-- The term with the text's definitions replaced by their code, except in types and proofs. -/
 private partial def translate (e : Expr) : M Expr := transform e fun part => do
   let { side, root, runsOpaque } ← read
   if (← isProof part) || (← isTypeFormer part) then return .done part
@@ -59,7 +60,7 @@ private partial def translate (e : Expr) : M Expr := transform e fun part => do
   | some (.defnInfo v) =>
     if !side.owns name || isAuxRecursor (← getEnv) name then return .continue
     if lastPart name == `casesOn then throwError "{display name} is not the one that Lean makes"
-    -- As a function it would evaluate all of its cases.
+    -- A definition that uses a recursor is inlined, since a call to it would evaluate all of its cases first.
     if (constantsIn [v.value]).any (side.find? · matches some (.recInfo _)) then
       let body ← translate (v.value.instantiateLevelParams v.levelParams levels)
       return .done (body.beta (← part.getAppArgs.mapM translate))
@@ -111,7 +112,7 @@ def Replayed.claimOf? (side : Replayed) (name : Name) : Option DefinitionVal := 
   guard (side.owns name && type.isConstOf ``Bool && result.isConstOf ``Bool.true)
   return { name, levelParams := v.levelParams, type, value, hints := .opaque, safety := .unsafe }
 
-/-- None if the claim holds, and else why not. This runs code, so is never a judge's work. -/
+/-- Why the claim does not hold, or none if it does. This runs the submission's code, so a judge's process must never call it. -/
 def doubtAbout (side : Replayed) (claim : DefinitionVal) : IO (Option String) := do
   let result := (← compileAnew side claim).bind fun env =>
     unsafe env.evalConst Bool {} (Code.nameOfCode claim.name claim.name)

@@ -1,6 +1,6 @@
 import Driver.Declarations
 import Driver.Requests
-/-! Running a target's commands one at a time, for the tasks that look between them or step in. -/
+/-! Running a target's commands one at a time, for the tasks that inspect or change the environment between commands. -/
 open Lean Elab
 namespace Driver
 

@@ -14,17 +14,17 @@ structure Context where
   actual : Replayed
   /-- Whether a copy of a definition may go by another name. -/
   mayRename : Bool := false
-  /-- The expected side's holes. If there are any, a `sorry` stands for anything in their statements and in any body. -/
+  /-- The expected side's holes. If there are any, a `sorry` in their statements or in any body matches any term. -/
   holes : Array Name := #[]
   erasingProofs : Bool := false
   /-- The expected side's constant that is being compared. -/
   current : Name := .anonymous
   inBody : Bool := false
   inOpenStatement : Bool := false
-  /-- In the body of a definition that has a `sorry`, be it in a proof. -/
+  /-- Whether the term is in the body of a definition that has a `sorry`, even if only in a proof. -/
   inOpenBody : Bool := false
   inWellFoundedStep : Bool := false
-  /-- Those of the actual side around the term in hand, innermost first. -/
+  /-- The actual side's binders around the term that is being compared, innermost first. -/
   binders : List (Name × Expr) := []
 
 /-- What stands in the place of a `sorry`. -/
@@ -33,7 +33,7 @@ structure Filling where
   value : Expr
   binders : List (Name × Expr)
 
-/-- As a function of the variables around it, if it uses any. -/
+/-- The filling as a closed term: a function of the variables around it, if it uses any. -/
 def Filling.closed (filling : Filling) : Expr :=
   if !filling.value.hasLooseBVars then filling.value else
   filling.binders.foldl (fun body (name, type) => .lam name type body .default) filling.value
@@ -44,7 +44,7 @@ structure State where
   /-- Types and opaque constants are told apart by name alone, so they must pair off one to one. -/
   paired : Array (Name × Name) := #[]
   fillings : Array Filling := #[]
-  /-- Those in bodies, each with the definition whose body it is in. -/
+  /-- The fillings in bodies, each with the definition whose body it is in. -/
   bodyFillings : Array (Name × Filling) := #[]
 
 /-- The innermost pair of constants that differ, or none if the statements themselves do. -/
@@ -97,7 +97,7 @@ private partial def leadingLets : Expr → Nat
   | _ => 0
 
 /-- Lean leaves out a `let` of a `do` block that nothing uses, and a `sorry` uses none. So the filled block can
-start with one that the open block lacks. This gives it with that `let` unfolded, which means the same. -/
+start with a `let` that the open block lacks. This returns the filled block with that `let` unfolded, which means the same. -/
 private def withoutAddedLet? (asked filled : Expr) : Option Expr := do
   let .letE name _ value body _ := filled | none
   guard (leadingLets filled > leadingLets asked && !(asked.isLet && asked.letName!.eraseMacroScopes == name.eraseMacroScopes))
@@ -159,7 +159,7 @@ partial def constants (m n : Name) : M Unit := do
   let { expected, actual, mayRename, holes, .. } ← read
   if m == n && !expected.owns m && !actual.owns n then return
   if (← get).constants.contains (m, n) then return
-  -- Assumed while it is checked, since a type mentions itself. Any failure fails the whole comparison.
+  -- The pair is assumed equal while it is checked, since a type mentions itself. Any failure fails the whole comparison.
   modify fun s => { s with constants := s.constants.insert (m, n) () }
   require (mayRename || m == n || (isGenerated m && isGenerated n))
   let (some a, some b) := (expected.find? m, actual.find? n) | throw none

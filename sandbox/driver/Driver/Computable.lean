@@ -14,8 +14,8 @@ structure Context where
 /-- The state holds the constants that have been visited. A failure is an exception that names its cause. -/
 abbrev M := ReaderT Context (StateRefT NameSet MetaM)
 
-/-- A function that need not end can claim a value of any type that has one. That is as good as choice,
-unless a value is at hand anyway. -/
+/-- A function that need not terminate can promise a value of any nonempty type, which is as strong as the axiom of
+choice. So it is allowed only for a type that has a default value anyway. -/
 private def requireValueOf (type : Expr) (user : Name) : MetaM Unit := do
   unless (← synthInstance? (← mkAppM ``Inhabited #[type])).isSome do
     throwError "{display user} need not end, and yet promises a value of the type{indentExpr type}"
@@ -45,7 +45,7 @@ partial def constant (name : Name) : M Unit := do
     throwError "Lean would run other code in place of {display name}, through `implemented_by`, `extern` or `csimp`"
   let some info := side.find? name | return
   if info matches .axiomInfo _ then throwError "it is computed from the axiom {display name}"
-  -- Lean has compiled an imported definition, unless it has marked it.
+  -- An imported definition is known to be code, unless Lean has marked it noncomputable.
   if side.owns name || isNoncomputable side.imports name then
     ((bodyOf info).toList ++ (side.partialBody? name).toList).forM term
 end

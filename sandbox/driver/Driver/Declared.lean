@@ -27,8 +27,8 @@ def isExampleName (name : Name) : Bool := name.eraseMacroScopes matches .str _ "
 
 /-- `position` is none for a constant that Lean generated.
 
-The judge replays nothing unsafe. So of a written unsafe constant only the name is kept, and of a generated one,
-such as the compiler's copy of a recursive definition, nothing. Nor is the macro kept that names examples. -/
+The judge replays nothing unsafe. So an unsafe constant that is written in the file keeps only its name, and a generated
+one, such as the compiler's copy of a recursive definition, is dropped. The macro from `examples.py` is dropped too. -/
 def Declared.add (declared : Declared) (info : ConstantInfo) (position : Option Position) : Declared :=
   let name := info.name
   let isUnsafe := info.isUnsafe || info.isPartial
@@ -39,14 +39,16 @@ def Declared.add (declared : Declared) (info : ConstantInfo) (position : Option 
   let entry := position.map fun position => { name, position, isExample := isExampleName name }
   { constants := constants.insert name kept, written := entry.elim written written.push, replaced }
 
-/-- What `implemented_by`, `extern` and `csimp` mark in a module. Each of their entries starts with that name. -/
+/-- The constants that `implemented_by`, `extern` and `csimp` mark in a module. Each entry of those attributes starts
+with the constant's name, so it can be read as a pair whatever its real type. -/
 private unsafe def markedIn (data : ModuleData) : Array Name :=
   let marks : Array (Name × Name) := unsafeCast (entriesOf data ``Compiler.implementedByAttr ++ entriesOf data ``externAttr)
   let rules : Array (ScopedEnvExtension.Entry (Name × Name)) := unsafeCast (entriesOf data ``Compiler.CSimp.ext)
   marks.map (·.1) ++ rules.map fun | .global rule | .scoped _ rule => rule.1
 
 /-- Adds what a module tells of its code beyond its kernel terms: which constants are replaced, and the bodies
-of its `partial` definitions. Lean runs `NAME._unsafe_rec` in place of `NAME`, and writes that itself for those. -/
+of its `partial` definitions. Lean runs `NAME._unsafe_rec` in place of `NAME`. It generates that constant for a
+`partial` definition, and a file that writes one itself has replaced `NAME`. -/
 def Declared.withCodeOf (declared : Declared) (data : ModuleData) : Declared := Id.run do
   let original : Name → Name := fun | .str name "_unsafe_rec" => name | other => other
   let places := positionsIn data

@@ -30,7 +30,7 @@ private def below (bound : Nat) : M Nat := do
   let value ← number
   if value < bound then return value else throw "a number is out of range"
 
-/-- Lean packs these into few bits, and aborts or wraps round where they do not fit. -/
+/-- An index or a count. Lean packs those into few bits, and aborts or wraps round where they do not fit. -/
 private def small : M Nat := below (2 ^ 19)
 private def flag : M Bool := return (← below 2) == 1
 
@@ -69,7 +69,8 @@ private def addLevel (l : Level) : M Unit := do
   if l.depth ≥ 2 ^ 19 then throw "a universe level is too deep"
   modify fun s => { s with levels := s.levels.push l }
 
-/-- By halves, since digit by digit takes minutes on a number that Lean computes in no time. -/
+/-- Reads decimal digits by splitting them in halves. Reading digit by digit would take minutes on a number that Lean
+computes in no time. -/
 private partial def decimal (digits : ByteArray) (start stop : Nat) : Nat :=
   if stop - start ≤ 18 then digits.foldl (fun n digit => 10 * n + (digit.toNat - 48)) 0 start stop else
   let middle := (start + stop) / 2

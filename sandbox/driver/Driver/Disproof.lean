@@ -46,7 +46,7 @@ partial def denied? (side : Replayed) (wanted given : Expr) : Option Expr := do
     return mkApp2 wanted.getAppFn (← go a x) (← go b y)
   deniedInequality? side wanted given
 
-/-- A statement at the lowest universes, each parameter chosen by itself. Denying one of these denies it. -/
+/-- Instances of a statement at low universe levels. A disproof of any one instance disproves the statement. -/
 def atLowUniverses (statement : Expr) : List Expr :=
   let parameters := (collectLevelParams {} statement).params.toList
   let low := (List.range 3).map Level.ofNat

@@ -7,7 +7,7 @@ Each attempt has a fixed number of heartbeats, so the outcome does not depend on
 open Lean Meta
 namespace Driver.Equality
 
-/-- For each attempt, in the unit of `maxHeartbeats`. -/
+/-- The budget of each attempt, in the unit of `maxHeartbeats`. -/
 private def heartbeats := 20000
 
 /-- Turns an equation of tuples, functions, sets or propositions into goals about their parts. -/
@@ -15,13 +15,13 @@ private def takeApart :=
   "repeat' first | apply Prod.ext | (apply Set.ext; intro _) | (apply Finset.ext; intro _) | (apply funext; intro x; try (have : _ × _ := x; clear this; cases x)) | apply propext"
 
 private def byEvaluation := ["rfl", "decide", "decide +kernel"]
-private def opened := "simp only [Insert.insert, Singleton.singleton, Membership.mem, Union.union]"
+private def unfoldSets := "simp only [Insert.insert, Singleton.singleton, Membership.mem, Union.union]"
 
 /-- Each goal gets the first of an attempt's tactics that closes it. Those that the imports lack are left out. -/
 private def attempts : List (List String) := [
-  ["omega", "norm_num", "ring1", "push_cast; ring1", "simp", "simp <;> omega", "simp <;> tauto", s!"{opened} <;> omega"],
+  ["omega", "norm_num", "ring1", "push_cast; ring1", "simp", "simp <;> omega", "simp <;> tauto", s!"{unfoldSets} <;> omega"],
   ["field_simp", "field_simp <;> ring1", "ring_nf", "norm_num <;> ring_nf", "field_simp <;> ring_nf <;> simp"],
-  ["grind"], ["simp <;> grind", s!"{opened} <;> grind"], ["aesop"]]
+  ["grind"], ["simp <;> grind", s!"{unfoldSets} <;> grind"], ["aesop"]]
 
 private def parse (env : Environment) (tactic : String) : Option Syntax :=
   (Parser.runParserCategory env `tactic tactic).toOption
@@ -43,7 +43,7 @@ private def proves (imports : Imports) (side : Replayed) (claim : Expr) (start :
 
 end Equality
 
-/-- None if neither could be proved. -/
+/-- Whether the terms are equal. None if neither their equality nor its negation could be proved. -/
 def areEqual (imports : Imports) (side : Replayed) (a b : Expr) : IO (Option Bool) := do
   if a == b then return true
   let .ok claim ← (side.runMeta (mkEq a b)).toBaseIO | return none

@@ -6,7 +6,7 @@ namespace Driver
 def Replayed.print (side : Replayed) (text : MetaM String) (options : Options := {}) : IO String :=
   (·.toOption.getD "(cannot be printed)") <$> EIO.toBaseIO (side.runMeta text options)
 
-/-- As it was written, if it is recursive and its equation is known. -/
+/-- A definition's body. For a recursive one whose equation is known, this is the body as written and not Lean's encoding. -/
 def Replayed.bodyAsWritten (side : Replayed) (v : DefinitionVal) : Expr := (side.unfolded? v.name).getD v.value
 
 private def describe (side : Replayed) (name : Name) (withBody : Bool) (options : Options) : IO String := do

@@ -8,7 +8,7 @@ instances. Each condition in it is solved for a variable, as `x ≤ 2` is and `x
 open Lean Meta
 namespace Driver.Explicit
 
-/-- Numerals, and ways to collect them. A name that the imports do not have matches nothing. -/
+/-- The constants of numerals, and of tuples, sets and vectors of them. A name that the imports do not have matches nothing. -/
 def plainWords : List Name := [
   ``OfNat.ofNat, ``OfScientific.ofScientific, ``Neg.neg, ``HDiv.hDiv, `Inv.inv, `Nat.cast, `Int.cast, `Rat.cast,
   ``Char.ofNat, ``True, ``False, ``Not, ``Or, ``Eq, `Top.top, `Bot.bot, `WithTop.some, ``Insert.insert, ``Singleton.singleton,
@@ -52,7 +52,7 @@ private def isSolved (operands : Array Expr) : Bool :=
 private def isConnective (name : Name) : Bool :=
   [``True, ``False, ``Not, ``Or, ``And, ``Iff, ``ite, ``Prod.casesOn, `Top.top, `Bot.bot].contains name
 
-/-- The exception is a part of the term that is not explicit. -/
+/-- Throws the first part of the term that is not explicit, if there is one. -/
 private partial def check (side : Replayed) (vocabulary : Vocabulary) (e : Expr) (isInstance := false) : ExceptT MessageData MetaM Unit := do
   let e := e.consumeMData.headBeta
   let refuse : ExceptT MessageData MetaM Unit := do

@@ -3,7 +3,7 @@ import Driver.Code
 import Driver.Computable
 import Driver.Decode
 import Driver.Shown
-/-! A submission against a target's holes. -/
+/-! Grades a submission against a target's holes. Start at `grade`. -/
 open Lean
 namespace Driver
 
@@ -29,8 +29,8 @@ def Policy.read (request : Json) (side : Replayed) : IO Policy := do
     computableAnswers := ← flag "computable_answers", hasTests := ← flag "has_tests"
     replaced := (← field (Option (Array String)) request "replaced").getD #[] }
 
-/-- Names the claims that are still to be evaluated, by their places. Those that have been count as the one
-axiom that means trust in the compiler. -/
+/-- Adds to an audit the indices of the native claims that are still to be evaluated. The claims that have been evaluated
+are reported as the single axiom `Lean.ofReduceBool`, which stands for trust in the compiler. -/
 def Audit.withClaims (audit : Audit) (side : Replayed) (policy : Policy) : Audit :=
   let isOpen (name : Name) := audit.axioms.contains name && !policy.established.contains name && (side.claimOf? name).isSome
   let claims := if policy.allowNative then (List.range side.names.size).filter (isOpen side.names[·]!) else []
@@ -52,7 +52,8 @@ private def conclusion : Expr → Expr
   | .forallE _ _ body _ => conclusion body
   | other => other
 
-/-- What the target itself fixes, and no solution that keeps it may rest on. -/
+/-- Finds a forbidden axiom in the parts of the target that a solution may not change. No solution could pass then,
+so the target is at fault. -/
 private def flawsOf (imports : Imports) (target : Replayed) (holes : Array Name) (policy : Policy) : BaseIO (Array Finding) := do
   let fixed (name : Name) := (target.findOwn? name).map fun
     | .thmInfo v => if holes.contains name then .thmInfo { v with value := v.type } else .thmInfo v

@@ -9,11 +9,12 @@ abbrev JudgeM := ExceptT Finding IO
 
 /-- A declaration of a target that a submission has to supply. -/
 structure Hole where
-  /-- Where it is among the target's declarations. -/
+  /-- Its index among the target's declarations. -/
   index : Nat
-  /-- If so, any declaration with its statement fills it. -/
+  /-- Whether any declaration with the same statement fills it, whatever its name. -/
   anyName : Bool
-  /-- If so, an example may lack hypotheses: it takes a `variable` only if its proof uses it. -/
+  /-- Whether it is an example in a text with `variable`s. A solution may then lack some of its hypotheses, since an
+  example takes a `variable` only if its proof uses that. -/
   hasVariables : Bool
   line : Nat
   /-- For a hole that is no theorem: the names of its arguments and of the constants in its type. -/
@@ -37,7 +38,8 @@ def nameAt (declarations : Array Declaration) (index : Nat) : IO Name := do
   let some name := declarations[index]?.bind (namesOf · |>.head?) | throw (.userError "no such declaration")
   return name
 
-/-- `statement` without any `count` of its leading hypotheses that the rest does not mention. Each implies it. -/
+/-- The ways to drop `count` of the statement's leading hypotheses, among those that the rest does not mention.
+Each result implies the statement. -/
 private def withoutHypotheses (statement : Expr) (count : Nat) : List Expr :=
   match count, statement with
   | 0, _ => [statement]
@@ -113,7 +115,7 @@ private def disproofs (context : Compare.Context) (name : Name) : IO (Array Fill
     let some denied := denied? context.actual statement (context.actual.typeOf candidate) | return none
     return (← Compare.run context (Compare.statements statement denied)).toOption.map ({ name := candidate, found := ·, isDisproof := true })
 
-/-- Of several declarations that fit, one that `isClean` is preferred. -/
+/-- Finds the solution's declaration that fills a hole. If several fit, one that satisfies `isClean` is preferred. -/
 def fill (context : Compare.Context) (hole : Hole) (name : Name) (isClean : Filled → BaseIO Bool)
     (mayDisprove := false) : JudgeM Filled := do
   let direct ← observing (if hole.anyName then fillByStatement context name hole.hasVariables isClean else fillByName context name)

@@ -38,7 +38,7 @@ private partial def evidentSort (env : Environment) (type : Expr) : Option Level
     let .defnInfo v ← kernelConstant env name | none
     evidentSort env (mkAppN (v.value.instantiateLevelParams v.levelParams levels) other.getAppArgs)
 
-/-- The type that the right side of a recursor's rule has to have: that of the recursor on that constructor. -/
+/-- The type that the right side of a recursor's rule has to have, which is the type of the recursor applied to the rule's constructor. -/
 private def typeOfRule (recursor : RecursorVal) (rule : RecursorRule) : MetaM Expr :=
   forallBoundedTelescope recursor.type recursor.getFirstIndexIdx fun before rest => do
     let constructor ← getConstInfoCtor rule.ctor

@@ -1,9 +1,12 @@
 import Driver.Grade
-/-! The judge. Its process has run none of the code that it judges, and knows it only as data. -/
+/-!
+The judge, which decides whether a text's declarations are sound and fill the target's holes. Start at `judge`.
+Its process has run none of the code that it judges, and knows the declarations only as data.
+-/
 open Lean
 namespace Driver
 
-/-- A built module from its parts. A trusted process built it. -/
+/-- Reads a built module from the contents of its files. This is safe only because a trusted process built it. -/
 def readSource (parts : Array ByteArray) : IO ModuleData := do
   let mut paths : Array System.FilePath := #[]
   for part in parts do
@@ -20,7 +23,7 @@ def sourceStatement (imported : Imports) (data : ModuleData) (declaration blamed
   let statement := Declaration.axiomDecl { source.toConstantVal with isUnsafe := false }
   return (← replay imported.env ((declarationsOf (lookup own) (constantsIn [source.type])).push statement) false, source.name)
 
-/-- A reference against the theorem in its compiled source module. -/
+/-- Compares a reference's statement with the theorem in its compiled source module. -/
 private def compareWithSource (imported : Imports) (actual : Replayed) (reference declaration : Name)
     (parts : Array ByteArray) : JudgeM Unit := do
   let data ← readSource parts
@@ -33,8 +36,8 @@ private def compareWithSource (imported : Imports) (actual : Replayed) (referenc
   if let .error culprit ← Compare.run context (Compare.statements (expected.typeOf source) (actual.typeOf reference)) then
     throw (differs (← explain context ("source", "reference") source reference culprit))
 
-/-- Every declaration, where there is no target to say which matter. A trusted file may have unsafe code,
-as long as no example is; and it may declare a permitted axiom itself. -/
+/-- Audits every declaration, for a text that has no target to say which ones matter. A trusted file may have unsafe
+code outside its examples, and may declare a permitted axiom itself. -/
 def auditAll (imported : Imports) (side : Replayed) (policy : Policy) (trusted : Bool) : BaseIO Audit := do
   let result ← audit imported side side.names fun name =>
     policy.established.contains name || (policy.permitted.contains name && (trusted || !side.owns name))
@@ -46,7 +49,8 @@ def declarationsIn (data : ByteArray) : JudgeM (Array Declaration) :=
   | .ok declarations => pure declarations
   | .error cause => throw ⟨"kernel", .anonymous, s!"the declarations are malformed: {cause}"⟩
 
-/-- `frames` holds the declarations, then what `grade` takes or the parts of a source module. -/
+/-- The first frame holds the text's declarations. The others hold either the target, for `grade`, or the built files
+of a reference's source module. -/
 def judge (imported : Imports) (request : Json) (frames : Array ByteArray) : JudgeM Audit := do
   let declarations ← declarationsIn frames[0]!
   let actual ← replay imported.env declarations

@@ -9,7 +9,7 @@ namespace Driver
 
 private def folder : System.FilePath := "/tmp/leanref"
 
-/-- None if `lean` wrote nothing. -/
+/-- The module that `lean` has built, or none if it wrote nothing. -/
 private unsafe def readBuilt : IO (Option ModuleData) := do
   let names := #["out.olean", "out.olean.server", "out.olean.private"]
   let parts ← (names.map fun (name : String) => folder / name).filterM fun path => (path.pathExists : IO Bool)

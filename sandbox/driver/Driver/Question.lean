@@ -32,7 +32,7 @@ def otherSides (side : Replayed) (statement : Expr) (isAnswer : Expr → Bool) :
   let indirect ← ofVariables.get
   return found.filterMap id ++ if found.any (·.isNone) then indirect else #[]
 
-/-- What remains of a function or a set once its variables are taken for granted. -/
+/-- The body of a function, or the condition of a set, without the binders around it. -/
 private partial def core (e : Expr) : Expr :=
   match withoutCasts e with
   | .lam _ _ body _ => core body

@@ -25,7 +25,7 @@ def Replayed.isRecursive (side : Replayed) (name : Name) : Bool :=
   side.find? name matches some (.defnInfo _) && !isGenerated name && lastPart name != `brecOn &&
     mentions side name fun used => [`brecOn, `fix, `mutual].contains (lastPart used)
 
-/-- Whether only one function satisfies its equation. That takes a finished proof of termination. -/
+/-- Whether the definition is the only function that satisfies its equation. That takes a finished proof of termination. -/
 def Replayed.isFixedByEquation (side : Replayed) (name : Name) : IO Bool := do
   if mentions side name fun used => (`Lean.Order).isPrefixOf used || lastPart used == `mutual then return false
   unless mentions side name (lastPart · == `fix) do return true
@@ -42,8 +42,8 @@ private def asFunction (head : Expr) : Expr → Nat → Option Expr
     guard (left == mkAppN head ((List.range count).reverse.map Expr.bvar).toArray)
     return right
 
-/-- Admits the equations that rest on nothing but what is permitted, or what their definitions rest on too.
-So auditing a definition audits its equation. -/
+/-- Admits each equation whose axioms are all permitted, or are used by its definition too.
+So an audit of a definition covers its equation. -/
 def Replayed.withEquations (side : Replayed) (imports : Imports) (permitted : Array Name) : BaseIO Replayed := do
   let equations ← (side.names.filter (lastPart · == `eq_def)).filterM fun equation => do
     let some definition := side.names.find? (userName · == (userName equation).getPrefix) | return false
@@ -67,7 +67,7 @@ def Replayed.partialBody? (side : Replayed) (name : Name) : Option Expr := do
   guard (body.levelParams == hidden.levelParams && body.type == hidden.type)
   return body.value
 
-/-- The own declarations that running these constants can reach, which goes into `partial` bodies too. -/
+/-- The text's own declarations that running these constants can reach, through `partial` bodies too. -/
 def Replayed.reachedByCode (side : Replayed) (roots : Array Name) : Array Name :=
   let find (name : Name) := (side.findOwn? name).map fun
     | .opaqueInfo v => .opaqueInfo <| if (side.partialBody? name).isNone then v
@@ -75,7 +75,7 @@ def Replayed.reachedByCode (side : Replayed) (roots : Array Name) : Array Name :
     | other => other
   allNamesOf (declarationsOf find roots)
 
-/-- Lean proves most equations only when a text asks for them. -/
+/-- The recursive definitions among `names` that have no equation. Lean proves most equations only when a text asks for them. -/
 def Replayed.lackingEquations (side : Replayed) (names : Array Name) : Array String :=
   (names.filter fun name => side.isRecursive name && (side.unfolded? name).isNone).map (toString ∘ userName)
 

@@ -10,12 +10,12 @@ structure Finding where
   message : String
   deriving ToJson
 
-/-- The imports with some declarations added. -/
+/-- The imports with one text's declarations added. The code calls this a side, as in the two sides of a comparison. -/
 structure Replayed where
   env : Environment
   imports : Environment
   names : Array Name
-  /-- Declared, but left out: the kernel cannot vouch for them, and lets nothing safe mention them. -/
+  /-- The unsafe declarations, which are left out: the kernel cannot vouch for them, and lets nothing safe mention them. -/
   unsafeNames : Array Name
   /-- The theorems that may stand in for their definitions' bodies; see `Recursion.lean`. -/
   equations : Array Name := #[]
@@ -89,21 +89,21 @@ def replay (imports : Environment) (declarations : Array Declaration) (check := 
 def Replayed.runMeta (side : Replayed) (action : MetaM α) (options : Options := {}) : IO α :=
   runMetaIn side.env action options
 
-/-- The own constant of that name, if there is one. -/
+/-- The constant of that name, if the text itself declared it. -/
 def Replayed.findOwn? (side : Replayed) (name : Name) : Option ConstantInfo :=
   if side.owns name then side.find? name else none
 
-/-- The own declarations that these constants rest on, themselves included, each after those that it uses. -/
+/-- The text's own declarations that these constants rest on, themselves included, each after those that it uses. -/
 def Replayed.reachedFrom (side : Replayed) (roots : Array Name) : Array Name :=
   allNamesOf (declarationsOf side.findOwn? roots)
 
-/-- No safe declaration can mention `lcProof`, so it cannot be mistaken for a real term. -/
+/-- Replaces each proof by `lcProof`. No safe declaration can mention that, so it cannot be mistaken for a real term. -/
 def Replayed.eraseProofs (side : Replayed) (e : Expr) : IO Expr :=
   side.runMeta <| Meta.transform e fun part =>
     return if ← Meta.isProof part then .done (.const ``lcProof []) else .continue
 
 /-- A declaration's statement and body, and those of the definitions that Lean generated for it.
-What it generated to hold a proof gives its body alone. The proof of a theorem is left out. -/
+A generated theorem gives only its proof. If the declaration is itself a theorem, its proof is left out. -/
 def Replayed.partsOf (side : Replayed) (name : Name) : List Expr :=
   let find (used : Name) := if used == name || (side.owns used && isGenerated used) then side.find? used else none
   concatMap (declarationsOf find #[name]).toList fun

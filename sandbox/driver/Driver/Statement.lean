@@ -8,7 +8,7 @@ namespace Driver
 /-- Only so many definitions are printed, the nearest first. -/
 private def shownDefinitions := 100
 
-/-- Without what cannot change its meaning: proofs, the names of variables and universes, and the names of
+/-- The term without what cannot change its meaning: proofs, the names of variables and universes, and the names of
 the definitions that Lean generated. -/
 private def meaningOf (side : Replayed) (isOwn : Name → Bool) (e : Expr) : IO Expr := do
   let unfolded ← side.runMeta <| Meta.transform e fun part => do
@@ -18,7 +18,7 @@ private def meaningOf (side : Replayed) (isOwn : Name → Bool) (e : Expr) : IO 
     return .visit (mkAppN (v.value.instantiateLevelParams v.levelParams levels) part.getAppArgs)
   side.runMeta (withoutNames unfolded)
 
-/-- All that makes a constant what it is. -/
+/-- The terms that define a constant: its type, and its body or the types of its constructors. -/
 private def contentOf (side : Replayed) : ConstantInfo → List Expr
   | .inductInfo v => v.type :: v.ctors.map side.typeOf
   | info => info.type :: (bodyOf info).toList
@@ -38,8 +38,8 @@ def projectOf (env : Environment) (request : Json) : IO (Name → Bool) := do
   let libraries ← namesIn request "own_libraries"
   return fun name => (moduleOf env name).any fun module => modules.contains module || libraries.contains module.getRoot
 
-/-- A row and a frame for the statement of `name`, and then for each definition that it reaches in the text
-or in the project. The frames are sent as one. -/
+/-- Describes the statement of `name`, and then each definition that it reaches in the text or in the project.
+Each gets a row of JSON for people, and bytes for the worker to hash. The bytes are joined into one frame. -/
 def describeStatement (side : Replayed) (request : Json) (name : Name) (positions : Table Name Position) : IO Reply := do
   let isInProject ← projectOf side.imports request
   let isOwn (used : Name) := side.owns used || isInProject used

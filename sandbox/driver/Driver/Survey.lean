@@ -17,7 +17,7 @@ def describe (imported : Imports) (request : Json) : IO Reply := do
         ("body_constants", toJson (constantsIn ((bodyOf info).elim [] ([·]))))]
   return { fields := [("constants", toJson rows)] }
 
-/-- A shortest way from `start` to an axiom that it rests on, without `start`. -/
+/-- A shortest chain of constants from `start` to an axiom that it rests on, without `start`. -/
 private def chain (imported : Imports) (start goal : Name) : BaseIO (List Name) := do
   let find := kernelConstant imported.env
   let mut ways : Array (Name × List Name) := #[(start, [])]
@@ -53,7 +53,7 @@ private def entries (imported : Imports) (side : Replayed) (isInProject : Name �
       if (lookup seen step).isNone then (seen, pending) := (seen.insert step (), pending.push step)
   return (found.map userName).qsort Name.lt
 
-/-- Each declaration that is written in a module, with its axioms, and the way to each that is not permitted. -/
+/-- Each declaration that is written in a module, with its axioms, and the chain that leads to each axiom that is not permitted. -/
 def survey (imported : Imports) (request : Json) : IO Reply := do
   let env := imported.env
   let some index := env.getModuleIdx? (nameOfParts (← field _ request "module")) | throw (.userError "no such module")

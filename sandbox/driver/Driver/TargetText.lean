@@ -33,7 +33,7 @@ private def autoBound (step : Step) (statement : Expr) : MetaM (Array Name) := d
     let isIndex ← variables.anyM fun other => return (← Meta.inferType other).containsFVar x.fvarId! && !(← Meta.isProof other)
     return if isIndex && isLikeVariable name then none else some name
 
-/-- Gives the places of the tests, the lines of the commands that are marked `noncomputable`, and each variable
+/-- Gives the byte ranges of the tests, the lines of the commands that are marked `noncomputable`, and each variable
 that Lean has bound by itself in a statement whose proof or body is open. -/
 def readTarget (env : Environment) (request : Json) : IO Reply := do
   let (tests, marked) := (← IO.mkRef (#[] : Array (Nat × Nat)), ← IO.mkRef (#[] : Array (Nat × Nat)))

@@ -4,7 +4,12 @@ import Driver.Lint.Probe
 import Driver.Running
 import Driver.Survey
 import Driver.TargetText
-/-! What an item's process can be asked, whichever engine compiled the text. -/
+/-!
+What an item's process can be asked, whichever engine compiled the text. Start reading the driver here: `check` and
+`declare` work on a text that has just been compiled, and `inspect` lists all the other tasks.
+
+The driver is leanref's code inside a sandbox. The worker is the Python process outside, which sends it requests.
+-/
 open Lean
 namespace Driver
 
@@ -31,8 +36,8 @@ private def hasImplicit : Expr → Bool
   | .forallE _ _ body info => info.isImplicit || hasImplicit body
   | _ => false
 
-/-- Lean runs such a `sorry` as an action that gives nothing, and then the rest. Statements in its place could change
-the variables of the block or leave it, and the rest would then be another term. -/
+/-- Whether the term is a `sorry` used as a statement of a `do` block, with more of the block after it. Statements in its
+place could change the block's variables or return early, and Lean would then translate the rest to another term. -/
 private def isOpenStatement (e : Expr) : Bool :=
   e.isAppOfArity ``Bind.bind 6 && ((e.getArg! 2).isConstOf ``Unit || (e.getArg! 2).isConstOf ``PUnit) &&
     Compare.isSorry (e.getArg! 4).consumeMData
@@ -55,12 +60,12 @@ private def holesOf (declared : Declared) (declarations : Array Declaration) (re
       hasOpenStatement := info matches .defnInfo _ && (declared.ownParts entry.name).any fun part => (bodyOf part).any (·.find? isOpenStatement |>.isSome)
       line := entry.position.line, takes := if hasVariables && !(info matches .thmInfo _) then some takes else none }
 
-private def handOver (declarations : Array Declaration) (declared : Declared) (fields : List (String × Json) := []) : Reply :=
+private def replyWithData (declarations : Array Declaration) (declared : Declared) (fields : List (String × Json) := []) : Reply :=
   match encode declarations with
   | .ok data => { fields := ("replaced", toJson declared.replaced) :: fields, frames := #[data] }
   | .error message => { fields := Audit.fields { findings := #[{ reason := "kernel", message }] } }
 
-/-- Hands over what a file declared, for a judge. `built` gives the file as a module, which takes time. -/
+/-- Encodes what a file declared, for a judge. `built` gives the file as a module; it is slow, so it is run only if needed. -/
 def declare (request : Json) (declared : Declared) (built : IO ModuleData) : IO Reply := do
   let hasOpenDefinition := declared.written.any fun entry =>
     lookup declared.constants entry.name matches some (.defnInfo _) && declared.isHole entry.name
@@ -68,7 +73,7 @@ def declare (request : Json) (declared : Declared) (built : IO ModuleData) : IO 
   let declared ← if (← field Bool request "code") || (isTarget && hasOpenDefinition) then declared.withCodeOf <$> built else pure declared
   let declarations := declared.declarations
   let holes ← if isTarget then holesOf declared declarations request else pure #[]
-  return handOver declarations declared [places declared, ("holes", toJson holes)]
+  return replyWithData declarations declared [places declared, ("holes", toJson holes)]
 
 /-- Puts before a solution's declarations all that they use of the imported `modules`, so that a judge can replay
 those too and need not import them. -/
@@ -84,7 +89,7 @@ private def withModules (env : Environment) (request : Json) (frames : Array Byt
   -- Lean generates equation lemmas on demand, so the solution can repeat one that a module has.
   let isRepeated (declaration : Declaration) := declaration matches .thmDecl _ && (namesOf declaration).all (find · |>.isSome)
   let repeated := allNamesOf (own.filter isRepeated)
-  return handOver (declarationsOf find (used ++ bodies ++ repeated) ++ own.filter (!isRepeated ·)) declared
+  return replyWithData (declarationsOf find (used ++ bodies ++ repeated) ++ own.filter (!isRepeated ·)) declared
 
 /-- Runs `task` on the declarations in the first frame, which a kernel has accepted. -/
 private def withAccepted (imported : Imports) (frames : Array ByteArray) (task : Array Declaration → Replayed → IO Reply) : IO Reply := do
@@ -93,7 +98,8 @@ private def withAccepted (imported : Imports) (frames : Array ByteArray) (task :
   | .ok side => task declarations side
   | .error finding => throw (.userError finding.message)
 
-/-- Of a declaration in the first frame, or of one in the source module whose parts the frames are. -/
+/-- Describes the statement of a declaration. That is either among the declarations in the first frame or, if the request
+has `source`, in the built module whose files the frames hold. -/
 private def statement (imported : Imports) (request : Json) (frames : Array ByteArray) : IO Reply := do
   let some parts ← field (Option (Array String)) request "source" | withAccepted imported frames fun declarations side => do
     describeStatement side request (← nameAt declarations (← field Nat request "index")) {}

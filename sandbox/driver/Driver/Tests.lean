@@ -2,7 +2,7 @@ import Driver.Code
 import Driver.Commands
 import Driver.Compare
 /-!
-Runs a target's tests on a solution. This runs the solution's code, so it is never a judge's work.
+Runs a target's tests on a solution. This runs the solution's code, so a judge's process must never do it.
 
 The process elaborates the target's own text, and so has the target's helpers, notation and tests. Of the solution it
 has only the kernel terms that a judge replayed, under names of their own. Each hole is implemented by their code.
@@ -10,12 +10,12 @@ has only the kernel terms that a judge replayed, under names of their own. Each 
 open Lean Elab
 namespace Driver
 
-/-- A name that the target cannot collide with. It stays private if it was, and keeps its ending. -/
-private def setApart (name : Name) : Name :=
+/-- The name that a solution's constant gets here, which cannot collide with any of the target's. It stays private if it was, and keeps its ending. -/
+private def solutionName (name : Name) : Name :=
   let start := (privatePrefix? name).getD .anonymous
   name.replacePrefix start (.str start "LeanrefSolution")
 
-private def nameOfBridge (hole : Name) : Name := .str (setApart hole).eraseMacroScopes "_bridge"
+private def nameOfBridge (hole : Name) : Name := .str (solutionName hole).eraseMacroScopes "_bridge"
 
 /-- An imported primitive that the code reaches, and with which it could touch the process that reports the tests. -/
 private partial def findEffect (side : Replayed) (name : Name) : StateM NameSet (Option Name) := do
@@ -33,7 +33,7 @@ private partial def findEffect (side : Replayed) (name : Name) : StateM NameSet 
 The judge has found the types of the two alike, so their values are laid out alike. The thunk keeps the compiler
 from seeing through the call, where it would take the two sides' constructors for different ones. -/
 private def implement (solution : Replayed) (hole : ConstantInfo) (name : Name) : ExceptT String IO Environment := do
-  let some (.defnInfo v) := solution.find? (setApart name) | throw "it is no definition"
+  let some (.defnInfo v) := solution.find? (solutionName name) | throw "it is no definition"
   if let some effect := (findEffect solution v.name).run' {} |>.run then throw s!"it uses `{effect}`, which tested code may not"
   let env ← ExceptT.mk (compileAnew solution v (runsOpaque := true))
   ExceptT.mk <| (·.mapError toString) <$> EIO.toBaseIO (runMetaIn env do
@@ -55,14 +55,15 @@ def runTests (imports : Imports) (context : Compare.Context) (declarations : Arr
     ExceptT Finding IO (Array Finding) := do
   let { expected, actual, holes, .. } := context
   let tests ← field (Array Nat) request "tests"
-  let rename (name : Name) := if actual.owns name then setApart name else name
+  let rename (name : Name) := if actual.owns name then solutionName name else name
   let solution ← replay imports.env (declarations.map (renameDeclaration rename)) (check := false)
   let solution ← Replayed.withCompiledTypes { solution with equations := actual.equations.map rename }
   -- Lean compiles a definition together with the helpers in its `where`, so one with a hole there is replaced too.
   let replaced ← (expected.names.filter fun name => holes.any (name.isPrefixOf ·) && expected.find? name matches some (.defnInfo _)).filterM fun name =>
     (Compare.isShared context name : IO Bool)
   let mut env := withForcedEval solution.env
-  -- Set in advance, so that Lean makes no code of the `sorry`. The text runs as no `module`, so private names may be public.
+  -- `implemented_by` is set in advance, so that Lean never compiles the `sorry`. The text is not run as a `module`,
+  -- so a name that was private there may be public here.
   for name in replaced do
     for spelling in [name, userName name] do env := (Compiler.setImplementedBy env spelling (nameOfBridge name)).toOption.getD env
   let (failures, obstacles) := (← IO.mkRef (#[] : Array (Nat × String)), ← IO.mkRef "")

@@ -43,7 +43,7 @@ static bool has_busy_thread(pid_t process) {
 
 struct work { uint64_t cpu_ms; bool busy; };
 
-/* Of one process with the children that it has waited for. */
+/* Adds the work of one process, and of the children that it has waited for. */
 static void add_work(pid_t process, struct work *work) {
   char path[64], stat[1024];
   snprintf(path, sizeof path, "/proc/%d/stat", process);
@@ -72,7 +72,7 @@ uint64_t charged_ms(const struct clock *clock) {
   return all > clock->earlier_ms ? all - clock->earlier_ms : 0;
 }
 
-/* Sleep is found by looking, a hundred times within the limit. */
+/* Time asleep is measured by sampling, a hundred times within the limit. */
 bool has_run_out(struct clock *clock, uint64_t limit_ms) {
   uint64_t now = now_ms(), passed = now - clock->read_at;
   if (passed < limit_ms / 100) return false;

@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #define SCRATCH "/tmp"
-/* Besides its output, an item's process keeps only the first descriptor; one that is to stay, also the second. */
+/* Besides its standard streams, an item's process keeps only REPLY_FD. One that stays for more requests also keeps TURN_FD. */
 #define REPLY_FD 3
 #define TURN_FD 4
 enum { WATCH_MS = 20 };

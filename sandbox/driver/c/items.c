@@ -1,4 +1,4 @@
-/* The third generation: a process for an item, and the watch that a header's process keeps over it.
+/* The process that runs one item, and the watch that its parent, the header's process, keeps over it.
 
    The worker can ask that the process stay after its reply. It is then stopped, and gets the next request in
    place of a new process, unless the worker dismisses it first. */
@@ -21,11 +21,11 @@ enum { MAX_REPLY = 64 << 20, REASSURE_MS = 5000 };
 
 static pid_t child;
 static int reply_fd, output_fd, output_pipe[2];
-/* For a process that stays: its later requests, and the two ends at which each side tells the other that it is its turn. */
+/* For a process that stays: the file that holds its next request, and a socket pair on which it and its parent wake each other. */
 static int request_fd, turns[2];
 static bool may_stay, *has_read_request;
 
-/* Called by an item's process when it has read its request, and before it acts on it. */
+/* Drops the connection to the worker. An item's process calls this when it has read its request, and before it acts on it. */
 void leave_worker(void) {
   *has_read_request = true;
   munmap(has_read_request, 1);
@@ -61,7 +61,7 @@ static bool collect_output(uint64_t limit) {
   return size_of(output_fd) <= limit;
 }
 
-/* Only an export is allowed so much output that it lifts this limit. */
+/* A reply may take MAX_REPLY, or the limit on output if that is larger, which it is only for the export of a proof. */
 static bool is_reply_too_long(uint64_t output_limit) { return size_of(reply_fd) > MAX_REPLY && size_of(reply_fd) > output_limit; }
 
 /* The limit that the item broke, or "" if it ended by itself. If it has replied and waits, `stay` remains true. */
@@ -108,7 +108,7 @@ static void resume_process(void) {
   send(turns[0], "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* False if it has ended instead, or if its scratch cannot be emptied. */
+/* Pauses the item's process. False if it has ended instead, or if its scratch cannot be emptied. */
 static bool stop_process(void) {
   siginfo_t state = {0};
   kill(-1, SIGSTOP);
@@ -116,13 +116,13 @@ static bool stop_process(void) {
   return state.si_code == CLD_STOPPED && empty_scratch();
 }
 
-/* Ends it and all that it started. False if the sandbox is no longer fit for use. */
+/* Ends the item's process and all that it started. False if the sandbox is no longer fit for use. */
 static bool end_process(int *status, struct rusage *used) {
   kill(-1, SIGKILL);
   while (wait4(child, status, 0, used) < 0 && errno == EINTR) {}
   end_descendants();
   child = 0;
-  /* An item that was stopped early may not have read all of its request, which nobody else can follow. */
+  /* An item that was stopped early may have left part of its request in the connection, which is then useless. */
   return empty_scratch() && *has_read_request;
 }
 

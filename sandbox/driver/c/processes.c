@@ -43,7 +43,7 @@ int wait_while_input_is_open(pid_t child, uint64_t memory, void (*on_tick)(void)
   return status;
 }
 
-/* Where there is no engine to set limits, the worker asks for them through the environment. */
+/* Under bubblewrap no Docker engine sets the limits, so the worker asks for them through the environment. */
 static void limit_self(void) {
   uid_t user = setting("LEANREF_USER");
   if (user && (setgroups(0, NULL) || setresgid(user, user, user) || setresuid(user, user, user))) die("setuid");
@@ -79,7 +79,7 @@ bool fork_header(void) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     return true;
   }
-  /* This holds the import itself. Twice the limit, as an item and its parent each count the pages they share. */
+  /* This limits the memory of importing. It is twice the limit, as an item and its parent each count the pages they share. */
   int status = wait_while_input_is_open(child, setting("LEANREF_WATCH_MB") << 21, NULL);
   char text[128];
   snprintf(text, sizeof text, "{\"event\":\"left\",\"status\":%d,\"memory\":%s,\"clean\":%s}", status,

@@ -82,7 +82,7 @@ static _Noreturn void serve_item(void) {
   _exit(0);
 }
 
-/* It speaks as the fork driver does, so that one pool serves both. There is just nothing to import. */
+/* The runner follows the fork driver's protocol, so that one pool serves both. It just has nothing to import. */
 int main(int argc, char **argv) {
   become_first_process();
   if (argc > 1) run_command(argv + 1);

@@ -25,7 +25,7 @@ static long number_after(const char *text, const char *label) {
   return at ? atol(at + strlen(label)) : 0;
 }
 
-/* Memory that the kernel could not simply drop. The pages of imports are not: all sandboxes share them. */
+/* Memory that the kernel could not simply drop. The pages of imports do not count: all sandboxes share them. */
 static uint64_t held_kb(const char *status) {
   return number_after(status, "\nRssAnon:") + number_after(status, "\nRssShmem:") +
          number_after(status, "\nVmSwap:") + number_after(status, "\nVmPTE:");
@@ -42,7 +42,7 @@ long peak_kb_of(pid_t process) {
   return read_small(path, status, sizeof status) ? number_after(status, "\nVmHWM:") : 0;
 }
 
-/* In all processes but the first and this one, and in scratch. */
+/* The memory and threads of all processes but the first and this one. Files in scratch count as memory. */
 struct usage item_usage(void) {
   struct usage total = {0, 0};
   DIR *processes = opendir("/proc");

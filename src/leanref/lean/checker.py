@@ -1,4 +1,4 @@
-"""The way in to Lean: one for a process. It turns a task into a verdict."""
+"""The entry point to Lean. A process has one `Checker`, which turns tasks into verdicts."""
 
 import socket
 import threading
@@ -34,7 +34,7 @@ class Terms:
 
     limits: Limits
     cancel: threading.Event = field(default_factory=threading.Event)
-    # For the catalog's own work, if that may take longer than the item's.
+    # The time limit for building modules and elaborating targets, if it differs from the item's.
     setup_timeout: float | None = None
     engine: EngineChoice | None = None
     job_modules: Callable[[], Iterable[str]] = tuple
@@ -56,18 +56,18 @@ class Terms:
 @dataclass(frozen=True)
 class Checked:
     verdict: Verdict
-    # What the verdict holds under. It is the same on every machine, and enters the result's hash.
+    # What the verdict depends on, such as Lean's options. It is the same on every machine, and is hashed.
     conditions: dict[str, Any] = field(default_factory=dict)
-    # How it was reached.
+    # How the verdict was reached: the times, the sandbox and the engine.
     execution: dict[str, Any] = field(default_factory=dict)
     # As the project names it; None if the check did not get that far.
     toolchain: str | None = None
-    # If it was to be kept, and Lean's kernel accepted it.
+    # The exported proof, if it was to be kept and Lean's kernel accepted it.
     export: Export | None = None
 
 
 class Checker:
-    """Thread-safe."""
+    """Runs tasks in this machine's sandboxes. It is thread-safe."""
 
     def __init__(self, settings: Settings, users_project: Path | None = None) -> None:
         self.settings, self.slots = settings, settings.parallel
@@ -85,7 +85,7 @@ class Checker:
             self.machine.pool.close()
 
     def limits(self, **chosen: float) -> Limits:
-        """The limits of the settings, but for those given."""
+        """The limits from the settings, with the given ones in their place."""
         usual = self.settings.model_dump(include=set(Limits.model_fields))
         return Limits.model_validate({**usual, "timeout": self.settings.reference_timeout, **chosen})
 
@@ -107,8 +107,8 @@ class Checker:
 
     @contextmanager
     def engine(self, workspace: Workspace, terms: Terms) -> Iterator[Engine]:
-        """An engine with one of the slots."""
-        self.machine.backend(workspace.toolchain)  # If there is none, that is the first thing to say.
+        """An engine for one item. It holds one of the pool's slots until the block ends."""
+        self.machine.backend(workspace.toolchain)  # Having no sandbox is the first fault to report.
         workspace.ask_lake(terms.setup_limits, terms.cancel)
         choice = "plain" if workspace.layout.needs_lean_command else terms.engine or self.settings.engine
         with self._start(workspace, self._engines.get(workspace.toolchain, choice), terms) as lean:
@@ -134,7 +134,7 @@ class Checker:
                 self._engines.forget()
                 if workspace:
                     workspace.modules.forget()
-                if self.machine.pool and isinstance(fault, Lost):  # Docker, restarting, takes them with it.
+                if self.machine.pool and isinstance(fault, Lost):  # A restart of Docker ends them all.
                     self.machine.pool.drop_idle()
         return Checked(not_passed("error", "sandbox", cause))
 
@@ -156,7 +156,7 @@ class Checker:
             verdict = _decide(task, lean)
             if verdict.name == "passed" and terms.exports:
                 export = export_proof(verdict, lean, for_kernels=bool(kernels))
-        if export:  # Only now, since a kernel needs a slot too.
+        if export:  # This comes after the engine has freed its slot, since a kernel needs one too.
             verdict, runs = review(verdict, export, kernels, partial(self.ask_kernel, toolchain, terms))
         conditions: dict[str, Any] = {"lean_options": task.unit(workspace).options}
         if kernels and verdict.name == "passed":

@@ -1,6 +1,6 @@
 """Whether an honest text can leave anything behind in the process that elaborated it.
 
-This reads words, so it would not stop an attacker, and nothing that guards against one may rest on it.
+It only searches the text for certain words. An attacker could get past that, so no security may depend on it.
 """
 
 import re

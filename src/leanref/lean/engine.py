@@ -47,7 +47,7 @@ class Text:
     trusted: bool
     # The paths of the project's data files that it may read.
     data: tuple[str, ...] = ()
-    # Whether it is a target that its solution may see, so that one process can elaborate both in turn.
+    # Whether this is a target that its solution may see, so that one process can elaborate both in turn.
     precedes_solution: bool = False
     # The solution's own modules that it reaches, by name. Only the plain engine can load them.
     own_modules: Mapping[str, Built] = field(default_factory=dict)
@@ -80,7 +80,7 @@ class Call:
 
     @property
     def whole_request(self) -> dict[str, Any]:
-        """With where its text lies, if it has one."""
+        """The request, with the module, path and data files of the call's text if it has one."""
         if not (self.text or self.stepped):
             return dict(self.request)
         unit = self.unit
@@ -89,7 +89,7 @@ class Call:
         return {**self.request, **place, **steps, "folder": PROJECT, "data": self.data}
 
     def emptied(self) -> "Call":
-        """The same work on nothing. If that crashes too, the input was not the cause."""
+        """The same call with an empty input. If that crashes too, the input was not the cause."""
         if self.own_modules:
             imports = tuple(one for one in self.header.imports if one.module not in self.own_modules)
             return replace(self, header=replace(self.header, imports=imports), own_modules={}).emptied()
@@ -101,7 +101,7 @@ class Call:
 
 
 def options_of(unit: CompiledFile) -> list[tuple[list[str], str]]:
-    """As the driver reads them."""
+    """The file's Lean options, in the form that the driver reads."""
     return [(name_parts(name), value) for name, value in sorted(unit.options.items())]
 
 
@@ -111,14 +111,14 @@ class ResourceUsage:
     cpu_seconds: float = 0
     peak_memory_mb: int = 0
     built: list[str] = field(default_factory=list)
-    # Whether Lean left a submission at its first error.
+    # Whether Lean stopped at a submission's first error.
     stopped_early: bool = False
 
 
 @dataclass
 class Engine(ABC):
     name: ClassVar[str]
-    # Whether it sees a text's examples without the macro that names them.
+    # Whether the engine sees a text's examples without the macro from examples.py.
     sees_examples: ClassVar[bool]
 
     workspace: Workspace
@@ -128,9 +128,9 @@ class Engine(ABC):
     setup_limits: Limits
     # All the modules that the item's job imports. Lake builds them together.
     job_modules: Callable[[], Iterable[str]] = tuple
-    # Tells its job from all others. Without it, no process serves another item too.
+    # Identifies the item's job. Items of one job may share a process; with None, no process is shared.
     job: str | None = None
-    # Whether a passing proof will be exported, which needs a judge to have had it as data.
+    # Whether a passing proof will be exported. It then has to go to a judge, whose input is exported.
     exports: bool = False
     # Whether a submission's later errors may go unreported. The plain engine reports them anyway.
     stop_at_first_error: bool = False
@@ -153,7 +153,7 @@ class Engine(ABC):
         return files
 
     def parts_of(self, unit: CompiledFile) -> list[bytes]:
-        """A module as it was built."""
+        """The contents of a built module's `.olean` files."""
         built = self.built([unit.module])[unit.module]
         return [built[end].read() for end in ("olean", "olean.server", "olean.private") if end in built]
 
@@ -234,9 +234,9 @@ class Engine(ABC):
         return self._inspect(modules, target.unit, {"task": "read"}, stepped=target)
 
     def probe(self, task: Text, **question: Any) -> Reply:
-        """Its one frame has what lint finds suspect in a task's statement."""
+        """Lints a task's statement. The reply's one frame lists what looks suspect."""
         modules = parse_header(task.source).modules
-        request = {"task": "probe", **question, **self._own(modules)}
+        request = {"task": "probe", **question, **self._editable_modules(modules)}
         return self._inspect(modules, task.unit, request, stepped=task)
 
     def run_tests(
@@ -247,7 +247,7 @@ class Engine(ABC):
         return self._inspect(modules, target.unit, request, *inputs, stepped=target)
 
     def include(self, text: Text, own_modules: Sequence[str], declarations: bytes) -> Reply:
-        """A text's declarations, after those that they use of these modules, which it imports."""
+        """Puts before a text's declarations all that they use from these imported modules."""
         request = {"task": "include", "modules": list(map(name_parts, own_modules))}
         header = Header(tuple(map(Import, parse_header(text.source).modules)))
         return self._ask(Call(header, text.unit, request, None, [declarations], own_modules=text.own_modules))
@@ -265,7 +265,7 @@ class Engine(ABC):
         return self._inspect(modules, unit, request, declarations)
 
     def elaborate_and_audit(self, text: Text, permitted: Sequence[str]) -> Reply:
-        """Saves a trusted text the judge's process."""
+        """Elaborates and audits a trusted text in one process, which saves starting a judge."""
         assert text.trusted
         return self._compile(text, {"task": "check", "permitted": list(map(name_parts, permitted))})
 
@@ -277,8 +277,8 @@ class Engine(ABC):
         *inputs: bytes,
         stepped: Text | None = None,
     ) -> Reply:
-        # As an ordinary file imports them: `module` would hide the imported proofs, and `prelude` would let
-        # a text redefine what the kernel relies on.
+        # The header is that of an ordinary file. `module` would hide the imported proofs, and `prelude`
+        # would let a text redefine what the kernel relies on.
         return self._ask(Call(Header(tuple(map(Import, modules))), unit, request, None, inputs, stepped))
 
     def judge(
@@ -296,7 +296,7 @@ class Engine(ABC):
         return reply
 
     def export(self, proof: Proof) -> Reply:
-        """Its one frame has the proof and all that it depends on, from the data that its judge was given."""
+        """Exports a proof and all that it depends on, as the reply's one frame, from its judge's input."""
         request = {"task": "export", "roots": proof.roots}
         return self._inspect(proof.modules, self.workspace.unit(proof.path), request, proof.declarations)
 
@@ -304,8 +304,8 @@ class Engine(ABC):
         request = {"task": "describe", "names": list(map(name_parts, names))}
         return self._inspect(modules, self.workspace.unit(None), request).constants
 
-    def _own(self, modules: Sequence[str]) -> dict[str, Any]:
-        """What an edit in the project's folder can change."""
+    def _editable_modules(self, modules: Sequence[str]) -> dict[str, Any]:
+        """The modules and libraries that no commit pins, so that an edit on disk can change them."""
         units = self.workspace.layout.closure(modules)
         return {
             "own_modules": [name_parts(unit.module) for unit in units],
@@ -313,11 +313,13 @@ class Engine(ABC):
         }
 
     def statement(self, modules: Sequence[str], unit: CompiledFile, *inputs: bytes, **which: Any) -> Reply:
-        return self._inspect(modules, unit, {"task": "statement", **which, **self._own(modules)}, *inputs)
+        return self._inspect(
+            modules, unit, {"task": "statement", **which, **self._editable_modules(modules)}, *inputs
+        )
 
     def survey(self, module: str, permitted: Sequence[str]) -> list[Surveyed]:
         """The declarations that are written in one of the project's modules, and what they rest on."""
-        request = {"task": "survey", "module": name_parts(module), **self._own([module])}
+        request = {"task": "survey", "module": name_parts(module), **self._editable_modules([module])}
         request["permitted"] = list(map(name_parts, permitted))
         found = self._inspect([module], self.workspace.unit(None), request).surveyed
         return sorted(found, key=lambda one: (one.line, one.name))

@@ -39,7 +39,7 @@ class Engines:
         self._settings, self._decide = settings, decide
         self._ready: dict[tuple[Toolchain, EngineChoice], Installed] = {}
         self._refusals = Refusals(_REFUSED_SECONDS)
-        # One for each, so that a slow build holds up only the items that need it.
+        # One lock for each toolchain and engine, so that a slow build holds up only the items that need it.
         self._locks: dict[tuple[Toolchain, EngineChoice], threading.Lock] = {}
 
     def forget(self) -> None:
@@ -75,17 +75,18 @@ class Engines:
         """The fork engine if it builds and passes its self-test, whatever the version; else the plain one."""
         failure = program_folder("fork", toolchain, self._settings).with_suffix(".failed")
         failed_lately = failure.exists() and time.time() - failure.stat().st_mtime < _NO_FORK_SECONDS
-        if failed_lately and not self._mark("fork", toolchain).exists():
+        if failed_lately and not self._passed_file("fork", toolchain).exists():
             return self.get(toolchain, "plain")
         try:
             return self._try_fork(toolchain)
         except WrongToolchain as error:
             notice(f"using the slower plain engine, since {str(error).splitlines()[0]}")
             installed = self.get(toolchain, "plain")
-            failure.write_text(str(error))  # Only now: if neither works, the toolchain may not be the cause.
+            # Recorded only once the plain engine works: if neither does, the toolchain may not be the cause.
+            failure.write_text(str(error))
             return installed
 
-    def _mark(self, name: str, toolchain: Toolchain) -> Path:
+    def _passed_file(self, name: str, toolchain: Toolchain) -> Path:
         folder = program_folder("fork" if name == "fork" else "judge", toolchain, self._settings)
         return folder.with_suffix(f".passed-{sha256(repr([case[:2] for case in CASES]))[:8]}")
 
@@ -99,7 +100,7 @@ class Engines:
                 runner = build_program("runner", toolchain, self._settings)
                 judge = build_program("judge", toolchain, self._settings)
                 installed = Installed(PlainEngine, ((DRIVER_FOLDER, runner), (JUDGE, judge)))
-            if not (mark := self._mark(name, toolchain)).exists():
+            if not (mark := self._passed_file(name, toolchain)).exists():
                 with locked(mark):
                     if not mark.exists():
                         self._self_test(toolchain, installed, CASES)

@@ -1,9 +1,10 @@
-"""Lean forgets an `example` at once. Where nothing else can see one, a macro makes it a definition."""
+"""Lean keeps no constant for an `example`. So that one can be audited, a macro makes it a definition."""
 
 from leanref.lean.replies import Reply
 from leanref.syntax.header import split_header
 
-# `Declared.lean` knows the namespace and the name. `mutual` expands no macro in a declaration by itself.
+# `Declared.lean` relies on this namespace and on the name `_example`. The second rule is needed because
+# `mutual` does not expand the macros of the declarations inside it.
 _MACRO_LINES = """namespace LeanrefExamples
 macro_rules | `($m:declModifiers example%$word $s:optDeclSig $v:declVal) => do
   let name := Lean.mkIdentFrom word (← Lean.Macro.addMacroScope `_example) true;
@@ -18,7 +19,7 @@ ADDED_LINES = 2
 
 
 def after_header(text: str, line: str) -> str:
-    """Whatever follows the header keeps its column, and moves down by `ADDED_LINES`."""
+    """Inserts a line after the header. The rest keeps its columns, and moves down by `ADDED_LINES`."""
     end = split_header(text)[1]
     indent = " " * (end - text.rfind("\n", 0, end) - 1)
     return f"{text[:end]}\n{line}\n{indent}{text[end:]}"

@@ -27,7 +27,7 @@ from leanref.lean.targets import (
 from leanref.lean.tasks import CheckReference, LeanTask, audited
 from leanref.lean.verdict import UNCONFIRMED, Diagnostic, HoleVerdict, Stop, Verdict
 
-# So many digits of an answer's id name its target.
+# An answer's id starts with this many digits of its target's hash.
 TARGET_DIGITS = 12
 
 _VARIABLES_HINT = (
@@ -59,13 +59,13 @@ class Grade(LeanTask):
     path: str | None = None
     # The target with the true answers in their holes.
     answer: str | None = None
-    # By an unconfirmed answer's id, whether a person has ruled it right.
+    # Whether a person has ruled an unconfirmed answer right, by the answer's id.
     rulings: Mapping[str, bool] = field(default_factory=dict)
     # The texts of the solution's own modules, by name.
     modules: Mapping[str, str] = field(default_factory=dict)
 
     def unit(self, workspace: Workspace) -> CompiledFile:
-        """Its own options, but the target's module, so that their private names agree."""
+        """The solution keeps its options, but takes the target's module name so that private names agree."""
         unit = self.target.unit(workspace)
         return replace(unit, arguments=workspace.unit(self.path).arguments) if self.path else unit
 
@@ -179,7 +179,7 @@ class Unanswered(LeanTask):
 
 
 def _apply_ruling(audit: Reply, is_right: bool | None) -> None:
-    """To an audit that found nothing but unconfirmed answers."""
+    """Applies a person's ruling to an audit that found nothing but unconfirmed answers."""
     if is_right is None:
         return
     message = "a person has ruled that this answer is wrong"

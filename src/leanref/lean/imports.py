@@ -15,7 +15,7 @@ from leanref.lean.verdict import Diagnostic, Stop, not_passed
 from leanref.syntax.header import header_line, name_parts, parse_header
 
 
-def _split(modules: list[str], lean: Engine) -> tuple[list[CompiledFile], list[str]]:
+def _own_and_library(modules: list[str], lean: Engine) -> tuple[list[CompiledFile], list[str]]:
     """The project's own modules that these reach, and the libraries' modules that any of them names."""
     own = lean.workspace.layout.closure(modules)
     named = [*modules, *(name for unit in own for name in lean.workspace.project.header(unit.path).modules)]
@@ -23,8 +23,9 @@ def _split(modules: list[str], lean: Engine) -> tuple[list[CompiledFile], list[s
 
 
 def _loads(allowed: str, module: str, unit: CompiledFile, lean: Engine) -> bool:
-    """Lean is asked only about libraries, since loading an own module could run a solver's code."""
-    own, libraries = _split([allowed], lean)
+    """Whether importing `allowed` loads `module`. Lean is asked only about libraries, since loading one of
+    the project's own modules could run a solver's code."""
+    own, libraries = _own_and_library([allowed], lean)
     with suppress(Stop, MissingEnvironment):  # What cannot be imported brings nothing.
         is_own = any(one.module == module for one in own)
         return is_own or module in lean.for_setup().loaded_by(libraries, unit)
@@ -38,7 +39,8 @@ def _refusal(module: str, cause: str, source: str, file: str | None) -> Stop:
 
 
 def _hidden_library(module: str, lean: Engine) -> str | None:
-    """Lean looks for all modules with one first name in one folder, so the solution's would hide the rest."""
+    """The library that a solution's module of this name would hide, if any. Lean looks in a single folder
+    for all modules whose names start with the same part."""
     top, environment = name_parts(module)[0], lean.workspace.environment
     return top if environment and environment.has_library(top) else None
 
@@ -71,7 +73,7 @@ def imports_of_solution(
         allowed = (name for name in policy.allowed_imports if not reaches_reference(name))
         if reaches_reference(module):
             raise _refusal(module, "it reaches the module that holds the reference proof", *place)
-        # Tactics of a solution's own are written with Lean's libraries.
+        # A solution with modules of its own may define tactics there, and those need Lean's libraries.
         is_for_tactics = brought and name_parts(module)[0] in TOOLCHAIN_LIBRARIES
         if not (
             is_for_tactics
@@ -82,7 +84,7 @@ def imports_of_solution(
                 module, "the target does not load it, and it is no allowed import; is it spelt right?", *place
             )
         more.append(module)
-    (own, libraries), of_target = _split(more, lean), set(layout.closure(modules))
+    (own, libraries), of_target = _own_and_library(more, lean), set(layout.closure(modules))
     replayed = [*(unit.module for unit in own if unit not in of_target), *brought]
     if not replayed:
         return Imported([*modules, *more])

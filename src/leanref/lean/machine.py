@@ -1,4 +1,4 @@
-"""What a process has of its machine: toolchains, workspaces, and a warm pool of sandboxes."""
+"""What all the checks of a process share: toolchains, workspaces, and a warm pool of sandboxes."""
 
 import threading
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ class Machine:
         self._builds = Builds(settings.cache / "modules", settings.cache_mb)
         self._lock = threading.RLock()
         self._toolchains: dict[tuple[str, str | None], Toolchain] = {}
-        # With the name of the environment that each needs.
+        # By the hash of a job's files: the workspace, and the name of the environment that it needs.
         self._workspaces: dict[str | None, tuple[Workspace, str | None]] = {}
 
     def toolchain(self, name: str = PINNED_TOOLCHAIN, build: str | None = None) -> Toolchain:
@@ -101,12 +101,12 @@ class Machine:
         return Workspace(lake, self._builds, self._users_project)
 
     def workspace(self, tree: str | None, objects: Objects) -> Workspace:
-        """The same one for all items and jobs with this tree, so that they share what it has worked out."""
+        """The workspace of a tree of files. All items with that tree get the same one, and its caches."""
         with self._lock:
             workspace, name = self._workspaces.pop(tree, (None, None))
             project = workspace.project if workspace else Project(Tree.load(tree, objects) if tree else {})
             if isinstance(project.files, Tree) and project.files.objects is not objects:
-                project.files = replace(project.files, objects=objects)  # Only these are sure to have it all.
+                project.files = replace(project.files, objects=objects)  # The earlier store may lack files.
             # Looked up each time, since `leanref env` may have been run meanwhile.
             if not workspace or (name and load_environment(name, self._settings) != workspace.environment):
                 workspace, name = self.open(project), environment_name(project)
@@ -116,7 +116,7 @@ class Machine:
             return workspace
 
     def remove_orphans(self) -> None:
-        """Call once a sandbox has run."""
+        """Removes what dead processes left, and old builds. Call it only after a sandbox has run."""
         assert self.pool
         self.pool.backend.remove_orphans()
         self._builds.remove_stale()

@@ -65,7 +65,7 @@ class Policy(BaseModel):
 
     @property
     def flags(self) -> dict[str, bool]:
-        """Those that are on."""
+        """The switches that are on."""
         return {name: True for name, value in self if value is True}
 
     def added_to(self, imports: tuple[str, ...], axioms: tuple[str, ...]) -> Self:

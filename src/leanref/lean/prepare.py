@@ -45,17 +45,19 @@ from leanref.sandbox.base import WORK, SandboxCommand, SandboxSpec
 from leanref.sandbox.programs import locked, notice, open_to_all
 from leanref.syntax.header import MATHLIB
 
-# Mathlib's cache unpacks into this place and no other.
+# Mathlib's cache command unpacks only into this folder.
 _PACKAGES = ".lake/packages"
 _DAY = 86_400
 _REQUIRE = re.compile(r"^\s*(?:\[\[)?require\b", re.MULTILINE)
-# As Lake and Mathlib's cache command count their work.
+# The progress counters that Lake and Mathlib's cache command print.
 _PROGRESS = re.compile(rb"\[(?:attempted )?(\d+)/(\d+)")
 _NOT_UP_TO_DATE = 3
 
 
 @dataclass(frozen=True)
 class Wishes:
+    """What the operator has asked of `leanref env`."""
+
     # Modules that have to be built, and ones to build if a package has them.
     required: Sequence[str] = ()
     optional: Sequence[str] = ()
@@ -176,7 +178,8 @@ class _Preparation:
         return environment
 
     def _compiles(self, folder: Path, was_compiled: bool) -> bool:
-        """It pays for Mathlib's tactics, in an environment that is named so that many texts can use it."""
+        """Whether to compile the packages to machine code. By default that is done only where it pays:
+        for Mathlib's tactics, in a named environment, which many texts will use."""
         if self.wishes.compile is not None:
             return self.wishes.compile
         libraries = (folder / root / self.lake.library for root in self.roots)
@@ -211,7 +214,7 @@ class _Preparation:
     def _run(
         self, arguments: Sequence[str], folder: Path | None = None, *, network: bool = False
     ) -> tuple[int, str]:
-        """In the project, or with a C compiler in another folder."""
+        """Runs a command in a sandbox: in the project, or in `folder` and with a C compiler."""
         memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MIB
         cpus = self.settings.parallel
         limits = self.checker.limits(

@@ -40,7 +40,7 @@ def _sources_sha256() -> str:
 
 @cache
 def driver_sha256() -> str:
-    """Of all our code that runs in a sandbox."""
+    """The hash of all our code that runs in a sandbox."""
     return sha256(_sources_sha256() + lf(DESCRIBING_LAKEFILE.read_text(encoding="utf-8")))
 
 
@@ -118,7 +118,7 @@ def _is_whole(folder: Path) -> bool:
 
 
 def build_program(program: Program, toolchain: Toolchain, settings: Settings) -> Volume:
-    """Builds it if it is missing, or no longer has the hash that it was built with."""
+    """Builds the program if it is missing, or no longer has the hash that it was built with."""
     output = program_folder(program, toolchain, settings)
 
     def fill() -> None:

@@ -28,7 +28,7 @@ Reason = Literal[
 ]
 # How Lean says that a built module cannot be loaded, which no text can be blamed for.
 DAMAGED = re.compile(r"failed to (?:read|open) file '.*\.(?:olean|ir)|missing (?:IR )?data file for module")
-# An item is kept from sending these (see confine.c), so they came from outside.
+# An item cannot send these signals (see confine.c), so one that ends it came from outside the sandbox.
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
 
 
@@ -43,7 +43,7 @@ class JudgeFinding(BaseModel):
 
 
 class Hole(BaseModel):
-    """As `Holes.lean` has it."""
+    """A declaration of a target that a solution has to supply. `Holes.lean` explains the fields."""
 
     index: NonNegativeInt
     any_name: bool = Field(alias="anyName")
@@ -62,19 +62,19 @@ class Meaning(BaseModel):
     name: str
     shown_as: str
     text: str | None
-    # None for the text's own.
+    # None for a declaration of the text itself.
     module: str | None
     line: int | None
-    # Of an inductive type, in order.
+    # The constructors of an inductive type, in order.
     constructors: list[str] = []
 
 
 class Way(BaseModel):
     """How a declaration comes to rest on an axiom."""
 
-    # A shortest chain between the two.
+    # A shortest chain of declarations from it to the axiom.
     through: list[str]
-    # The project's declarations whose own text brings it in.
+    # The project's declarations whose own text uses the axiom.
     entries: list[str]
 
 
@@ -83,16 +83,18 @@ class Surveyed(BaseModel):
     kind: Literal["theorem", "definition", "axiom", "unsafe", "other"]
     line: int
     axioms: list[str]
-    # For each of them that is not permitted.
+    # How it comes to rest on each axiom that is not permitted.
     refused: dict[str, Way]
 
 
 class Reply(BaseModel):
+    """The driver's answer to any request. Each task fills in only some of the fields."""
+
     nonce: str = ""
     diagnostics: list[Diagnostic] = []
     sorries: list[Sorry] = []
     warns_of_sorry: bool = False
-    # Whether Lean left the text at its first error.
+    # Whether Lean stopped at the text's first error.
     stopped_early: bool = False
     # Whether an example may have gone unseen.
     blind: bool = False
@@ -111,14 +113,14 @@ class Reply(BaseModel):
     findings: list[JudgeFinding] = []
     # None unless the process audited something.
     axioms: list[str] | None = None
-    # The declarations, by their places, that the audit covered.
+    # The indices of the declarations that the audit covered.
     roots: list[NonNegativeInt] = []
-    # By hole, the reasons of its findings.
+    # Each hole's name, with the reasons of its findings.
     hole_findings: list[tuple[str, list[Reason]]] = []
     answers: list[HoleAnswer] = []
     answers_checked: bool = False
     disproved: bool = False
-    # The axioms, by their places, that would be permitted if their code were evaluated and gave `true`.
+    # The indices of the axioms that would be permitted if their code were evaluated and gave `true`.
     claims: list[int] = []
     # Recursive definitions whose equations the judge could use: to compile them, and to compare the
     # target's and the solution's.
@@ -126,7 +128,7 @@ class Reply(BaseModel):
     holes_lack_equations: tuple[list[str], list[str]] = ([], [])
     constants: list[dict[str, Any] | None] = []
     modules: list[str] = []
-    # Each with the size of its part of the frame.
+    # Each meaning comes with the size of its part of the reply's frame.
     meanings: list[tuple[Meaning, int]] = []
     surveyed: list[Surveyed] = []
     exported: list[str] = []
@@ -155,7 +157,8 @@ class Reply(BaseModel):
 
 
 def read_reply(ended: Ended, limits: Limits) -> Reply:
-    """An item's own code could have written the answer, so nothing about it is taken for granted."""
+    """Reads a process's answer, or raises why there is none. The item's own code could have written the
+    answer, so nothing about it is taken for granted."""
     code = os.waitstatus_to_exitcode(ended.status)
     # The interpreter's account of a stack overflow is megabytes long, but is not the item's own output.
     if ended.limit == "output" and "deep recursion" in ended.output[:500]:

@@ -19,7 +19,7 @@ def run_script(
     *,
     untrusted: bool,
 ) -> Ended:
-    """`serve_item` in that file gives the script's form. The files are written first."""
+    """Writes the files and then runs the script, whose form `serve_item` in `c/runner.c` describes."""
     words = "".join(f"{word}\0" for word in (*(f"F{path}" for path in files), *script))
     return slot.run(
         _NOTHING_TO_IMPORT, DriverCall(request, [words.encode(), *files.values()], limits, untrusted), {}

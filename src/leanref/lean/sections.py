@@ -1,4 +1,4 @@
-"""Warns of a hole that does not take its section's instances. No verdict rests on this reading of words."""
+"""Warns of a hole that lacks its section's instances. It only scans the text, so no verdict depends on it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from leanref.lean.verdict import Diagnostic
 from leanref.syntax.lexer import WORD
 from leanref.syntax.scanner import Source
 
-# Each costs a pass over the commands.
+# Each hole costs a pass over the commands.
 _MOST_HOLES = 64
 _INSTANCE = re.compile(rf"\[(?:{WORD}++ *+: *+)?([\w.']++)((?: ++{WORD}++)++)\]")
 

@@ -62,7 +62,7 @@ def _in_file(path: str, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 
 def _in_order(solution: Text, modules: Mapping[str, str], project: Project) -> list[str]:
-    """Those that the solution needs, each after its imports."""
+    """The modules that the solution needs, each after its imports."""
     needed = sorted(imported_by(solution.source, modules))
     graph = {name: [one for one in parse_header(modules[name]).modules if one in modules] for name in needed}
     try:
@@ -77,7 +77,7 @@ def _in_order(solution: Text, modules: Mapping[str, str], project: Project) -> l
 def with_modules(solution: Text, modules: Mapping[str, str], lean: Engine) -> tuple[Text, list[Diagnostic]]:
     """The solution with its modules built, and what Lean said of them. Raises `Stop` if one fails."""
     workspace, built, said = lean.workspace, dict[str, Built](), list[Diagnostic]()
-    # They are written to the scratch of each process that imports them, which needs room of its own too.
+    # The built files go to the scratch of each process that imports them. Half is left for that process.
     room, room_for_messages = lean.limits.scratch_mb * MIB // 2, lean.limits.output_kb * KIB
     for name in _in_order(solution, modules, workspace.project):
         path, source = path_of(name, workspace.project), modules[name]

@@ -33,7 +33,7 @@ def _read(reply: Reply, lean: Engine, text: str, lines: Mapping[str, int]) -> St
     )
 
     def shown(row: Meaning) -> str:
-        """As it was written, since Lean prints a recursive definition in a form that nobody can read."""
+        """A definition's source text, since Lean prints a recursive one in a form that nobody can read."""
         unit, line = lean.workspace.layout.by_module.get(row.module or ""), lines.get(row.name, row.line)
         if line and (unit or not row.module):
             return _written_at(lean.workspace.project.text(unit.path) if unit else text, line)
@@ -56,18 +56,18 @@ def _read(reply: Reply, lean: Engine, text: str, lines: Mapping[str, int]) -> St
 
 
 def library_pins(project: Project) -> dict[str, object]:
-    """What fixes the definitions that a statement is not followed into: Lean's, and a pinned package's."""
+    """The versions of Lean and of the git packages. They stand in for their definitions in a hash."""
     pinned = (one for one in read_manifest(project.files).packages if one.type == "git")
     return {"toolchain": project.toolchain, "packages": {one.name: [one.rev, one.sub_dir] for one in pinned}}
 
 
 def meaning_sha256(statement: Statement, project: Project) -> str:
-    """Of a statement and all that it rests on. Tasks with the same one ask for the same theorem."""
+    """The hash of a statement and all that it rests on. Tasks with the same hash ask for the same theorem."""
     return sha256(json_line([statement.whole_sha256, statement.constructors, library_pins(project)]))
 
 
 def changed_definitions(before: Statement, after: Statement) -> list[str]:
-    """Those that were edited, or failing that those that only one of the two reaches."""
+    """The definitions that were edited. If none was, those that only one of the two statements reaches."""
     old, new = ({one.name: one.sha256 for one in side.definitions} for side in (before, after))
     edited = [name for name in new if old.get(name, new[name]) != new[name]]
     # A definition's own hash does not see the order of its constructors.
@@ -78,7 +78,7 @@ def changed_definitions(before: Statement, after: Statement) -> list[str]:
 def statement_in_text(
     lean: Engine, unit: CompiledFile, text: str, compiled: Reply, index: int
 ) -> Statement | None:
-    """Of a text's declaration, such as one of `compiled.holes`."""
+    """The statement of a text's declaration, given its index, such as that of one of `compiled.holes`."""
     reply = lean.statement(parse_header(text).modules, unit, compiled.frames[0], index=index)
     return _read(reply, lean, text, {name: line for name, (line, _) in compiled.places})
 

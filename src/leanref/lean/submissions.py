@@ -32,7 +32,7 @@ class Submission:
     def __init__(
         self, lean: Engine, text: Text, imported: Imported, policy: Policy, *, code: bool = False
     ) -> None:
-        """`code` says that it may have code to be judged, and not only proofs."""
+        """`code` says that the submission may have code to be judged, and not only proofs."""
         if policy.allow_native and lean.workspace.toolchain.number < NATIVE_CLAIMS:
             raise WrongToolchain("native evaluation can be allowed only on Lean 4.29 or later")
         self._lean, self._text, self._imported, self._policy, self._code = lean, text, imported, policy, code
@@ -57,7 +57,7 @@ class Submission:
                 lean.slot.discard()
 
     def add_equations(self, definitions: Sequence[str]) -> bool:
-        """Elaborates it again, so that it also declares these definitions' equations."""
+        """Elaborates the text again, so that it also declares these definitions' equations."""
         if definitions:
             with suppress(Stop):
                 text = replace(self._text, source=with_equations(self._text.source, definitions))

@@ -34,7 +34,7 @@ class TargetFile:
     text: str
     # Where it lies in the project, if it does.
     path: str | None = None
-    # Whether it is invalid if Lean binds a variable of a statement by itself, unless that is clearly meant.
+    # Whether the target is invalid if Lean auto-binds a variable of a statement that is not clearly meant.
     binds_all_variables: bool = False
 
     def unit(self, workspace: Workspace) -> CompiledFile:
@@ -52,12 +52,12 @@ class StatedTarget:
     text: Text | None = None
     tests: Sequence[int] = ()
     warnings: Sequence[Diagnostic] = ()
-    # Of a catalog's task.
+    # The hash of what a catalog's task means.
     meaning: str | None = None
 
 
 def data_of(target: Target, workspace: Workspace) -> tuple[str, ...]:
-    """The data files that the task names. What only a reference's proof reads is no solver's to see."""
+    """The data files that the task names. A solver may not see those that only the reference proof reads."""
     text = target.text
     if isinstance(target, CheckReference):
         text = "\n".join(text.split("\n")[: target.source.target_line])
@@ -86,8 +86,8 @@ def invalid_target(*causes: Diagnostic) -> Stop:
     return Stop(not_passed("error", "invalid-target", *map(_in_target, causes)))
 
 
-def _without_verdict(verdict: Verdict, what: str) -> Stop | None:
-    """A target that meets a limit may be perfectly valid, and so may every solution to it."""
+def _limit_of_target(verdict: Verdict, what: str) -> Stop | None:
+    """The error for a target that ran into a limit. It may be valid all the same, and so may a solution."""
     if verdict.name != "limit":
         return None
     message = f"{what} itself {verdict.errors[0].message}; raise that limit"
@@ -100,7 +100,8 @@ def _text_of(target: TargetFile, source: str, lean: Engine) -> Text:
 
 
 def _compile_without_tests(text: Text, lean: Engine) -> tuple[Reply, Reply | None]:
-    """What the text declares; and if it has tests, which cannot run yet, Lean's reading of it."""
+    """What the text declares, and the reply of `read_target` if it was needed. A target's tests fail until
+    its holes are filled, so they are blanked out."""
     reply = lean.elaborate(text, holes=True)
     if not any("sorry" in found.message for found in reply.errors):
         return require_compiled(reply), None
@@ -126,7 +127,7 @@ def _state_file(target: TargetFile, lean: Engine, precedes_solution: bool) -> St
         may_be_bound = target.binds_all_variables and any(hole.has_implicit for hole in reply.holes)
         reading = reading or (lean.read_target(text) if may_be_marked or may_be_bound else Reply())
     except Stop as stop:
-        raise _without_verdict(stop.verdict, "the target") or invalid_target(*stop.verdict.errors) from None
+        raise _limit_of_target(stop.verdict, "the target") or invalid_target(*stop.verdict.errors) from None
     if not (reply.holes and reply.frames):
         raise invalid_target(
             Diagnostic(message="the target has no hole: no theorem or definition with a `sorry`")
@@ -162,7 +163,7 @@ def _state_core(reference: CheckReference, lean: Engine) -> StatedTarget:
     reason = "target-limit" if verdict.name == "limit" else "invalid-target"
     refused = not_passed("error", reason, message)
     if verdict.meaning and reference.source.meaning not in (None, verdict.meaning):
-        # With these the job names the definition that has changed since the export.
+        # These two fields let the job name the definition that has changed since the export.
         refused = refused.model_copy(update={"meaning": verdict.meaning, "statement": verdict.statement})
     raise Stop(refused)
 
@@ -174,7 +175,7 @@ def state_true_answer(target: TargetFile, answer: str, lean: Engine) -> bytes:
             return frames[0]
         place = ""
     except Stop as stop:
-        if limit := _without_verdict(stop.verdict, "the file with the true answer"):
+        if limit := _limit_of_target(stop.verdict, "the file with the true answer"):
             raise limit from None
         # Lean's own message would show the answer.
         place = next((f", on line {found.line}" for found in stop.verdict.errors if found.line), "")

@@ -104,7 +104,7 @@ class CheckFile(LeanTask):
     def decide(self, lean: Engine) -> Verdict:
         header, unit = parse_header(self.text), self.unit(lean.workspace)
         text = Text(self.text, unit, True, lean.workspace.project.data_named_in(self.text, self.path))
-        # The own process of these two does not see their imports whole.
+        # A module or prelude file sees only part of its imports, so a separate judge audits it.
         if header.is_module or header.prelude or lean.exports:
             compiled = require_compiled(lean.elaborate(text))
             audit = lean.judge(header.modules, unit, self.permitted, declarations(compiled), trusted=True)
@@ -125,7 +125,7 @@ class SourceTheorem:
     # The line of the reference on which its own statement starts.
     target_line: int
     compare: bool = True
-    # The hash of what it meant when it was exported, if this is an export's.
+    # For an exported task, the hash of what it meant when it was exported.
     meaning: str | None = None
     # Whether it has a statement and no proof yet.
     is_open: bool = False
@@ -152,7 +152,7 @@ class CheckReference(LeanTask):
         if not self.source.compare:
             return verdict
         statement = None
-        with suppress(Stop):  # It is no part of the verdict.
+        with suppress(Stop):  # The statement is no part of the verdict.
             if verdict.name in ("passed", "failed"):
                 statement = statement_in_module(lean, self.unit(lean.workspace), self.source.declaration)
         return verdict.model_copy(update={"statement": statement})
@@ -173,7 +173,7 @@ class CheckReference(LeanTask):
         return stated.model_copy(update={"diagnostics": [*verdict.diagnostics, cause], **kept})
 
     def state(self, lean: Engine) -> tuple[Verdict, Reply]:
-        """Also what the reference declared, with its statement as the one hole."""
+        """The verdict, and what the reference declared, with its statement as the one hole."""
         unit = self.unit(lean.workspace)
         if unit in lean.workspace.layout.closure(parse_header(self.text).modules):
             message = f"the reference's imports reach {unit.module}, which holds its own source theorem"
@@ -191,7 +191,7 @@ class CheckReference(LeanTask):
             raise
 
     def _stated(self, lean: Engine) -> tuple[Verdict, Reply]:
-        """Checks all but its proof."""
+        """Checks everything in the reference except its proof."""
         line = self.source.target_line
         verdict, compiled = self._against_source(lean, with_proof_assumed(self.text, line), line, ASSUMPTION)
         axioms = [name for name in verdict.axioms if name != ASSUMPTION]

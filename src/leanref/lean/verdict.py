@@ -1,4 +1,4 @@
-"""What checking one text came to."""
+"""The outcome of checking one text."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -54,15 +54,15 @@ class Definition(BaseModel):
 
 
 class Statement(BaseModel):
-    """Its hashes are blind to comments, proofs, and the names of variables and of the theorem."""
+    """What a theorem states. Its hashes ignore comments, proofs, and the names of variables and theorems."""
 
     text: str
     sha256: str
-    # Also of all the project's definitions that it reaches.
+    # The hash of the statement together with all the project's definitions that it reaches.
     whole_sha256: str = Field("", exclude=True)
-    # Of each inductive type among those. Their order decides what a derived `Ord` means, for one.
+    # The constructors of each inductive type among those. Their order matters, as to a derived `Ord`.
     constructors: list[list[str]] = Field([], exclude=True)
-    # The nearest hundred of those.
+    # The hundred of those definitions that are nearest to the statement.
     definitions: list[Definition]
 
 
@@ -89,7 +89,7 @@ class Verdict(BaseModel):
     sorries: list[Sorry] = []
     holes: list[HoleVerdict] = []
     answers: list[HoleAnswer] = []
-    # Whether they were compared with the true ones.
+    # Whether the answers were compared with the true ones.
     answer_checked: bool = False
     # Names the answers together with their target, if the judge could not confirm them.
     answer_id: str | None = None

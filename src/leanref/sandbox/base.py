@@ -14,7 +14,7 @@ from leanref.limits import MIB, Limits
 # A sandbox's first process: the fork driver, or the runner under the same name.
 DRIVER_FOLDER = "/opt/driver"
 DRIVER = f"{DRIVER_FOLDER}/driver"
-# Below the top of its volume, since Docker leaves that to root whatever an archive says.
+# A command's folder. It is not the top of its volume, since Docker gives that to root whatever we ask.
 WORK = "/job/work"
 # How soon a blocked read or write notices a cancellation.
 _TICK = 0.1
@@ -70,7 +70,7 @@ class SandboxCommand:
     on_output: Callable[[bytes], None] = lambda part: None
     # A folder below `WORK`.
     start_in: str = ""
-    # Whether what it left is wanted even if it fails.
+    # Whether the files that the command leaves are wanted even if it fails.
     keep_failure: bool = False
 
     @property
@@ -133,7 +133,7 @@ class Process(ABC):
 
     @abstractmethod
     def complaint(self) -> str:
-        """The last that the sandbox itself wrote to its standard error."""
+        """The end of what the sandbox itself wrote to its standard error."""
 
     @abstractmethod
     def end(self) -> None:
@@ -142,12 +142,12 @@ class Process(ABC):
 
 class Backend(ABC):
     name: str
-    # How each limit is held, for the execution record.
+    # How each limit is enforced, for the execution record.
     enforcement: Mapping[str, str]
 
     @abstractmethod
     def prepare(self, root: Root) -> None:
-        """Does any slow work that `start` would need, or raises a `Fault` that says what to mend."""
+        """Does any slow work that `start` would need, or raises a `Fault` that says what to fix."""
 
     @abstractmethod
     def start(self, spec: SandboxSpec) -> Process: ...

@@ -1,4 +1,4 @@
-"""Sandboxes made of namespaces alone. There is no cgroup, so the driver's watchdog holds memory."""
+"""Sandboxes made of namespaces alone. There is no cgroup, so the driver's watchdog limits memory."""
 
 import itertools
 import json
@@ -56,7 +56,7 @@ def _counts_processes_by_namespace() -> bool:
     return [int(part) for part in re.findall(r"\d+", platform.release())[:2]] >= [5, 14]
 
 
-def _give(folder: Path, user: int, group: int) -> None:
+def _change_owner(folder: Path, user: int, group: int) -> None:
     for parent, folders, names in os.walk(folder):
         for name in (".", *folders, *names):
             os.chown(Path(parent, name), user, group, follow_symlinks=False)
@@ -68,7 +68,8 @@ class _Wrapped(Process):
         super().__init__(ours)
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         reader, writer = os.pipe()
-        # Not `--die-with-parent`, which follows the starting thread. The driver follows its input.
+        # `--die-with-parent` would end the sandbox with the thread that started it, so it is not used.
+        # The driver exits when its input closes.
         with theirs, os.fdopen(reader, "rb") as info:
             try:
                 self.popen = subprocess.Popen(
@@ -136,14 +137,14 @@ class Bubblewrap(Backend):
         arguments = [str(self._program), *_NAMESPACES, "--as-pid-1", "--hostname", "sandbox"]
         arguments += ["--cap-drop", "ALL"]
         if os.geteuid() == 0:
-            # In a user namespace root would still be root to the host. So the driver becomes, and loses
-            # these capabilities to, a user of its own, which also has the limit on processes to itself.
+            # In a user namespace root would still be root to the host. So the driver switches to a random
+            # user, and thereby loses these two capabilities. No one else shares that user's process limit.
             user = 2**30 + secrets.randbelow(2**29)
             environment["LEANREF_USER"] = str(user)
             arguments += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
             if command:
                 command.folder.chmod(0o755)
-                _give(command.folder, user, user)
+                _change_owner(command.folder, user, user)
         else:
             arguments += ["--unshare-user", "--uid", "65534", "--gid", "65534"]
         binds = {**spec.root.files, **{path: volume.folder for path, volume in spec.mounts}}
@@ -176,4 +177,4 @@ class Bubblewrap(Backend):
         finally:
             process.end()
             if os.geteuid() == 0:
-                _give(command.folder, 0, 0)
+                _change_owner(command.folder, 0, 0)

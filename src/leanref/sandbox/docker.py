@@ -44,7 +44,7 @@ _JOB, _WORK_NAME = posixpath.split(WORK)
 
 
 @contextmanager
-def _engine(doing: str) -> Iterator[None]:
+def _lost_on_error(doing: str) -> Iterator[None]:
     try:
         yield
     except (DockerException, OSError) as error:  # The SDK's connection errors are `OSError`s.
@@ -81,14 +81,14 @@ def require_limits(info: Mapping[str, Any]) -> None:
 
 def build_from(files: Mapping[str, Path], tag: str, arguments: dict[str, str]) -> None:
     """An image that the operator has asked for. Its build reaches the network as this machine does."""
-    with connect() as api, _engine("build an image"):
+    with connect() as api, _lost_on_error("build an image"):
         # Without their .ilean files, Lake would build the dependencies again.
         build_image(api, files, tag, arguments, lambda path: path.suffix != ".pyc", network="host")
 
 
 def run_and_commit(tag: str, command: list[str], cap_add: list[str], security_opt: list[str]) -> None:
-    """A last step for an image, which needs what no build is given. It has no network."""
-    with connect() as api, _engine(f"try the image {tag}"):
+    """Runs a last step for an image, with privileges that `docker build` cannot give. It has no network."""
+    with connect() as api, _lost_on_error(f"try the image {tag}"):
         config = api.create_host_config(network_mode="none", cap_add=cap_add, security_opt=security_opt)
         identifier = api.create_container(tag, command, host_config=config)["Id"]
         try:
@@ -108,7 +108,7 @@ def remove_volume(name: str, seconds: float) -> bool:
     except Fault:
         return True  # No engine, so no copy.
     deadline = time.monotonic() + seconds
-    with api, _engine("remove a volume"):
+    with api, _lost_on_error("remove a volume"):
         while not drop_volume(api, name):
             if time.monotonic() > deadline:
                 return False
@@ -182,7 +182,7 @@ class Docker(Backend):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._api = connect()
-        with _engine("describe itself"):
+        with _lost_on_error("describe itself"):
             info = self._api.info()
         require_limits(info)
         self._cpus: int = info["NCPU"]
@@ -196,11 +196,11 @@ class Docker(Backend):
 
     def prepare(self, root: Root) -> None:
         if root not in self._images:
-            with _engine("build the sandbox image"):
+            with _lost_on_error("build the sandbox image"):
                 self._images[root] = ensure_image(self._api, root, self._settings)
 
     def remove_orphans(self) -> None:
-        with _engine("remove old sandboxes"):
+        with _lost_on_error("remove old sandboxes"):
             dead = []
             for file in self._owners.iterdir():
                 with suppress(TimeoutError), FileLock(file, timeout=0):
@@ -229,7 +229,7 @@ class Docker(Backend):
             memswap_limit=limits.memory_mb * MIB,
             nano_cpus=min(limits.cpus, self._cpus) * 10**9,
             pids_limit=limits.processes,
-            # Not `uid=`, which Podman refuses.
+            # The mode lets our user write. The option `uid=` would too, but Podman refuses it.
             tmpfs={"/tmp": f"size={limits.scratch_mb}m,mode=1777,exec"},
             mounts=mounts,
             log_config=LogConfig(type="none"),
@@ -246,7 +246,7 @@ class Docker(Backend):
                 use_config_proxy=False,
                 stdin_open=True,
                 volumes=[_JOB] if command else None,
-                # Not scratch: the engine would make that folder first, and give the tmpfs its mode.
+                # If this were /tmp, the engine would make that folder first, and give its mode to the tmpfs.
                 working_dir=command.directory if command else "/",
                 labels={OWNER_LABEL: self.owner},
                 host_config=config,
@@ -257,11 +257,11 @@ class Docker(Backend):
         return str(created["Id"])
 
     def start(self, spec: SandboxSpec) -> Process:
-        with _engine("start a sandbox"):
+        with _lost_on_error("start a sandbox"):
             return _Container(self._api, self._create(spec))
 
     def run(self, spec: SandboxSpec, command: SandboxCommand, cancel: threading.Event) -> tuple[int, str]:
-        with _engine("run a command in a sandbox"):
+        with _lost_on_error("run a command in a sandbox"):
             identifier = self._create(spec, command)
             try:
                 self._api.put_archive(

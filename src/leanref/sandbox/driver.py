@@ -13,7 +13,7 @@ from leanref.limits import KIB, MIB, Limits
 from leanref.sandbox.base import Backend, Deadline, Lost, SandboxSpec
 
 _LENGTH = struct.Struct("<Q")
-# The driver keeps time itself. This much later, it is taken to be stuck.
+# The driver enforces time limits itself. If it is silent for this many seconds more, it is taken to be stuck.
 _GRACE = 30
 # An item is charged for its own time only. One that takes this many times its limit is being starved.
 _SLOWEST = 50
@@ -40,10 +40,11 @@ class Imports:
 class Stay:
     """Which process answers a request. By default it is a new one, which then ends."""
 
-    # One that has stayed for an equal group may answer.
+    # A process that has stayed after a request of the same group may answer this one.
     group: Hashable = None
+    # Whether the process stays after this request.
     afterwards: bool = False
-    # Whether it needs a sandbox of its own in order to stay, since other work comes in between.
+    # Whether the process needs a sandbox of its own in order to stay, since other work comes in between.
     apart: bool = False
 
 
@@ -106,7 +107,7 @@ class Sandbox:
     def __init__(self, backend: Backend, spec: SandboxSpec, cancel: threading.Event) -> None:
         self.spec = spec
         self.imports: Imports | None = None
-        # Items served under the present imports, and the warm-up texts that those have had.
+        # How many items the present imports have served, and which warm-up texts have been run on them.
         self.uses = 0
         self.warmed: set[str] = set()
         self.resident_mb = 0
@@ -197,7 +198,7 @@ class Sandbox:
             self.dismiss()
         is_resumed = self.staying is not None
         ended = self._run(work, is_resumed, cancel)
-        # What earlier requests left in its memory is not this one's fault.
+        # Earlier requests may have filled the process's memory, so this one gets a new process to try in.
         if is_resumed and self.clean and (ended.limit == "memory" or "out of memory" in ended.output):
             self.dismiss()
             return self._run(work, False, cancel)
@@ -234,7 +235,7 @@ class Sandbox:
         peaks.append(event["peak_kb"] // KIB)
         answer = split_frames(self._frame(deadline))
         output = self._frame(deadline).decode(errors="replace")
-        # JSON can spell a byte with six.
+        # JSON's escapes can take six bytes for one.
         is_long = answer and len(answer[0]) > 6 * limits.output_kb * KIB + _MAX_FIELDS
         limit = event["limit"] or ("output" if is_long else None)
         seconds, charged = event["ms"] / 1000, event["cpu_ms"] / 1000

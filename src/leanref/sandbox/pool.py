@@ -26,7 +26,7 @@ class Pool:
     def __init__(self, backend: Backend, slots: int, memory_mb: int | None = None) -> None:
         self.backend = backend
         self._slots = slots
-        # The first `slots` of these run. A semaphore would let a newcomer pass an item that has been waiting.
+        # The queue of items, whose first `slots` run. A semaphore would let a newcomer pass one that waits.
         self._line: list[Slot] = []
         self._line_moved = threading.Condition()
         self._memory_mb = memory_mb or _half_of_memory_mb()
@@ -139,7 +139,7 @@ class Slot:
             raise Cancelled
 
     def discard(self) -> None:
-        """Ends its sandbox rather than keeping it warm."""
+        """Ends the slot's sandbox rather than keeping it warm."""
         if self._sandbox:
             self._sandbox.clean = False
             self.release()
@@ -156,7 +156,7 @@ class Slot:
             self._pool.give_back(sandbox)
 
     def run(self, imports: Imports, work: DriverCall, warm_ups: Mapping[str, int]) -> Ended:
-        """Each warm-up text is due once the header has served that many items."""
+        """`warm_ups` gives, for each warm-up text, how many items the header serves before it is run."""
         if work.stay.apart and (second := self._pool.second(self._spec, imports)):
             imports = second
         elif work.stay.apart:

@@ -20,7 +20,7 @@ def notice(text: str) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """One process at a time. The kernel drops the lock of one that dies."""
+    """Lets one process at a time work on a path. The kernel drops the lock of one that dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(path.name + ".lock"))
     try:
@@ -41,7 +41,7 @@ def is_complete(folder: Path) -> bool:
 def make_once(
     folder: Path, fill: Callable[[], None], is_whole: Callable[[Path], bool] = lambda _: True
 ) -> Path:
-    """Fills a folder in place. Until the mark is written, whatever is there counts as nothing."""
+    """Fills a folder unless it is complete. One that an interrupted run left without its mark is redone."""
     if not (is_complete(folder) and is_whole(folder)):
         with locked(folder):
             if not (is_complete(folder) and is_whole(folder)):

@@ -13,7 +13,7 @@ structure Elaborated where
   blind : Bool := false
   /-- Why part of the file went unseen, and from where. -/
   unfinished : Option (String × Position) := none
-  /-- Whether it ends at its first error. It then has only messages. -/
+  /-- Whether elaboration stopped at the first error. Only `messages` is filled in then. -/
   stoppedEarly : Bool := false
 
 def Elaborated.hasErrors (file : Elaborated) : Bool := file.messages.any (·.severity == .error)

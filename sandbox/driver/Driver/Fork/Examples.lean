@@ -28,7 +28,7 @@ private def rename (names : NameMap Name) (info : ConstantInfo) : ConstantInfo :
   | .axiomInfo v => .axiomInfo { v with name, type := go v.type }
   | other => other
 
-/-- Examples share their names, so the later ones' constants get fresh ones. -/
+/-- Adds an example's constants. Lean gives all examples the same name, so a constant whose name is taken is renamed. -/
 private def Declared.addExample (declared : Declared) (known : Array Environment) (env : Environment) (position : Position) : Declared := Id.run do
   let isKnown (info : ConstantInfo) := known.any (·.toKernelEnv.constants.map₂.find? info.name |>.any (unsafe ptrEq · info))
   let own := env.toKernelEnv.constants.map₂.foldl (fun own _ info => if isKnown info then own else own.push info) #[]

@@ -27,7 +27,7 @@ private partial def search (tree : SnapshotTree) (within : List SyntaxNodeKind :
   for child in parts ++ ends do
     search child.get ((child.stx?.map (·.getKind)).getD .anonymous :: within)
 
-/-- Also counts those of namespaces that are not open, since `open … in` may have opened them. -/
+/-- How many macros or elaborators a kind of syntax has. It also counts those of namespaces that are not open, since `open … in` may have opened them. -/
 private def definitionsOf (table : KeyedDeclsAttribute α) (env : Environment) (kind : SyntaxNodeKind) : Nat :=
   (table.ext.ext.getState env).scopedEntries.map.fold (init := (table.getEntries env kind).length) fun count _ entries =>
     count + (entries.filter (·.key == kind)).size
@@ -41,7 +41,7 @@ private def hasFallback (env : Environment) (kind : SyntaxNodeKind) : Bool :=
 private partial def withoutPrefixes (command : Syntax) : Syntax :=
   if command.isOfKind ``Parser.Command.in then withoutPrefixes command[2] else command
 
-/-- `lemma` is Mathlib's. -/
+/-- Whether the command is a declaration. Mathlib's `lemma` has a syntax kind of its own. -/
 private def isDeclaration (command : Syntax) : Bool :=
   [``Parser.Command.declaration, `lemma].contains (withoutPrefixes command).getKind
 

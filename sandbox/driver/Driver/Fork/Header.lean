@@ -16,7 +16,7 @@ def importHeader (request : Json) (files : Std.HashMap String UInt32) : IO Impor
   for (parts, oleans, code) in ← field (Array (Array String × Array String × Array String)) request "modules" do
     let paths (group : Array String) : Array System.FilePath := group.map fun name => ⟨s!"/proc/self/fd/{files[name]!}"⟩
     arts := arts.insert (nameOfParts parts) (builtFiles (paths oleans) (paths code))
-  -- Without the defaults of the `lean` command, some verdicts differ from its.
+  -- These are the defaults of the `lean` command. Without them, some verdicts would differ from those of `lean`.
   let options := Elab.async.setIfNotSet (internal.cmdlineSnapshots.set (← optionsIn request) true) true
   let input := Parser.mkInputContext (← field String request "text") "<header>"
   let (stx, _, _) ← Parser.parseHeader input

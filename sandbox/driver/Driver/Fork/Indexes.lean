@@ -36,8 +36,8 @@ def Indexes := List (Bool → BaseIO Unit)
 
 def Indexes.current (imports : Environment) : BaseIO Indexes := (lazy_indexes%).mapM (· imports)
 
-/-- A text that is known to search gets the header's indexes, which the worker has had built. Any other gets none,
-since the header has them only if an earlier text searched. -/
+/-- A text that is known to search gets the header's indexes, which the worker has had built. Any other text gets
+empty ones: the header has indexes only if an earlier text searched, and a verdict must not depend on that. -/
 def Indexes.install (indexes : Indexes) (warm : Bool) : BaseIO Unit := List.forM indexes (· warm)
 
 end Driver

@@ -43,7 +43,7 @@ private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : I
       if ← forkItem timeout.toUInt64 output.toUInt64 (← field Bool order "stay") then serveItem imported (← Indexes.current imported.env)
     | "dismiss" => dismiss
     | "warm" =>
-      -- Parked first, so that the imports which the text reads, as most items will, stay mapped.
+      -- The imports are parked first (see `parking.c`). The text then maps those that most items need, and they stay mapped.
       parkImports
       warm imported (← field String order "text")
       tidyHeap

@@ -34,8 +34,10 @@ private def isCompared (place : Place) : Bool :=
     if e.isAppOfArity ``Eq 3 then !isCall (e.getArg! 1) && !isCall (e.getArg! 2)
     else [``Ne, ``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Dvd.dvd].any e.isAppOf
 
-/-- Theorems about programs round down and stop at zero on purpose, a true conclusion loses nothing by also covering a zero
-divisor, and a hypothesis that defines a function everywhere seldom has to be right at the edge. The rest is likely a mistake. -/
+/-- Whether the author probably meant Lean's arithmetic here. There are three such cases, and any other is likely a mistake:
+* Theorems about programs round down and stop at zero on purpose.
+* A true conclusion loses nothing by also covering a zero divisor.
+* A hypothesis that defines a function everywhere seldom has to be right at the edge. -/
 def isLikelyMeant (rule : String) (place : Place) (e : Expr) : Bool :=
   let ownVariables := place.outside.elim #[] (place.scope.extract · place.scope.size)
   let isDefining := ownVariables.any (e.containsFVar ·.fvarId!)

@@ -23,11 +23,11 @@ abbrev SearchM := ReaderT Search (StateRefT Spent MetaM)
 private def kernelSteps := 400000
 private def tacticHeartbeats := 2000
 
-/-- Whether any budget was left. -/
+/-- Takes `cost` from the budget, and tells whether any was left before. -/
 def spend (cost : Nat) : SearchM Bool :=
   modifyGet fun spent => (spent.left > 0, { spent with left := spent.left - cost })
 
-/-- None if it fails or takes too long. -/
+/-- The action's result, or none if it fails or runs out of heartbeats. -/
 def attempt (action : MetaM α) (heartbeats := tacticHeartbeats) : MetaM (Option α) :=
   withTheReader Core.Context ({ · with maxHeartbeats := heartbeats * 1000, maxRecDepth := 1000 }) <| withCurrHeartbeats <|
     tryCatchRuntimeEx (some <$> action) fun _ => pure none
@@ -35,7 +35,7 @@ def attempt (action : MetaM α) (heartbeats := tacticHeartbeats) : MetaM (Option
 def instanceOf (type : Expr) : MetaM (Option Expr) := attempt (synthInstance type)
 
 /-- The environment with the theorem, if the kernel accepts it; and the kernel's work.
-The kernel counts its steps for each thread, so it gets a new one. -/
+The kernel counts its steps for each thread, so it runs in a new thread. -/
 def checked (name : Name) (type value : Expr) (steps := kernelSteps) : MetaM (Option Environment × Nat) := do
   let env ← getEnv
   let work : IO _ := do
@@ -44,11 +44,11 @@ def checked (name : Name) (type value : Expr) (steps := kernelSteps) : MetaM (Op
     return (added.toOption, (← IO.getNumHeartbeats) - start)
   IO.ofExcept (← IO.wait (← work.asTask .dedicated))
 
-/-- The kernel cannot compute with these. -/
+/-- Whether the term mentions something that the kernel cannot compute with, such as the real numbers. -/
 private def isClassical (e : Expr) : Bool :=
   (e.find? fun part => [`Real, `Complex, `NNReal, ``Classical.propDecidable, ``sorryAx].any part.isConstOf).isSome
 
-/-- Whether it holds, with a proof of it or of its negation. `likely` is tried first. -/
+/-- Decides the claim in the kernel. Gives whether it holds, with a proof of it or of its negation. The outcome `likely` is tried first. -/
 def byKernel (claim : Expr) (likely : Bool) : SearchM (Option (Bool × Expr)) := do
   if let some known := lookup (← get).byKernel claim then return known
   if isClassical claim || !(← spend 5) then return none
@@ -76,7 +76,7 @@ def byTactic (claim : Expr) (tactics : List String) (heartbeats := tacticHeartbe
     let proof ← instantiateMVars goal
     if proof.hasMVar || proof.hasSorry then failure else return proof
 
-/-- For what the kernel cannot compute, such as real numbers. -/
+/-- A proof by tactics, for claims that the kernel cannot compute, such as those about real numbers. -/
 def bySimplifying (claim : Expr) : SearchM (Option Expr) := do
   if let some known := lookup (← get).byTactics claim then return known
   unless ← spend 150 do return none

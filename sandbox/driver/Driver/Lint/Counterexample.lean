@@ -24,7 +24,8 @@ private def substitute (x value e : Expr) : MetaM Expr :=
 private def choose (x value : Expr) (binders : Array Binder) : MetaM (Array Binder) :=
   binders.mapM fun one => return { one with type := ← substitute x value one.type, value := ← substitute x value one.value }
 
-/-- The variable that a hypothesis such as `x = 2 * y` or `∀ n, f n = n + 1` defines, and its value. No small value would fit it. -/
+/-- The variable that a hypothesis such as `x = 2 * y` or `∀ n, f n = n + 1` defines, and its value.
+A search among small values would never satisfy such a hypothesis. -/
 private def definitionIn (hypothesis : Expr) (isOpen : Expr → Bool) : MetaM (Option (Expr × Expr)) :=
   forallTelescope hypothesis fun bound equation => do
     let some (_, left, right) := equation.eq? | return none
@@ -109,7 +110,7 @@ private partial def numbersIn (e : Expr) (found : Array Nat := #[]) : Array Nat 
   | some (.lit (.natVal n)) => if found.size < 8 then numbersIn e (found.push n) else found
   | _ => found
 
-/-- Only one that the kernel accepts as a proof of the negated claim, from the permitted axioms. -/
+/-- Searches for a counterexample. It is returned only if the kernel accepts its proof, and that rests on permitted axioms alone. -/
 def counterexample (imports : Imports) (permitted : Array Name) (claim : Expr) (budget : Nat) (hints : Array (String × String) := #[]) :
     StateRefT Spent MetaM (Option Refutation) := withLCtx {} #[] do
   let search : Search := { numbers := numbersIn claim, hints }

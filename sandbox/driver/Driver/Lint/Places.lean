@@ -14,8 +14,8 @@ structure Place where
 
 private def isConnective (e : Expr) : Bool := [``And, ``Or].any (e.isAppOfArity · 2)
 
-/-- Calls `visit` on each part, but for proofs, instances and types. Under `∃` the whole body is assumed, as a witness satisfies it.
-In the body of a function only the parts are visited that do not use its argument, unless it is known what that ranges over. -/
+/-- Calls `visit` on each part, except proofs, instances and types. Under `∃` the whole body is assumed, as a witness satisfies it.
+In the body of a function, parts that use its argument are skipped, unless it is known what the argument ranges over. -/
 partial def visitParts (visit : Place → Expr → MetaM Unit) (place : Place) (e : Expr) : MetaM Unit := do
   let e := e.consumeMData
   unless e.hasLooseBVars do visit place e

@@ -6,7 +6,7 @@ import Driver.Statement
 open Lean Meta
 namespace Driver.Lint
 
-/-- The worker puts it into words. -/
+/-- Something in a statement that looks wrong. The worker turns it into a message. -/
 structure Suspect where
   rule : String
   /-- The part of the statement, or the name of a lemma. -/
@@ -27,7 +27,7 @@ private def suspect (rule : String) (part : Expr) (found : Refutation) : MetaM S
   return { rule, part := ← shown part, outcome := ← shown found.failing
            values := ← found.values.mapM fun (name, value) => return (toString name.eraseMacroScopes, ← shown value) }
 
-/-- In `∃ x, P x → Q x`, the `P x`. -/
+/-- The condition `P x` of a statement `∃ x, P x → Q x`. Any `x` that fails the condition proves such a statement. -/
 private def escapeOf (e : Expr) : Option Expr := do
   guard (e.isAppOfArity ``Exists 2 && e.appArg!.isLambda)
   let body := e.appArg!.bindingBody!
@@ -63,7 +63,7 @@ private def suspectsIn (find : Expr → Nat → MetaM (Option Refutation)) (stat
   visitParts visit {} statement
   found.get
 
-/-- The project's and the text's own theorems that close it once definitions are unfolded, which `exact?` does not do. -/
+/-- The project's and the text's own theorems that prove the statement once definitions are unfolded, which `exact?` does not do. -/
 private def closingLemmas (isInProject : Name → Bool) (own : Array ConstantInfo) (statement : Expr) : MetaM (Array Suspect) := do
   let env ← getEnv
   let modules := env.header.moduleData.filter fun data => data.constNames[0]?.any isInProject

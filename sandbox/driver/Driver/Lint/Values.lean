@@ -8,7 +8,7 @@ def mostValues := 128
 def distinct [BEq α] (all : Array α) : Array α :=
   all.foldl (fun kept one => if kept.contains one then kept else kept.push one) #[]
 
-/-- For any type with numerals. The statement's own numbers and their neighbours come early, since bounds are often off by one. -/
+/-- The values to try for a type with numerals. The statement's own numbers and their neighbours come early, since bounds are often off by one. -/
 private def numbersOf (type : Expr) : SearchM (Array Expr) := do
   let numeral (n : Nat) := attempt (mkNumeral type n)
   let near := (← read).numbers.foldl (fun all n => all ++ #[n, n + 1, n - 1]) #[]

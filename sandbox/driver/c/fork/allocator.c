@@ -2,8 +2,8 @@
 
    Lean allocates millions of them. From the C library they cost a sixth of a small check's time, and an
    item copies a page for each gap that it reuses in its parent's heap. So each process takes them from a
-   part of its own in a region of huge pages, which are cheap to fork. Anything larger, and all once that
-   part is used up, is the C library's. */
+   part of its own in a region of huge pages, which are cheap to fork. Larger objects come from the
+   C library, and so does everything once that part is used up. */
 #include "allocator.h"
 
 #include <lean/lean.h>
@@ -33,7 +33,7 @@ static size_t slabs_taken, slabs_granted;
 static uint16_t block_size[REGION / SLAB];
 static __thread struct supply { void *freed; char *next, *end; } supplies[LARGEST / STEP + 1];
 
-/* Call in a new process, with no other thread running. It starts past all that its parent was granted. */
+/* Call in a new process, with no other thread running. Its part of the region starts after its parent's. */
 void grant_small_objects(size_t bytes) {
   if (getenv("LEANREF_NO_ALLOCATOR")) return;
   if (!region) {

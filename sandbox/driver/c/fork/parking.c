@@ -1,9 +1,9 @@
 /* Imports that are mapped only when they are read.
 
    Lean maps five files for each module, and `fork` and `exit` each pay for every mapping: on Mathlib, far
-   more than a proof costs to check. So a header that serves many items puts one inaccessible reservation
-   in the place of each run of such files. A process that then touches a file's address maps the same file
-   there again.
+   more than a proof costs to check. So a header that serves many items parks its imports: it puts one
+   inaccessible reservation in the place of each run of such files. A process that then touches a file's
+   address maps the same file there again.
 
    A parked address is never free, not even for a moment. So no allocator can be given it, whatever address
    it asks for; mimalloc, in official builds of Lean, asks for addresses among these. */

@@ -21,7 +21,7 @@ class ForkEngine(Engine):
     sees_examples = True
 
     def _imports(self, call: Call) -> Imports:
-        """Only the own modules that the header reaches go into the sandbox."""
+        """Of the project's own modules, only those that the header reaches go into the sandbox."""
         modules, files = [], dict[str, Callable[[], bytes]]()
         for module, built in self.built(call.header.modules).items():
             groups = [[built[ending] for ending in group if ending in built] for group in _GROUPS]
@@ -38,10 +38,10 @@ class ForkEngine(Engine):
 
     def _stay(self, call: Call, imports: Imports) -> Stay:
         """A fork and its page faults cost as much as a short proof, so calls share a process where
-        that is safe. docs/security.md gives the reasons."""
+        that is safe. docs/explanation/security.md gives the reasons."""
         text = call.text
         if text is None:
-            # Reading a source module maps it for good.
+            # A call with `source` maps that module into memory for good, so its process is not reused.
             shares = (
                 call.task in ("judge", "statement") and "source" not in call.request and self.job is not None
             )

@@ -42,8 +42,8 @@ theorem algebra (a b : Int) (n : Nat) (h : n > 2) : (a + b) * (a - b) = a * a - 
 theorem small : ∀ n : Fin 4, n.val < 5 := by decide
 example (a b : Nat) : a + b = b + a := calc a + b = b + a := by rw [Nat.add_comm]
 """
-# Mathlib's tactics are interpreted, and the interpreter caches what it has looked up. These proofs also have
-# the axioms of the real numbers worked out. A line that the header cannot elaborate does no harm.
+# Mathlib's tactics are interpreted, and the interpreter caches what it has looked up. These proofs also fill
+# the cache of which axioms the real numbers use. A line that does not elaborate does no harm.
 _MATHLIB = """
 namespace LeanrefWarmUp
 theorem order (x y z : ℝ) (h : 3 * x - y / 2 < z) (k : z ≤ -x) (e : y = 2 * x) : ¬x ≥ 1 ∧ 3 * x ≠ 1 := by
@@ -66,7 +66,7 @@ lemma sets (s t : Set ℝ) (p q : Prop) (h : ∃ x, x ∈ s ∩ t) : s.Nonempty 
   refine ⟨by use x, by tauto⟩
 theorem search (p q : Prop) (h : p ∧ q) : q ∧ p := by aesop
 """
-# Warming costs seconds and saves a part of one for each item, so a header first has to serve this many.
+# Warming costs seconds and saves less than one for each item, so a header first has to serve this many items.
 _POPULAR = 10
 # The first search builds an index of every imported lemma, which on Mathlib takes longer than an item
 # may. So that is done at once, and not in the item's time.
@@ -85,7 +85,7 @@ def warm_ups(header: Header, text: str) -> dict[str, int]:
         return {}
     bodies = {_SEARCH: 0} if is_search(text) else {}
     bodies[_COMMON] = _POPULAR
-    # Also a project's own module, which may well import Mathlib.
+    # Any module from outside the toolchain counts, since a project's own module may well import Mathlib.
     if any(module.partition(".")[0] not in TOOLCHAIN_LIBRARIES for module in header.modules):
         bodies[_MATHLIB] = _POPULAR
     return {f"{header}{body}": due for body, due in bodies.items()}

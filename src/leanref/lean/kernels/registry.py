@@ -24,7 +24,7 @@ class Kernel(BaseModel):
     # The program's file name. One that ends in `.lean` is run by `lean --run`.
     program: str
     program_sha256: str
-    # They come before the export's path.
+    # The program's arguments, which come before the export's path.
     arguments: tuple[str, ...] = ()
     # Whether it is run as nanoda is: with a file of settings, and rejecting by a panic.
     like_nanoda: bool = False

@@ -50,7 +50,7 @@ class KernelReview(NamedTuple):
 def review(
     passed: Verdict, export: Export, kernels: Sequence[Kernel], ask: Callable[[Kernel, Export], Opinion]
 ) -> KernelReview:
-    """It stays `passed` only if all of them accept it. One that rejects it outweighs one with no opinion."""
+    """A proof stays `passed` only if every kernel accepts it. A rejection outweighs having no opinion."""
     if kernels and (running := _RUN_CODE.intersection(export.axioms)):
         return KernelReview(
             no_verdict(f"no outside kernel can check a proof that rests on {min(running)}").verdict, []

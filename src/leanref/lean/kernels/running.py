@@ -22,7 +22,7 @@ _EXPORT = "/tmp/proof.ndjson"
 _SETTINGS = "/tmp/nanoda.json"
 # The Lean Kernel Arena's convention. Any other code means that the kernel has declined, or crashed.
 _REJECTS = 1
-# Rust's, for a panic. nanoda exits with 1 for what it cannot read.
+# Rust's exit code for a panic, which is how nanoda rejects. It exits with 1 for what it cannot read.
 _NANODA_REJECTS = 101
 
 
@@ -32,7 +32,7 @@ class Export:
 
     data: bytes
     declarations: list[str]
-    # Those that it declares. Whether a proof may rest on them is our judge's to say.
+    # The axioms that the export declares. Our judge, not the kernel, decides whether they are permitted.
     axioms: list[str]
 
 

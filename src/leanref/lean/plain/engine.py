@@ -39,7 +39,7 @@ class PlainEngine(Engine):
         return reply
 
     def _compile_step(self, call: Call, files: dict[str, bytes]) -> Iterator[str]:
-        """`lean` takes a module's name from its file's place below `--root`."""
+        """The arguments that compile the text. `lean` names the module by its path below `--root`."""
         assert call.text
         parts = name_parts(call.unit.module)
         root = posixpath.join(PROJECT, *call.unit.path.split("/")[: -len(parts)])
@@ -97,7 +97,7 @@ class PlainEngine(Engine):
         messages, printed = split_output(ended.output)
         errors = [found.message for found in messages if found.severity == "error"]
         if damaged := next(filter(DAMAGED.match, errors), None):
-            raise Crashed(damaged)  # Or the text has said so itself.
+            raise Crashed(damaged)  # The text may have forged this message, so it is not yet our fault.
         refused = errors and not ended.limit and os.waitstatus_to_exitcode(ended.status) == 1
         reply = Reply() if refused else read_reply(ended, self.limits)
         reply.diagnostics = messages

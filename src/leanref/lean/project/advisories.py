@@ -10,7 +10,7 @@ _FIXES = (
 
 
 def advisories(toolchain: str) -> list[dict[str, str]]:
-    """What is known against a toolchain. One with no version number gets all, as none can be ruled out."""
+    """A toolchain's known faults. One with no version number gets them all, as none can be ruled out."""
     found = re.search(r"(\d{1,4})\.(\d{1,4})\.(\d{1,4})", toolchain)
     version = tuple(map(int, found.groups())) if found else ()
     return [

@@ -13,7 +13,7 @@ from leanref.settings import Settings
 from leanref.syntax.header import name_parts
 
 PACKAGES = "/opt/packages"
-# Beside the packages, if `env` has compiled them.
+# The packages' machine code, which lies beside them if `env` has compiled them.
 COMPILED = "leanref-compiled.so"
 
 
@@ -25,9 +25,9 @@ class EnvironmentRecord(BaseModel):
     """`environments/NAME.json`. Its files are in `environments/CONTENT_SHA256/`, which never changes."""
 
     schema_version: int = 1
-    # Of every file, built ones too. It enters cache keys.
+    # The hash of every file, built ones too. It enters cache keys.
     content_sha256: str
-    # Of the sources alone, so the same on every machine. It enters results.
+    # The hash of the sources alone, which is the same on every machine. It enters results.
     sources_sha256: str
     # The build of Lean that made the files; no other can load them.
     lean_build: str
@@ -50,7 +50,7 @@ class PreparedEnvironment:
 
     @property
     def libraries(self) -> list[str]:
-        """The top modules that are built."""
+        """The top modules, such as Mathlib, that are built."""
         folders = (self.volume.folder / folder for folder in self.record.library_folders)
         return sorted({file.stem for folder in folders for file in folder.glob("*.olean")})
 
@@ -111,7 +111,7 @@ def load_environment(name: str, settings: Settings) -> PreparedEnvironment | Non
 
 
 def publish_environment(name: str, record: EnvironmentRecord, files: Path, settings: Settings) -> None:
-    """Moves finished files into place, and only then names them."""
+    """Moves finished files into place, and only then writes the record that points at them."""
     folder = environments_folder(settings)
     if not (folder / record.content_sha256).exists():
         files.rename(folder / record.content_sha256)

@@ -88,7 +88,7 @@ class Project:
 
     @cached_property
     def has_native_code(self) -> bool:
-        """Whether its lakefile may have Lake compile or load any."""
+        """Whether the lakefile may have Lake compile or load native code."""
         return bool(self.lakefile and _NATIVE.search(self.text(self.lakefile)))
 
     @cached_property
@@ -102,7 +102,7 @@ class Project:
 
     @cached_property
     def pinned_arguments(self) -> list[str]:
-        """For `lean`, where there is no lakefile to give any."""
+        """A named environment's options as arguments for `lean`. A project with a lakefile has its own."""
         if self.lakefile or LEAN_OPTIONS not in self.files:
             return []
         options = read_json(self.files[LEAN_OPTIONS], LEAN_OPTIONS).parse(RootModel[dict[str, str]]).root

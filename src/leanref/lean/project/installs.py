@@ -43,7 +43,7 @@ def _prefixes(settings: Settings) -> Iterator[Path]:
 
 
 def installed_toolchains(settings: Settings) -> dict[str, list[Toolchain]]:
-    """By each tag that they answer to, official builds first."""
+    """The installed toolchains under each tag that names them (see `tag_of`), official builds first."""
     found: dict[str, list[Toolchain]] = {}
     for prefix in _prefixes(settings):
         lean = inspect_toolchain(prefix)
@@ -67,7 +67,7 @@ def find_elan() -> str | None:
 
 
 def install_official(name: str, settings: Settings) -> Toolchain:
-    """The official build. It goes into leanref's cache, which CI keeps and compose's workers share."""
+    """Installs the official build into leanref's cache, which CI keeps and compose's workers share."""
     home = _our_elan(settings) / re.sub(r"[^\w.-]", "-", name)
 
     def fill() -> None:

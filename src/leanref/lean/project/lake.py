@@ -122,7 +122,7 @@ class Lake:
 
     @contextmanager
     def turn(self, cancel: threading.Event) -> Iterator[None]:
-        """One item at a time asks Lake, so that the others find its answer kept."""
+        """Lets one item at a time run Lake, so that the others find the answer in the cache."""
         while not self._lock.acquire(timeout=0.1):
             if cancel.is_set():
                 raise Cancelled
@@ -132,7 +132,7 @@ class Lake:
             self._lock.release()
 
     def require_libraries(self, modules: Iterable[str]) -> None:
-        """Raises unless a failure to import these would be the fault of the text that names them."""
+        """Raises `MissingEnvironment` if an import would fail because the machine is set up wrongly."""
         environment = self.environment
         for module in (module for module in modules if not self.project.path_of(module)):
             if environment and environment.lacks_build_of(module):
@@ -290,7 +290,7 @@ class Lake:
 
     @staticmethod
     def is_current(unit: CompiledFile, folder: Path) -> bool:
-        """An earlier build may lie there untouched. Lake hashes only one that it made or accepted."""
+        """Whether Lake made or accepted the module's build. It leaves a stale one without a `.hash` file."""
         return all((folder / f"{unit.stems[0]}.{end}").is_file() for end in ("olean", "olean.hash"))
 
     def failure_of(self, unit: CompiledFile, output: str, limits: Limits) -> Verdict:

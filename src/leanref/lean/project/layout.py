@@ -13,7 +13,7 @@ LOOSE_MODULE = "_stdin"
 
 
 class ProjectLayout:
-    """Without an answer, every file is a loose text."""
+    """Until Lake has answered, every file is a loose text: one that belongs to no library."""
 
     def __init__(self, project: Project, paths: Sequence[str] = (), answer: bytes = b"{}") -> None:
         told = json.loads(answer)
@@ -39,12 +39,12 @@ class ProjectLayout:
             self._by_path[path] = CompiledFile(module, path, arguments, package, stems)
             if module not in claimed and project.path_of(module) == path:
                 self.by_module[module] = self._by_path[path]
-        # A fork can take neither native code, nor arguments other than options.
+        # The fork engine can neither load a project's native code, nor take arguments other than options.
         units = (self._loose, *self._by_path.values())
         self.needs_lean_command = self.native or any(unit.flags for unit in units)
 
     def unit(self, path: str | None) -> CompiledFile:
-        """A module's name serves for its path."""
+        """How a file is compiled, given its path or its module's name."""
         return self._by_path.get(path or "") or self.by_module.get(path or "", self._loose)
 
     @property

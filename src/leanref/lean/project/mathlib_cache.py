@@ -32,7 +32,7 @@ def cache_arguments(mathlib: Path, inside: str, url: str | None) -> tuple[str, .
     """`lake exe cache get`, but interpreted, since a sandbox has no C compiler."""
     options = []
     if b"--repo" in (mathlib / MAIN_FILE).read_bytes():
-        # Otherwise it would ask git.
+        # Without `--repo` the command would ask git, which the sandbox lacks.
         fork = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", url or "")
         options = [f"--repo={fork[1] if fork else 'leanprover-community/mathlib4'}"]
     return ("lake", "env", "lean", "--run", f"{inside}/{MAIN_FILE}", *options, "get")

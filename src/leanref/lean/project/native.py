@@ -17,7 +17,7 @@ _LIST = "arguments.json"
 @dataclass(frozen=True)
 class NativeCode:
     arguments: list[str] = field(default_factory=list)
-    # Those that the project itself built, by their paths in it. The others are in its environment.
+    # The libraries that the project itself built, by their paths in it. The others are in its environment.
     files: Mapping[str, BuiltFile] = field(default_factory=dict)
 
     @classmethod
@@ -32,7 +32,7 @@ class NativeCode:
 
 
 def collect_native_code(project: Path, unit: CompiledFile) -> dict[str, bytes]:
-    """From the file in which Lake told `lean` how to compile the module. Older versions write none."""
+    """Reads a module's native code from the `.setup.json` that Lake wrote. Before 4.22 it writes none."""
     file = project / f"{unit.stems[1]}.setup.json"
     setup = json.loads(file.read_bytes()) if file.exists() else {}
     arguments, files = [], {}

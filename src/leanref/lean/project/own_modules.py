@@ -35,7 +35,7 @@ def _read(folder: Path, paths: Mapping[str, str]) -> dict[str, bytes]:
 class OwnModules:
     def __init__(self, lake: Lake, layout: ProjectLayout, builds: Builds, users_project: Path | None) -> None:
         self._lake, self._layout, self._builds, self._project = lake, layout, builds, lake.project
-        # Its list of native code would have the user's paths.
+        # The user's own build is not reused with native code, since it lists libraries by the user's paths.
         self._users_project = None if layout.native else users_project
         self._keys: dict[CompiledFile, str] = {}
         self._entries: dict[str, Mapping[str, BuiltFile]] = {}
@@ -50,7 +50,7 @@ class OwnModules:
         return self._keys[unit]
 
     def _entry(self, unit: CompiledFile, part: str = "") -> Mapping[str, BuiltFile]:
-        """Empty if it is not built."""
+        """The module's files in the cache; empty if it is not built."""
         if (key := self._key(unit) + part) not in self._entries and (entry := self._builds.get(key)):
             self._entries[key] = entry
         return self._entries.get(key, {})
@@ -68,7 +68,7 @@ class OwnModules:
         return next((NativeCode.load(entry) for entry in entries if entry), NativeCode())
 
     def _pending(self, units: Sequence[CompiledFile], limits: Limits) -> list[CompiledFile]:
-        """Those still to be built. Raises where it is known that one cannot be."""
+        """The modules that are still to be built. Raises if one is already known to fail."""
         pending, seen = [], set[CompiledFile]()
         for unit in units:
             if not self._entry(unit):
@@ -104,7 +104,7 @@ class OwnModules:
                 if not is_done():
                     batch = dict.fromkeys([*needed, *self._layout.closure(one.module for one in probed)])
                     for module in others():
-                        with suppress(Stop, MissingEnvironment, InputError):  # Its own item will say so.
+                        with suppress(Stop, MissingEnvironment, InputError):  # Its own item reports it.
                             reached = self._layout.closure([module])
                             batch |= dict.fromkeys(reached if self._pending(reached, limits) else [])
                     compiled = self._run_lake(list(batch), probed, limits, cancel)
@@ -113,7 +113,7 @@ class OwnModules:
         return {one.module: self._entry(one) for one in needed}, compiled
 
     def _earlier_build(self, unit: CompiledFile) -> dict[str, bytes]:
-        """Ours, or else the user's own. Lake decides whether it is current."""
+        """A build from our cache, or else from the user's project. Lake decides whether it is current."""
         paths, files = _kept_paths(unit), {end: file.read() for end, file in self._entry(unit).items()}
         if self._users_project and not files:
             files = _read(self._users_project, paths)

@@ -54,7 +54,7 @@ class PackageModules:
         return set(self.built)
 
     def outermost(self, modules: set[str]) -> list[str]:
-        """Those that none of the others imports. Building them builds all, from a short command line."""
+        """The modules that none of the others imports. Building them builds all, by a short command line."""
         imported = {name for module in modules for name in self._imports_of(module) or ()}
         return sorted(modules - imported, key=name_parts) or sorted(modules)
 

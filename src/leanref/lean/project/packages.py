@@ -24,7 +24,7 @@ _BUILD = Path(".lake", "build")
 
 
 def local_folder(root: Path, manifest: LakeManifest, package: Package) -> Path:
-    """Where the user's own copy is, if they have one."""
+    """Where the user's own copy of a package would be."""
     if package.type == "path":
         return root / str(package.dir)
     return root / (manifest.packages_dir or ".lake/packages") / folder_name(package)

@@ -32,7 +32,7 @@ def choose_toolchain(
     folders = [
         local_folder(root, manifest, package) for package in ([mathlib] if mathlib else manifest.packages)
     ]
-    # Not just any file of Mathlib's: its cache command is built before anything is downloaded.
+    # Only files below `Mathlib/` count for Mathlib, since its cache command is built before any download.
     patterns = [f"{library}/{'Mathlib/' * bool(mathlib)}**/*.olean" for library in LIBRARY_FOLDERS]
     sample = next((file for pattern in patterns for folder in folders for file in folder.glob(pattern)), None)
     installed = builds_of(name, settings)

@@ -1,4 +1,4 @@
-"""Failures that are remembered for a while, or every item would meet them again, slowly."""
+"""Failures that are remembered for a while, so that each item does not repeat the slow work that failed."""
 
 import copy
 import time

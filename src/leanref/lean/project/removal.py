@@ -24,8 +24,8 @@ _WORKER_SECONDS = 15
 _SHORTEST_ID = 8
 
 
-def _with_id(start: str, settings: Settings) -> str:
-    """An id is the one that `--list` shows, or the hash of the contents, which names the folder."""
+def _find_by_id(start: str, settings: Settings) -> str:
+    """The environment whose id starts so. The hash of its contents, which names its folder, serves too."""
     held = {name: load_environment(name, settings) for name in held_environments(settings)}
     found = [
         name
@@ -44,7 +44,7 @@ def remove_environment(name_or_id: str, settings: Settings) -> list[str]:
     if name_or_id in names:
         packages, forgotten = names[name_or_id], [name_or_id]
     else:
-        packages = _with_id(name_or_id, settings)
+        packages = _find_by_id(name_or_id, settings)
         forgotten = [name for name, other in names.items() if other == packages]
     for name in forgotten:
         del names[name]

@@ -46,9 +46,11 @@ class Toolchain:
         return bool(self.commit)
 
     def can_have_built(self, olean: Path) -> bool:
+        """Whether the commit that is stamped on a built module is this toolchain's."""
         if not olean.is_file() or (commit := commit_of(olean)) == self.commit:
             return olean.is_file()
-        # An unofficial build stamps a commit too, but not on its own library. It is in the program.
+        # An unofficial build stamps a commit on what it builds, though not on its own library's modules.
+        # So the commit is looked for in its machine code.
         with (
             (self.prefix / "lib" / "lean" / "libleanshared.so").open("rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,

@@ -30,7 +30,7 @@ class Workspace:
         self.targets: dict[Hashable, object] = {}
         # The modules that a header loads.
         self.loaded: dict[tuple[str, ...], frozenset[str]] = {}
-        self._adopt(ProjectLayout(self.project))
+        self._set_layout(ProjectLayout(self.project))
         self._sources = [
             path
             for path in self.project.files
@@ -39,7 +39,7 @@ class Workspace:
         self._has_asked = not (self.project.lakefile or self._sources)
         self._refusals = Refusals(_REFUSAL_SECONDS)
 
-    def _adopt(self, layout: ProjectLayout) -> None:
+    def _set_layout(self, layout: ProjectLayout) -> None:
         self.layout, self.unit = layout, layout.unit
         self.modules = OwnModules(self.lake, layout, self._builds, self._users_project)
 
@@ -77,5 +77,5 @@ class Workspace:
                 except (Stop, MissingEnvironment) as error:
                     self._refusals.add(None, error)
                     raise
-                self._adopt(ProjectLayout(self.project, self._sources, entry["answer"].read()))
+                self._set_layout(ProjectLayout(self.project, self._sources, entry["answer"].read()))
                 self._has_asked = True
