@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException, NotFound
@@ -37,11 +38,13 @@ from leanref.settings import Settings
 
 OWNER_LABEL = "leanref.owner"
 _USER = 65534
+# The cgroup controller behind each ability that an engine reports.
+_CONTROLLERS = {"MemoryLimit": "memory", "PidsLimit": "pids", "CpuCfsQuota": "cpu"}
 _JOB, _WORK_NAME = posixpath.split(WORK)
 
 
 @contextmanager
-def _engine(doing: str) -> Iterator[None]:
+def _lost_on_error(doing: str) -> Iterator[None]:
     try:
         yield
     except (DockerException, OSError) as error:  # The SDK's connection errors are `OSError`s.
@@ -58,16 +61,34 @@ def connect() -> docker.APIClient:
     return api
 
 
+def require_limits(info: Mapping[str, Any]) -> None:
+    """Refuses an engine that lacks a cgroup controller, since it would drop that limit and run anyway."""
+    lacking = [controller for key, controller in _CONTROLLERS.items() if not info.get(key)]
+    if not lacking:
+        return
+    if "name=rootless" not in (info.get("SecurityOptions") or ()):
+        cure = "enable what is missing in the kernel of the engine's machine"
+    elif info.get("CgroupVersion") != "2" or info.get("CgroupDriver") != "systemd":
+        cure = "rootless Docker can set limits only with cgroup v2 and systemd"
+    else:
+        cure = (
+            "for rootless Docker, put `Delegate=cpu memory pids` under `[Service]` in "
+            "/etc/systemd/system/user@.service.d/delegate.conf, run `sudo systemctl daemon-reload`, "
+            "then log in again and restart Docker"
+        )
+    raise Fault(f"the Docker engine cannot enforce limits (no {' or '.join(lacking)} controller); {cure}")
+
+
 def build_from(files: Mapping[str, Path], tag: str, arguments: dict[str, str]) -> None:
     """An image that the operator has asked for. Its build reaches the network as this machine does."""
-    with connect() as api, _engine("build an image"):
+    with connect() as api, _lost_on_error("build an image"):
         # Without their .ilean files, Lake would build the dependencies again.
         build_image(api, files, tag, arguments, lambda path: path.suffix != ".pyc", network="host")
 
 
 def run_and_commit(tag: str, command: list[str], cap_add: list[str], security_opt: list[str]) -> None:
-    """A last step for an image, which needs what no build is given. It has no network."""
-    with connect() as api, _engine(f"try the image {tag}"):
+    """Runs a last step for an image, with privileges that `docker build` cannot give. It has no network."""
+    with connect() as api, _lost_on_error(f"try the image {tag}"):
         config = api.create_host_config(network_mode="none", cap_add=cap_add, security_opt=security_opt)
         identifier = api.create_container(tag, command, host_config=config)["Id"]
         try:
@@ -87,7 +108,7 @@ def remove_volume(name: str, seconds: float) -> bool:
     except Fault:
         return True  # No engine, so no copy.
     deadline = time.monotonic() + seconds
-    with api, _engine("remove a volume"):
+    with api, _lost_on_error("remove a volume"):
         while not drop_volume(api, name):
             if time.monotonic() > deadline:
                 return False
@@ -161,11 +182,9 @@ class Docker(Backend):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._api = connect()
-        with _engine("describe itself"):
+        with _lost_on_error("describe itself"):
             info = self._api.info()
-        # An engine without them, such as a rootless one on cgroup v1, would drop the limits unasked.
-        if lacking := [name for name in ("MemoryLimit", "PidsLimit", "CpuCfsQuota") if not info.get(name)]:
-            raise Fault(f"the Docker engine cannot enforce limits (no {', '.join(lacking)})")
+        require_limits(info)
         self._cpus: int = info["NCPU"]
         self._images: dict[Root, str] = {}
         # The lock is held as long as this process lives, which is how others know that it does.
@@ -177,11 +196,11 @@ class Docker(Backend):
 
     def prepare(self, root: Root) -> None:
         if root not in self._images:
-            with _engine("build the sandbox image"):
+            with _lost_on_error("build the sandbox image"):
                 self._images[root] = ensure_image(self._api, root, self._settings)
 
     def remove_orphans(self) -> None:
-        with _engine("remove old sandboxes"):
+        with _lost_on_error("remove old sandboxes"):
             dead = []
             for file in self._owners.iterdir():
                 with suppress(TimeoutError), FileLock(file, timeout=0):
@@ -210,7 +229,7 @@ class Docker(Backend):
             memswap_limit=limits.memory_mb * MIB,
             nano_cpus=min(limits.cpus, self._cpus) * 10**9,
             pids_limit=limits.processes,
-            # Not `uid=`, which Podman refuses.
+            # The mode lets our user write. The option `uid=` would too, but Podman refuses it.
             tmpfs={"/tmp": f"size={limits.scratch_mb}m,mode=1777,exec"},
             mounts=mounts,
             log_config=LogConfig(type="none"),
@@ -227,7 +246,7 @@ class Docker(Backend):
                 use_config_proxy=False,
                 stdin_open=True,
                 volumes=[_JOB] if command else None,
-                # Not scratch: the engine would make that folder first, and give the tmpfs its mode.
+                # If this were /tmp, the engine would make that folder first, and give its mode to the tmpfs.
                 working_dir=command.directory if command else "/",
                 labels={OWNER_LABEL: self.owner},
                 host_config=config,
@@ -238,11 +257,11 @@ class Docker(Backend):
         return str(created["Id"])
 
     def start(self, spec: SandboxSpec) -> Process:
-        with _engine("start a sandbox"):
+        with _lost_on_error("start a sandbox"):
             return _Container(self._api, self._create(spec))
 
     def run(self, spec: SandboxSpec, command: SandboxCommand, cancel: threading.Event) -> tuple[int, str]:
-        with _engine("run a command in a sandbox"):
+        with _lost_on_error("run a command in a sandbox"):
             identifier = self._create(spec, command)
             try:
                 self._api.put_archive(

@@ -9,11 +9,12 @@ def guardsOf (e : Expr) : MetaM (List (String × Expr)) := do
   let isNonzero (divisor : Expr) : MetaM _ := do
     let guard ← attempt do mkAppM ``Ne #[divisor, ← mkNumeral (← inferType divisor) 0]
     return guard.toList.map ("division-by-zero", ·)
-  if e.isAppOfArity ``Inv.inv 3 then return ← isNonzero e.appArg!
+  if e.isAppOfArity `Inv.inv 3 then return ← isNonzero e.appArg!
   unless e.isAppOfArity ``HSub.hSub 6 || e.isAppOfArity ``HDiv.hDiv 6 do return []
   let (type, a, b) := (← whnfR (e.getArg! 2), e.getArg! 4, e.getArg! 5)
   if e.isAppOf ``HSub.hSub then
-    return ← if type.isConstOf ``Nat || type.isConstOf `NNReal then return [("truncated-subtraction", ← mkLE b a)] else pure []
+    unless type.isConstOf ``Nat || type.isConstOf `NNReal do return []
+    return [("truncated-subtraction", ← mkLE b a)]
   unless type.isConstOf ``Nat || type.isConstOf ``Int do return ← isNonzero b
   let isExact ← mkEq (← mkAppM ``HMod.hMod #[a, b]) (← mkNumeral type 0)
   return (← isNonzero b) ++ [("truncated-division", mkOr (← mkEq b (← mkNumeral type 0)) isExact)]
@@ -33,8 +34,10 @@ private def isCompared (place : Place) : Bool :=
     if e.isAppOfArity ``Eq 3 then !isCall (e.getArg! 1) && !isCall (e.getArg! 2)
     else [``Ne, ``LT.lt, ``LE.le, ``GT.gt, ``GE.ge, ``Dvd.dvd].any e.isAppOf
 
-/-- Theorems about programs round down and stop at zero on purpose, a true conclusion loses nothing by also covering a zero
-divisor, and a hypothesis that defines a function everywhere seldom has to be right at the edge. The rest is likely a mistake. -/
+/-- Whether the author probably meant Lean's arithmetic here. There are three such cases, and any other is likely a mistake:
+* Theorems about programs round down and stop at zero on purpose.
+* A true conclusion loses nothing by also covering a zero divisor.
+* A hypothesis that defines a function everywhere seldom has to be right at the edge. -/
 def isLikelyMeant (rule : String) (place : Place) (e : Expr) : Bool :=
   let ownVariables := place.outside.elim #[] (place.scope.extract · place.scope.size)
   let isDefining := ownVariables.any (e.containsFVar ·.fvarId!)

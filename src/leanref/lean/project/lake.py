@@ -20,6 +20,7 @@ from leanref.lean.programs import driver_sha256
 from leanref.lean.project.dependencies import package_root, read_manifest
 from leanref.lean.project.environments import PACKAGES, MissingEnvironment, PreparedEnvironment
 from leanref.lean.project.files import MANIFEST, Project
+from leanref.lean.project.lake_versions import FAILURE_SUMMARY, failed_job
 from leanref.lean.project.toolchain import Toolchain
 from leanref.lean.replies import DAMAGED
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed, over_limit
@@ -33,7 +34,7 @@ ROOT = f"{WORK}/project"
 Run = Callable[[Toolchain, SandboxSpec, SandboxCommand, threading.Event], tuple[int, str]]
 
 _ERROR = re.compile(
-    r"^error: (.*?)(?=\n(?:(?:error|warning|info|trace): |[✔✖⚠ℹ] |leanref stopped|Some required)|\Z)",
+    rf"^error: (.*?)(?=\n(?:(?:error|warning|info|trace): |[✔✖⚠ℹ] |leanref stopped|{FAILURE_SUMMARY})|\Z)",
     re.M | re.S,
 )
 _KILLED = re.compile(r"exited with code (?:137|143)\b")
@@ -121,7 +122,7 @@ class Lake:
 
     @contextmanager
     def turn(self, cancel: threading.Event) -> Iterator[None]:
-        """One item at a time asks Lake, so that the others find its answer kept."""
+        """Lets one item at a time run Lake, so that the others find the answer in the cache."""
         while not self._lock.acquire(timeout=0.1):
             if cancel.is_set():
                 raise Cancelled
@@ -131,7 +132,7 @@ class Lake:
             self._lock.release()
 
     def require_libraries(self, modules: Iterable[str]) -> None:
-        """Raises unless a failure to import these would be the fault of the text that names them."""
+        """Raises `MissingEnvironment` if an import would fail because the machine is set up wrongly."""
         environment = self.environment
         for module in (module for module in modules if not self.project.path_of(module)):
             if environment and environment.lacks_build_of(module):
@@ -289,7 +290,7 @@ class Lake:
 
     @staticmethod
     def is_current(unit: CompiledFile, folder: Path) -> bool:
-        """An earlier build may lie there untouched. Lake hashes only one that it made or accepted."""
+        """Whether Lake made or accepted the module's build. It leaves a stale one without a `.hash` file."""
         return all((folder / f"{unit.stems[0]}.{end}").is_file() for end in ("olean", "olean.hash"))
 
     def failure_of(self, unit: CompiledFile, output: str, limits: Limits) -> Verdict:
@@ -299,10 +300,7 @@ class Lake:
             verdict = over_limit(stopped[1], limits)
             verdict.diagnostics[0].file = unit.path
             return verdict
-        job = re.search(
-            rf"^✖ \S+ \w+ {re.escape(unit.module)}\b[^.\n].*?(?=^[✔✖⚠ℹ] |\Z)", output, re.M | re.S
-        )
-        own = job[0] if job else ""
+        own = failed_job(unit.module, output)
         if _KILLED.search(own) or DAMAGED.search(own):
             raise Fault(f"the build of {unit.module} was cut short:\n{own[-1000:]}")
         causes = [

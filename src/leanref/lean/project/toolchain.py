@@ -10,6 +10,7 @@ from pathlib import Path
 
 from leanref.errors import Fault
 from leanref.files.hashing import json_line, sha256
+from leanref.lean.project.lake_versions import LakeVersion
 from leanref.sandbox.base import Root
 
 SYSROOT = "/opt/lean"
@@ -37,13 +38,19 @@ class Toolchain:
         return tuple(map(int, self.version.partition("-")[0].split(".")))
 
     @property
+    def lake(self) -> LakeVersion:
+        return LakeVersion(self.number)
+
+    @property
     def is_official(self) -> bool:
         return bool(self.commit)
 
     def can_have_built(self, olean: Path) -> bool:
+        """Whether the commit that is stamped on a built module is this toolchain's."""
         if not olean.is_file() or (commit := commit_of(olean)) == self.commit:
             return olean.is_file()
-        # An unofficial build stamps a commit too, but not on its own library. It is in the program.
+        # An unofficial build stamps a commit on what it builds, though not on its own library's modules.
+        # So the commit is looked for in its machine code.
         with (
             (self.prefix / "lib" / "lean" / "libleanshared.so").open("rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
