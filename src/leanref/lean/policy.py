@@ -19,8 +19,8 @@ class Policy(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    allowed_imports: _Names = Field((), description="Besides what the target loads.")
-    permitted_axioms: _Names = ()
+    allowed_imports: _Names = Field((), description="More modules that a solution may import.")
+    permitted_axioms: _Names = Field((), description="More axioms that a solution may rest on.")
     allow_native: bool = Field(False, description="Admit `native_decide` and `bv_decide`.")
     allow_disproof: bool = Field(False, description="Accept a proof of the negated statement.")
     computable_answers: bool = Field(False, description="Answers have to be computable, as code has to.")
