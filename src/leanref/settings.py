@@ -45,8 +45,8 @@ class Settings(BaseSettings):
     engine: EngineChoice = "auto"
     """How texts are compiled: `fork`, `plain`, or the first of those that works."""
     fork_tuning: Literal["all", "parking", "none"] = "all"
-    """What the fork engine does to make a fork cheap: `parking` unmaps the imports that it has not read,
-    `all` adds its own allocator, and `none` does neither."""
+    """What the fork engine does to make a fork cheap: `parking` unmaps the imports that items seldom read and
+    puts the heap in huge pages, `all` adds its own allocator, and `none` does neither."""
     base_image: str = "scratch"
     """The base of the sandbox's Docker image."""
     lean: Path | None = None

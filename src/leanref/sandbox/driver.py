@@ -57,6 +57,17 @@ class DriverCall:
     stay: Stay = field(default_factory=Stay)
 
 
+@dataclass(frozen=True)
+class WarmUp:
+    """A fixed text that a header's process elaborates, so that its items inherit Lean's caches."""
+
+    text: str
+    # How many items the header serves before this is run.
+    due: int
+    # Whether the process then unmaps the imports that the text does not need. It can do that only once.
+    parks: bool = False
+
+
 class ImportFailed(Exception):
     """Lean refused a header, or ran into `limit` while importing it."""
 
@@ -109,7 +120,7 @@ class Sandbox:
         self.imports: Imports | None = None
         # How many items the present imports have served, and which warm-up texts have been run on them.
         self.uses = 0
-        self.warmed: set[str] = set()
+        self.warmed: set[WarmUp] = set()
         self.resident_mb = 0
         self.has_run = False
         self.clean = True
@@ -186,11 +197,11 @@ class Sandbox:
         self._files = set(imports.files)
         self._await_ready(deadline)
 
-    def warm(self, text: str, cancel: threading.Event) -> None:
+    def warm(self, warm_up: WarmUp, cancel: threading.Event) -> None:
         self.dismiss()
         deadline = Deadline.after(_SETUP_SECONDS, cancel)
-        self.warmed.add(text)
-        self._send(deadline, {"op": "warm", "text": text})
+        self.warmed.add(warm_up)
+        self._send(deadline, {"op": "warm", "text": warm_up.text, "parks": warm_up.parks})
         self._await_ready(deadline)
 
     def run(self, work: DriverCall, cancel: threading.Event) -> Ended:

@@ -2,14 +2,14 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from leanref.errors import Cancelled, Fault
 from leanref.limits import MIB
 from leanref.sandbox.base import Backend, SandboxSpec
-from leanref.sandbox.driver import DriverCall, Ended, ImportFailed, Imports, Sandbox, Stay
+from leanref.sandbox.driver import DriverCall, Ended, ImportFailed, Imports, Sandbox, Stay, WarmUp
 
 # A header that has served this many items is likely to serve more, so is worth keeping.
 _POPULAR = 4
@@ -155,8 +155,7 @@ class Slot:
                     sandbox.clean = False
             self._pool.give_back(sandbox)
 
-    def run(self, imports: Imports, work: DriverCall, warm_ups: Mapping[str, int]) -> Ended:
-        """`warm_ups` gives, for each warm-up text, how many items the header serves before it is run."""
+    def run(self, imports: Imports, work: DriverCall, warm_ups: Sequence[WarmUp]) -> Ended:
         if work.stay.apart and (second := self._pool.second(self._spec, imports)):
             imports = second
         elif work.stay.apart:
@@ -173,9 +172,9 @@ class Slot:
         try:
             if sandbox.imports != imports:
                 sandbox.load(imports, self.cancel)
-            for text, due in warm_ups.items():
-                if sandbox.uses >= due and text not in sandbox.warmed:
-                    sandbox.warm(text, self.cancel)
+            for warm_up in warm_ups:
+                if sandbox.uses >= warm_up.due and warm_up not in sandbox.warmed:
+                    sandbox.warm(warm_up, self.cancel)
             ended = sandbox.run(work, self.cancel)
         except ImportFailed:
             raise

@@ -43,9 +43,11 @@ private def serveHeader (request : Json) (files : Std.HashMap String UInt32) : I
       if ← forkItem timeout.toUInt64 output.toUInt64 (← field Bool order "stay") then serveItem imported (← Indexes.current imported.env)
     | "dismiss" => dismiss
     | "warm" =>
-      -- The imports are parked first (see `parking.c`). The text then maps those that most items need, and they stay mapped.
-      parkImports
-      warm imported (← field String order "text")
+      let text ← field String order "text"
+      warm imported text
+      -- Filling the caches has read most of the imports. After parking (see `parking.c`), the same text
+      -- maps only those that an item is still likely to read, and they stay mapped.
+      if ← field Bool order "parks" then parkImports; warm imported text
       tidyHeap
       sendReady
     | _ => break

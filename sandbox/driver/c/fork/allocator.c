@@ -7,13 +7,6 @@
 #include "allocator.h"
 
 #include <lean/lean.h>
-#include <malloc.h>
-
-/* Merges the C library's free space now, or every item would do it again. */
-lean_obj_res leanref_tidy_heap(void) {
-  malloc_trim(0);
-  return lean_box(0);
-}
 
 #if defined(LEAN_MIMALLOC) || defined(LEAN_SMALL_ALLOCATOR)
 void grant_small_objects(size_t bytes) {}

@@ -61,7 +61,7 @@ class ForkEngine(Engine):
         imports = self._imports(call)
         work = DriverCall(request, frames, self.limits, call.untrusted, self._stay(call, imports))
         try:
-            ended = self.slot.run(imports, work, warm_ups(call.header, source) if call.text else {})
+            ended = self.slot.run(imports, work, warm_ups(call.header, source) if call.text else ())
         except ImportFailed as failure:
             if DAMAGED.search(str(failure)):
                 raise Fault(f"a built module is damaged: {failure}") from None

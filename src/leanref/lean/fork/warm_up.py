@@ -6,6 +6,7 @@ They are fixed: that process never reads anything of an item's.
 import re
 
 from leanref.lean.project.files import TOOLCHAIN_LIBRARIES
+from leanref.sandbox.driver import WarmUp
 from leanref.syntax.header import Header
 
 _COMMON = """
@@ -79,13 +80,11 @@ def is_search(text: str) -> bool:
     return bool(_SEARCHES.search(text))
 
 
-def warm_ups(header: Header, text: str) -> dict[str, int]:
-    """Each text, with the number of items after which it is due."""
+def warm_ups(header: Header, text: str) -> list[WarmUp]:
     if header.prelude:
-        return {}
-    bodies = {_SEARCH: 0} if is_search(text) else {}
-    bodies[_COMMON] = _POPULAR
-    # Any module from outside the toolchain counts, since a project's own module may well import Mathlib.
-    if any(module.partition(".")[0] not in TOOLCHAIN_LIBRARIES for module in header.modules):
-        bodies[_MATHLIB] = _POPULAR
-    return {f"{header}{body}": due for body, due in bodies.items()}
+        return []
+    # A project's own module counts too, since it may well import Mathlib.
+    may_have_mathlib = any(module.partition(".")[0] not in TOOLCHAIN_LIBRARIES for module in header.modules)
+    bodies = [_COMMON, _MATHLIB] if may_have_mathlib else [_COMMON]
+    search = [WarmUp(f"{header}{_SEARCH}", 0)] if is_search(text) else []
+    return search + [WarmUp(f"{header}{body}", _POPULAR, parks=body == bodies[-1]) for body in bodies]
