@@ -22,5 +22,5 @@ def run_script(
     """Writes the files and then runs the script, whose form `serve_item` in `c/runner.c` describes."""
     words = "".join(f"{word}\0" for word in (*(f"F{path}" for path in files), *script))
     return slot.run(
-        _NOTHING_TO_IMPORT, DriverCall(request, [words.encode(), *files.values()], limits, untrusted), {}
+        _NOTHING_TO_IMPORT, DriverCall(request, [words.encode(), *files.values()], limits, untrusted), ()
     )
