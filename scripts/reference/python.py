@@ -23,7 +23,11 @@ def _methods(owner: type) -> dict[str, Callable[..., object]]:
 
 
 def blocks() -> Iterator[str]:
-    yield from ("# Python", prose(leanref.__doc__))
+    yield from (
+        "# Python",
+        "These classes are public, with the errors and the documents that `leanref` and `leanref.client` "
+        "export. Every other module is private, and may change.",
+    )
     for owner, module in ((LeanReward, "reward"), (Client, "client")):
         yield from (f"## leanref.{module}.{owner.__name__}", prose(owner.__doc__))
         for name, function in _methods(owner).items():
