@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Iterator
 
-import leanref
 from leanref.client import AsyncClient, Client
 from leanref.reward import LeanReward
 from reference.markdown import prose
