@@ -40,10 +40,10 @@ nav:
       - reference/glossary.md
   - From the code:
       - generated/commands.md
-      - generated/http.md
+      - Routes and jobs: generated/http.md
       - generated/python.md
       - generated/settings.md
-      - generated/files.md
+      - Fields of files: generated/files.md
   - Explanation:
       - explanation/security.md
       - explanation/architecture.md

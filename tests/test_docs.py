@@ -27,8 +27,11 @@ def test_the_site_builds_with_search_and_no_broken_link(tmp_path):
 
 
 def test_links_into_the_manual_from_outside_it_lead_somewhere():
-    listing = ["git", "grep", "-ohE", r"docs/[a-z/-]+\.(md|png)(#[a-z-]+)?", "--", ":!tests"]
-    for link in set(subprocess.check_output(listing, cwd=ROOT, text=True).split()):
+    patterns = ("*.md", "*.yml", "src/**/*.py", "sandbox/**/*.lean")
+    text = "".join(file.read_text(encoding="utf-8") for pattern in patterns for file in ROOT.glob(pattern))
+    links = set(re.findall(r"docs/[a-z/-]+\.(?:md|png)(?:#[a-z-]+)?", text))
+    assert links
+    for link in links:
         path, _, anchor = link.partition("#")
         assert (ROOT / path).is_file(), link
         if anchor:

@@ -8,11 +8,11 @@ from sandboxes import containers_of
 DYING = """
 import os
 from leanref.lean.checker import Checker
-from leanref.sandbox.base import Spec
+from leanref.sandbox.base import SandboxSpec
 from leanref.settings import load_settings
 checker = Checker(load_settings(sandbox="docker"))
 lean = checker.machine.toolchain()
-print(checker.machine.backend(lean)._create(Spec(lean.root, (), checker.limits())), flush=True)
+print(checker.machine.backend(lean)._create(SandboxSpec(lean.root, (), checker.limits())), flush=True)
 os._exit(0)
 """
 
