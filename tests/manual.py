@@ -23,7 +23,7 @@ _NEEDS = {
 # The tests have installed leanref already.
 _LINES_LEFT_OUT = re.compile(r"^pip install .*\n", re.M)
 _BY_A_PERSON = re.compile(r"(\S+\.json) +#.*fills this in$", re.MULTILINE)
-_VARYING = re.compile(r"\b([\d.]+ s|[0-9a-f]{12,}|docker|bubblewrap)\b")
+_VARYING = re.compile(r"\b([\d.]+ s|[0-9a-f]{12,})\b")
 _MAY_FAIL = re.compile(r"^([^#\n]*\S) +#.*(exits with 1|refused).*$", re.MULTILINE)
 
 
@@ -71,16 +71,18 @@ def _steady(line):
     return " ".join(_VARYING.sub("N", line).split())
 
 
-def unprinted_lines(text, printed):
-    """The output that a page shows, but that its commands did not print. `...` stands for any text."""
-    shown = [
-        line for language, code in _BLOCK.findall(text) if language == "text" for line in code.splitlines()
-    ]
-    printed = "\n".join(map(_steady, printed.splitlines()))
-    patterns = {line: ".*".join(map(re.escape, _steady(line).split("..."))) for line in shown}
-    return [
-        line for line, pattern in patterns.items() if not re.search(f"^{pattern}$", printed, re.MULTILINE)
-    ]
+def _is_printed(shown, printed):
+    """Output that is whole and never varies has to match exactly, and any other line by line, in order."""
+    if "..." not in shown and not _VARYING.search(shown):
+        return shown in printed
+    remaining = map(_steady, printed.splitlines())
+    return all(_steady(line) in remaining for line in shown.splitlines() if line != "...")
+
+
+def unprinted_outputs(text, printed):
+    """The outputs that a page shows, but that its commands did not print. `...` stands for any lines."""
+    shown = [code for language, code in _BLOCK.findall(text) if language == "text"]
+    return [code for code in shown if not _is_printed(code, printed)]
 
 
 def _fill_in(path):

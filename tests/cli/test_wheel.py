@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from manual import PAGES, needs_service, script_of, unprinted_lines
+from manual import PAGES, needs_service, script_of, unprinted_outputs
 from services import Cluster, eventually, running_service
 from support import ROOT, leanref, write_files
 
@@ -84,7 +84,7 @@ def test_the_manual_runs_as_written(installed, page, tmp_path):
         if needs_service(text):
             url = stack.enter_context(running_service(tmp_path / "home", installed.python)).url
         printed = run("bash", "-c", script_of(text, installed.leanref.parent, url), cwd=folder)
-    assert unprinted_lines(text, printed) == [], printed
+    assert unprinted_outputs(text, printed) == [], printed
 
 
 def test_a_celery_message_reaches_the_installed_worker(installed, tmp_path):

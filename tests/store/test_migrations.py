@@ -1,5 +1,7 @@
 """A database that release 0.1.0 left in the middle of a job, on SQLite and on PostgreSQL."""
 
+from contextlib import contextmanager
+
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
@@ -27,16 +29,23 @@ ROWS = {
 }
 
 
-def test_its_job_goes_on_and_its_token_has_no_ceilings(database_url):
-    settings = load_settings(database_url=database_url)
+@contextmanager
+def database_at(revision, settings):
+    """A connection to a new database that has been migrated only as far as that revision."""
     database, config = Database(settings), Config()
     config.set_main_option("script_location", "leanref.store:migrations")
     with database.write() as connection:
         config.attributes["connection"] = connection
-        command.upgrade(config, "0001")
+        command.upgrade(config, revision)
+        yield connection
+    database.close()
+
+
+def test_its_job_goes_on_and_its_token_has_no_ceilings(database_url):
+    settings = load_settings(database_url=database_url)
+    with database_at("0001", settings) as connection:
         for name, row in ROWS.items():
             connection.execute(sa.insert(sa.Table(name, sa.MetaData(), autoload_with=connection)), row)
-    database.close()
 
     with Store(settings) as store:
         assert store.tokens.find("secret").ceilings == Ceilings()
@@ -47,16 +56,12 @@ def test_its_job_goes_on_and_its_token_has_no_ceilings(database_url):
         assert finished == [ROWS["outcomes"]["outcome"], {"id": "first", "verdict": "passed"}]
         store.queue.complete(lease, result(bytes(3_000_000), finished))
         assert drop(store, "old").jobs == 1
-        assert database.file is None or database.file.stat().st_size < 1_000_000
+        assert store.database.file is None or store.database.file.stat().st_size < 1_000_000
 
 
 def test_only_proofs_without_a_name_are_described_again_and_drafts_stay(database_url):
     settings = load_settings(database_url=database_url)
-    database, config = Database(settings), Config()
-    config.set_main_option("script_location", "leanref.store:migrations")
-    with database.write() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "0006")
+    with database_at("0006", settings) as connection:
         tables = sa.MetaData()
         tables.reflect(connection)
         for seq, files in {1: [], 2: ["Chosen.lean"]}.items():
@@ -67,7 +72,6 @@ def test_only_proofs_without_a_name_are_described_again_and_drafts_stay(database
             }
             for name, row in rows.items():
                 connection.execute(sa.insert(tables.tables[name]), row)
-    database.close()
 
     with Store(settings) as store:
         assert {seq: one.files for seq, one in store.descriptions.of([1, 2]).items()} == {2: ["Chosen.lean"]}

@@ -43,8 +43,8 @@ theorem algebra (a b : Int) (n : Nat) (h : n > 2) : (a + b) * (a - b) = a * a - 
 theorem small : ∀ n : Fin 4, n.val < 5 := by decide
 example (a b : Nat) : a + b = b + a := calc a + b = b + a := by rw [Nat.add_comm]
 """
-# Mathlib's tactics are interpreted, and the interpreter caches what it has looked up. These proofs also fill
-# the cache of which axioms the real numbers use. A line that does not elaborate does no harm.
+# Where Mathlib's tactics are interpreted, the interpreter caches what it has looked up. These proofs also
+# fill the cache of which axioms the real numbers use. A line that does not elaborate does no harm.
 _MATHLIB = """
 namespace LeanrefWarmUp
 theorem order (x y z : ℝ) (h : 3 * x - y / 2 < z) (k : z ≤ -x) (e : y = 2 * x) : ¬x ≥ 1 ∧ 3 * x ≠ 1 := by
