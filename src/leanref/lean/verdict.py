@@ -12,6 +12,8 @@ VerdictName = Literal["passed", "failed", "limit", "error"]
 UNCONFIRMED = "unconfirmed-answer"
 # The reason of a core that passed as a statement alone, since it has no proof yet.
 OPEN_PROBLEM = "open-problem"
+# The error of a task that a run did not answer. Stored results are recognised by these words.
+NO_ANSWER = "there is no answer"
 
 
 class Span(BaseModel):

@@ -49,11 +49,12 @@ def regrade_episodes(
     }
     submitted = (step for step in steps_in(subject.files[STEPS]) if step.action == "submit" and step.verdict)
     steps, items = {f"{step.task}#{step.episode}": step for step in submitted}, []
+    environments = Environments.on_this_machine(runner.settings)
     for name, step in steps.items():
         request = episode_step.EpisodeStep(
             task=step.task, grading=gradings[step.task], action="submit", source=step.source
         )
-        [item] = episode_step.KIND.plan(request, objects, Environments.on_this_machine(runner.settings)).items
+        [item] = episode_step.KIND.plan(request, objects, environments).items
         items.append(replace(item, id=name))
     outcomes: list[Outcome] = []
     with (

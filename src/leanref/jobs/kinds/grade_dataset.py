@@ -17,12 +17,13 @@ from leanref.jobs.kinds.grade_lean import GradeLean, Pair, StopAtFirstError
 from leanref.jobs.lean_kind import KernelsField, LeanRequest
 from leanref.lean.policy import Policy
 from leanref.lean.project.named import Environments
+from leanref.lean.verdict import NO_ANSWER
 from leanref.settings import input_limits
 from leanref.tracks.dataset.job_score import SAMPLES, STATEMENT_ONLY, dataset_score, item_id, summary_of
 from leanref.tracks.dataset.problems import DatasetLayout, DatasetProblem, problem_sha256, read_dataset
 from leanref.tracks.dataset.samples import SampleFile
 
-_NO_ANSWER = {"severity": "error", "message": "there is no answer"}
+_NO_ANSWER = {"severity": "error", "message": NO_ANSWER}
 
 Name = Annotated[str | None, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 FileName = Annotated[str, Field(pattern=r"^[^/\x00]*[^./\x00]$")]

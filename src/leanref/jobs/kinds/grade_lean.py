@@ -26,7 +26,7 @@ from leanref.lean.solution_modules import SolutionModules, path_of
 from leanref.lean.submissions import CheckSnippet
 from leanref.lean.targets import TARGET_FILE, TargetFile
 from leanref.lean.tasks import CheckReference
-from leanref.lean.verdict import UNCONFIRMED, Diagnostic, not_passed
+from leanref.lean.verdict import NO_ANSWER, UNCONFIRMED, Diagnostic, not_passed
 from leanref.limits import Limits
 from leanref.settings import Settings, input_limits
 from leanref.syntax.header import parse_header
@@ -217,7 +217,7 @@ class GradeItem(LeanItem):
         # with the submission does not.
         setup_timeout = context.checker.limits(**self.limits).timeout if self.trusted_project else None
         reason = "unreadable" if self.unreadable else "missing-target"
-        checked = Checked(not_passed("failed", reason, self.unreadable or "there is no answer"))
+        checked = Checked(not_passed("failed", reason, self.unreadable or NO_ANSWER))
         if self.source and not self.solutions:
             target = CheckReference(self.text or "", self.source, self.permitted)
             checked = self.check(Unanswered(target, checked.verdict), context, setup_timeout)

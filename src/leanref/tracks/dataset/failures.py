@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from leanref.files.hashing import lean_text
+from leanref.lean.verdict import NO_ANSWER
 from leanref.results.lean import errors_of, first_error
 from leanref.results.stored import Json
 from leanref.syntax.responses import readings
@@ -44,7 +45,7 @@ def _kind(item: Mapping[str, Any], text: str | None, completion: str) -> str | N
 
 def failure_of(item: Mapping[str, Any], completion: str) -> str | None:
     """The kind of failure for an item of a job's result, which does not keep the text that was graded."""
-    return _kind(item, None if first_error(item) == "there is no answer" else completion, completion)
+    return _kind(item, None if first_error(item) == NO_ANSWER else completion, completion)
 
 
 def _error(place: Mapping[str, Any], message: str) -> Json:

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from leanref.errors import InputError, Problem
-from leanref.lean.verdict import UNCONFIRMED
+from leanref.lean.verdict import NO_ANSWER, UNCONFIRMED
 from leanref.results.lean import LeanResult, errors_of, first_error
 from leanref.results.stored import RESULT
 from leanref.results.subject import ResultToVerify
@@ -36,7 +36,7 @@ def shown_as(item: Fields) -> str:
 
     The message has to be read, since an answer that lacks the target's theorem has the same reason as none.
     """
-    is_missing = item["reason"] == "missing-target" and first_error(item) == "there is no answer"
+    is_missing = item["reason"] == "missing-target" and first_error(item) == NO_ANSWER
     return UNANSWERED if is_missing else str(item["verdict"])
 
 

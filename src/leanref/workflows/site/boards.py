@@ -11,6 +11,7 @@ from leanref.results.subject import ResultToVerify
 from leanref.scoring.comparison import refusals
 from leanref.scoring.standing import Standing
 from leanref.tracks.registry import standing, track_of
+from leanref.tracks.track import origin_in
 from leanref.workflows.result_files import read_result_file
 from leanref.workflows.site.releases import Change, Release, changes_between
 
@@ -56,14 +57,14 @@ def read_run(name: str, path: Path, verified: ResultToVerify, with_solutions: bo
         raise InputError(Problem(causes[0], str(path)))
     if found.track == "lean" and not result.get("score"):
         raise InputError(Problem("is not the result of grading a run, but of single solutions", str(path)))
-    origin = result.get("regraded_from") or result.get("run_metadata", {}).get("regraded_from") or {}
+    origin = origin_in(result) or origin_in(result.get("run_metadata", {}))
     solved = [task for task, count in found.samples.items() if count.passed]
     return PublishedRun(
         path,
         found,
         verified.hashes[verified.main],
         (result.get("catalog") or {}).get("version") if found.track == "lean" else None,
-        origin.get("result_sha256"),
+        origin.result_sha256 if origin else None,
         track.solutions(result, verified.folder, solved) if with_solutions else {},
     )
 
