@@ -11,6 +11,7 @@ from typing import Any
 from leanref.errors import Fault
 from leanref.files.hashing import json_line
 from leanref.results.lean import first_error
+from leanref.sandbox.programs import locked
 from leanref.tracks.dataset.report import OWN_COLUMNS, Sample
 from leanref.tracks.dataset.samples import SampleRow
 from leanref.tracks.dataset.table_writer import type_of
@@ -38,7 +39,8 @@ _UNGRADED = "FROM attempts WHERE problem = ? AND NOT EXISTS (SELECT 1 FROM verdi
 class Ledger:
     def __init__(self, problems: int) -> None:
         # With no name, SQLite keeps a file that disappears however the process ends.
-        self._db = sqlite3.connect("")
+        # It must not wait for a journal that is in use, since its owner deletes it at the end.
+        self._db = sqlite3.connect("", timeout=0)
         self._db.executescript(_SCRATCH)
         self._journal: Path | None = None
         self._hash = hashlib.sha256()
@@ -80,8 +82,9 @@ class Ledger:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._db.commit()
         try:
-            self._db.execute("ATTACH ? AS journal", [str(path)])
-            self._db.executescript(_JOURNAL)
+            with locked(path.parent):
+                self._db.execute("ATTACH ? AS journal", [str(path)])
+                self._db.executescript(_JOURNAL)
         except sqlite3.Error as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 raise Fault("the same evaluation is running in another process") from None
@@ -91,8 +94,9 @@ class Ledger:
 
     def remove_journal(self) -> None:
         if self._journal:
-            self._db.execute("DETACH journal")
-            self._journal.unlink(missing_ok=True)
+            with locked(self._journal.parent):  # Nobody may open it between these two steps.
+                self._db.execute("DETACH journal")
+                self._journal.unlink(missing_ok=True)
 
     def count_ungraded(self, problem: int) -> int:
         return int(self._db.execute(f"SELECT count(*) {_UNGRADED}", [problem]).fetchone()[0])
