@@ -10,6 +10,7 @@ from leanref.catalog.model import Catalog, ExportedMeaning
 from leanref.catalog.open_problems import open_problems
 from leanref.catalog.schema import EXPORT_MANIFEST, PROSE_TRACK
 from leanref.catalog.snapshot import is_catalog
+from leanref.catalog.splits import is_public
 from leanref.errors import InputError, Problem
 from leanref.files.hashing import file_sha256
 from leanref.lean.statements import changed_definitions
@@ -97,8 +98,8 @@ def read_release(path: Path, layout: DatasetLayout, settings: Settings) -> Relea
             Problem("is a source catalog; make a release of it with `leanref export`", str(path))
         )
     tasks = {task.key: task for task in _tasks_of(catalog)}
-    digest, is_public = file_sha256(path / EXPORT_MANIFEST), catalog.split.startswith("public")
-    return Release(path, catalog.name, catalog.version, tasks, digest, True, is_public)
+    digest = file_sha256(path / EXPORT_MANIFEST)
+    return Release(path, catalog.name, catalog.version, tasks, digest, True, is_public(catalog.split))
 
 
 @dataclass(frozen=True)
@@ -147,5 +148,5 @@ def changes_between(old: Release, new: Release) -> list[Change]:
         for key, task in new.tasks.items()
     ]
     found += [Change(task, "removed") for key, task in old.tasks.items() if key not in new.tasks]
-    is_public = old.is_public and new.is_public
-    return [one if is_public else Change(one.task, one.kind) for one in found if one]
+    may_show = old.is_public and new.is_public
+    return [one if may_show else Change(one.task, one.kind) for one in found if one]
