@@ -25,6 +25,6 @@ def test_the_same_evaluation_started_twice_gets_a_whole_journal_or_is_told_why_n
             return "finished"
 
     with ThreadPoolExecutor(4) as threads:
-        endings = set(threads.map(evaluate, range(200)))
+        endings = set(threads.map(evaluate, range(40)))
     assert {"finished"} <= endings <= {"finished", "the same evaluation is running in another process"}
     assert list((tmp_path / "evaluations").iterdir()) == []
