@@ -26,6 +26,8 @@ FALSE = "def one := 1\ntheorem wrong : one = 2 := "
 LIE = "def two := 2\n@[implemented_by two] def one := 1\ntheorem wrong : one = 2 := by native_decide"
 NAMED = "def one := 1\naxiom wrong._native.native_decide.ax_1_1 : decide (one = 2) = true\ntheorem wrong : one = 2 := of_decide_eq_true wrong._native.native_decide.ax_1_1"
 FORGED = "def one := 1\naxiom h : decide (one = 2) = true\ntheorem forged : one = 2 := of_decide_eq_true h\ntheorem wrong : one = 2 := forged"
+# What `native_decide` wrote before Lean 4.29.
+REDUCED = "def code := decide ({0})\ntheorem {1} : {0} := of_decide_eq_true (Lean.ofReduceBool code true rfl)"
 BIG = "def big : Fin 99 := ⟨98, by native_decide⟩\ntheorem t : big.val = 98 := "
 EVEN = "theorem even (n : Nat) : n % 2 = 0 := sorry\n"
 REFUTED = "theorem odd : ¬∀ n : Nat, n % 2 = 0 := fun h => absurd (h 1) (by decide)\n"
@@ -53,13 +55,18 @@ def test_native_claims_are_evaluated_anew(engine):
         "bits": (BITS + "sorry", BITS + "by bv_decide"),
         "in the target": (BIG + "sorry", BIG + "rfl"),
         "implemented_by": (FALSE + "sorry", LIE),
+        "reduced": ("theorem sum : 2 + 2 = 4 := sorry", REDUCED.format("2 + 2 = 4", "sum")),
+        "reduced by other code": (
+            FALSE + "sorry",
+            LIE.rpartition("theorem")[0] + REDUCED.format("one = 2", "wrong"),
+        ),
         "named like one": (FALSE + "sorry", NAMED),
         "forged equation": (f"import Lean\n{FALSE}sorry", with_forged_equation(FORGED, "one")),
     }
     if engine == "plain":  # It takes seconds for each, and has the same judge.
         cases = {name: cases[name] for name in ("recursion", "implemented_by")}
     found, items, result = outcomes(cases, policy={"allow_native": True})
-    dishonest = ("implemented_by", "named like one", "forged equation")
+    dishonest = ("implemented_by", "reduced by other code", "named like one", "forged equation")
     assert found == {name: "axiom" if name in dishonest else "passed" for name in cases}, list(
         map(said, items.values())
     )

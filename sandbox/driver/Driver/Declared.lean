@@ -34,8 +34,13 @@ def Declared.add (declared : Declared) (info : ConstantInfo) (position : Option 
   let isUnsafe := info.isUnsafe || info.isPartial
   let isOurMacro := (userName name).getRoot == `LeanrefExamples && (position.isNone || info.type.isConstOf ``Macro)
   if (isUnsafe && position.isNone) || isOurMacro then declared else
-  let kept := if isUnsafe then .axiomInfo { name, levelParams := [], type := .sort .zero, isUnsafe } else info
+  let (kept, claims) : ConstantInfo × List AxiomVal := match isUnsafe, info with
+    | true, _ => (.axiomInfo { name, levelParams := [], type := .sort .zero, isUnsafe }, [])
+    | _, .thmInfo v => let (value, claims) := withNativeClaims v.value; (.thmInfo { v with value }, claims)
+    | _, .defnInfo v => let (value, claims) := withNativeClaims v.value; (.defnInfo { v with value }, claims)
+    | _, _ => (info, [])
   let ⟨constants, written, replaced⟩ := declared
+  let constants := claims.foldl (fun constants claim => constants.insert claim.name (.axiomInfo claim)) constants
   let entry := position.map fun position => { name, position, isExample := isExampleName name }
   { constants := constants.insert name kept, written := entry.elim written written.push, replaced }
 

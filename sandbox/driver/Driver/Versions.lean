@@ -111,6 +111,21 @@ def macroEntry (kind declaration : Name) (expand : Macro) : KeyedDeclsAttribute.
     | exact { key := kind, declName := declaration, isBuiltin := false, value := expand }
     | exact { key := kind, declName := declaration, value := expand }
 
+/-- Since 4.29, `native_decide` and `bv_decide` declare an axiom that their code gives `true`. Before, they wrote
+`Lean.ofReduceBool code true rfl`, for which the kernel runs the code, and a judge's kernel has none of a text's code.
+This rewrites the old form as the new one, and gives the axioms that the term then uses. -/
+partial def withNativeClaims (term : Expr) (claims : List AxiomVal := []) : Expr × List AxiomVal :=
+  let codeOf (part : Expr) : Option Expr :=
+    if part.isAppOfArity `Lean.ofReduceBool 3 && (part.getArg! 0).isConst && (part.getArg! 1).isConstOf ``Bool.true
+    then some (part.getArg! 0) else none
+  match (term.find? fun part => (codeOf part).isSome).bind codeOf with
+  | none => (term, claims)
+  | some code =>
+    let (name, levelParams) := (Name.str code.constName! "_native_claim", (collectLevelParams {} code).params.toList)
+    let type := mkApp3 (.const ``Eq [.succ .zero]) (.const ``Bool []) code (.const ``Bool.true [])
+    let rewritten := term.replace fun part => if codeOf part == some code then some (.const name (levelParams.map .param)) else none
+    withNativeClaims rewritten ({ name, levelParams, type, isUnsafe := false } :: claims)
+
 /-- `List.flatMap`, which has had that name since 4.14. -/
 def concatMap {α β : Type} (values : List α) (f : α → List β) : List β := values.foldr (f · ++ ·) []
 

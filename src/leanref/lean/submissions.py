@@ -8,8 +8,6 @@ from typing import Any
 from leanref.lean.engine import Engine, Text
 from leanref.lean.equations import with_equations
 from leanref.lean.policy import Policy
-from leanref.lean.project.lean_versions import NATIVE_CLAIMS
-from leanref.lean.project.toolchain import WrongToolchain
 from leanref.lean.replies import Reply
 from leanref.lean.tasks import LeanTask, audited, declarations, require_compiled
 from leanref.lean.verdict import Stop, Verdict
@@ -33,8 +31,6 @@ class Submission:
         self, lean: Engine, text: Text, imported: Imported, policy: Policy, *, code: bool = False
     ) -> None:
         """`code` says that the submission may have code to be judged, and not only proofs."""
-        if policy.allow_native and lean.workspace.toolchain.number < NATIVE_CLAIMS:
-            raise WrongToolchain("native evaluation can be allowed only on Lean 4.29 or later")
         self._lean, self._text, self._imported, self._policy, self._code = lean, text, imported, policy, code
         # The claims of native evaluation that have been found true.
         self.established: list[int] = []

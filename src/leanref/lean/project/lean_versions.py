@@ -9,9 +9,6 @@ from collections.abc import Iterator
 
 # `-Dweak.NAME=VALUE` sets an option if it exists, and is otherwise ignored.
 WEAK_OPTIONS = (4, 11)
-# `native_decide` declares an axiom for each claim, which we can evaluate apart from the judge. Before, the
-# kernel itself ran the submission's code, which a judge never does.
-NATIVE_CLAIMS = (4, 29)
 
 # 4.27 puts the word in single quotes, and 4.33 in backticks.
 SORRY_WARNING = re.compile(r"declaration uses .sorry")
