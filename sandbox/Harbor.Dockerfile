@@ -23,8 +23,10 @@ RUN echo /opt/source >"$(/opt/python/bin/python -c 'import site; print(site.gets
 COPY environments /opt/cache/environments
 COPY collect.py /opt/
 ARG CONTENT
+ARG LAKEFILE_SCRATCH
 RUN ln -s ${PACKAGES} /opt/cache/environments/${CONTENT} \
  && echo 'example : True := trivial' >/opt/Ready.lean \
+ && mkdir -p -m 1777 ${LAKEFILE_SCRATCH} \
  && mkdir /handoff
 COPY app /app
 ENV LEANREF_ENVIRONMENT=tasks

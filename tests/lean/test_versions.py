@@ -1,4 +1,7 @@
-"""What other versions of Lean and Lake print and lay out, which the version that the tests run on does not."""
+"""What other versions of Lean and Lake print and lay out, which the version that the tests run on does not.
+
+The samples of 4.27 are as that version prints them. The older ones follow published logs and source.
+"""
 
 import json
 from dataclasses import replace
@@ -151,7 +154,7 @@ def test_compiled_lakefiles_go_to_scratch_where_lake_would_write_them_again(tmp_
     (config / "dep/lakefile.olean.trace").touch()
     LakeVersion((4, minor, 0)).allow_read_only(tmp_path, ["dep"])
     assert config.is_symlink() == is_linked
-    assert config.resolve() == (Path("/tmp") if is_linked else config).resolve()
+    assert config.exists() != is_linked, "a copy that follows the link would take files of the host's"
     allow_writing(tmp_path, ["dep"])
     assert config.exists() != is_linked
 

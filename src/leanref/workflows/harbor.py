@@ -23,6 +23,7 @@ from leanref.lean.programs import build_program
 from leanref.lean.project.dependencies import environment_name
 from leanref.lean.project.environments import PACKAGES
 from leanref.lean.project.files import TOOLCHAIN, Project
+from leanref.lean.project.lake_versions import LAKEFILE_SCRATCH
 from leanref.lean.project.named import Environments, Named
 from leanref.lean.project.toolchain import WrongToolchain
 from leanref.sandbox import programs
@@ -114,8 +115,9 @@ def _build_for_agents(folder: Path, recipe: harbor_lean.Recipe, settings: Settin
         content, context["packages"] = environment.record.content_sha256, environment.volume.folder
         files[f"environments/{environment_name(project)}.json"] = pretty(environment.record.model_dump())
     arguments = {"BASE": image_name(recipe.base), "PACKAGES": PACKAGES, "CONTENT": content}
+    arguments |= {"TOOLCHAIN": project.toolchain, "LAKEFILE_SCRATCH": LAKEFILE_SCRATCH}
     programs.notice(f"building {recipe.tag} from {recipe.base}; this takes some minutes")
-    _build(recipe.tag, files, context, arguments | {"TOOLCHAIN": project.toolchain})
+    _build(recipe.tag, files, context, arguments)
     # The engine's self-test needs a sandbox. Once it has passed here, no verifier repeats it.
     run_and_commit(recipe.tag, list(harbor_lean.READY), **harbor_lean.PRIVILEGES)
 

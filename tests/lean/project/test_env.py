@@ -144,7 +144,7 @@ def test_a_long_build_runs_on_request_with_progress_and_is_then_only_copied(
     done, total = seen[-1]
     assert seen == sorted(seen) and seen[0][0] < done == total >= 5
 
-    checkout = shutil.copytree(built.volume.folder / "dep", project / ".lake/packages/dep")
+    checkout = shutil.copytree(built.volume.folder / "dep", project / ".lake/packages/dep", symlinks=True)
     assert prepare_environment(project, checker, Wishes(afresh=True)).has_build_of("Dep.Basic")
     write_files(checkout, {"Dep/M3.lean": "prelude\nimport Dep.M2\n-- A short rebuild needs no asking.\n"})
     prepare_environment(project, checker, Wishes(afresh=True))

@@ -20,7 +20,7 @@ from leanref.lean.programs import driver_sha256
 from leanref.lean.project.dependencies import package_root, read_manifest
 from leanref.lean.project.environments import PACKAGES, MissingEnvironment, PreparedEnvironment
 from leanref.lean.project.files import MANIFEST, Project
-from leanref.lean.project.lake_versions import FAILURE_SUMMARY, failed_job
+from leanref.lean.project.lake_versions import FAILURE_SUMMARY, LAKEFILE_SCRATCH, failed_job
 from leanref.lean.project.toolchain import Toolchain
 from leanref.lean.replies import DAMAGED
 from leanref.lean.verdict import Diagnostic, Stop, Verdict, not_passed, over_limit
@@ -184,6 +184,7 @@ class Lake:
             for path, data in own.items():
                 (file := Path(name, "work", "project", path)).parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(data)
+            Path(name, "work", posixpath.relpath(LAKEFILE_SCRATCH, WORK)).mkdir()
             yield Path(name, "work")
 
     def _run(

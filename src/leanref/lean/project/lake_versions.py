@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leanref.errors import Fault
+from leanref.sandbox.base import WORK
 
 _LOG_LEVEL_FLAG = (4, 11)
 # Lake began to download packages' builds from Reservoir, and got the flag that stops it.
@@ -24,6 +25,10 @@ _LISTS_STALE_TARGETS = (4, 23)
 _RECOMPILES_LAKEFILES = (4, 27)
 # Compiled lakefiles moved from each package to the workspace.
 _LAKEFILES_IN_WORKSPACE = (4, 30)
+
+# Where those versions compile the lakefiles of read-only packages. It exists only in a sandbox, so a program
+# that follows a package's link to it on the host, as a backup may, finds nothing of the host's.
+LAKEFILE_SCRATCH = f"{WORK}/lakefiles"
 
 _STALE = re.compile(r"^- (\S+)$", re.MULTILINE)
 # The line that ends a failed build: "Some builds logged failures" in 4.9, "Some required builds" in 4.15,
@@ -81,7 +86,7 @@ class LakeVersion:
     def allow_read_only(self, folder: Path, roots: Iterable[str]) -> None:
         """Lets Lake load the packages below a folder once that is read-only. Call it after the last build.
 
-        Where Lake would write to a package's `.lake/config`, that becomes a link to the sandbox's scratch.
+        Where Lake would write to a package's `.lake/config`, that becomes a link to `LAKEFILE_SCRATCH`.
         Lake makes a folder there under the package's name, so the packages do not collide.
         """
         if _RECOMPILES_LAKEFILES <= self.number < _LAKEFILES_IN_WORKSPACE:
@@ -90,7 +95,7 @@ class LakeVersion:
                     shutil.rmtree(config)
                 config.unlink(missing_ok=True)
                 config.parent.mkdir(exist_ok=True)
-                config.symlink_to("/tmp")
+                config.symlink_to(LAKEFILE_SCRATCH)
 
 
 def allow_writing(folder: Path, roots: Iterable[str]) -> None:
