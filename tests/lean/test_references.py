@@ -111,7 +111,7 @@ def test_the_result_says_which_core_opted_out(items):
 def lakefile(form, name, value):
     if form == "lakefile.toml":
         return f"{LAKEFILE}leanOptions = {{ {name} = {value} }}\n"
-    return f"import Lake\nopen Lake DSL\npackage lib\nlean_lib Lib where\n  leanOptions := #[⟨`{name}, {value}⟩]\n"
+    return f"import Lake\nopen Lake DSL\npackage lib\nlean_lib Lib where\n  leanOptions := #[⟨`{name}, .ofNat {value}⟩]\n"
 
 
 @pytest.mark.parametrize(

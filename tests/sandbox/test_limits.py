@@ -70,7 +70,7 @@ def test_objects_stay_whole_across_threads_and_past_the_allocators_region(checke
         check_text(GOOD, checker)
     text = """def rows (n : Nat) := (List.range n).map fun i => Array.replicate (i % 150) i
 #eval ((List.range 4).map fun k => Task.spawn fun _ => rows (120000 + k)).map fun task =>
-  (task.get.map fun row => row.size + row.back?.getD 0).sum"""
+  task.get.foldl (fun sum row => sum + row.size + row.back?.getD 0) 0"""
     sums = [sum(i % 150 + i for i in range(120_000 + k) if i % 150) for k in range(4)]
     assert said(check_text(text, checker)) == str(sums)
 
@@ -107,7 +107,7 @@ def test_deep_recursion_ends_only_its_own_check(checker):
 
 
 def test_scratch_fills_up(checker):
-    text = '#eval for i in [0:64] do IO.FS.writeFile s!"/tmp/{i}" ("".pushn \'x\' 1000000)'
+    text = '#eval (List.range 64).forM fun i => IO.FS.writeFile s!"/tmp/{i}" ("".pushn \'x\' 1000000)'
     assert "no space left" in said(check_text(text, checker)).lower()
 
 
@@ -150,8 +150,10 @@ def main (arguments : List String) : IO Unit := do
 def test_a_listener_on_the_host_cannot_be_reached(checker, tmp_path):
     """The command is not confined as an item is, so this is the sandbox's own doing."""
     (tmp_path / "work").mkdir()
-    (tmp_path / "work" / "Connect.lean").write_text(CONNECT)
-    lean = checker.machine.toolchain()
+    lean, text = checker.machine.toolchain(), CONNECT
+    if not (lean.prefix / "lib/lean/Std/Async").is_dir():  # As in 4.27.
+        text = text.replace("import Std", "import Std.Internal").replace("open Std", "open Std.Internal.IO")
+    (tmp_path / "work" / "Connect.lean").write_text(text)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
         arguments = ("lean", "--run", "Connect.lean", str(listener.getsockname()[1]))
