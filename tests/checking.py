@@ -14,6 +14,7 @@ from leanref.jobs.kinds.grade_lean import GradeLean
 from leanref.jobs.runner import run_items
 from leanref.jobs.view import view
 from leanref.lean.checker import Checker
+from leanref.lean.programs import build_program
 from leanref.lean.project.named import Environments
 from leanref.settings import load_settings
 from support import leaves_the_quick_tier, missing
@@ -46,6 +47,11 @@ def _kept_warm(backend):
 def shared_checker(backend=None):
     """By default on the back end that the test's commands use; see `cheap_sandbox`."""
     return _kept_warm(backend or load_settings().sandbox)
+
+
+def built_fork_driver():
+    """The folder of the fork driver for the usual Lean."""
+    return build_program("fork", shared_checker().machine.toolchain(), load_settings()).folder
 
 
 def run(request, objects=None, checker=None, cache=None, cancel=None):

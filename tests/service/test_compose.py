@@ -10,6 +10,7 @@ import pytest
 
 import support
 from catalogs import cores_json, draft
+from checking import built_fork_driver
 from leanref.client import Client, Forbidden
 from leanref.sandbox.programs import find_or_install
 from leanref.settings import load_settings
@@ -56,7 +57,7 @@ class Deployment:
 
 
 @pytest.fixture(scope="module")
-def compose(tmp_path_factory):
+def compose(tmp_path_factory, request):
     if (
         not shutil.which("docker")
         or subprocess.run(["docker", "inspect", "leanref-ci/postgres"], capture_output=True).returncode
@@ -76,6 +77,11 @@ def compose(tmp_path_factory):
         ROOT,
     )
     mounts = ("-v", f"{CACHE}:/cache", "-v", "/var/run/docker.sock:/var/run/docker.sock")
+    if not request.config.getoption("thorough"):
+        # Building the driver takes a minute or two. The image still installs Lean and runs the self-test.
+        driver = built_fork_driver()
+        copier = ("--rm", "--network=none", *mounts[:2], "-v", f"{driver}:/drivers/{driver.name}:ro")
+        run("docker", "run", *copier, "leanref-ci/debian", "cp", "-a", "/drivers", "/cache")
     run(
         "docker",
         "run",

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -73,12 +73,26 @@ class _Build:
             raise WrongToolchain(f"it does not build with Lean {self.toolchain.version}:\n{said}")
 
     def _lean_modules(self, main: str) -> Iterator[str]:
-        for source in Project(_sources()).closure([main]).values():
+        """Compiles `main` and its imports, several at a time, and yields their paths without `.lean`."""
+        project = Project(_sources())
+        compiled: dict[str, Future[str]] = {}
+
+        def compile_lean(source: str) -> str:
+            # These were submitted earlier, so they already have a thread and the wait cannot deadlock.
+            for module in project.header(source).modules:
+                if module in compiled:
+                    compiled[module].result()
             stem = source.removesuffix(".lean")
             self._run(
                 self.toolchain.prefix / "bin" / "lean", source, "-o", f"{stem}.olean", "-c", f"{stem}.c"
             )
-            yield stem
+            return stem
+
+        with ThreadPoolExecutor(self.settings.parallel) as threads:
+            for module, source in project.closure([main]).items():
+                compiled[module] = threads.submit(compile_lean, source)
+            for done in compiled.values():
+                yield done.result()
 
     def runner(self) -> None:
         self._run(self.cc, "-O1", *self.folder.glob("c/*.c"), "-o", self.output / "driver")

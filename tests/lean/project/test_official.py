@@ -14,8 +14,9 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from checking import shared_checker
+from checking import built_fork_driver, shared_checker
 from lake_projects import environment_of, listening, mathlib_stand_in, serving, verdicts
+from leanref.lean.programs import program_folder
 from leanref.lean.project.installs import builds_of, find_elan
 from leanref.lean.project.toolchain import inspect_toolchain
 from leanref.sandbox.bubblewrap import find_bubblewrap
@@ -35,7 +36,7 @@ def quick(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def stand_in(prepared):
+def stand_in(prepared, request):
     real = shared_checker().machine.toolchain().prefix
     # Beside the real one, so that its files can be hard links.
     folder = real.parent / f".stand-in-{os.getpid()}"
@@ -48,6 +49,10 @@ def stand_in(prepared):
     olean.unlink(), header.unlink()
     olean.write_bytes(data[:40] + b"c0" * 20 + data[80:])
     header.write_text(text.replace('DESC ""', 'DESC "rc9"'))
+    if not request.config.getoption("thorough"):
+        # Building the driver takes a minute or two, and the real Lean's copy serves the same libraries.
+        target = program_folder("fork", inspect_toolchain(folder), load_settings())
+        shutil.copytree(built_fork_driver(), target, dirs_exist_ok=True)
     yield folder
     shutil.rmtree(folder)
 
