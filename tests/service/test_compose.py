@@ -76,19 +76,24 @@ def compose(tmp_path_factory, request):
         "leanref-ci/service",
         ROOT,
     )
-    mounts = ("-v", f"{CACHE}:/cache", "-v", "/var/run/docker.sock:/var/run/docker.sock")
-    if not request.config.getoption("thorough"):
+    cache = ("-v", f"{CACHE}:/cache")
+    with_cache = ("docker", "run", "--rm", "--network=none", *cache)
+    if request.config.getoption("thorough"):
+        # The image has to build its own driver, and an earlier run may have copied one there.
+        run(*with_cache, "leanref-ci/debian", "rm", "-rf", "/cache/drivers")
+    else:
         # Building the driver takes a minute or two. The image still installs Lean and runs the self-test.
         driver = built_fork_driver()
-        copier = ("--rm", "--network=none", *mounts[:2], "-v", f"{driver}:/drivers/{driver.name}:ro")
-        run("docker", "run", *copier, "leanref-ci/debian", "cp", "-a", "/drivers", "/cache")
+        source = ("-v", f"{driver}:/drivers/{driver.name}:ro")
+        run(*with_cache, *source, "leanref-ci/debian", "cp", "-a", "/drivers", "/cache")
     run(
         "docker",
         "run",
         "--rm",
         "--network=host",
         "--user=root",
-        *mounts,
+        *cache,
+        "--volume=/var/run/docker.sock:/var/run/docker.sock",
         "leanref-ci/service",
         "setup",
         "--sandbox=docker",

@@ -49,10 +49,12 @@ def stand_in(prepared, request):
     olean.unlink(), header.unlink()
     olean.write_bytes(data[:40] + b"c0" * 20 + data[80:])
     header.write_text(text.replace('DESC ""', 'DESC "rc9"'))
+    # The cache outlives a run, and --thorough must not find a driver that an earlier run copied there.
+    driver = program_folder("fork", inspect_toolchain(folder), load_settings())
+    shutil.rmtree(driver, ignore_errors=True)
     if not request.config.getoption("thorough"):
         # Building the driver takes a minute or two, and the real Lean's copy serves the same libraries.
-        target = program_folder("fork", inspect_toolchain(folder), load_settings())
-        shutil.copytree(built_fork_driver(), target, dirs_exist_ok=True)
+        shutil.copytree(built_fork_driver(), driver)
     yield folder
     shutil.rmtree(folder)
 
